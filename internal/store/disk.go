@@ -1,0 +1,238 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+)
+
+// disk is the local file system. It does not go through gocloud's fileblob,
+// whose create-if-absent is not atomic and which never syncs.
+type disk struct{}
+
+type diskFile struct{ *os.File }
+
+func (disk) open(_ context.Context, key string) (File, error) {
+	// O_NONBLOCK keeps a named pipe in a file's place from hanging the open.
+	f, err := os.OpenFile(key, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	return diskFile{f}, nil
+}
+
+func (f diskFile) ReadAt(ctx context.Context, buf []byte, offset int64) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	_, err := f.File.ReadAt(buf, offset)
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: %w: it ends before byte %d", f.Name(), ErrTruncated, offset+int64(len(buf)))
+	}
+	return err
+}
+
+func (f diskFile) Size(context.Context) (int64, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
+type diskWriter struct {
+	*os.File
+	durability Durability
+	committed  bool
+}
+
+func (disk) create(_ context.Context, key string, d Durability) (Writer, error) {
+	return createOnDisk(key, d)
+}
+
+func createOnDisk(name string, d Durability) (*diskWriter, error) {
+	// A job that ends removes the empty folders it shared with others, perhaps
+	// between our two steps.
+	for attempt := 0; ; attempt++ {
+		err := makeFolder(filepath.Dir(name), d)
+		if err == nil {
+			var f *os.File
+			if f, err = os.Create(name); err == nil {
+				return &diskWriter{File: f, durability: d}, nil
+			}
+		}
+		if !errors.Is(err, fs.ErrNotExist) || attempt == 3 {
+			return nil, err
+		}
+	}
+}
+
+func (w *diskWriter) Commit() error {
+	var err error
+	if w.durability == Durable {
+		err = errors.Join(w.Sync(), syncFolder(filepath.Dir(w.Name())))
+	}
+	err = errors.Join(err, w.Close())
+	w.committed = err == nil
+	return err
+}
+
+func (w *diskWriter) Abort() {
+	if !w.committed {
+		_ = w.Close()
+		_ = os.Remove(w.Name())
+	}
+}
+
+// makeFolder is os.MkdirAll, but a durable folder's entry in its parent is synced.
+func makeFolder(dir string, d Durability) error {
+	if _, err := os.Stat(dir); d == Scratch || !errors.Is(err, fs.ErrNotExist) {
+		return os.MkdirAll(dir, 0o777)
+	}
+	if err := makeFolder(filepath.Dir(dir), d); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncFolder(filepath.Dir(dir))
+}
+
+func syncFolder(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	// Some network file systems cannot sync a folder.
+	if err := f.Sync(); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+func (disk) put(_ context.Context, key string, data []byte) error {
+	return publish(key, data, os.Rename)
+}
+
+func (disk) putIfAbsent(_ context.Context, key string, data []byte) error {
+	return publish(key, data, os.Link)
+}
+
+// publish writes data beside key, under a name that Lance's listings skip, and
+// then moves it into place.
+func publish(key string, data []byte, move func(from, to string) error) error {
+	dir := filepath.Dir(key)
+	w, err := createOnDisk(filepath.Join(dir, ".tmp_"+uuid.NewString()), Durable)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	if err := w.Sync(); err != nil {
+		return err
+	}
+	if err := move(w.Name(), key); err != nil {
+		return err
+	}
+	return syncFolder(dir)
+}
+
+func (disk) stat(_ context.Context, key string) (Info, error) {
+	info, err := os.Stat(key)
+	if err != nil {
+		return Info{}, err
+	}
+	if info.IsDir() {
+		return Info{}, fmt.Errorf("%s is a folder: %w", key, fs.ErrNotExist)
+	}
+	return Info{Name: info.Name(), Size: info.Size(), Modified: info.ModTime()}, nil
+}
+
+func (disk) list(ctx context.Context, key string) ([]Info, error) {
+	var files []Info
+	root := os.DirFS(key)
+	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			var info fs.FileInfo
+			if info, err = fs.Stat(root, name); err == nil && !info.IsDir() {
+				files = append(files, Info{Name: name, Size: info.Size(), Modified: info.ModTime()})
+			}
+		}
+		// Others add and remove files while we walk.
+		if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+			return ctx.Err()
+		}
+		return fmt.Errorf("list %s: %w", key, err)
+	})
+	slices.SortFunc(files, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
+	return files, err
+}
+
+func (disk) remove(_ context.Context, key string) error {
+	if err := os.Remove(key); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (disk) removeAll(_ context.Context, key string) error { return os.RemoveAll(key) }
+
+func (disk) concat(ctx context.Context, key string, sources []Source, tail []byte) error {
+	w, err := createOnDisk(key, Durable)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	var end int64
+	for _, s := range sources {
+		offset := end
+		group.Go(func() error { return copyOnDisk(ctx, key, offset, s) })
+		end += s.Size
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if _, err := w.WriteAt(tail, end); err != nil {
+		return err
+	}
+	return w.Commit()
+}
+
+// copyOnDisk copies inside the kernel where it can, or shares the blocks.
+func copyOnDisk(ctx context.Context, to string, offset int64, from Source) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	src, err := os.Open(from.Path.Key)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	dst, err := os.OpenFile(to, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if _, err = dst.Seek(offset, io.SeekStart); err == nil {
+		_, err = io.CopyN(dst, src, from.Size)
+	}
+	if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%s: %w: it ends before byte %d", from.Path, ErrTruncated, from.Size)
+	}
+	return errors.Join(err, dst.Close())
+}

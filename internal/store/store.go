@@ -1,0 +1,198 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// ErrTruncated marks a read that reaches past the end of a file. A missing
+// file is [io/fs.ErrNotExist], and a lost [Path.PutIfAbsent] is [io/fs.ErrExist].
+var ErrTruncated = errors.New("file is truncated")
+
+// File is a file open for ranged reads. It is safe for concurrent use.
+type File interface {
+	// ReadAt fills buf from the given offset, or fails.
+	ReadAt(ctx context.Context, buf []byte, offset int64) error
+	Size(ctx context.Context) (int64, error)
+	Close() error
+}
+
+// Writer writes one new file. Until Commit returns, others may see the file in
+// part or not at all, so only write under a name that nothing refers to yet.
+type Writer interface {
+	io.Writer
+	Commit() error
+	// Abort discards the file. After a successful Commit it does nothing, so it
+	// can be deferred.
+	Abort()
+}
+
+// Durability says whether a file must survive a power cut.
+type Durability bool
+
+const (
+	// Durable is for files that a commit will name.
+	Durable Durability = true
+	// Scratch is for files whose loss costs only work.
+	Scratch Durability = false
+)
+
+// Info describes a file.
+type Info struct {
+	// Name is relative to the folder that was listed.
+	Name     string
+	Size     int64
+	Modified time.Time
+}
+
+// Source is one input of [Path.Concat].
+type Source struct {
+	Path Path
+	Size int64
+}
+
+// backend is one store. Its keys are those of a Path.
+type backend interface {
+	open(ctx context.Context, key string) (File, error)
+	create(ctx context.Context, key string, d Durability) (Writer, error)
+	put(ctx context.Context, key string, data []byte) error
+	putIfAbsent(ctx context.Context, key string, data []byte) error
+	stat(ctx context.Context, key string) (Info, error)
+	list(ctx context.Context, key string) ([]Info, error)
+	remove(ctx context.Context, key string) error
+	removeAll(ctx context.Context, key string) error
+	concat(ctx context.Context, key string, sources []Source, tail []byte) error
+}
+
+// call runs one operation on p's store.
+func call[T any](ctx context.Context, p Path, op func(backend) (T, error)) (result T, err error) {
+	if err := ctx.Err(); err != nil {
+		return result, err
+	}
+	var b backend = disk{}
+	if !p.IsLocal() {
+		if b, err = openBucket(ctx, p); err != nil {
+			return result, err
+		}
+	}
+	return op(b)
+}
+
+func do(ctx context.Context, p Path, op func(backend) error) error {
+	_, err := call(ctx, p, func(b backend) (struct{}, error) { return struct{}{}, op(b) })
+	return err
+}
+
+// Open opens p for reading. In a bucket it makes no request, so a missing file
+// may show only on the first read.
+func (p Path) Open(ctx context.Context) (File, error) {
+	return call(ctx, p, func(b backend) (File, error) { return b.open(ctx, p.Key) })
+}
+
+// ReadAll returns the content of p, and refuses a file larger than limit.
+func (p Path) ReadAll(ctx context.Context, limit int64) ([]byte, error) {
+	f, err := p.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	size, err := f.Size(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if size > limit {
+		return nil, fmt.Errorf("%s has %d bytes, and the limit is %d", p, size, limit)
+	}
+	data := make([]byte, size)
+	return data, f.ReadAt(ctx, data, 0)
+}
+
+// Create starts a new file at p, with any folders above it.
+func (p Path) Create(ctx context.Context, d Durability) (Writer, error) {
+	return call(ctx, p, func(b backend) (Writer, error) { return b.create(ctx, p.Key, d) })
+}
+
+// Put durably replaces p. A reader sees the old content or the new, never a mix.
+func (p Path) Put(ctx context.Context, data []byte) error {
+	return do(ctx, p, func(b backend) error { return b.put(ctx, p.Key, data) })
+}
+
+// PutIfAbsent durably creates p in one atomic step, or fails with
+// [io/fs.ErrExist]. That error may come from a retry of this very call, and
+// after any other error the file may exist: read it to learn whose it is.
+func (p Path) PutIfAbsent(ctx context.Context, data []byte) error {
+	return do(ctx, p, func(b backend) error { return b.putIfAbsent(ctx, p.Key, data) })
+}
+
+// Stat describes the file at p.
+func (p Path) Stat(ctx context.Context) (Info, error) {
+	return call(ctx, p, func(b backend) (Info, error) { return b.stat(ctx, p.Key) })
+}
+
+// List returns every file under the folder p, at any depth, sorted by name.
+// A folder that does not exist is empty.
+func (p Path) List(ctx context.Context) ([]Info, error) {
+	return call(ctx, p, func(b backend) ([]Info, error) { return b.list(ctx, p.Key) })
+}
+
+// Remove deletes the file at p, or on local disk an empty folder. It is no
+// error if there is none.
+func (p Path) Remove(ctx context.Context) error {
+	return do(ctx, p, func(b backend) error { return b.remove(ctx, p.Key) })
+}
+
+// RemoveAll deletes the folder p with all that it holds.
+func (p Path) RemoveAll(ctx context.Context) error {
+	return do(ctx, p, func(b backend) error { return b.removeAll(ctx, p.Key) })
+}
+
+// Concat durably writes the sources, then tail, to p. The bytes stay inside the
+// store where it can copy them itself.
+func (p Path) Concat(ctx context.Context, sources []Source, tail []byte) error {
+	for _, s := range sources {
+		if s.Path.Scheme != p.Scheme || s.Path.Bucket != p.Bucket {
+			return p.streamConcat(ctx, sources, tail)
+		}
+	}
+	return do(ctx, p, func(b backend) error { return b.concat(ctx, p.Key, sources, tail) })
+}
+
+func (p Path) streamConcat(ctx context.Context, sources []Source, tail []byte) error {
+	w, err := p.Create(ctx, Durable)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	buf := make([]byte, 8<<20)
+	for _, s := range sources {
+		if err := s.copyTo(ctx, w, buf); err != nil {
+			return err
+		}
+	}
+	if _, err := w.Write(tail); err != nil {
+		return err
+	}
+	return w.Commit()
+}
+
+func (s Source) copyTo(ctx context.Context, w io.Writer, buf []byte) error {
+	f, err := s.Path.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	for offset := int64(0); offset < s.Size; {
+		chunk := buf[:min(int64(len(buf)), s.Size-offset)]
+		if err := f.ReadAt(ctx, chunk, offset); err != nil {
+			return err
+		}
+		if _, err := w.Write(chunk); err != nil {
+			return err
+		}
+		offset += int64(len(chunk))
+	}
+	return nil
+}
