@@ -1,0 +1,161 @@
+package rowids
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+)
+
+// Members returns the ids of one side of a compaction.
+func Members(members []*tablepb.ReuseLog_Member) *roaring.Bitmap {
+	ids := roaring.New()
+	for _, m := range members {
+		ids.Add(uint32(m.Id))
+	}
+	return ids
+}
+
+// Coverage returns the fragments that a segment covers after the compactions in
+// log. A compaction's output is covered only if all its input was; whole is
+// false if that cost the segment some of its rows.
+func Coverage(log *tablepb.ReuseLog, stored *roaring.Bitmap) (covered *roaring.Bitmap, whole bool) {
+	covered, whole = stored.Clone(), true
+	for _, compaction := range log.GetCompactions() {
+		for _, group := range compaction.Groups {
+			before := Members(group.Before)
+			switch covered.AndCardinality(before) {
+			case 0:
+				continue
+			case before.GetCardinality():
+				covered.Or(Members(group.After))
+			default:
+				whole = false
+			}
+			covered.AndNot(before)
+		}
+	}
+	return covered, whole
+}
+
+// LeadingTo returns the part of log by which rows came into the given fragments.
+func LeadingTo(log *tablepb.ReuseLog, fragments *roaring.Bitmap) *tablepb.ReuseLog {
+	wanted, part := fragments.Clone(), &tablepb.ReuseLog{}
+	for _, compaction := range slices.Backward(log.GetCompactions()) {
+		kept := &tablepb.ReuseLog_Compaction{TableVersion: compaction.TableVersion}
+		for _, group := range compaction.Groups {
+			if wanted.Intersects(Members(group.After)) {
+				wanted.Or(Members(group.Before))
+				kept.Groups = append(kept.Groups, group)
+			}
+		}
+		if kept.Groups != nil {
+			part.Compactions = append(part.Compactions, kept)
+		}
+	}
+	slices.Reverse(part.Compactions)
+	return part
+}
+
+// Moves translates the addresses of rows that compaction moved. The rows that
+// survived, taken fragment by fragment, fill the new fragments in order.
+type Moves struct {
+	sources map[uint32]*source
+}
+
+// source is one fragment that was compacted.
+type source struct {
+	// step orders the compactions, so that a damaged log cannot send a row in circles.
+	step  int
+	moved *ranked
+	// earlier counts the rows that the group moved before this fragment's.
+	earlier uint64
+	targets *targets
+}
+
+type targets struct {
+	ids  []uint32
+	ends []uint64
+}
+
+// NewMoves prepares the translation that log describes.
+func NewMoves(log *tablepb.ReuseLog) (*Moves, error) {
+	m := &Moves{sources: map[uint32]*source{}}
+	for step, compaction := range log.GetCompactions() {
+		for _, group := range compaction.Groups {
+			if err := m.addGroup(step, group); err != nil {
+				return nil, fmt.Errorf("compaction of fragments %v: %w", Members(group.Before), err)
+			}
+		}
+	}
+	return m, nil
+}
+
+func (m *Moves) addGroup(step int, group *tablepb.ReuseLog_Group) error {
+	moved, err := decodeAddresses(group.Moved)
+	if err != nil {
+		return err
+	}
+	to := &targets{}
+	var rowsIn, rowsOut uint64
+	for _, f := range group.After {
+		rowsOut += f.PhysicalRows
+		to.ids, to.ends = append(to.ids, uint32(f.Id)), append(to.ends, rowsOut)
+	}
+	for _, f := range group.Before {
+		var words []uint64
+		if offsets := moved[uint32(f.Id)]; offsets != nil && !offsets.IsEmpty() {
+			if uint64(offsets.Maximum()) >= f.PhysicalRows {
+				return fmt.Errorf("fragment %d has no row %d", f.Id, offsets.Maximum())
+			}
+			words = offsets.ToDense()
+		}
+		s := &source{step: step, moved: newRanked(words), earlier: rowsIn, targets: to}
+		m.sources[uint32(f.Id)] = s
+		rowsIn += s.moved.count
+	}
+	if rowsIn != rowsOut || !slices.IsSorted(to.ends) {
+		return fmt.Errorf("%d rows went in and %d came out", rowsIn, rowsOut)
+	}
+	return nil
+}
+
+// decodeAddresses parses a u64 count, then for each fragment its u32 id and a
+// Roaring bitmap of offsets.
+func decodeAddresses(data []byte) (map[uint32]*roaring.Bitmap, error) {
+	r := bytes.NewReader(data)
+	var count uint64
+	err := binary.Read(r, binary.LittleEndian, &count)
+	offsets := map[uint32]*roaring.Bitmap{}
+	for ; err == nil && count > 0; count-- {
+		var fragment uint32
+		if err = binary.Read(r, binary.LittleEndian, &fragment); err == nil {
+			offsets[fragment], err = readBitmap(r)
+		}
+	}
+	return offsets, err
+}
+
+// Translate returns where a row is now, or false if a compaction left it out.
+func (m *Moves) Translate(address uint64) (uint64, bool) {
+	for step := -1; ; {
+		s := m.sources[uint32(address>>32)]
+		if s == nil || s.step <= step {
+			return address, true
+		}
+		rank, ok := s.moved.rank(uint64(uint32(address)))
+		if !ok {
+			return 0, false
+		}
+		rank += s.earlier
+		i, _ := slices.BinarySearch(s.targets.ends, rank+1)
+		if i > 0 {
+			rank -= s.targets.ends[i-1]
+		}
+		address, step = Address(s.targets.ids[i], uint32(rank)), s.step
+	}
+}

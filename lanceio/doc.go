@@ -1,0 +1,37 @@
+// Package lanceio reads and writes Lance tables in pure Go, on local disk and
+// in object stores.
+//
+// [Open] returns one version of a table, which never changes and is safe for
+// concurrent use. [Table.Scan] reads it as Arrow batches. [Create],
+// [Table.Append] and [Table.Commit] each return the version that they made, and
+// are safe beside other writers, stock Lance among them.
+//
+// A table is a list of fragments. Each has a fixed number of physical rows,
+// some of which may be marked as deleted. A row's address is its fragment's id
+// in the high 32 bits and its physical offset in the low 32. Its row id is the
+// same number, unless the table has stable row ids, which survive updates and
+// compaction.
+//
+// To spread a read over machines, give each worker an [Excerpt].
+package lanceio
+
+import (
+	"errors"
+
+	"github.com/lancebeam/lancebeam/internal/conflict"
+)
+
+// Test for these errors with [errors.Is].
+var (
+	// ErrNotFound means that there is no such table, version, tag, branch or commit.
+	ErrNotFound = errors.New("not found")
+	// ErrConflict means that another writer got in the way and nothing was
+	// committed. Doing the work again on the newest version can succeed.
+	ErrConflict = conflict.ErrConflict
+	// ErrIncompatible means that nothing was committed, because another writer
+	// overwrote or restored the table, or dropped a column that the change needs.
+	ErrIncompatible = conflict.ErrIncompatible
+	// ErrCommitUnknown means that the commit may or may not exist, so its files
+	// must stay. Repeating it with the same transaction id is safe.
+	ErrCommitUnknown = errors.New("the outcome of the commit is unknown")
+)
