@@ -1,0 +1,169 @@
+package extsort
+
+import (
+	"bytes"
+	"context"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/lancebeam/lancebeam/internal/keys"
+)
+
+// entrant is a cursor in the tournament, with its current word key, or eight
+// bytes of its wide one.
+type entrant struct {
+	word   uint64
+	cursor uint64
+}
+
+// exhausted has the highest word, and loses the tie to every real cursor.
+var exhausted = entrant{math.MaxUint64, math.MaxUint64}
+
+// tournament merges cursors with a tree of losers. Node i has the children 2i
+// and 2i+1, cursor c is leaf len(cursors)+c, and node 0 is the winner.
+type tournament struct {
+	cursors []cursor
+	nodes   []entrant
+	wide    bool
+	// depth is the length of the start that all wide keys share.
+	depth int
+}
+
+func (t *tournament) start(ctx context.Context) error {
+	n := len(t.cursors)
+	t.nodes = make([]entrant, max(n, 1))
+	winners := slices.Repeat([]entrant{exhausted}, max(2*n, 2))
+	for i := range t.cursors {
+		var err error
+		if winners[n+i], err = t.refill(ctx, uint64(i)); err != nil {
+			return err
+		}
+	}
+	for node := n - 1; node > 0; node-- {
+		winner, loser := winners[2*node], winners[2*node+1]
+		if loser.word < winner.word || loser.word == winner.word && t.winsTie(loser, winner) {
+			winner, loser = loser, winner
+		}
+		winners[node], t.nodes[node] = winner, loser
+	}
+	t.nodes[0] = winners[1]
+	return nil
+}
+
+// refill moves a cursor to its next page, and returns it as an entrant.
+func (t *tournament) refill(ctx context.Context, i uint64) (entrant, error) {
+	c := &t.cursors[i]
+	if more, err := c.nextPage(ctx); !more || err != nil {
+		return exhausted, err
+	}
+	if t.wide {
+		return entrant{wordAt(c.page.Bytes(c.pos), t.depth), i}, nil
+	}
+	return entrant{c.page.Words[c.pos], i}, nil
+}
+
+// winsTie orders two entrants with the same word.
+func (t *tournament) winsTie(a, b entrant) bool {
+	if t.wide && a != exhausted && b != exhausted {
+		x, y := &t.cursors[a.cursor], &t.cursors[b.cursor]
+		if order := bytes.Compare(x.page.Bytes(x.pos)[t.depth:], y.page.Bytes(y.pos)[t.depth:]); order != 0 {
+			return order < 0
+		}
+	}
+	return a.cursor < b.cursor
+}
+
+// fill appends the next entries to the empty dst, up to rows of them.
+func (t *tournament) fill(ctx context.Context, dst *keys.Entries, rows int) error {
+	if t.wide {
+		return t.fillWide(ctx, dst, rows)
+	}
+	words, ids := slices.Grow(dst.Words, rows)[:rows], slices.Grow(dst.IDs, rows)[:rows]
+	n, winner := 0, t.nodes[0]
+	for n < rows && winner.cursor != exhausted.cursor {
+		i := winner.cursor
+		c := &t.cursors[i]
+		words[n], ids[n] = winner.word, c.page.IDs[c.pos]
+		n++
+		if c.pos++; c.pos == c.end {
+			var err error
+			if winner, err = t.refill(ctx, i); err != nil {
+				return err
+			}
+		} else if word := c.page.Words[c.pos]; word != winner.word {
+			winner.word = word
+		} else {
+			continue // an equal key wins again
+		}
+		winner = replayWords(t.nodes, i, winner)
+	}
+	t.nodes[0], dst.Words, dst.IDs = winner, words[:n], ids[:n]
+	return nil
+}
+
+// replayWords plays e from its leaf to the top, and returns the new winner. Who
+// wins a match cannot be predicted, so the swap is done with masks.
+func replayWords(nodes []entrant, leaf uint64, e entrant) entrant {
+	for i := (uint64(len(nodes)) + leaf) / 2; i > 0; i /= 2 {
+		node := &nodes[i]
+		_, borrow := bits.Sub64(node.cursor, e.cursor, 0)
+		swap, _ := bits.Sub64(0, 0, lessWithBorrow(node.word, e.word, borrow))
+		e = exchange(node, e, swap)
+	}
+	return e
+}
+
+func lessWithBorrow(a, b, borrow uint64) uint64 {
+	_, borrow = bits.Sub64(a, b, borrow)
+	return borrow
+}
+
+// exchange swaps *node and e if mask is all ones.
+func exchange(node *entrant, e entrant, mask uint64) entrant {
+	word, cursor := (node.word^e.word)&mask, (node.cursor^e.cursor)&mask
+	*node = entrant{node.word ^ word, node.cursor ^ cursor}
+	return entrant{e.word ^ word, e.cursor ^ cursor}
+}
+
+func (t *tournament) fillWide(ctx context.Context, dst *keys.Entries, rows int) error {
+	winner, maxBytes := t.nodes[0], rows*(pageKeyBytes/pageRows)
+	for len(dst.IDs) < rows && len(dst.Data) < maxBytes && winner.cursor != exhausted.cursor {
+		i := winner.cursor
+		c := &t.cursors[i]
+		key := c.page.Bytes(c.pos)
+		dst.Data = append(dst.Data, key...)
+		dst.Offsets = append(dst.Offsets, int32(len(dst.Data)))
+		dst.IDs = append(dst.IDs, c.page.IDs[c.pos])
+		if c.pos++; c.pos == c.end {
+			var err error
+			if winner, err = t.refill(ctx, i); err != nil {
+				return err
+			}
+		} else {
+			next := c.page.Bytes(c.pos)
+			word := wordAt(next, t.depth)
+			if word == winner.word && bytes.Equal(next, key) {
+				continue
+			}
+			winner.word = word
+		}
+		winner = t.replayWide(i, winner)
+	}
+	t.nodes[0] = winner
+	return nil
+}
+
+func (t *tournament) replayWide(leaf uint64, e entrant) entrant {
+	nodes := t.nodes
+	for i := (uint64(len(nodes)) + leaf) / 2; i > 0; i /= 2 {
+		node := &nodes[i]
+		if node.word != e.word {
+			swap, _ := bits.Sub64(0, 0, lessWithBorrow(node.word, e.word, 0))
+			e = exchange(node, e, swap)
+		} else if t.winsTie(*node, e) {
+			*node, e = e, *node
+		}
+	}
+	return e
+}

@@ -1,0 +1,88 @@
+package workdir
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/zeebo/xxh3"
+)
+
+// checkpointFormat changes with the layout of any scratch file. A checkpoint of
+// another format is ignored, and its work done again.
+const checkpointFormat = 1
+
+type checkpoint struct {
+	Format      int             `json:"format"`
+	Fingerprint string          `json:"fingerprint"`
+	Files       []File          `json:"files"`
+	Result      json.RawMessage `json:"result"`
+	ResultSum   uint64          `json:"result_sum"`
+}
+
+// Fingerprint digests everything that shapes some work. The values must
+// marshal to JSON.
+func Fingerprint(values ...any) string {
+	hash := sha256.New()
+	if err := json.NewEncoder(hash).Encode(values); err != nil {
+		panic(err) // a mistake in the caller's types, whatever the input
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// Once does a step's work, unless an earlier run finished work with the same
+// fingerprint and its files are intact. It reports which.
+func Once[T any](ctx context.Context, d Dir, fingerprint string, work func() (T, []File, error)) (result T, reused bool, err error) {
+	place := d.Path.Join("done", fingerprint)
+	var old checkpoint
+	if d.Resumed && readJSON(ctx, place, &old) == nil && d.holds(ctx, old, fingerprint) && json.Unmarshal(old.Result, &result) == nil {
+		return result, true, nil
+	}
+	result, files, err := work()
+	if err != nil {
+		return result, false, err
+	}
+	encoded, err := json.Marshal(result)
+	if err != nil {
+		return result, false, err
+	}
+	data, err := json.Marshal(checkpoint{checkpointFormat, fingerprint, files, encoded, xxh3.Hash(encoded)})
+	if err != nil {
+		return result, false, err
+	}
+	return result, false, writeScratch(ctx, place, data)
+}
+
+func (d Dir) holds(ctx context.Context, c checkpoint, fingerprint string) bool {
+	if c.Format != checkpointFormat || c.Fingerprint != fingerprint || xxh3.Hash(c.Result) != c.ResultSum {
+		return false
+	}
+	for _, f := range c.Files {
+		if !d.intact(ctx, f) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d Dir) intact(ctx context.Context, f File) bool {
+	place, err := d.Path.Join("files").Inside(f.Name)
+	if err != nil {
+		return false
+	}
+	file, err := place.Open(ctx)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	hash, buf := xxh3.New(), make([]byte, min(max(f.Size, 0), 8<<20))
+	for offset := int64(0); offset < f.Size; offset += int64(len(buf)) {
+		chunk := buf[:min(int64(len(buf)), f.Size-offset)]
+		if file.ReadAt(ctx, chunk, offset) != nil {
+			return false
+		}
+		_, _ = hash.Write(chunk)
+	}
+	return hash.Sum64() == f.Sum
+}

@@ -1,0 +1,169 @@
+package workdir
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/lancebeam/lancebeam/internal/store"
+)
+
+const (
+	// DefaultName is the folder in a table that holds its jobs. Stock Lance ignores it.
+	DefaultName = "_lancebeam"
+
+	heartbeatEvery = 30 * time.Second
+	// leaseLasts leaves time for a cluster to start its workers.
+	leaseLasts = 30 * time.Minute
+	maxTwins   = 64
+)
+
+// owner says who holds a job's folder.
+type owner struct {
+	Run   string `json:"run"`
+	Table string `json:"table"`
+	// Machine and PID are set if the whole run lives in that process, whose end
+	// then frees the folder at once.
+	Machine  string `json:"machine,omitempty"`
+	PID      int    `json:"pid,omitempty"`
+	Released bool   `json:"released,omitempty"`
+}
+
+// Root returns the folder that holds a table's jobs: chosen, or the default.
+func Root(table store.Path, chosen string) (store.Path, error) {
+	if chosen == "" {
+		return table.Join(DefaultName), nil
+	}
+	return store.Parse(chosen, table.Options)
+}
+
+// Acquire starts a run of the job with the given fingerprint. It takes over the
+// folder of a dead run of that job, if there is one. inProcess says that no
+// other process will work on the run.
+func Acquire(ctx context.Context, root, table store.Path, job string, inProcess bool) (Dir, error) {
+	me := owner{Run: uuid.NewString(), Table: table.String()}
+	if inProcess {
+		me.Machine, me.PID = machine(), os.Getpid()
+	}
+	for twin := range maxTwins {
+		d := Dir{Path: root.Join(fmt.Sprintf("job-%s-%d", Fingerprint(me.Table, job), twin)), Table: table, Run: me.Run}
+		files, err := d.Path.List(ctx)
+		if err != nil {
+			return d, err
+		}
+		d.Resumed = len(files) > 0
+		if won, err := d.takeOver(ctx, files, me); won || err != nil {
+			return d, err
+		}
+	}
+	return Dir{}, fmt.Errorf("%d identical jobs are already running in %s", maxTwins, root)
+}
+
+// takeOver makes me the owner, unless the folder has a living one.
+func (d Dir) takeOver(ctx context.Context, files []store.Info, me owner) (bool, error) {
+	held, err := d.lease(ctx, files)
+	if err != nil || held.alive() {
+		return false, err
+	}
+	data, err := json.Marshal(me)
+	if err != nil {
+		return false, err
+	}
+	place := d.ownerFile(held.number + 1)
+	if err = place.PutIfAbsent(ctx, data); err == nil {
+		return true, nil
+	}
+	var winner owner
+	if readJSON(ctx, place, &winner) == nil {
+		return winner.Run == me.Run, nil
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return false, nil
+	}
+	return false, fmt.Errorf("cannot write temporary files: %w", err)
+}
+
+func (d Dir) ownerFile(number int) store.Path { return d.Path.Join("owner-" + strconv.Itoa(number)) }
+
+// lease is a folder's current owner. With number 0 it has none.
+type lease struct {
+	owner
+	number   int
+	lastSeen time.Time
+}
+
+func (d Dir) lease(ctx context.Context, files []store.Info) (lease, error) {
+	var l lease
+	for _, file := range files {
+		if digits, ok := strings.CutPrefix(file.Name, "owner-"); ok {
+			number, _ := strconv.Atoi(digits)
+			l.number = max(l.number, number)
+		}
+		if file.Modified.After(l.lastSeen) {
+			l.lastSeen = file.Modified
+		}
+	}
+	if l.number == 0 {
+		return l, nil
+	}
+	// An owner that has just vanished is removing the folder, and counts as alive.
+	if err := readJSON(ctx, d.ownerFile(l.number), &l.owner); !errors.Is(err, fs.ErrNotExist) {
+		return l, err
+	}
+	return l, nil
+}
+
+func (l lease) alive() bool {
+	switch {
+	case l.number == 0 || l.Released:
+		return false
+	case l.PID > 0 && l.Machine == machine() && !processExists(l.PID):
+		return false
+	}
+	return time.Since(l.lastSeen) < leaseLasts
+}
+
+func processExists(pid int) bool {
+	process, err := os.FindProcess(pid)
+	return err == nil && !errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
+}
+
+// machine names the space in which a process id means something.
+var machine = sync.OnceValue(func() string {
+	host, _ := os.Hostname()
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	return Fingerprint(host, boot, namespace)
+})
+
+// KeepAlive renews the lease until stop is called. Every new file renews it too,
+// so this matters only for long steps.
+func (d Dir) KeepAlive(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for ticks := time.Tick(heartbeatEvery); ; {
+			select {
+			case <-ticks:
+				// A missed beat does no harm: the lease outlasts many.
+				_ = writeScratch(ctx, d.Path.Join("heartbeat"), nil)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() {
+		cancel()
+		beating.Wait()
+	}
+}
