@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/lancefile/reader/column"
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/pb/filepb"
 )
 
 const (
@@ -58,4 +59,17 @@ func descriptorField(field *schema.Field, t *arrow.StructType) *schema.Field {
 		described.Children = append(described.Children, &schema.Field{ID: -1, Name: member.Name, Type: member.Type, Nullable: member.Nullable})
 	}
 	return &described
+}
+
+// withoutDescriptorMembers drops the members that follow a blob in a file's own
+// schema. The writer gives them neither ids nor a parent, so they would pass for columns.
+func withoutDescriptorMembers(fields []*filepb.Field) (kept []*filepb.Field) {
+	afterBlob := false
+	for _, field := range fields {
+		if !afterBlob || field.Id != -1 {
+			_, afterBlob = field.Metadata[blobKey]
+			kept = append(kept, field)
+		}
+	}
+	return kept
 }

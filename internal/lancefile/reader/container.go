@@ -94,7 +94,7 @@ func (f *File) readDescriptor(ctx context.Context) error {
 		return fmt.Errorf("it claims %d rows, and the limit is %d", d.Rows, collect.MaxCount)
 	}
 	f.rows = int64(d.Rows)
-	f.schema, err = schema.FromProto(d.Schema.GetFields(), d.Schema.GetMetadata())
+	f.schema, err = schema.FromProto(withoutDescriptorMembers(d.Schema.GetFields()), d.Schema.GetMetadata())
 	return err
 }
 

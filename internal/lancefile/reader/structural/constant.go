@@ -133,10 +133,10 @@ func (p *constant) read(_ context.Context, ranges []lancefile.Range, t *target) 
 		switch n := l.values(p.layers, to-from); {
 		case p.value != nil:
 			t.values.Repeat(p.value, n)
-		case len(l.def) == 0 && p.layers[0].nullable:
+		case t.values.Kind() == collect.Struct && len(t.values.Children) == 0:
+			t.values.AppendZeros(n) // written as all null, but never null
+		default:
 			t.values.AppendNulls(n)
-		default: // the levels mark the nulls, or these are structs without members
-			t.values.AppendZeros(n)
 		}
 	}
 	return nil
