@@ -37,7 +37,7 @@ type Options struct {
 	// Allocator provides the memory of the arrays. The default is
 	// [recycle.Allocator], which reuses it as soon as an array is released.
 	Allocator memory.Allocator
-	// MaxBytes is the most memory that one read of one column may take.
+	// MaxBytes bounds the memory of the array that one read of one column builds.
 	MaxBytes int64
 }
 

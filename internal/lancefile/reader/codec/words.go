@@ -20,7 +20,14 @@ type words struct {
 
 func (w words) Buffers() int { return w.buffers }
 
+// No codec gets more than a block of words out of a byte, except by packing them
+// to no bits at all, which Lance does only to the levels of a chunk.
+const maxWordsFromNothing = 2 * countWrap
+
 func (w words) Decode(out *collect.Builder, run Run) error {
+	if run.Len > maxWordsFromNothing+fastlanes.BlockLen*len(run.Buffers[0]) {
+		return errShort
+	}
 	if len(run.Picks) == 1 && int(run.Picks[0].Len()) == run.Len {
 		return w.expand(out.Extend(run.Len, w.width), run.Buffers)
 	}

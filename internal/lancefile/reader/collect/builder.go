@@ -137,14 +137,17 @@ func (b *Builder) Free() {
 	}
 }
 
-// Expect hints that n more values will come, which decode to about size bytes.
+// maxHint bounds what is allocated on the strength of an estimate.
+const maxHint = 256 << 20
+
+// Expect hints that at least n more values will come, and about size bytes.
 func (b *Builder) Expect(n, size int) {
 	hint := func(b *Builder, bytes int) {
-		b.data.reserve(b.arena, max(0, min(bytes, (b.arena.limit-b.arena.used)/4)))
+		b.data.reserve(b.arena, max(0, min(bytes, maxHint, (b.arena.limit-b.arena.used)/4)))
 	}
 	switch b.kind {
 	case Fixed, Dictionary:
-		hint(b, Times(n, b.width))
+		hint(b, max(Times(n, b.width), size))
 	case Variable:
 		hint(b, Times(n, b.width))
 		hint(b.Children[0], size)

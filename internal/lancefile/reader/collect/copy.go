@@ -75,13 +75,11 @@ func (b *Builder) Repeat(src *Builder, n int) {
 // checkIndices also carries the dictionary's nulls over to b.
 func (b *Builder) checkIndices(dictionary *Builder, indices []uint32) {
 	size := dictionary.Len
-	for i, index := range indices {
-		if int(index) >= size {
-			if !b.isNull(b.Len + i) {
-				abort("index %d is outside a dictionary of %d values", index, size)
-			}
-			indices[i] = 0
+	for i := firstAtLeast(indices, 0, size); i < len(indices); i = firstAtLeast(indices, i+1, size) {
+		if !b.isNull(b.Len + i) {
+			abort("index %d is outside a dictionary of %d values", indices[i], size)
 		}
+		indices[i] = 0
 	}
 	if len(dictionary.validity.bytes) == 0 {
 		return
@@ -91,6 +89,15 @@ func (b *Builder) checkIndices(dictionary *Builder, indices []uint32) {
 			b.SetNull(b.Len + i)
 		}
 	}
+}
+
+func firstAtLeast(indices []uint32, from, limit int) int {
+	for i, index := range indices[from:] {
+		if int(index) >= limit {
+			return from + i
+		}
+	}
+	return len(indices)
 }
 
 func takeFixed(dst, values []byte, indices []uint32, width int) {

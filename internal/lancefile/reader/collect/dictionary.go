@@ -15,6 +15,10 @@ type keyed struct {
 }
 
 func (b *Builder) appendKeys(dictionary *Builder, indices []uint32) {
+	if dictionary.Len == 0 {
+		b.AppendZeros(len(indices))
+		return
+	}
 	if values := b.Children[0]; b.keyed.source != dictionary {
 		b.keyed = keyed{source: dictionary, base: values.Len, pieces: b.keyed.pieces + 1}
 		if values.Append(dictionary, 0, dictionary.Len); values.Len > math.MaxUint32 {
@@ -40,7 +44,9 @@ func (b *Builder) AppendPlain(decode func(values *Builder) error) error {
 		return err
 	}
 	values.Check()
-	indices := View[uint32](b.arena.Borrow().Extend(Times(values.Len, 4), 1))
+	scratch := b.arena.Borrow()
+	defer b.arena.Return(scratch)
+	indices := View[uint32](scratch.Extend(Times(values.Len, 4), 1))
 	for i := range indices {
 		indices[i] = uint32(i)
 	}
@@ -65,10 +71,19 @@ func (b *Builder) finishKeys() {
 	if n := b.Children[0].Len; n > capacity {
 		abort("the rows hold %d distinct values, too many for the type %s: read fewer at a time", n, b.dataType)
 	}
+	if b.Children[0].Len == 0 {
+		b.setNulls(0, b.Len) // no key could be valid
+	}
+	b.narrowKeys(index.Bytes())
+}
+
+func (b *Builder) narrowKeys(width int) {
+	if width == b.width {
+		return
+	}
 	wide := b.data
 	defer wide.free(b.arena)
 	b.data = buffer{}
-	width := index.Bytes()
 	dst := b.data.extend(b.arena, Times(b.Len, width))
 	for i, key := range View[uint32](wide.bytes) {
 		for j := range width {
@@ -98,9 +113,9 @@ func (b *Builder) mergeValues(keep func(i int) bool) {
 		if values.isNull(i) || !keep(i) {
 			continue
 		}
-		identity, comparable := values.bytesAt(i)
+		identity, identified := values.bytesAt(i)
 		key, found := known[string(identity)]
-		if !found || !comparable {
+		if !found || !identified {
 			key = uint32(merged.Len)
 			known[string(identity)] = key
 			merged.Append(values, i, i+1)

@@ -50,11 +50,15 @@ func (b *Builder) MaskLevels(at int, levels []uint16, limit uint16) {
 
 // AppendNulls adds n nulls.
 func (b *Builder) AppendNulls(n int) {
-	if b.kind != Null && n > 0 {
-		b.validity.cover(b.arena, b.Len+n, 0xff)
-		bitutil.SetBitsTo(b.validity.bytes, int64(b.Len), int64(n), false)
-	}
+	b.setNulls(b.Len, n)
 	b.AppendZeros(n)
+}
+
+func (b *Builder) setNulls(at, n int) {
+	if b.kind != Null && n > 0 {
+		b.validity.cover(b.arena, at+n, 0xff)
+		bitutil.SetBitsTo(b.validity.bytes, int64(at), int64(n), false)
+	}
 }
 
 // AppendZeros adds n zero or empty values, without marking them as null.

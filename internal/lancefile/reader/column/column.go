@@ -114,7 +114,7 @@ func (x Extents) Split(ranges []lancefile.Range, visit func(i int, local []lance
 	if n := len(ranges); n > 0 && ranges[n-1].End > x.rows() {
 		return fmt.Errorf("the pages hold %d rows, but row %d is needed", x.rows(), ranges[n-1].End-1)
 	}
-	var local []lancefile.Range
+	local := make([]lancefile.Range, 0, len(ranges))
 	for i := 0; i < len(x) && len(ranges) > 0; i++ {
 		i = max(i, x.find(ranges[0].Start))
 		if local, ranges = Clip(local[:0], ranges, x[i].Rows); len(local) > 0 {

@@ -97,8 +97,5 @@ func (x Extents) Expect(ranges []lancefile.Range, out *collect.Builder) {
 	}
 	rows, hull := Count(ranges), lancefile.Range{Start: ranges[0].Start, End: ranges[len(ranges)-1].End}
 	size := float64(x.Within(hull).DecodedBytes) * float64(rows) / float64(hull.Len())
-	out.Expect(rows, int(min(size, maxHint)))
+	out.Expect(rows, int(min(size, collect.MaxCount)))
 }
-
-// maxHint bounds what is allocated on the strength of an estimate.
-const maxHint = 256 << 20

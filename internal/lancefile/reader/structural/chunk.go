@@ -114,9 +114,16 @@ func (d *chunkDecoder) decodeLevels(declared, values int) (l levels, err error) 
 
 // addLists records the levels of the wanted rows, and returns the values in them.
 func (d *chunkDecoder) addLists(c *chunk, l levels) ([]lancefile.Range, error) {
-	d.starts, d.selected = l.rowStarts(d.starts[:0], d.layers), d.selected[:0]
-	if int64(len(d.starts)-1) != c.rows.Len() || l.values(d.layers, len(l.rep)) != c.values {
-		return nil, errors.New("a chunk's levels disagree with its counts of rows or values")
+	if d.selected = d.selected[:0]; l.values(d.layers, len(l.rep)) != c.values {
+		return nil, errors.New("a chunk's levels disagree with its count of values")
+	}
+	if len(d.rows) == 1 && d.rows[0].Len() == c.rows.Len() {
+		d.target.add(d.layers, l, len(l.rep))
+		d.selected = column.Add(d.selected, lancefile.Range{End: int64(c.values)})
+		return d.selected, nil
+	}
+	if d.starts = l.rowStarts(d.starts, d.layers); int64(len(d.starts)-1) != c.rows.Len() {
+		return nil, errors.New("a chunk's levels disagree with its count of rows")
 	}
 	entry, value := 0, 0
 	for _, r := range d.rows {

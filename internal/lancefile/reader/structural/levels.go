@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lancefile/reader/codec"
@@ -99,28 +100,30 @@ func (l levels) check(ls layers, rows int) error {
 }
 
 // values counts the entries that have a leaf value, of n entries in all.
-func (l levels) values(ls layers, n int) int {
-	if limit := ls[0].maxDef; limit != math.MaxUint16 {
+func (l levels) values(ls layers, n int) int { return n - l.above(ls[0].maxDef) }
+
+// above counts the entries whose definition level exceeds limit.
+func (l levels) above(limit uint16) (n int) {
+	if limit != math.MaxUint16 {
 		for _, def := range l.def {
-			if def > limit {
-				n--
-			}
+			n += oneIf(def > limit)
 		}
 	}
 	return n
 }
 
-// rowStarts appends the index of the first entry of each row, then that of the end.
-// The first row may have begun earlier.
+// rowStarts returns the index of the first entry of each row, then that of the end,
+// in the memory of dst. The first row may have begun earlier.
 func (l levels) rowStarts(dst []int, ls layers) []int {
-	dst = append(dst, 0)
-	rowRep := ls.rowRep()
+	dst = slices.Grow(dst[:0], len(l.rep)+1)[:len(l.rep)+1]
+	dst[0] = 0
+	rows, rowRep := 1, ls.rowRep()
 	for i, rep := range l.rep[1:] {
-		if rep == rowRep {
-			dst = append(dst, i+1)
-		}
+		dst[rows] = i + 1
+		rows += oneIf(rep == rowRep)
 	}
-	return append(dst, len(l.rep))
+	dst[rows] = len(l.rep)
+	return dst[:rows+1]
 }
 
 // levelDecoder holds the memory for one kind of level.

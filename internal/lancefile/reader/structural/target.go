@@ -2,6 +2,7 @@ package structural
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -63,16 +64,22 @@ func (t *target) check(ls layers) error {
 func (t *target) add(ls layers, l levels, n int) {
 	for i := range t.owned {
 		s := &t.steps[i]
-		if ls[i].list {
-			t.addOffsets(s.Builder, ls[i], l)
-		}
-		if len(l.rep) == 0 && s.stride == 1 {
-			if ls[i].nullable && len(l.def) > 0 {
-				s.MaskLevels(s.seen, l.def, ls[i].inner)
+		switch at := ls[i]; {
+		case at.list:
+			if s.seen = s.Len; at.nullable {
+				s.addNulls(at, l, n)
+			}
+			t.addOffsets(s.Builder, at, l)
+		case s.stride == 1 && at.minRep == 0 && (len(l.rep) == 0 || len(l.def) == 0):
+			// Each entry is an element.
+			if at.nullable && len(l.def) > 0 {
+				s.MaskLevels(s.seen, l.def, at.inner)
 			}
 			s.seen += n
-		} else {
-			s.addNulls(ls[i], l, n)
+		case at.minRep == 0 && !at.nullable:
+			s.seen += n - l.above(at.maxDef)
+		default:
+			s.addNulls(at, l, n)
 		}
 		if i > 0 && !ls[i].list {
 			s.Len = s.seen / s.stride
@@ -81,20 +88,16 @@ func (t *target) add(ls layers, l levels, n int) {
 }
 
 func (s *step) addNulls(at layer, l levels, n int) {
-	if at.minRep == 0 && len(l.def) == 0 {
-		s.seen += n
-		return
-	}
+	seen := s.seen
 	for i := range n {
 		rep, def := l.at(i)
-		if rep < at.minRep || def > at.maxDef {
-			continue
+		starts := oneIf(rep >= at.minRep) & oneIf(def <= at.maxDef)
+		if def > at.inner && starts == 1 && at.isNull(def) {
+			s.SetNull(seen / s.stride)
 		}
-		if at.isNull(def) {
-			s.SetNull(s.seen / s.stride)
-		}
-		s.seen++
+		seen += starts
 	}
+	s.seen = seen
 }
 
 func (l levels) at(i int) (rep, def uint16) {
@@ -109,17 +112,37 @@ func (l levels) at(i int) (rep, def uint16) {
 
 // addOffsets lets the first entries continue the list that was started last.
 func (t *target) addOffsets(list *collect.Builder, at layer, l levels) {
-	ends, end := t.ends[:0], int64(list.End())
-	for i := range l.rep {
-		rep, def := l.at(i)
-		if rep >= at.minRep && def <= at.maxDef {
-			ends = append(ends, end)
-		}
-		if rep >= at.minRep-1 && def <= at.inner {
-			end++
-		}
-	}
-	t.ends = append(ends, end)
+	t.ends = slices.Grow(t.ends[:0], len(l.rep)+1)[:len(l.rep)+1]
+	t.ends[0] = int64(list.End())
+	lists := listEnds(t.ends, at, l)
 	list.SetEnd(int(t.ends[0]))
-	collect.AppendOffsets(list, t.ends)
+	collect.AppendOffsets(list, t.ends[:lists+1])
+}
+
+// listEnds moves ends[0] to the end of the open list, fills in the end of each list
+// that starts, and returns how many do. It does not branch on the levels, since
+// a processor cannot predict where lists end.
+func listEnds(ends []int64, at layer, l levels) (lists int) {
+	end, minRep := ends[0], at.minRep
+	if len(l.def) == 0 {
+		for _, rep := range l.rep {
+			lists += oneIf(rep >= minRep)
+			end += int64(oneIf(rep+1 >= minRep))
+			ends[lists] = end
+		}
+		return lists
+	}
+	for i, def := range l.def[:len(l.rep)] {
+		lists += oneIf(l.rep[i] >= minRep) & oneIf(def <= at.maxDef)
+		end += int64(oneIf(l.rep[i]+1 >= minRep) & oneIf(def <= at.inner))
+		ends[lists] = end
+	}
+	return lists
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
