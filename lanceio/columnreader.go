@@ -103,7 +103,9 @@ func assemble(f *schema.Field, pieces []piece, rows int, mem memory.Allocator) (
 	}
 	first := pieces[0].data
 	buffers, childRows := slices.Clone(first.Buffers()), first.Children()[0].Len()
+	nullCount := 0
 	if buffers[0] = validInAny(pieces, rows, mem); buffers[0] != nil {
+		nullCount = array.UnknownNullCount
 		defer buffers[0].Release()
 	}
 	children := make([]arrow.ArrayData, len(f.Children))
@@ -114,7 +116,7 @@ func assemble(f *schema.Field, pieces []piece, rows int, mem memory.Allocator) (
 			return nil, err
 		}
 	}
-	return array.NewData(f.Type, rows, buffers, children, array.UnknownNullCount, 0), nil
+	return array.NewData(f.Type, rows, buffers, children, nullCount, 0), nil
 }
 
 func piecesOf(child *schema.Field, parents []piece) []piece {

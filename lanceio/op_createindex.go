@@ -9,10 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/google/uuid"
 
 	"github.com/lancebeam/lancebeam/internal/conflict"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/rowids"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -107,7 +109,7 @@ func (op CreateIndex) apply(ctx context.Context, d *draft) error {
 	if op.landed(d) {
 		return errLanded
 	}
-	read, _, err := d.read.loadIndexes(ctx)
+	read, earlier, err := d.read.loadIndexes(ctx)
 	if err != nil {
 		return err
 	}
@@ -115,12 +117,21 @@ func (op CreateIndex) apply(ctx context.Context, d *draft) error {
 	if err != nil {
 		return err
 	}
+	add := forRules(op.Add)
+	for i := range add {
+		add[i].Fragments, _ = rowids.Coverage(earlier, add[i].Fragments)
+	}
 	claims, err := d.race.RebaseIndex(conflict.IndexChange{
-		Add: forRules(op.Add), Remove: forRules(op.Remove), Read: forRules(read), Latest: forRules(latest), Reuse: reuse,
+		Add: add, Remove: forRules(op.Remove), Read: forRules(read), Latest: forRules(latest), Reuse: reuse,
 	})
 	if err != nil {
 		return err
 	}
+	return op.record(d, claims)
+}
+
+// record changes the draft, giving each added segment the fragments it may claim.
+func (op CreateIndex) record(d *draft, claims []*roaring.Bitmap) error {
 	change := &tablepb.Transaction_CreateIndex{}
 	d.next.Indexes = slices.DeleteFunc(d.next.Indexes, func(p *tablepb.IndexSegment) bool {
 		removed := hasSegment(op.Remove, storedUUID(p))

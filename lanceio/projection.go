@@ -14,6 +14,9 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
 )
 
+// maxValueSize bounds the types of fixed size, whose nulls take memory too.
+const maxValueSize = 1 << 28
+
 // output is one column of a scan.
 type output struct {
 	field arrow.Field
@@ -70,6 +73,9 @@ func outputOf(name string, path fieldPath) (output, error) {
 		}
 		o.field.Nullable = o.field.Nullable || parent.Nullable
 		o.descent = append(o.descent, path[i+1].Name)
+	}
+	if slotSize(path.leaf().Type) > maxValueSize {
+		return output{}, fmt.Errorf("a value of column %q takes more than the limit of %d bytes", name, maxValueSize)
 	}
 	stored := path.stored()
 	o.stored = stored.leaf()

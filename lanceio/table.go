@@ -19,13 +19,14 @@ import (
 // Table is one version of a table. It holds no open file, and needs no closing.
 type Table struct {
 	place
-	manifest    *tablepb.Manifest
-	segments    []*tablepb.IndexSegment
-	schema      *schema.Schema
-	fields      map[int32]fieldPath
-	fragments   map[uint32]*tablepb.Fragment
-	fileVersion lancefile.Version
-	isExcerpt   bool
+	manifest      *tablepb.Manifest
+	segments      []*tablepb.IndexSegment
+	schema        *schema.Schema
+	fields        map[int32]fieldPath
+	fragments     map[uint32]*tablepb.Fragment
+	fileVersion   lancefile.Version
+	versionsInUse []lancefile.Version
+	isExcerpt     bool
 }
 
 func (p place) newTable(file *manifest.File) (*Table, error) {
@@ -42,37 +43,44 @@ func (p place) newTable(file *manifest.File) (*Table, error) {
 	t.fragments = make(map[uint32]*tablepb.Fragment, len(m.Fragments))
 	for _, f := range m.Fragments {
 		switch {
-		case f.Id > math.MaxUint32 || t.fragments[uint32(f.Id)] != nil:
-			return nil, fmt.Errorf("fragment id %d is repeated or too large", f.Id)
+		case f.Id > math.MaxUint32:
+			return nil, fmt.Errorf("it is damaged: fragment id %d does not fit in 32 bits", f.Id)
+		case t.fragments[uint32(f.Id)] != nil:
+			return nil, fmt.Errorf("it is damaged: two fragments have the id %d", f.Id)
 		case len(f.Overlays) > 0:
 			return nil, fmt.Errorf("fragment %d has overlay files, which are not supported", f.Id)
 		}
 		t.fragments[uint32(f.Id)] = f
 	}
-	t.fileVersion, err = fileVersionOf(m)
+	if t.versionsInUse, err = fileVersionsInUse(m); err != nil {
+		return nil, err
+	}
+	t.fileVersion, err = fileVersionOf(m, t.versionsInUse)
 	return t, err
 }
 
-// fileVersionOf returns the version that new data files must have. Some old
-// releases recorded none or a wrong one, so the files have the last word.
-func fileVersionOf(m *tablepb.Manifest) (lancefile.Version, error) {
+// fileVersionsInUse fails if any of them is not supported.
+func fileVersionsInUse(m *tablepb.Manifest) ([]lancefile.Version, error) {
 	var used []lancefile.Version
 	for _, fragment := range m.Fragments {
 		for _, file := range fragment.Files {
 			v, err := lancefile.VersionOf(file.Major, file.Minor)
 			if err != nil {
-				return "", fmt.Errorf("fragment %d: %w", fragment.Id, err)
+				return nil, inFragment(fragment, err)
 			}
 			if !slices.Contains(used, v) {
 				used = append(used, v)
 			}
 		}
 	}
-	mixed := m.ReaderFlags&manifest.FlagMixedFileVersions != 0
+	return used, nil
+}
+
+// fileVersionOf returns the version that new data files must have. Some old
+// releases recorded none or a wrong one, so the files have the last word.
+func fileVersionOf(m *tablepb.Manifest, used []lancefile.Version) (lancefile.Version, error) {
 	switch {
-	case len(used) > 1 && !mixed:
-		return "", fmt.Errorf("it is damaged: its data files mix the file versions %v", used)
-	case len(used) == 1 && !mixed:
+	case len(used) == 1 && m.ReaderFlags&manifest.FlagMixedFileVersions == 0:
 		return used[0], nil
 	case m.FileFormat != nil:
 		var major, minor uint32
@@ -136,6 +144,9 @@ func (t *Table) obstacleToWriting() error {
 	// Stock Lance repairs these only while the manifest names the writer at fault.
 	if len(t.segments) > 0 && !recordsCoverage(t.manifest.Writer) {
 		return errors.New("its indexes were recorded by Lance before 0.8.15, and may name the wrong fragments; " + cure)
+	}
+	if len(t.versionsInUse) > 1 && t.manifest.ReaderFlags&manifest.FlagMixedFileVersions == 0 {
+		return fmt.Errorf("its data files mix the file versions %v without saying so", t.versionsInUse)
 	}
 	if len(t.fields) < len(t.manifest.Fields) {
 		return errors.New("two of its fields have the same id")
