@@ -121,10 +121,6 @@ func (v *values) longest() int {
 
 // laidOut completes a page of version 2.1 or 2.2.
 func (p *page) laidOut(layout *enc21pb.Layout, buffers ...[]byte) encodedPage {
-	// Under a fixed-size list of structs, each item counts as a row.
-	if len(p.rep) == 0 {
-		return encodedPage{layout, buffers, p.n}
-	}
 	return encodedPage{layout, buffers, p.rows}
 }
 

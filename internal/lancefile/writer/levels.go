@@ -15,12 +15,27 @@ type nesting struct {
 	maxDef, maxSlotDef uint16
 }
 
-// compactLevels renumbers def so that only the cases that occur have a level.
-func compactLevels(path []step, def []uint16) nesting {
-	var used [256]bool // twice schema.MaxDepth fits
+// usedLevels reports which definition levels a page must declare.
+func usedLevels(path []step, def []uint16) (used [256]bool) { // twice schema.MaxDepth fits
 	for _, level := range def {
 		used[uint8(level)] = true
 	}
+	// Lance miscounts the structs above a list unless every page declares that they
+	// may be null, and gives each list below them a level.
+	belowStruct := false
+	for _, s := range path {
+		if s.list && belowStruct && !used[s.null] {
+			used[s.null+1] = true
+		} else if !s.list && s.rep > 0 && s.field.Nullable {
+			used[s.null], belowStruct = true, true
+		}
+	}
+	return used
+}
+
+// compactLevels renumbers the definition levels so that none goes unused.
+func (p *page) compactLevels(path []step) {
+	used := usedLevels(path, p.def)
 	var n nesting
 	var renumbered [256]uint16
 	changed := false
@@ -39,11 +54,13 @@ func compactLevels(path []step, def []uint16) nesting {
 		}
 	}
 	if changed {
-		for i, level := range def {
-			def[i] = renumbered[uint8(level)]
+		for i, level := range p.def {
+			p.def[i] = renumbered[uint8(level)]
 		}
 	}
-	return n
+	if p.nesting = n; n.maxDef > 0 {
+		p.def = appendCopies(p.def, 0, p.levels-len(p.def))
+	}
 }
 
 func layerOf(list, null, empty bool) enc21pb.Layer {

@@ -39,8 +39,6 @@ type step struct {
 	child int
 	// list is set for a list or map that the path passes through.
 	list bool
-	// fanOut is the size of a fixed-size list that the path passes through, or 1.
-	fanOut int
 	// rep is the number of lists from here down: the repetition level that starts
 	// one of this field's values.
 	rep uint16
@@ -100,10 +98,10 @@ type planner struct {
 }
 
 func (p *planner) add(parents []step, f *schema.Field, child int, name string) error {
-	path := append(slices.Clone(parents), step{field: f, child: child, fanOut: 1})
+	path := append(slices.Clone(parents), step{field: f, child: child})
 	sh, err := shapeOf(f)
 	if err == nil {
-		err = p.check(path)
+		err = p.check(f)
 	}
 	if err != nil {
 		return fmt.Errorf("column %q: %w", name, err)
@@ -113,12 +111,7 @@ func (p *planner) add(parents []step, f *schema.Field, child int, name string) e
 		c.numberLevels()
 		p.columns = append(p.columns, c)
 	}
-	here := &path[len(parents)]
-	if t, ok := f.Type.(*arrow.FixedSizeListType); ok {
-		here.fanOut = int(t.Len())
-	} else {
-		here.list = sh.kind == listLengths
-	}
+	path[len(parents)].list = sh.kind == listLengths
 	for i, part := range f.Children {
 		if err := p.add(path, part, i, name+"."+part.Name); err != nil {
 			return err
@@ -127,9 +120,8 @@ func (p *planner) add(parents []step, f *schema.Field, child int, name string) e
 	return nil
 }
 
-// check refuses the last field of path if the file cannot hold it.
-func (p *planner) check(path []step) error {
-	f := path[len(path)-1].field
+// check refuses a field that the file cannot hold.
+func (p *planner) check(f *schema.Field) error {
 	_, blob := f.Metadata["lance-encoding:blob"]
 	switch {
 	case blob || f.Metadata["ARROW:extension:name"] == "lance.blob.v2":
@@ -140,16 +132,10 @@ func (p *planner) check(path []step) error {
 		return errors.New("a struct without fields cannot be written")
 	case f.Type.ID() == arrow.MAP && p.version != lancefile.V22:
 		return fmt.Errorf("file version %s cannot hold a map; 2.2 can", p.version)
-	case isStructVector(path[len(path)-1]) && p.version != lancefile.V22:
-		return fmt.Errorf("file version %s cannot hold a fixed-size list of structs; 2.2 can", p.version)
-	case slices.ContainsFunc(path, isStructVector) && slices.ContainsFunc(path, func(s step) bool { return s.list }):
-		return errors.New("a fixed-size list of structs cannot hold a list or be part of one, because Lance cannot read that")
+	case f.Type.ID() == arrow.FIXED_SIZE_LIST && len(f.Children) > 0:
+		return errors.New("a fixed-size list of structs cannot be written, because Lance cannot read one beside other columns")
 	}
 	return nil
-}
-
-func isStructVector(s step) bool {
-	return s.field.Type.ID() == arrow.FIXED_SIZE_LIST && len(s.field.Children) > 0
 }
 
 func isOn(value string) bool {

@@ -119,7 +119,7 @@ func (s *shredder) below(depth, start, end int) (int, int) {
 	if step.list {
 		return src.start(start), src.start(end)
 	}
-	return (src.offset + start) * step.fanOut, (src.offset + end) * step.fanOut
+	return src.offset + start, src.offset + end
 }
 
 // weigh returns about how many bytes the given rows will add to the stage.
@@ -196,9 +196,6 @@ func (s *shredder) addNulls(depth, n int, rep uint16) error {
 		return errors.New("file version 2.0 cannot hold a null struct; 2.1 can")
 	case s.unnested && step.list:
 		return nil
-	}
-	for _, below := range s.path[depth:] {
-		n *= below.fanOut
 	}
 	s.addLevels(n, rep, step.rep, step.null)
 	if step.rep == 0 {

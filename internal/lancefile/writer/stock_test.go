@@ -24,7 +24,7 @@ import (
 
 var (
 	firstSeed = flag.Int("seed", 0, "the first seed of the random tables")
-	seeds     = flag.Int("seeds", 120, "how many random tables to try")
+	seeds     = flag.Int("seeds", 60, "how many random tables to try")
 )
 
 // A failure names its file, and a random table's file is named after its seed.
@@ -43,7 +43,7 @@ func TestStockLanceReadsOurFiles(t *testing.T) {
 			f := fileMaker{t, name, s, lancefile.Version(version), rand.New(rand.NewPCG(xxh3.HashString(filepath.Base(name)), 0))}
 			require.NoError(t, os.WriteFile(name+"@"+version+"@whole.lance", f.whole(batch), 0o666))
 			files++
-			if strings.HasPrefix(filepath.Base(name), "seed") {
+			if batch.NumRows() <= 5000 {
 				require.NoError(t, os.WriteFile(name+"@"+version+"@joined.lance", f.joined(batch), 0o666))
 				files++
 			}

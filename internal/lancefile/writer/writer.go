@@ -144,7 +144,7 @@ func (w *Writer) flush(c *column) error {
 		return nil
 	}
 	if w.version != lancefile.V20 {
-		c.staged.nesting = compactLevels(c.path, c.staged.def)
+		c.staged.compactLevels(c.path)
 	}
 	return w.writePages(c, c.staged.page)
 }

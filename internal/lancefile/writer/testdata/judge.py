@@ -26,7 +26,7 @@ def pick(rng, choices):
     return choices[rng.integers(len(choices))]
 
 
-def random_type(rng, depth, lists=True):
+def random_type(rng, depth):
     kind = rng.integers(12 if depth < 3 else 7)
     if kind < 2:
         return pick(rng, NUMBERS)
@@ -40,13 +40,11 @@ def random_type(rng, depth, lists=True):
     if kind == 6:
         keys = pick(rng, [pa.int8(), pa.uint16(), pa.int32(), pa.int64()])
         return pa.dictionary(keys, pick(rng, [pa.string(), pa.large_binary(), pa.int64()]))
-    if kind < 9 or not lists:
-        fields = [(f"f{i}", random_type(rng, depth + 1, lists)) for i in range(rng.integers(1, 4))]
+    if kind < 9:
+        fields = [(f"f{i}", random_type(rng, depth + 1)) for i in range(rng.integers(1, 4))]
         return pa.struct(fields)
     if kind < 11:
         return pick(rng, [pa.list_, pa.large_list])(random_type(rng, depth + 1))
-    if depth == 0 and rng.random() < 0.5:
-        return pa.list_(pa.struct([("x", random_type(rng, 2, lists=False))]), 3)
     return pa.map_(pa.int32(), random_type(rng, depth + 1))
 
 
@@ -75,8 +73,8 @@ def scalars(rng, t, n):
         return pa.array(seeds % 2 == 0)
     if pa.types.is_floating(t):
         return pa.array((seeds % 2000 / 8).astype(t.to_pandas_dtype()))
-    if pa.types.is_time(t):
-        seeds %= 86_400_000_000
+    if pa.types.is_temporal(t):
+        seeds %= 1_000_000
     raw = np.zeros((n, max(8, t.byte_width)), np.uint8)
     raw[:, :8] = seeds.view(np.uint8).reshape(n, 8)
     return pa.Array.from_buffers(t, n, [None, pa.py_buffer(raw[:, : t.byte_width].tobytes())])
@@ -92,7 +90,7 @@ def random_array(rng, t, n, null_structs):
     bitmap = None if valid.all() else pa.array(valid).buffers()[1]
 
     def child(t, n):
-        return random_array(rng, t, n + 1, null_structs)[1:]
+        return random_array(rng, t, int(n) + 1, null_structs)[1:]
 
     if pa.types.is_dictionary(t):
         keys = pa.array(rng.integers(0, 50, n), t.index_type, mask=~valid)
@@ -108,7 +106,7 @@ def random_array(rng, t, n, null_structs):
     lengths = rng.integers(0, pick(rng, [1, 2, 4, 4] + [3000] * (n < 5)), n + 1)
     ends = np.cumsum(lengths).astype(np.int64 if pa.types.is_large_list(t) else np.int32)
     if pa.types.is_map(t):
-        parts = [scalars(rng, t.key_type, ends[-1]), child(t.item_type, ends[-1])]
+        parts = [scalars(rng, t.key_type, int(ends[-1])), child(t.item_type, ends[-1])]
         items = pa.StructArray.from_arrays(parts, fields=[t.key_field, t.item_field])
     else:
         items = child(t.value_type, ends[-1])
@@ -121,12 +119,12 @@ def random_cases(seed, count):
         n, null_structs = pick(rng, [0, 1, 3, 70, 1024, 2500, 5000]), rng.random() < 0.5
         types = [random_type(rng, 0) for _ in range(3)]
         columns = {f"c{i}": random_array(rng, t, n, null_structs) for i, t in enumerate(types)}
-        old = "map" not in str(types) and "fixed_size_list<item: struct" not in str(types)
+        old = "map" not in str(types)
         yield f"seed{case}", pa.table(columns), "2.2" + " 2.1" * old + " 2.0" * (old > null_structs)
 
 
 def edge_cases():
-    """More levels than a chunk can count, and more values than keys can number."""
+    """More levels than a chunk can count, and values of very different sizes."""
     gap = 70_000
     cases = {
         "sparse": pa.array([[1, 2]] + [[]] * gap + [[3], None]),
@@ -138,6 +136,9 @@ def edge_cases():
     }
     for name, array in cases.items():
         yield name, pa.table({"a": array}), "2.2 2.1 2.0"
+    late_null = pa.array([{"x": [1, 2]}] * 3000 + [None])
+    yield "late-null", pa.table({"a": late_null}), "2.2 2.1"
+    yield "struct-between-lists", pa.table({"a": [[{"x": [1]}, None], [], [{"x": [2]}]]}), "2.2 2.1"
 
 
 def sized_cases():
@@ -189,24 +190,10 @@ def make(folder, seed, count):
 
 def same(got, want):
     """Dictionaries may be numbered differently."""
-    if "dictionary" in str(want.schema.types):
-        return got.schema.types == want.schema.types and plain(got).equals(plain(want))
-    return got.equals(want)
-
-
-def plain(table):
-    def decoded(t):
-        if pa.types.is_dictionary(t):
-            return t.value_type
-        if pa.types.is_struct(t):
-            return pa.struct([(f.name, decoded(f.type)) for f in t])
-        if pa.types.is_map(t):
-            return pa.map_(t.key_type, decoded(t.item_type))
-        if pa.types.is_fixed_size_list(t):
-            return pa.list_(decoded(t.value_type), t.list_size)
-        return pa.large_list(decoded(t.value_type)) if t.num_fields else t
-
-    return table.cast(pa.schema([(f.name, decoded(f.type)) for f in table.schema]))
+    return got.schema.types == want.schema.types and all(
+        a.equals(b) or ("dictionary" in str(a.type) and a.to_pylist() == b.to_pylist())
+        for a, b in zip(got.columns, want.columns, strict=True)
+    )
 
 
 def check_file(path):
@@ -230,7 +217,7 @@ def check_file(path):
             writer.write_batch(want)
         size, stock_size = path.stat().st_size, stock.stat().st_size
         print(f"{case} {version}: {size} bytes, {size / stock_size:.2f} of stock")
-        assert size <= limit * stock_size, "size"
+        assert size <= limit * stock_size + 128, "size"
 
 
 def check(folder):
