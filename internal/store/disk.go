@@ -51,6 +51,23 @@ func (f diskFile) Size(context.Context) (int64, error) {
 	return info.Size(), nil
 }
 
+func (d disk) readAll(ctx context.Context, key string, limit int64) ([]byte, error) {
+	f, err := d.open(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	size, err := f.Size(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if size > limit {
+		return nil, fmt.Errorf("%s has %d bytes, and the limit is %d", key, size, limit)
+	}
+	data := make([]byte, size)
+	return data, f.ReadAt(ctx, data, 0)
+}
+
 type diskWriter struct {
 	*os.File
 	durability Durability
@@ -58,7 +75,11 @@ type diskWriter struct {
 }
 
 func (disk) create(_ context.Context, key string, d Durability) (Writer, error) {
-	return createOnDisk(key, d)
+	w, err := createOnDisk(key, d)
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
 }
 
 func createOnDisk(name string, d Durability) (*diskWriter, error) {

@@ -28,11 +28,16 @@ type Path struct {
 
 var schemePrefix = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
 
+var uriEscaper = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23")
+
 // Parse resolves a local path or a URI. Options take Lance's names. Secrets
 // among them stay in this process, and are not part of the result.
 func Parse(uri string, options map[string]string) (Path, error) {
 	if uri == "" {
 		return Path{}, errors.New("the path is empty")
+	}
+	if err := checkOptionNames(options); err != nil {
+		return Path{}, err
 	}
 	match := schemePrefix.FindStringSubmatch(uri)
 	if match == nil {
@@ -62,7 +67,7 @@ func (p Path) String() string {
 	if p.IsLocal() {
 		return p.Key
 	}
-	return p.Scheme + "://" + path.Join(p.Bucket, p.Key)
+	return p.Scheme + "://" + path.Join(p.Bucket, uriEscaper.Replace(p.Key))
 }
 
 // Base returns the last element of p.

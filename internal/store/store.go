@@ -3,8 +3,8 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"maps"
 	"time"
 )
 
@@ -57,6 +57,7 @@ type Source struct {
 // backend is one store. Its keys are those of a Path.
 type backend interface {
 	open(ctx context.Context, key string) (File, error)
+	readAll(ctx context.Context, key string, limit int64) ([]byte, error)
 	create(ctx context.Context, key string, d Durability) (Writer, error)
 	put(ctx context.Context, key string, data []byte) error
 	putIfAbsent(ctx context.Context, key string, data []byte) error
@@ -78,7 +79,7 @@ func call[T any](ctx context.Context, p Path, op func(backend) (T, error)) (resu
 			return result, err
 		}
 	}
-	return op(b)
+	return op(intercepted(b, p))
 }
 
 func do(ctx context.Context, p Path, op func(backend) error) error {
@@ -94,20 +95,7 @@ func (p Path) Open(ctx context.Context) (File, error) {
 
 // ReadAll returns the content of p, and refuses a file larger than limit.
 func (p Path) ReadAll(ctx context.Context, limit int64) ([]byte, error) {
-	f, err := p.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	size, err := f.Size(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if size > limit {
-		return nil, fmt.Errorf("%s has %d bytes, and the limit is %d", p, size, limit)
-	}
-	data := make([]byte, size)
-	return data, f.ReadAt(ctx, data, 0)
+	return call(ctx, p, func(b backend) ([]byte, error) { return b.readAll(ctx, p.Key, limit) })
 }
 
 // Create starts a new file at p, with any folders above it.
@@ -153,11 +141,15 @@ func (p Path) RemoveAll(ctx context.Context) error {
 // store where it can copy them itself.
 func (p Path) Concat(ctx context.Context, sources []Source, tail []byte) error {
 	for _, s := range sources {
-		if s.Path.Scheme != p.Scheme || s.Path.Bucket != p.Bucket {
+		if s.Path.Scheme != p.Scheme || s.Path.Bucket != p.Bucket || !maps.Equal(s.Path.Options, p.Options) {
 			return p.streamConcat(ctx, sources, tail)
 		}
 	}
-	return do(ctx, p, func(b backend) error { return b.concat(ctx, p.Key, sources, tail) })
+	err := do(ctx, p, func(b backend) error { return b.concat(ctx, p.Key, sources, tail) })
+	if errors.Is(err, errCannotCopy) {
+		return p.streamConcat(ctx, sources, tail)
+	}
+	return err
 }
 
 func (p Path) streamConcat(ctx context.Context, sources []Source, tail []byte) error {

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// provider is one kind of object store.
+type provider struct {
+	options []option
+	// connect fills in the parts of b that are the provider's own.
+	connect func(ctx context.Context, b *bucket, s settings, client *http.Client) error
+}
+
+var providers = map[string]provider{
+	"s3":    {slices.Concat(commonOptions, s3Options), connectS3},
+	"gs":    {slices.Concat(commonOptions, gcsOptions), connectGCS},
+	"az":    {slices.Concat(commonOptions, azureOptions), connectAzure},
+	"abfss": {slices.Concat(commonOptions, azureOptions), connectAzure},
+}
+
+// connection is what this process knows of one bucket under one set of public options.
+type connection struct {
+	sync.Mutex
+	secrets settings
+	bucket  *bucket
+}
+
+var connections sync.Map
+
+func connectionOf(p Path) *connection {
+	// fmt prints a map in the order of its keys.
+	key := fmt.Sprintf("%q %q %q", p.Scheme, p.Bucket, p.Options)
+	c, _ := connections.LoadOrStore(key, new(connection))
+	return c.(*connection)
+}
+
+// bucketPath parses what follows the scheme. Its errors do not repeat that text,
+// in which a user may have put a secret.
+func bucketPath(scheme, rest string, options map[string]string) (Path, error) {
+	provider, known := providers[scheme]
+	switch {
+	case scheme == "s3+ddb":
+		return Path{}, errors.New("s3+ddb:// is not supported: there DynamoDB decides which commit wins, so a commit made " +
+			"straight to S3 could be lost. Once all writers of the table use s3://, use that here too")
+	case !known:
+		return Path{}, fmt.Errorf("%s:// is not a supported store (s3, gs, az, abfss and file are)", scheme)
+	case strings.ContainsAny(rest, "?#"):
+		return Path{}, fmt.Errorf("a %s:// URI cannot hold ? or #: give settings as storage options, and write %%3F or %%23 in a name", scheme)
+	}
+	name, escaped, _ := strings.Cut(rest, "/")
+	if name == "" || strings.Contains(name, ":") || strings.Contains(name, "@") && (scheme == "s3" || scheme == "gs") {
+		return Path{}, fmt.Errorf("a %s:// URI must begin with the name of a bucket, without credentials or port", scheme)
+	}
+	key, err := url.PathUnescape(escaped)
+	if err != nil || slices.Contains(strings.Split(key, "/"), "..") {
+		return Path{}, fmt.Errorf("the path in a %s:// URI cannot hold .., and must write %% as %%25", scheme)
+	}
+	open, secrets, err := sortOptions(provider.options, options)
+	if err != nil {
+		return Path{}, err
+	}
+	p := Path{Scheme: scheme, Bucket: name, Key: path.Clean("/" + key)[1:]}
+	if len(open) > 0 {
+		p.Options = open
+	}
+	if err := checkEndpoints(open); err != nil {
+		return Path{}, err
+	}
+	connectionOf(p).remember(secrets)
+	return p, nil
+}
+
+func (c *connection) remember(secrets settings) {
+	c.Lock()
+	defer c.Unlock()
+	if len(secrets) > 0 && !maps.Equal(secrets, c.secrets) {
+		c.secrets, c.bucket = secrets, nil
+	}
+}
+
+var endpointOptions = []string{"aws_endpoint", "google_base_url", "azure_storage_endpoint"}
+
+// checkEndpoints keeps credentials out of the options that count as public.
+func checkEndpoints(s settings) error {
+	for _, name := range endpointOptions {
+		u, err := url.Parse(s[name])
+		if s[name] != "" && (err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https") {
+			return fmt.Errorf("storage option %q must be an http:// or https:// URL, without credentials or query", name)
+		}
+	}
+	return nil
+}
+
+func openBucket(ctx context.Context, p Path) (*bucket, error) {
+	c := connectionOf(p)
+	c.Lock()
+	defer c.Unlock()
+	if c.bucket == nil {
+		b := &bucket{root: Path{Scheme: p.Scheme, Bucket: p.Bucket, Options: p.Options}, secrets: settings{}}
+		maps.Copy(b.secrets, c.secrets)
+		if err := b.connect(ctx); err != nil {
+			return nil, fmt.Errorf("connect to %s: %s", b.root, b.redact(err))
+		}
+		c.bucket = b
+	}
+	return c.bucket, nil
+}
+
+func (b *bucket) connect(ctx context.Context) error {
+	provider, known := providers[b.root.Scheme]
+	if !known {
+		return errors.New("it is not a supported store")
+	}
+	s := settings{}
+	maps.Copy(s, b.root.Options)
+	if err := errors.Join(addEnvironment(provider.options, s, b.secrets), checkEndpoints(s)); err != nil {
+		return err
+	}
+	maps.Copy(s, b.secrets)
+	for _, name := range endpointOptions {
+		if strings.HasPrefix(strings.ToLower(s[name]), "http:") && !s.on("allow_http") {
+			return fmt.Errorf("%s is not encrypted; set the storage option allow_http=true to use it", s[name])
+		}
+	}
+	client, err := newHTTPClient(s)
+	if err != nil {
+		return err
+	}
+	if b.patience, err = newPatience(s); err != nil {
+		return err
+	}
+	return provider.connect(ctx, b, s, client)
+}

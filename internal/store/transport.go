@@ -1,0 +1,131 @@
+package store
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// Counts is the traffic with object stores, retries included.
+type Counts struct {
+	Requests, BytesRead, BytesWritten int64
+}
+
+var traffic struct{ requests, read, written atomic.Int64 }
+
+// Traffic returns the counts of this process so far. Local files are not in them.
+func Traffic() Counts {
+	return Counts{traffic.requests.Load(), traffic.read.Load(), traffic.written.Load()}
+}
+
+// outcome is what the wire showed of one attempt. The three SDKs report errors in
+// three ways, and gocloud takes some refusals for missing files, so errors are
+// judged by this instead.
+type outcome struct {
+	status atomic.Int32
+	broken atomic.Bool
+}
+
+type outcomeKey struct{}
+
+// transport counts traffic, and fills in the outcome in a request's context.
+type transport struct{ http.RoundTripper }
+
+func newHTTPClient(s settings) (*http.Client, error) {
+	connectTimeout, err := s.duration("connect_timeout", 10*time.Second)
+	if err != nil {
+		return nil, err
+	}
+	t := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:     &tls.Config{InsecureSkipVerify: s.on("allow_invalid_certificates")},
+		TLSHandshakeTimeout: connectTimeout,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     15 * time.Second,
+		DisableCompression:  true,
+	}
+	if s["proxy_url"] != "" {
+		proxy, err := url.Parse(s["proxy_url"])
+		if err != nil {
+			return nil, errors.New(`storage option "proxy_url" is not a URL`)
+		}
+		t.Proxy = http.ProxyURL(proxy)
+	}
+	// A redirect would turn a PUT into a GET that succeeds.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{Transport: transport{t}, CheckRedirect: stay}, nil
+}
+
+// duration reads plain seconds, or a value such as "30s" or "1m 30s".
+func (s settings) duration(name string, fallback time.Duration) (time.Duration, error) {
+	text := strings.ReplaceAll(s[name], " ", "")
+	if text == "" {
+		return fallback, nil
+	}
+	if _, err := strconv.Atoi(text); err == nil {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf("storage option %q must be a duration such as 30s, not %q", name, s[name])
+	}
+	return d, nil
+}
+
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	o := outcomeOf(request.Context())
+	traffic.requests.Add(1)
+	if request.Body != nil && request.Body != http.NoBody {
+		counted := *request
+		counted.Body = &countedBody{request.Body, &traffic.written, new(outcome)}
+		request = &counted
+	}
+	response, err := t.RoundTripper.RoundTrip(request)
+	if err != nil {
+		o.status.Store(0)
+		o.broken.Store(!isPermanent(err))
+		return nil, err
+	}
+	o.status.Store(int32(response.StatusCode))
+	o.broken.Store(false)
+	response.Body = &countedBody{response.Body, &traffic.read, o}
+	return response, nil
+}
+
+func outcomeOf(ctx context.Context) *outcome {
+	if o, ok := ctx.Value(outcomeKey{}).(*outcome); ok {
+		return o
+	}
+	return new(outcome)
+}
+
+func isPermanent(err error) bool {
+	var dns *net.DNSError
+	var certificate *tls.CertificateVerificationError
+	return errors.As(err, &dns) && dns.IsNotFound || errors.As(err, &certificate) || errors.As(err, new(tls.RecordHeaderError))
+}
+
+type countedBody struct {
+	io.ReadCloser
+	bytes   *atomic.Int64
+	outcome *outcome
+}
+
+func (b *countedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.bytes.Add(int64(n))
+	if err != nil && err != io.EOF {
+		b.outcome.broken.Store(true)
+	}
+	return n, err
+}
