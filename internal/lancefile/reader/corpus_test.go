@@ -91,6 +91,12 @@ func requireSame(t testing.TB, want, got arrow.Array, at int64) {
 	t.Helper()
 	part := array.NewSlice(got, at, at+int64(want.Len()))
 	defer part.Release()
+	// A member is read on its own too, so its nulls count even under a null struct.
+	if members, ok := want.(*array.Struct); ok && part.DataType().ID() == arrow.STRUCT {
+		for i := range members.NumField() {
+			require.Equal(t, members.Field(i).NullN(), part.(*array.Struct).Field(i).NullN())
+		}
+	}
 	if array.Equal(want, part) {
 		return
 	}

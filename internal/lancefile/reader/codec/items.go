@@ -77,8 +77,8 @@ type fixedItems struct {
 }
 
 type listDepth struct {
-	size, items int // per list, and per value
-	masked      bool
+	size   int
+	masked bool
 }
 
 func newFixedItems(c *enc21pb.Codec) (Items, error) {
@@ -90,7 +90,7 @@ func newFixedItems(c *enc21pb.Codec) (Items, error) {
 			return nil, errors.Join(err, errors.New("fixed-size lists are too large"))
 		}
 		items, c = items*size, l.Items
-		f.depths = append(f.depths, listDepth{size, items, l.HasValidity})
+		f.depths = append(f.depths, listDepth{size, l.HasValidity})
 		if l.HasValidity {
 			f.masks += (items + 7) / 8
 		}
@@ -116,12 +116,17 @@ func (f fixedItems) isPlain(out *collect.Builder) bool {
 func (f fixedItems) Decode(out *collect.Builder, item []byte) error {
 	if f.isPlain(out) {
 		copy(out.Extend(1, f.values), item)
-		return nil
+	} else {
+		f.decode(out, item, 1)
 	}
-	n := 1
+	return nil
+}
+
+// decode appends n values. Only items without any bytes come more than one at a time.
+func (f fixedItems) decode(out *collect.Builder, item []byte, n int) {
 	for _, depth := range f.depths {
 		out.Len += n
-		out, n = out.Items(depth.size), depth.items
+		out, n = out.Items(depth.size), collect.Times(n, depth.size)
 		if depth.masked {
 			out.Mask(out.Len, item, 0, n)
 			item = item[(n+7)/8:]
@@ -135,7 +140,6 @@ func (f fixedItems) Decode(out *collect.Builder, item []byte) error {
 	default:
 		copy(out.Extend(n, f.values/n), item)
 	}
-	return nil
 }
 
 // packedStruct is its members one after another. One of variable width starts

@@ -103,6 +103,10 @@ func (r rowWise) Decode(out *collect.Builder, run Run) error {
 
 // DecodeRows decodes the first n fixed-width items of data, which must hold them.
 func DecodeRows(c Items, out *collect.Builder, data []byte, n int) error {
+	if f, ok := c.(fixedItems); ok && f.Width() == 0 {
+		f.decode(out, nil, n)
+		return nil
+	}
 	for width := c.Width(); n > 0; n, data = n-1, data[width:] {
 		if err := c.Decode(out, data[:width]); err != nil {
 			return err

@@ -94,3 +94,13 @@ func (b *Builder) CopyNulls(src *Builder, from, to int) {
 		b.Mask(b.Len, src.validity.bytes, from, marked)
 	}
 }
+
+// PushNulls marks the members of a struct as null wherever the struct is.
+func (b *Builder) PushNulls() {
+	if b.kind != Struct {
+		return
+	}
+	for _, child := range b.Children {
+		child.Mask(0, b.validity.bytes, 0, min(b.Len, 8*len(b.validity.bytes)))
+	}
+}

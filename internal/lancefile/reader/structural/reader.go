@@ -98,9 +98,11 @@ func (r *reader) Extents() column.Extents {
 
 func (r *reader) Read(ctx context.Context, ranges []lancefile.Range, out *collect.Builder) error {
 	for _, l := range r.leaves {
-		if err := l.read(ctx, column.Scale(ranges, l.scale), newTarget(out, l.route)); err != nil {
+		t := newTarget(out, l.route)
+		if err := l.read(ctx, column.Scale(ranges, l.scale), t); err != nil {
 			return err
 		}
+		t.values.PushNulls() // a packed struct's members have no levels of their own
 	}
 	return nil
 }

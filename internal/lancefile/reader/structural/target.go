@@ -76,7 +76,7 @@ func (t *target) add(ls layers, l levels, n int) {
 				s.MaskLevels(s.seen, l.def, at.inner)
 			}
 			s.seen += n
-		case at.minRep == 0 && !at.nullable:
+		case at.minRep == 0 && (!at.nullable || len(l.def) == 0):
 			s.seen += n - l.above(at.maxDef)
 		default:
 			s.addNulls(at, l, n)
