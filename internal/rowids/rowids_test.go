@@ -107,30 +107,61 @@ func TestRunsThatSaveNoSpaceAreValid(t *testing.T) {
 	require.Equal(t, []uint32{0, 1}, b.ToArray())
 }
 
-func FuzzDeletions(f *testing.F) {
+// deletionFiles returns one file of each format.
+func deletionFiles(t testing.TB) [][]byte {
 	s := arrow.NewSchema([]arrow.Field{{Name: "row_id", Type: arrow.PrimitiveTypes.Uint32}}, nil)
 	b := array.NewRecordBuilder(memory.DefaultAllocator, s)
 	b.Field(0).(*array.Uint32Builder).AppendValues([]uint32{9, 2, 70000}, nil)
 	var file bytes.Buffer
 	w, err := ipc.NewFileWriter(&file, ipc.WithSchema(s), ipc.WithZstd())
-	require.NoError(f, err)
-	require.NoError(f, w.Write(b.NewRecordBatch()))
-	require.NoError(f, w.Close())
-	f.Add(file.Bytes())
+	require.NoError(t, err)
+	require.NoError(t, w.Write(b.NewRecordBatch()))
+	require.NoError(t, w.Close())
 
 	set := roaring.BitmapOf(1, 5, 1<<20)
 	set.AddRange(70000, 90000)
 	data, err := set.ToBytes()
-	require.NoError(f, err)
-	f.Add(data)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, decode := range []func([]byte) (*roaring.Bitmap, error){DecodeArrowDeletions, DecodeBitmap} {
-			if deleted, err := decode(data); err == nil && !deleted.IsEmpty() {
-				require.True(t, deleted.Contains(deleted.Maximum()))
-				require.Equal(t, deleted.GetCardinality(), deleted.Rank(deleted.Maximum()))
+	require.NoError(t, err)
+	return [][]byte{file.Bytes(), data}
+}
+
+func requireSoundOrRefused(t *testing.T, data []byte) {
+	for _, decode := range []func([]byte) (*roaring.Bitmap, error){DecodeArrowDeletions, DecodeBitmap} {
+		if deleted, err := decode(data); err == nil && !deleted.IsEmpty() {
+			require.True(t, deleted.Contains(deleted.Maximum()))
+			require.Equal(t, deleted.GetCardinality(), deleted.Rank(deleted.Maximum()))
+		}
+	}
+}
+
+func TestArrowDeletions(t *testing.T) {
+	file := deletionFiles(t)[0]
+	deleted, err := DecodeArrowDeletions(file)
+	require.NoError(t, err)
+	require.Equal(t, []uint32{2, 9, 70000}, deleted.ToArray())
+	for size := range file {
+		_, err := DecodeArrowDeletions(file[:size])
+		require.Error(t, err)
+	}
+}
+
+func TestEveryByteOfADeletionFileDamaged(t *testing.T) {
+	for _, file := range deletionFiles(t) {
+		for i := range file {
+			for _, flip := range []byte{0x01, 0x10, 0x7f, 0xff} {
+				damaged := bytes.Clone(file)
+				damaged[i] ^= flip
+				requireSoundOrRefused(t, damaged)
 			}
 		}
-	})
+	}
+}
+
+func FuzzDeletions(f *testing.F) {
+	for _, file := range deletionFiles(f) {
+		f.Add(file)
+	}
+	f.Fuzz(requireSoundOrRefused)
 }
 
 func TestDamagedMovesAreRefused(t *testing.T) {
