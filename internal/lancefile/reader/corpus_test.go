@@ -137,7 +137,7 @@ func TestReadsWhatStockLanceWrites(t *testing.T) {
 	}
 	t.Run("coverage", func(t *testing.T) {
 		for version, names := range expectedEncodings {
-			for name := range strings.FieldsSeq(names) {
+			for name := range strings.FieldsSeq(expectedTypes + names) {
 				if !seen[string(version)+" "+name] {
 					t.Errorf("no file of version %s has %s", version, name)
 				}
@@ -168,6 +168,10 @@ func requireSample(t *testing.T, f *File, s sample, random *rand.Rand) {
 	}
 }
 
+// expectedTypes guards against a corpus that stock Lance mostly refuses to write.
+const expectedTypes = `NULL BOOL FLOAT16 TIMESTAMP DECIMAL256 FIXED_SIZE_BINARY STRING LARGE_BINARY DICTIONARY
+	FIXED_SIZE_LIST LIST LARGE_LIST LIST>STRUCT STRUCT>STRUCT `
+
 const structuralEncodings = `mini_block full_zip constant mini_block.rep mini_block.def mini_block.dictionary
 	values.flat values.variable values.inline_packing values.fsst values.run_length values.byte_split
 	values.compressed values.fixed_list values.packed_struct fixed_list.has_validity items.repeated
@@ -176,16 +180,21 @@ const structuralEncodings = `mini_block full_zip constant mini_block.rep mini_bl
 
 // expectedEncodings names fields of the page descriptions, alone or after their parent.
 var expectedEncodings = map[lancefile.Version]string{
-	lancefile.Legacy: "file",
+	lancefile.Legacy: "",
 	lancefile.V20:    "flat nullable.none nullable.some nullable.all fixed_list list struct binary dictionary packed_struct flat.compression",
 	lancefile.V21:    structuralEncodings + "blob",
 	lancefile.V22: structuralEncodings + `values.variable_struct constant.value constant.def def.run_length
-		dictionary.compressed mini_block.wide_chunks`,
+		dictionary.compressed mini_block.wide_chunks MAP FIXED_SIZE_LIST>STRUCT`,
 }
 
 func noteEncodings(t *testing.T, f *File, seen map[string]bool) {
 	note := func(name string) { seen[string(f.version)+" "+name] = true }
-	note("file")
+	for field := range f.Schema().All() {
+		note(field.Type.ID().String())
+		if len(field.Children) > 0 {
+			note(field.Type.ID().String() + ">" + field.Children[0].Type.ID().String())
+		}
+	}
 	c, _ := f.format.(*container)
 	for i := 0; c != nil && i < len(c.columns); i++ {
 		pages, err := c.pages(int32(i))
