@@ -19,7 +19,8 @@ lock = threading.Lock()
 def one_at_a_time(environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
     """moto checks If-None-Match and writes in two steps, where S3 takes one."""
     with lock:
-        return app(environ, respond)
+        reply: Iterable[bytes] = app(environ, respond)
+    return reply
 
 
 logging.getLogger("werkzeug").setLevel(logging.ERROR)

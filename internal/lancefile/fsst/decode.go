@@ -19,6 +19,8 @@ const Slack = 8 * (blockCodes + 1)
 
 const (
 	blockCodes = 512
+	eachByte   = 0x0101010101010101
+	eachPair   = 0x0001000100010001
 	// midEscape marks a literal byte, at which no value can start.
 	midEscape = math.MaxUint16
 )
@@ -113,31 +115,43 @@ func (b *block) expand(t *Table, data, codes []byte) (_ []byte, used int) {
 // expandSymbols decodes from codes[i] up to the first code without a symbol.
 // There must be room at out for 8 bytes a code.
 func (b *block) expandSymbols(t *Table, out unsafe.Pointer, codes []byte, i, size int) (int, int) {
-	emit := func(code byte, position *uint16) bool {
-		*position = uint16(size)
-		store64(out, size, t.words[code])
-		length := int(t.lengths[code])
-		size += length
-		return length != 0
-	}
-	for ; i+4 <= len(codes); i += 4 {
-		c := (*[4]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(codes)), i))
-		p := (*[4]uint16)(unsafe.Add(unsafe.Pointer(&b.positions), 2*i))
-		switch {
-		case !emit(c[0], &p[0]):
-			return i, size
-		case !emit(c[1], &p[1]):
-			return i + 1, size
-		case !emit(c[2], &p[2]):
-			return i + 2, size
-		case !emit(c[3], &p[3]):
-			return i + 3, size
+	for ; i+8 <= len(codes); i += 8 {
+		// With the eight lengths in one word, a byte each, one test finds any zero and
+		// one product gives all their running sums.
+		c := (*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(codes)), i))
+		lengths := uint64(t.lengths[c[0]]) | uint64(t.lengths[c[1]])<<8 | uint64(t.lengths[c[2]])<<16 | uint64(t.lengths[c[3]])<<24 |
+			uint64(t.lengths[c[4]])<<32 | uint64(t.lengths[c[5]])<<40 | uint64(t.lengths[c[6]])<<48 | uint64(t.lengths[c[7]])<<56
+		if (lengths-eachByte)&(0x80*eachByte) != 0 {
+			break
 		}
+		ends := lengths * eachByte
+		store64(unsafe.Pointer(&b.positions), 2*i, widen(ends<<8)+uint64(size)*eachPair)
+		store64(unsafe.Pointer(&b.positions), 2*i+8, widen(ends>>24)+uint64(size)*eachPair)
+		at := unsafe.Add(out, size)
+		store64(at, 0, t.words[c[0]])
+		store64(at, int(uint8(ends)), t.words[c[1]])
+		store64(at, int(uint8(ends>>8)), t.words[c[2]])
+		store64(at, int(uint8(ends>>16)), t.words[c[3]])
+		store64(at, int(uint8(ends>>24)), t.words[c[4]])
+		store64(at, int(uint8(ends>>32)), t.words[c[5]])
+		store64(at, int(uint8(ends>>40)), t.words[c[6]])
+		store64(at, int(uint8(ends>>48)), t.words[c[7]])
+		size += int(ends >> 56)
 	}
-	for i < len(codes) && emit(codes[i], &b.positions[i]) {
-		i++
+	for ; i < len(codes) && t.lengths[codes[i]] != 0; i++ {
+		word, length := t.words[codes[i]], int(t.lengths[codes[i]])
+		b.positions[i] = uint16(size)
+		store64(out, size, word)
+		size += length
 	}
 	return i, size
+}
+
+// widen spreads the four low bytes of x over 16 bits each.
+func widen(x uint64) uint64 {
+	x = uint64(uint32(x))
+	x = (x | x<<16) & 0x0000FFFF0000FFFF
+	return (x | x<<8) & (0xFF * eachPair)
 }
 
 func store64(p unsafe.Pointer, at int, word uint64) {

@@ -35,7 +35,7 @@ func (e *encoder) encodeV20(p *page) (encodedPage, error) {
 		root = a.dictionary(keys, &e.interner.items, itemNulls)
 	case p.kind == nulls || p.kind != variable && p.allNull():
 		root = nullable(&enc20pb.Nullable{Nulls: &enc20pb.Nullable_All{All: &enc20pb.Marker{}}})
-	case p.shape.text && p.itemSize == 4 && p.n >= leastForDictionary && e.interner.intern(&p.values, p.def, maxAutomaticItems) && e.interner.items.n > 0:
+	case e.hasFewStrings(p):
 		// Here key 0 is null, and the items count from 1.
 		keys := e.interner.keysAs(1)
 		for i := range keys.data {
@@ -48,6 +48,12 @@ func (e *encoder) encodeV20(p *page) (encodedPage, error) {
 		root = a.values(&p.values, p.nullFlags())
 	}
 	return encodedPage{root, a.buffers, p.n}, nil
+}
+
+// hasFewStrings reports whether p has been interned, to keys of one byte.
+func (e *encoder) hasFewStrings(p *page) bool {
+	return p.text && p.itemSize == 4 && p.n >= leastForDictionary &&
+		e.interner.intern(&p.values, p.def, maxAutomaticItems) && e.interner.items.n > 0
 }
 
 func (p *page) hasNulls() bool {
