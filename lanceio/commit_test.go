@@ -190,6 +190,7 @@ func TestMain(m *testing.M) {
 
 func TestEightProcessesLoseNoCommit(t *testing.T) {
 	t.Run("disk", func(t *testing.T) { race(newFixture(t)) })
+	t.Run("S3", func(t *testing.T) { race(fixtureOnS3(t)) })
 }
 
 func race(f *fixture) {

@@ -61,6 +61,26 @@ func TestVersionsTagsAndBranches(t *testing.T) {
 	require.ErrorContains(t, err, "cannot be given with")
 }
 
+func TestTableInABucket(t *testing.T) {
+	f := fixtureOnS3(t)
+	_, err := lanceio.Create(t.Context(), f.uri, rows(0, 400), lanceio.WithRowsPerFragment(100), lanceio.WithStorageOptions(f.options))
+	require.NoError(t, err)
+	f.stock("t.open().delete('id %% 3 = 1')")
+	table := f.commit(f.open(), add(f.stage(0, 1, 2, 3)))
+	f.stock("t.check_index()")
+	f.requireSameScan(f.excerpt(table, nil), lanceio.ScanOptions{Parallelism: 1, BatchRows: 30})
+
+	excerpt, err := table.Excerpt([]uint32{0}, nil)
+	require.NoError(t, err)
+	require.NotEmpty(t, excerpt.StorageOptions)
+	for name := range excerpt.StorageOptions {
+		require.NotRegexp(t, "secret|access_key|token", name)
+	}
+
+	f.stock("t.open().create_branch('side').insert(rows(400, 410))")
+	require.Len(t, numbers(t, f.open(lanceio.WithBranch("side")), "id", lanceio.ScanOptions{}), int(table.CountRows())+10)
+}
+
 func TestBasePaths(t *testing.T) {
 	f := newFixture(t, "t.make(initial_bases=[lance.DatasetBasePath(t.uri + '-cold', name='cold')], target_bases=['cold'])",
 		"t.open().delete('id % 3 = 0')", "t.open().create_scalar_index('key', 'BTREE')")

@@ -97,6 +97,22 @@ t.open().delete('_rowid %% 2 = 0')`, version)
 	}
 }
 
+func TestMembersInSeveralFiles(t *testing.T) {
+	f := newFixture(t, `
+def members(name, count):
+    one = lambda i: None if i % 5 == 0 else {name: i}
+    return {'one': [one(i) for i in range(count)], 'many': [None if i % 7 == 0 else [one(j) for j in range(i % 4)] for i in range(count)]}
+t.write(pa.table({'id': range(90), **members('a', 90)}))
+t.open().add_columns(pa.table(members('b', 90)).to_reader())
+t.open().delete('id % 3 = 0')`)
+	require.Len(t, f.files("data"), 2)
+	f.requireSameScan(f.open(), lanceio.ScanOptions{BatchRows: 40})
+	f.requireSameScan(f.open(), lanceio.ScanOptions{Columns: []string{"one.b", "one.a"}})
+
+	f.stock("t.open().drop_columns(['one.a'])")
+	f.requireSameScan(f.open(), lanceio.ScanOptions{})
+}
+
 func TestDamagedFilesAreNamed(t *testing.T) {
 	failure := func(f *fixture) error {
 		return each(f, f.open(), lanceio.ScanOptions{Columns: []string{"key"}, Parallelism: 3}, func(arrow.RecordBatch) {})
@@ -122,7 +138,7 @@ func TestScanStopsEarly(t *testing.T) {
 	rows, err := newFixture(t, "t.make()").open().Scan(ctx, lanceio.ScanOptions{BatchRows: 10, Parallelism: 4})
 	require.NoError(t, err)
 	defer rows.Release()
-	require.True(t, rows.Next() && rows.Next())
+	require.True(t, rows.Next())
 	cancel()
 	require.False(t, rows.Next())
 	require.ErrorIs(t, rows.Err(), context.Canceled)

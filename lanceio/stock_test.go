@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/internal/oracle"
+	"github.com/lancebeam/lancebeam/internal/testserver"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -82,6 +83,13 @@ type fixture struct {
 func fixtureAt(t testing.TB, uri string) *fixture {
 	f := &fixture{TB: t, uri: uri, mem: memory.NewCheckedAllocator(memory.DefaultAllocator)}
 	t.Cleanup(func() { f.mem.AssertSize(t, 0) })
+	return f
+}
+
+func fixtureOnS3(t testing.TB) *fixture {
+	bucket := testserver.S3(t)
+	f := fixtureAt(t, bucket.URI+"/table.lance")
+	f.options = bucket.Options
 	return f
 }
 

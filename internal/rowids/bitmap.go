@@ -2,7 +2,6 @@ package rowids
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"math/bits"
@@ -30,11 +29,6 @@ func readBitmap(r io.Reader) (b *roaring.Bitmap, err error) {
 	if _, err := b.ReadFrom(r); err != nil {
 		return nil, err
 	}
-	// Other writers keep runs even where they save no space, which Validate objects to.
-	if err := b.Validate(); !errors.Is(err, roaring.ErrRunIntervalSize) {
-		return b, err
-	}
-	b.RunOptimize()
 	return b, b.Validate()
 }
 

@@ -58,7 +58,7 @@ func TestUnknownTypesSpoilOnlyTheirColumn(t *testing.T) {
 }
 
 func TestRefusedSchemas(t *testing.T) {
-	var deep arrow.DataType = arrow.PrimitiveTypes.Int8
+	deep := arrow.PrimitiveTypes.Int8
 	var stored []*filepb.Field
 	for id := range int32(MaxDepth + 1) {
 		deep = arrow.ListOf(deep)
