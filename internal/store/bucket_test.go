@@ -149,7 +149,7 @@ func checkServerSideJoin(t *testing.T, b testserver.Bucket) {
 	if dir.Scheme == "az" {
 		t.Skip("Azurite cannot stage a block from a URL, so its joins pass through the client")
 	}
-	sources, want := putSources(t, dir, 5*mib, 5*mib)
+	sources, want := putSources(t, dir, 5*mib+1, 5*mib+1)
 	before := store.Traffic()
 	require.GreaterOrEqual(t, before.BytesWritten-start.BytesWritten, int64(10*mib))
 	require.NoError(t, dir.Join("joined").Concat(t.Context(), sources, []byte("tail")))

@@ -129,7 +129,8 @@ func planParts(sources []Source, tail []byte, rules partRules) (parts []part) {
 	for _, s := range sources {
 		for rest := (span{s.Path.Key, 0, s.Size}); rest.size > 0; {
 			next := rest
-			if gathered == 0 && rest.size >= least {
+			// S3 copies a range only from an object that is above its least part size.
+			if gathered == 0 && rest.size > least {
 				next.size /= (rest.size + most - 1) / most
 				parts = append(parts, part{spans: []span{next}, copied: true})
 			} else {

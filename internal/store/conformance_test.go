@@ -154,13 +154,13 @@ func checkMissing(t *testing.T, p store.Path) {
 }
 
 func checkRacingCreates(t *testing.T, dir store.Path) {
-	// SeaweedFS makes each loser wait for a second.
-	rounds := 2
+	// SeaweedFS lets the losers through one by one, with waits of seconds that grow.
+	rounds, writers := 2, 4
 	if dir.IsLocal() {
-		rounds = 20
+		rounds, writers = 20, 8
 	}
 	for round := range rounds {
-		p, errs := dir.Join(fmt.Sprint(round)), make([]error, 8)
+		p, errs := dir.Join(fmt.Sprint(round)), make([]error, writers)
 		var group errgroup.Group
 		for i := range errs {
 			group.Go(func() error {
@@ -239,7 +239,7 @@ func putSources(t *testing.T, dir store.Path, sizes ...int) (sources []store.Sou
 
 func checkConcat(t *testing.T, dir store.Path) {
 	ctx, out := t.Context(), dir.Join("out", "file")
-	for i, sizes := range [][]int{{}, {0, 0}, slices.Repeat([]int{10}, 33), {5 * mib}, {5*mib - 1, 0, 5*mib + 1, 7}} {
+	for i, sizes := range [][]int{{}, {0, 0}, slices.Repeat([]int{10}, 33), {5*mib + 1}, {5*mib - 1, 0, 5*mib + 2, 7}} {
 		sources, want := putSources(t, dir, sizes...)
 		tail := noise(99, i%2*100)
 		require.NoError(t, out.Concat(ctx, sources, tail), sizes)
