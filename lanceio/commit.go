@@ -16,6 +16,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/internal/version"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 
 // signature must not say "lance", or stock Lance would take it for one of its
 // own old releases and try to repair the table.
-var signature = &tablepb.Writer{Library: "lancebeam", Version: "0.1.0"}
+var signature = &tablepb.Writer{Library: "lancebeam", Version: version.Number}
 
 // createManifest is a variable so that tests can lose its reply.
 var createManifest = store.Path.PutIfAbsent

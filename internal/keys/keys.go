@@ -75,8 +75,17 @@ func (c Codec) IsFloat() bool { return c.class == float }
 // Infinities returns the words of -Inf and +Inf for a float type. Every word
 // outside of them is a NaN.
 func (c Codec) Infinities() (negative, positive uint64) {
-	inf := map[int]uint64{2: 0x7c00, 4: 0x7f80_0000, 8: 0x7ff0_0000_0000_0000}[c.width]
+	inf := [...]uint64{2: 0x7c00, 4: 0x7f80_0000, 8: 0x7ff0_0000_0000_0000}[c.width]
 	return (c.signBit() - 1) ^ inf, c.signBit() | inf
+}
+
+// IsNaN reports whether key i of a list is a NaN.
+func (c Codec) IsNaN(l *List, i int) bool {
+	if !c.IsFloat() {
+		return false
+	}
+	negative, positive := c.Infinities()
+	return l.Words[i] < negative || l.Words[i] > positive
 }
 
 // NaN returns the word of the usual NaN of a float type.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -51,6 +52,15 @@ func (l Limits) Resolve() Limits {
 	}
 	l.Threads = int(max(min(int64(l.Threads), l.usable()/minShare), 1))
 	return l
+}
+
+// Enforce makes the Go runtime keep the whole process within l. It is for a
+// process that does nothing else.
+func (l Limits) Enforce() {
+	if l.Threads > 0 {
+		runtime.GOMAXPROCS(l.Threads)
+	}
+	debug.SetMemoryLimit(l.Resolve().Memory - overhead*3/4)
 }
 
 // Share returns the bytes that one piece of work may hold.

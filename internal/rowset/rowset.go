@@ -11,10 +11,6 @@
 package rowset
 
 import (
-	"bytes"
-	"encoding/binary"
-	"errors"
-	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -90,58 +86,22 @@ func (s Set) Batches() iter.Seq[[]uint64] {
 	}
 }
 
-// Append appends the stored form of s to dst.
-func (s Set) Append(dst []byte) []byte {
-	start, count := len(dst), uint32(0)
-	out := bytes.NewBuffer(append(dst, 0, 0, 0, 0))
-	for _, high := range slices.Sorted(maps.Keys(s)) {
-		group := s[high]
-		if group.IsEmpty() {
-			continue
-		}
-		group.RunOptimize()
-		header := binary.LittleEndian.AppendUint32(out.AvailableBuffer(), high)
-		out.Write(binary.LittleEndian.AppendUint32(header, uint32(group.GetSerializedSizeInBytes())))
-		_, _ = group.WriteTo(out) // a bytes.Buffer cannot fail
-		count++
+// Live returns the ids that live maps to, leaving out those that it refuses.
+func (s Set) Live(live func(id uint64) (uint64, bool)) Set {
+	result := Set{}
+	for ids := range s.Batches() {
+		result.Add(KeepLive(ids, live)...)
 	}
-	binary.LittleEndian.PutUint32(out.Bytes()[start:], count)
-	return out.Bytes()
+	return result
 }
 
-var errCutShort = errors.New("a stored row set is cut short")
-
-// Parse reads a stored set. fragmentRows gives the size of a fragment that is
-// stored as whole.
-func Parse(data []byte, fragmentRows func(id uint32) int64) (Set, error) {
-	if len(data) < 4 {
-		return nil, errCutShort
-	}
-	set, count := Set{}, binary.LittleEndian.Uint32(data)
-	for data = data[4:]; count > 0; count-- {
-		if len(data) < 8 || int64(binary.LittleEndian.Uint32(data[4:])) > int64(len(data)-8) {
-			return nil, errCutShort
+// KeepLive is [Set.Live] for a slice, which it overwrites.
+func KeepLive(ids []uint64, live func(id uint64) (uint64, bool)) []uint64 {
+	kept := ids[:0]
+	for _, id := range ids {
+		if id, ok := live(id); ok {
+			kept = append(kept, id)
 		}
-		high, size := binary.LittleEndian.Uint32(data), binary.LittleEndian.Uint32(data[4:])
-		group := roaring.New()
-		if size == 0 {
-			group.AddRange(0, uint64(fragmentRows(high)))
-		} else if err := parseGroup(group, data[8:8+size]); err != nil {
-			return nil, fmt.Errorf("a stored row set is damaged: %w", err)
-		}
-		set.Union(Set{high: group})
-		data = data[8+size:]
 	}
-	return set, nil
-}
-
-func parseGroup(group *roaring.Bitmap, data []byte) error {
-	if err := group.UnmarshalBinary(data); err != nil {
-		return err
-	}
-	// Other writers keep runs where an array would be smaller, which is harmless.
-	if err := group.Validate(); err != nil && !errors.Is(err, roaring.ErrRunIntervalSize) {
-		return err
-	}
-	return nil
+	return kept
 }

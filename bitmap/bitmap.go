@@ -1,0 +1,110 @@
+// Package bitmap builds, merges, checks and searches Lance's BITMAP index.
+//
+// A segment is one Lance file, bitmap_page_lookup.lance, with a row for each
+// distinct value: the key, and the set of its rows' ids. The null key comes
+// first and the others ascend, but a reader must not rely on that.
+//
+// Programs use it through the index and pipelines packages.
+package bitmap
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/keys"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+const (
+	fileName   = "bitmap_page_lookup.lance"
+	batchBytes = 1 << 20
+)
+
+// Kind plugs BITMAP into the index workflow.
+var Kind indexkind.Kind = kind{}
+
+type kind struct{}
+
+func (kind) Name() string { return "bitmap" }
+
+func (kind) Owns(segment lanceio.IndexSegment) bool {
+	return indexkind.HasDetails(segment, "BitmapIndexDetails") && segment.IndexVersion == 0
+}
+
+func (kind) StoresRowIDs(int32) bool { return true }
+
+func (kind) Prepare(_ context.Context, _ *indexkind.Spec, target indexkind.Target) error {
+	_, err := keys.For(target.Type)
+	return err
+}
+
+func (kind) Adopt(context.Context, *indexkind.Spec, indexkind.Stored) error { return nil }
+
+func fileSchema(t arrow.DataType) *arrow.Schema {
+	return arrow.NewSchema([]arrow.Field{
+		{Name: "keys", Type: t, Nullable: true},
+		{Name: "bitmaps", Type: arrow.BinaryTypes.Binary, Nullable: true},
+	}, nil)
+}
+
+// compareKeys orders keys in the form of keys.Codec.Key, the null first.
+func compareKeys(a, b []byte) int {
+	switch {
+	case a == nil && b != nil:
+		return -1
+	case a != nil && b == nil:
+		return 1
+	}
+	return bytes.Compare(a, b)
+}
+
+// rowWriter writes rows of the file in batches.
+type rowWriter struct {
+	out   indexkind.FileWriter
+	codec keys.Codec
+	// rows counts all that were added.
+	rows int64
+
+	keys     [][]byte
+	keyBytes int
+	sets     keys.List
+	scratch  []byte
+}
+
+var setCodec, _ = keys.For(arrow.BinaryTypes.Binary)
+
+// writeRows calls fill with a writer to out, and flushes it.
+func writeRows(out indexkind.FileWriter, t arrow.DataType, fill func(*rowWriter) error) error {
+	codec, err := keys.For(t)
+	if err != nil {
+		return err
+	}
+	w := &rowWriter{out: out, codec: codec, sets: keys.List{Wide: true}}
+	if err := fill(w); err != nil {
+		return err
+	}
+	return w.flush()
+}
+
+// add keeps key, and copies the stored set.
+func (w *rowWriter) add(key, set []byte) error {
+	w.keys, w.keyBytes = append(w.keys, key), w.keyBytes+len(key)
+	w.sets.Add(set)
+	if w.rows++; w.keyBytes+len(w.sets.Data) < batchBytes {
+		return nil
+	}
+	return w.flush()
+}
+
+func (w *rowWriter) flush() error {
+	if len(w.keys) == 0 {
+		return nil
+	}
+	err := w.out.WriteColumns(w.codec.Array(w.keys), setCodec.Decode(&w.sets, &w.scratch))
+	w.keys, w.keyBytes = w.keys[:0], 0
+	w.sets.Reset()
+	return err
+}

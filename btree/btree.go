@@ -1,0 +1,97 @@
+// Package btree builds, merges, checks and searches Lance's BTREE index.
+//
+// A segment is two Lance files:
+//
+//	page_data.lance    values, ids: every entry in key order, nulls first
+//	page_lookup.lance  min, max, null_count, page_idx: a row per page
+//
+// A page is batch_size neighbouring rows of page_data.lance, and has nothing to
+// do with that file's own pages. A page that starts with a null has a null min.
+//
+// Programs use it through the index and pipelines packages.
+package btree
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/keys"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+const (
+	dataFile    = "page_data.lance"
+	lookupFile  = "page_lookup.lance"
+	pageSizeKey = "batch_size"
+
+	defaultPageSize = 4096
+	maxPageSize     = 1 << 24
+
+	// Version 0 holds row ids, and version 1 addresses. Where those are the same
+	// we write 0, as stock Lance does, because releases before 14 ignore 1.
+	rowIDVersion   = 0
+	addressVersion = 1
+)
+
+// Kind plugs BTREE into the index workflow.
+var Kind indexkind.Kind = kind{}
+
+type kind struct{}
+
+func (kind) Name() string { return "btree" }
+
+func (kind) Owns(segment lanceio.IndexSegment) bool {
+	return indexkind.HasDetails(segment, "BTreeIndexDetails") && segment.IndexVersion <= addressVersion
+}
+
+func (kind) StoresRowIDs(version int32) bool { return version == rowIDVersion }
+
+func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Target) error {
+	spec.PageSize = cmp.Or(spec.PageSize, defaultPageSize)
+	if spec.PageSize < 1 || spec.PageSize > maxPageSize {
+		return failure.Usagef("the page size must be from 1 to %d, not %d", maxPageSize, spec.PageSize)
+	}
+	if spec.Prefetch < 0 {
+		return failure.Usagef("prefetch must be positive, not %d", spec.Prefetch)
+	}
+	if !spec.Adopted && target.Table.HasStableRowIDs() {
+		spec.IndexVersion = addressVersion
+	}
+	_, err := keys.For(target.Type)
+	return err
+}
+
+func (kind) Adopt(ctx context.Context, spec *indexkind.Spec, segment indexkind.Stored) error {
+	file, err := segment.Open(ctx, lookupFile)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	pageSize, err := pageSizeOf(file)
+	spec.PageSize = cmp.Or(spec.PageSize, int(pageSize))
+	spec.IndexKey = "row addresses"
+	if segment.HoldsRowIDs {
+		spec.IndexKey = "stable row ids"
+	}
+	return err
+}
+
+func dataSchema(t arrow.DataType) *arrow.Schema {
+	return arrow.NewSchema([]arrow.Field{
+		{Name: "values", Type: t, Nullable: true},
+		{Name: "ids", Type: arrow.PrimitiveTypes.Uint64},
+	}, nil)
+}
+
+func lookupSchema(t arrow.DataType) *arrow.Schema {
+	return arrow.NewSchema([]arrow.Field{
+		{Name: "min", Type: t, Nullable: true},
+		{Name: "max", Type: t, Nullable: true},
+		{Name: "null_count", Type: arrow.PrimitiveTypes.Uint32},
+		{Name: "page_idx", Type: arrow.PrimitiveTypes.Uint32},
+	}, nil)
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/pipelines"
+)
+
+var verifyCommand = cli.Command{
+	Name:     "verify",
+	Summary:  "Check an index against the table's rows, and measure a vector index's recall.",
+	Usage:    "--dataset URI --name NAME [flags]",
+	Examples: []string{"buildindex verify --dataset flights.lance --name tailnum_idx"},
+	Setup: func(c *cli.Call) func(context.Context) error {
+		c.TableFlags()
+		name := nameFlag(c)
+		c.JobFlags()
+		return func(ctx context.Context) error {
+			if err := c.Require("name"); err != nil {
+				return err
+			}
+			table, how, err := c.OpenJob(ctx)
+			if err != nil {
+				return err
+			}
+			report, err := pipelines.VerifyIndex(ctx, table, *name, how)
+			if err != nil || c.Submitted() {
+				return err
+			}
+			if err := c.Print(report, func(w io.Writer) { printReport(w, report) }); err != nil || report.OK {
+				return err
+			}
+			return fmt.Errorf("index %q is wrong, so rebuild it: segment %s: %s", *name, report.Fault.Segment, report.Fault.Reason)
+		}
+	},
+}
+
+func printReport(w io.Writer, r index.Report) {
+	if !r.OK {
+		return // the error says it
+	}
+	fmt.Fprintf(w, "Index %s (%s on %s) is right at version %d.\n", cli.Safe(r.Name), r.Type, cli.Safe(r.Column), r.Version)
+	fmt.Fprintf(w, "  checked %s in %s\n", cli.Counted(r.Rows, "row"), cli.Counted(r.Segments, "segment"))
+	if r.UncoveredRows > 0 {
+		fmt.Fprintf(w, "  not covered: %s, which queries scan; --incremental adds them\n", cli.Counted(r.UncoveredRows, "row"))
+	}
+	if q := r.Quality; q != nil {
+		fmt.Fprintf(w, "  %s, %d empty; rows in each: smallest %d, median %d, largest %d\n",
+			cli.Counted(q.Partitions, "partition"), q.EmptyPartitions, q.SmallestPartition, q.MedianPartition, q.LargestPartition)
+		fmt.Fprintf(w, "  against exact search, for %s:\n", cli.Counted(q.Queries, "vector"))
+		for i, probes := range q.Probes {
+			fmt.Fprintf(w, "    nprobes %-5d recall@10 %.3f\n", probes, q.Recall[i])
+		}
+	}
+}

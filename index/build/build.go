@@ -1,0 +1,51 @@
+// Package build builds, merges and checks index segments in the calling process,
+// on all its cores and without Beam.
+package build
+
+import (
+	"context"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/indexjob"
+	"github.com/lancebeam/lancebeam/job"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// Index builds an index, and commits it unless options say otherwise.
+func Index(ctx context.Context, table *lanceio.Table, options index.Options, how job.Options) (index.Summary, error) {
+	b, err := indexjob.LaunchBuild(ctx, table, options, how)
+	if err != nil {
+		return index.Summary{}, err
+	}
+	return b.Finish(ctx, b.RunHere(ctx))
+}
+
+// Segments builds segments for [index.Commit], usually of some of the table's
+// fragments. Lance's clean-up removes their files if they are not committed
+// within seven days.
+func Segments(ctx context.Context, table *lanceio.Table, options index.Options, how job.Options) ([]index.Segment, error) {
+	options.Uncommitted = true
+	summary, err := Index(ctx, table, options, how)
+	return summary.Segments, err
+}
+
+// Merge makes one uncommitted segment of several, which may be committed or not,
+// and built by stock Lance or not. It does not read the table's column, and
+// leaves out the entries of rows and fragments that are no longer live.
+func Merge(ctx context.Context, table *lanceio.Table, segments []index.Segment, how job.Options) (index.Segment, error) {
+	b, err := indexjob.LaunchMerge(ctx, table, segments, how)
+	if err != nil {
+		return index.Segment{}, err
+	}
+	return b.FinishMerge(ctx, b.RunHere(ctx))
+}
+
+// Verify checks an index against the table's rows. A wrong index is no error:
+// the report says what is wrong.
+func Verify(ctx context.Context, table *lanceio.Table, name string, how job.Options) (index.Report, error) {
+	v, err := indexjob.LaunchVerify(ctx, table, name, how)
+	if err != nil {
+		return index.Report{}, err
+	}
+	return v.Finish(ctx, v.RunHere(ctx))
+}

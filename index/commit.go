@@ -1,0 +1,102 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lancebeam/lancebeam/internal/coverage"
+	"github.com/lancebeam/lancebeam/internal/kinds"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// Commit adds segments to the index of the given name, in one transaction, and
+// returns the new version. They replace the index's segments that they cover
+// whole, and the others stay. If the index has them all already, it returns table.
+//
+// It refuses segments that overlap each other or part of an existing one, mix
+// types or columns, lack files, or were built from data that has changed since.
+func Commit(ctx context.Context, table *lanceio.Table, name string, segments []Segment) (*lanceio.Table, error) {
+	if name == "" || len(segments) == 0 {
+		return nil, errors.New("a commit needs an index name and at least one segment")
+	}
+	existing, err := coverage.Segments(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	var change lanceio.CreateIndex
+	var given []lanceio.IndexSegment
+	for _, segment := range segments {
+		i := slices.IndexFunc(existing, func(s lanceio.IndexSegment) bool { return s.UUID == segment.UUID })
+		switch {
+		case i < 0:
+			added, err := unchanged(ctx, table, segment)
+			if err != nil {
+				return nil, err
+			}
+			added.Name = name
+			given, change.Add = append(given, added), append(change.Add, added)
+		case existing[i].Name == name:
+			given, existing = append(given, existing[i]), slices.Delete(existing, i, i+1)
+		default:
+			return nil, fmt.Errorf("segment %s is already part of index %q", segment.UUID, existing[i].Name)
+		}
+	}
+	covered, err := coverage.Disjoint(given)
+	if err != nil {
+		return nil, err
+	}
+	existing = slices.DeleteFunc(existing, func(s lanceio.IndexSegment) bool { return s.Name != name })
+	var kept []lanceio.IndexSegment
+	if change.Remove, kept, err = coverage.Displace(existing, covered); err != nil {
+		return nil, err
+	}
+	if err := checkFit(ctx, table, slices.Concat(given, kept), len(given)); err != nil {
+		return nil, err
+	}
+	if len(change.Add) == 0 {
+		return table, nil
+	}
+	return table.Commit(ctx, lanceio.Transaction{Operation: change})
+}
+
+// unchanged returns a segment's metadata, if it is still right for table.
+func unchanged(ctx context.Context, table *lanceio.Table, s Segment) (lanceio.IndexSegment, error) {
+	if err := s.check(); err != nil {
+		return lanceio.IndexSegment{}, err
+	}
+	if _, ok := table.ColumnByID(s.FieldID); !ok {
+		return lanceio.IndexSegment{}, fmt.Errorf("segment %s is on column %q, which the table no longer has", s.UUID, s.Column)
+	}
+	origin := coverage.Origin{Version: s.StampedAt, FieldID: s.FieldID, Fragments: s.Fragments, Stamps: s.Stamps}
+	changes, err := origin.Changes(ctx, table)
+	if err == nil && len(changes) > 0 {
+		err = fmt.Errorf("the data of segment %s has changed since version %d, so build it again: %s", s.UUID, s.StampedAt, changes[0])
+	}
+	return s.Metadata(), err
+}
+
+// checkFit checks that segments can form one index, and that the first n have their files.
+func checkFit(ctx context.Context, table *lanceio.Table, segments []lanceio.IndexSegment, n int) error {
+	kind, ok := kinds.Of(segments[0])
+	if !ok {
+		return fmt.Errorf("segment %s is of type %s, which cannot be checked here", segments[0].UUID, kinds.NameOf(segments[0]))
+	}
+	if err := coverage.CheckFiles(ctx, table, segments[:n]); err != nil {
+		return err
+	}
+	column, _ := table.ColumnByID(segments[0].FieldIDs[0])
+	_, _, err := coverage.Stored(ctx, table, kind, column, segments)
+	return err
+}
+
+// Drop removes an index, and returns the new version. Its files stay for older
+// versions, until Lance's clean-up removes those.
+func Drop(ctx context.Context, table *lanceio.Table, name string) (*lanceio.Table, error) {
+	segments, err := coverage.Existing(ctx, table, name)
+	if err != nil {
+		return nil, err
+	}
+	return table.Commit(ctx, lanceio.Transaction{Operation: lanceio.CreateIndex{Remove: segments}})
+}

@@ -1,0 +1,131 @@
+// Package index describes Lance indexes, and commits, lists and drops them.
+//
+// An index is one or more segments under one name, each covering other
+// fragments. Making one takes up to three steps, which a scheduler of your own
+// can run on different machines: build segments, merge some of them, and commit
+// them all in one transaction. Package index/build does the first two in the
+// calling process, and package pipelines does all three on a Beam runner.
+package index
+
+// Options says which index to build.
+type Options struct {
+	// Column is a column's name, or a dotted path to a nested field.
+	Column string
+	// Type is btree, zonemap, bitmap, ivf_pq, ivf_sq or ivf_flat, in any letter
+	// case. An incremental build can leave it and Column to the existing index.
+	Type string
+	// Name defaults to <column>_idx.
+	Name string
+	// NumSegments is lowered to the number of fragments. It does not limit
+	// parallelism. The default is one for every 250 million rows, or more for a
+	// very wide column.
+	NumSegments int
+	// Fragments, if not nil, limits the build to the fragments with these ids.
+	// Segments of the index that cover none of them stay.
+	Fragments []uint32
+	// Incremental limits the build to fragments that the index does not cover
+	// yet, and follows its settings. It also drops segments whose fragments are
+	// all gone, and merges small ones once there are many.
+	Incremental bool
+	// NoReplace refuses to replace an index, or segments, of the same name.
+	NoReplace bool
+	// Uncommitted leaves the table as it is, and returns the segments.
+	Uncommitted bool
+
+	Settings
+}
+
+// Settings tunes an index. A zero field takes its default.
+type Settings struct {
+	// PageSize is the rows in a page of a btree, which a lookup reads whole.
+	// The default is 4096.
+	PageSize int
+	// Prefetch is how many pages of each sorted run a btree's merge reads ahead.
+	// The default suits the store.
+	Prefetch int
+	// RowsPerZone is the rows that a zonemap summarises together. The default is 8192.
+	RowsPerZone int
+
+	// Metric is a vector index's distance: l2, the default, cosine or dot.
+	Metric string
+	// NumPartitions defaults to what suits a segment's rows.
+	NumPartitions int
+	// NumSubVectors is for ivf_pq, and must divide the dimension.
+	NumSubVectors int
+	// NumBits is the size of an ivf_pq code: 8, the default, or 4.
+	NumBits int
+	// Seed drives sampling and training. The same seed gives the same model.
+	Seed uint64
+	// Model is the path or URI of a stored model: the one to build with, or
+	// where to store the one that is trained.
+	Model string
+	// Centroids and Codebook are .npy files of values that were trained elsewhere.
+	Centroids string
+	Codebook  string
+}
+
+// Summary is the result of a build.
+type Summary struct {
+	Name   string `json:"name"`
+	Type   string `json:"type"`
+	Column string `json:"column"`
+	// Committed is false for an uncommitted build, and when there was nothing to do.
+	Committed bool `json:"committed"`
+	// Version is the table version that was committed, or else the one read.
+	Version uint64 `json:"version"`
+	// Rows counts the rows in the new segments, and RowsRead those that came from
+	// the table in this run, rather than from older segments or an earlier run.
+	Rows     int64 `json:"rows"`
+	RowsRead int64 `json:"rows_read"`
+	// RowsResumed counts the rows that an earlier run had finished.
+	RowsResumed int64 `json:"rows_resumed"`
+	// Skipped counts the rows that cannot be indexed, by reason.
+	Skipped   map[string]int64 `json:"skipped,omitempty"`
+	Fragments int              `json:"fragments"`
+	Bytes     int64            `json:"bytes"`
+	// Replaced counts the segments that were removed.
+	Replaced int       `json:"replaced"`
+	Warnings []string  `json:"warnings,omitempty"`
+	Segments []Segment `json:"segments"`
+}
+
+// Report is the result of checking an index against its table.
+type Report struct {
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Column   string `json:"column"`
+	Version  uint64 `json:"version"`
+	Segments int    `json:"segments"`
+	// Rows counts the rows that the index covers. Queries scan the uncovered ones.
+	Rows          int64 `json:"rows"`
+	UncoveredRows int64 `json:"uncovered_rows"`
+	OK            bool  `json:"ok"`
+	// Fault is the first thing that is wrong, unless OK.
+	Fault *Fault `json:"fault,omitempty"`
+	// Quality is set for a vector index.
+	Quality *Quality `json:"quality,omitempty"`
+}
+
+// Fault is something wrong with a segment.
+type Fault struct {
+	Segment string `json:"segment"`
+	// Address is that of the first wrong row, if the fault has one.
+	Address *uint64 `json:"address,omitempty"`
+	Reason  string  `json:"reason"`
+}
+
+// Quality is how well a vector index answers.
+type Quality struct {
+	// Queries is the number of vectors that were searched for.
+	Queries int `json:"queries"`
+	// Recall[i] is the share of the ten nearest rows that are found when
+	// Probes[i] partitions are searched.
+	Probes []int     `json:"nprobes"`
+	Recall []float64 `json:"recall_at_10"`
+	// The rest is the balance of the partitions, in rows.
+	Partitions        int   `json:"partitions"`
+	EmptyPartitions   int   `json:"empty_partitions"`
+	SmallestPartition int64 `json:"smallest_partition"`
+	MedianPartition   int64 `json:"median_partition"`
+	LargestPartition  int64 `json:"largest_partition"`
+}

@@ -1,0 +1,100 @@
+// Package coverage decides which fragments an index segment may claim, and which
+// segments it displaces.
+package coverage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// Stamp records the state of one column in one fragment: its data files, and how
+// many rows were deleted. Fragment ids alone prove nothing, since an overwrite
+// may start them again.
+func Stamp(table *lanceio.Table, fragmentID uint32, fieldID int32) string {
+	fragment, _ := table.Fragment(fragmentID)
+	return fmt.Sprintf("%s/%d", table.DataFingerprint(fragmentID, fieldID), fragment.DeletedRows)
+}
+
+// Origin is what a segment was built from: a stamp for each fragment, as of one version.
+type Origin struct {
+	Version   uint64
+	FieldID   int32
+	Fragments []uint32
+	Stamps    []string
+}
+
+// Change is a fragment that a segment no longer describes.
+type Change struct {
+	Fragment uint32
+	// Gone says that the fragment no longer exists.
+	Gone   bool
+	reason string
+}
+
+func (c Change) String() string { return fmt.Sprintf("fragment %d %s", c.Fragment, c.reason) }
+
+// Changes returns the fragments whose live rows the segment may not hold in table.
+// Rows deleted since do no harm: readers mask them.
+func (o Origin) Changes(ctx context.Context, table *lanceio.Table) ([]Change, error) {
+	var changes []Change
+	var hadDeletions []uint32
+	for i, id := range o.Fragments {
+		data, deleted, _ := strings.Cut(o.Stamps[i], "/")
+		_, exists := table.Fragment(id)
+		switch {
+		case !exists:
+			changes = append(changes, Change{id, true, "no longer exists: it was compacted, deleted or overwritten"})
+		case data != table.DataFingerprint(id, o.FieldID):
+			changes = append(changes, Change{id, false, "holds other data now: the column was rewritten or the table overwritten"})
+		case deleted != "0" && table.Version() != o.Version:
+			hadDeletions = append(hadDeletions, id)
+		}
+	}
+	revived, err := o.revivals(ctx, table, hadDeletions)
+	return append(changes, revived...), err
+}
+
+// revivals finds fragments in which restoring an old version brought back rows
+// that the segment left out as deleted.
+func (o Origin) revivals(ctx context.Context, table *lanceio.Table, fragments []uint32) ([]Change, error) {
+	if len(fragments) == 0 {
+		return nil, nil
+	}
+	then, err := lanceio.Open(ctx, table.URI(), lanceio.WithVersion(o.Version), lanceio.WithStorageOptions(table.StorageOptions()))
+	if err != nil && !errors.Is(err, lanceio.ErrNotFound) {
+		return nil, err
+	}
+	stamps := map[uint32]string{}
+	for i, id := range o.Fragments {
+		stamps[id] = o.Stamps[i]
+	}
+	var changes []Change
+	for _, id := range fragments {
+		now, err := table.DeletedRows(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		var revived bool
+		if then == nil {
+			// That version has been cleaned up, and only the count is left to go by.
+			var before uint64
+			_, deleted, _ := strings.Cut(stamps[id], "/")
+			_, _ = fmt.Sscan(deleted, &before)
+			revived = now.GetCardinality() < before
+		} else if before, err := then.DeletedRows(ctx, id); err != nil {
+			return nil, err
+		} else {
+			revived = !roaring.AndNot(before, now).IsEmpty()
+		}
+		if revived {
+			changes = append(changes, Change{id, false, "has rows that were deleted then: the table was restored"})
+		}
+	}
+	return changes, nil
+}

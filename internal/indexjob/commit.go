@@ -1,0 +1,171 @@
+package indexjob
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/coverage"
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/run"
+	"github.com/lancebeam/lancebeam/internal/workdir"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// Commit is the last step: it commits all segments in one transaction, unless
+// the job is Uncommitted, and publishes the summary.
+func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, error) {
+	group, err := complete(group, b.Segments)
+	if err != nil {
+		return nil, err
+	}
+	var p plan
+	if err := b.Work.Load(ctx, planRecord, &p); err != nil {
+		return nil, err
+	}
+	summary := b.summarise(p, group)
+	var outputs []workdir.Output
+	for _, joined := range group {
+		outputs = append(outputs, joined.Folder)
+	}
+	err = b.Config.Commit(ctx, outputs, func(ctx context.Context) error { return b.commit(ctx, &summary, p.Remove) })
+	if err != nil {
+		return nil, err
+	}
+	var result any = summary
+	if b.Uncommitted && b.Detached {
+		lines := run.Lines{}
+		for _, segment := range summary.Segments {
+			lines = append(lines, segment)
+		}
+		result = lines
+	}
+	return []index.Summary{summary}, b.Publish(ctx, result)
+}
+
+func (b Build) emptySummary() index.Summary {
+	return index.Summary{Name: b.Name, Type: b.Kind, Column: b.Column, Version: b.Table.Version, Segments: []index.Segment{}}
+}
+
+func (b Build) summarise(p plan, group []Joined) index.Summary {
+	summary := b.emptySummary()
+	var totals Totals
+	for i, joined := range group {
+		segment := p.Segments[i]
+		segment.UUID, segment.Type = path.Base(string(joined.Folder)), b.Kind
+		segment.DetailsURL, segment.Details = joined.Output.DetailsURL, append([]byte{}, joined.Output.Details...)
+		segment.CreatedAt = time.Now().UTC().Truncate(time.Millisecond)
+		for _, file := range joined.Output.Files {
+			segment.Files = append(segment.Files, index.File(file))
+		}
+		totals.add(joined.Totals)
+		summary.Segments = append(summary.Segments, segment)
+		summary.Fragments, summary.Bytes = summary.Fragments+len(segment.Fragments), summary.Bytes+segment.Bytes()
+		for _, warning := range joined.Output.Warnings {
+			if !slices.Contains(summary.Warnings, warning) {
+				summary.Warnings = append(summary.Warnings, warning)
+			}
+		}
+	}
+	summary.Rows, summary.RowsRead, summary.RowsResumed, summary.Skipped = totals.Rows, totals.Read, totals.Resumed, totals.Skipped
+	return summary
+}
+
+func (b Build) commit(ctx context.Context, summary *index.Summary, remove []string) error {
+	// The commit is judged from the version that was read, or if a clean-up has
+	// removed that, from the newest.
+	table, err := b.openTable(ctx)
+	if errors.Is(err, lanceio.ErrNotFound) {
+		table, err = b.openVersion(ctx, 0)
+	}
+	if err != nil {
+		return err
+	}
+	var change lanceio.CreateIndex
+	for _, segment := range summary.Segments {
+		change.Add = append(change.Add, segment.Metadata())
+	}
+	if err := coverage.CheckFiles(ctx, table, change.Add); err != nil || b.Uncommitted {
+		return err
+	}
+	existing, err := coverage.Named(ctx, table, b.Name)
+	if err != nil {
+		return err
+	}
+	if len(change.Add) == 0 || !slices.ContainsFunc(existing, hasUUID(change.Add[0].UUID)) {
+		if change.Remove, err = b.stillThere(existing, remove); err != nil {
+			return err
+		}
+		if err := b.dropChanged(ctx, table, summary.Segments, change.Add); err != nil {
+			return err
+		}
+		if table, err = table.Commit(ctx, lanceio.Transaction{ID: b.ID, Operation: change}); err != nil {
+			return err
+		}
+	}
+	summary.Committed, summary.Version, summary.Replaced = true, table.Version(), len(remove)
+	noteLostCoverage(ctx, table, summary)
+	return nil
+}
+
+func hasUUID(id string) func(lanceio.IndexSegment) bool {
+	return func(s lanceio.IndexSegment) bool { return s.UUID == id }
+}
+
+// stillThere returns the segments that the job saw at its start, and replaces.
+func (b Build) stillThere(existing []lanceio.IndexSegment, ids []string) ([]lanceio.IndexSegment, error) {
+	segments := make([]lanceio.IndexSegment, len(ids))
+	for i, id := range ids {
+		at := slices.IndexFunc(existing, hasUUID(id))
+		if at < 0 {
+			return nil, failure.Conflictf("another writer replaced or dropped index %q during the build", b.Name)
+		}
+		segments[i] = existing[at]
+	}
+	return segments, nil
+}
+
+// dropChanged takes the fragments that were rewritten before table's version out
+// of the new segments.
+func (b Build) dropChanged(ctx context.Context, table *lanceio.Table, segments []index.Segment, added []lanceio.IndexSegment) error {
+	if _, ok := table.ColumnByID(b.FieldID); !ok {
+		return fmt.Errorf("column %q was dropped during the build", b.Column)
+	}
+	for i, segment := range segments {
+		changes, err := originOf(segment).Changes(ctx, table)
+		if err != nil {
+			return err
+		}
+		for _, change := range changes {
+			if change.Gone || len(changes) == len(segment.Fragments) {
+				return failure.Conflictf("the table changed during the build: %s", change)
+			}
+			added[i].Fragments.Remove(change.Fragment)
+		}
+	}
+	return nil
+}
+
+// noteLostCoverage tells the user of fragments that the commit had to leave out.
+// It cannot fail, because by now the commit exists.
+func noteLostCoverage(ctx context.Context, table *lanceio.Table, summary *index.Summary) {
+	committed, _ := coverage.Named(ctx, table, summary.Name)
+	for i, segment := range summary.Segments {
+		at := slices.IndexFunc(committed, hasUUID(segment.UUID))
+		if at < 0 {
+			continue
+		}
+		lost := segment.Metadata().Fragments
+		lost.AndNot(committed[at].Fragments)
+		if lost.And(coverage.Fragments(table)); !lost.IsEmpty() {
+			summary.Warnings = append(summary.Warnings, fmt.Sprintf(
+				"the column changed during the build in fragments %s, which are not covered: an incremental build adds them", coverage.Format(lost)))
+			summary.Fragments -= int(lost.GetCardinality())
+			summary.Segments[i] = index.Describe(table, committed[at])
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package indexjob
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/coverage"
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/run"
+	"github.com/lancebeam/lancebeam/job"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// newMergeRequest asks for one uncommitted segment made of existing ones.
+func newMergeRequest(ctx context.Context, table *lanceio.Table, segments []index.Segment, how job.Options) (*request, error) {
+	if len(segments) == 0 {
+		return nil, failure.Usagef("there are no segments to merge")
+	}
+	r := &request{table: table, how: how, name: segments[0].Name, uncommitted: true}
+	inputs, err := r.stillLive(ctx, segments)
+	if err != nil {
+		return nil, err
+	}
+	if r.kind, r.column, err = kindAndColumn(table, inputs[0]); err != nil {
+		return nil, err
+	}
+	if err := coverage.CheckFiles(ctx, table, inputs); err != nil {
+		return nil, err
+	}
+	_, specs, err := coverage.Stored(ctx, table, r.kind, r.column, inputs)
+	if err != nil {
+		return nil, err
+	}
+	for i, spec := range specs {
+		if spec.MergeKey != specs[0].MergeKey {
+			return nil, fmt.Errorf("segment %s has %s and segment %s has %s, so they cannot be merged: commit them together instead",
+				inputs[0].UUID, specs[0].MergeKey, inputs[i].UUID, spec.MergeKey)
+		}
+	}
+	covered, err := coverage.Disjoint(inputs)
+	if err != nil {
+		return nil, err
+	}
+	if covered.IsEmpty() && slices.ContainsFunc(segments, func(s index.Segment) bool { return len(s.Fragments) > 0 }) {
+		return nil, fmt.Errorf("the data of every fragment has changed since the segments were built: build them again")
+	}
+	r.spec, r.segments = specs[0], []contents{{imports: inputs}}
+	return r, nil
+}
+
+// stillLive returns the segments, each claiming only the fragments that it is
+// still right for.
+func (r *request) stillLive(ctx context.Context, segments []index.Segment) ([]lanceio.IndexSegment, error) {
+	committed, err := coverage.Segments(ctx, r.table)
+	if err != nil {
+		return nil, err
+	}
+	live := make([]lanceio.IndexSegment, len(segments))
+	for i, segment := range segments {
+		// The table keeps the coverage of its own segments up to date.
+		if at := slices.IndexFunc(committed, func(s lanceio.IndexSegment) bool { return s.UUID == segment.UUID }); at >= 0 {
+			live[i] = committed[at]
+			continue
+		}
+		changes, err := originOf(segment).Changes(ctx, r.table)
+		if err != nil {
+			return nil, err
+		}
+		live[i] = segment.Metadata()
+		for _, change := range changes {
+			live[i].Fragments.Remove(change.Fragment)
+		}
+		if len(changes) > 0 {
+			run.Notef(r.how, "leaving out %d of the fragments of segment %s: %s", len(changes), segment.UUID, changes[0])
+		}
+	}
+	return live, nil
+}
+
+func originOf(s index.Segment) coverage.Origin {
+	return coverage.Origin{Version: s.StampedAt, FieldID: s.FieldID, Fragments: s.Fragments, Stamps: s.Stamps}
+}

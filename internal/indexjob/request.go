@@ -1,0 +1,257 @@
+package indexjob
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/coverage"
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/kinds"
+	"github.com/lancebeam/lancebeam/internal/run"
+	"github.com/lancebeam/lancebeam/job"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// request is a build that has been checked against its table.
+type request struct {
+	table  *lanceio.Table
+	how    job.Options
+	kind   indexkind.Kind
+	column lanceio.Column
+	name   string
+	spec   indexkind.Spec
+
+	uncommitted bool
+	// modelOutput is set if the job only trains.
+	modelOutput string
+
+	segments []contents
+	remove   []lanceio.IndexSegment
+}
+
+// contents is what goes into one new segment.
+type contents struct {
+	fragments []lanceio.Fragment
+	imports   []lanceio.IndexSegment
+}
+
+func (c contents) covered() *roaring.Bitmap {
+	covered := idsOf(c.fragments)
+	for _, segment := range c.imports {
+		covered.Or(segment.Fragments)
+	}
+	return covered
+}
+
+func idsOf(fragments []lanceio.Fragment) *roaring.Bitmap {
+	ids := roaring.New()
+	for _, fragment := range fragments {
+		ids.Add(fragment.ID)
+	}
+	return ids
+}
+
+func liveRows(fragments []lanceio.Fragment) (rows int64) {
+	for _, fragment := range fragments {
+		rows += fragment.PhysicalRows - fragment.DeletedRows
+	}
+	return rows
+}
+
+func newRequest(ctx context.Context, table *lanceio.Table, options index.Options, how job.Options) (*request, error) {
+	if options.NumSegments < 0 {
+		return nil, failure.Usagef("the number of segments must be positive, not %d", options.NumSegments)
+	}
+	r := &request{table: table, how: how, uncommitted: options.Uncommitted}
+	existing, err := r.resolve(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := chosenFragments(table, options.Fragments)
+	if err != nil {
+		return nil, err
+	}
+	var kept []lanceio.IndexSegment
+	switch {
+	case options.Incremental:
+		for _, segment := range existing {
+			wanted.AndNot(segment.Fragments)
+		}
+		r.remove, kept, err = coverage.Displace(existing, wanted)
+	case options.Uncommitted:
+	case options.Fragments != nil:
+		r.remove, kept, err = coverage.Displace(existing, wanted)
+	default:
+		r.remove = existing
+	}
+	if err != nil {
+		return nil, err
+	}
+	if options.NoReplace && !options.Incremental && len(r.remove) > 0 {
+		return nil, fmt.Errorf("index %q already exists, and replacing it was not allowed", r.name)
+	}
+	// An empty table gets an empty index, which later refreshes fill.
+	if !wanted.IsEmpty() || len(kept) == 0 {
+		if err := r.assign(ctx, wanted, options.NumSegments); err != nil {
+			return nil, err
+		}
+	}
+	return r, r.follow(ctx, options, kept)
+}
+
+// resolve settles the column, kind and name, and returns the segments of that name.
+func (r *request) resolve(ctx context.Context, options index.Options) (existing []lanceio.IndexSegment, err error) {
+	if options.Type != "" {
+		if r.kind, err = kinds.Named(options.Type); err != nil {
+			return nil, err
+		}
+	}
+	if options.Column != "" {
+		if r.column, err = findColumn(r.table, options.Column); err != nil {
+			return nil, err
+		}
+		options.Name = cmp.Or(options.Name, options.Column+"_idx")
+	}
+	r.name = options.Name
+	if strings.HasPrefix(r.name, "__lance") {
+		return nil, failure.Usagef("the index name %q is reserved for Lance itself", r.name)
+	}
+	if existing, err = coverage.Named(ctx, r.table, r.name); err != nil {
+		return nil, err
+	}
+	if options.Incremental && len(existing) > 0 {
+		kind, column, err := kindAndColumn(r.table, existing[0])
+		if err != nil {
+			return nil, err
+		}
+		if r.kind != nil && r.kind != kind || options.Column != "" && r.column.ID != column.ID {
+			return nil, fmt.Errorf("index %q is a %s on column %q: an incremental build cannot change that", r.name, kind.Name(), column.Path)
+		}
+		r.kind, r.column = kind, column
+	}
+	if r.kind == nil || r.column.Path == "" {
+		return nil, failure.Usagef("a new index needs a column and a type (%s)", strings.Join(kinds.Names(), ", "))
+	}
+	return existing, nil
+}
+
+func findColumn(table *lanceio.Table, path string) (lanceio.Column, error) {
+	column, err := table.Column(path)
+	if names := strings.Split(path, ","); err != nil && len(names) > 1 {
+		return column, failure.Usagef("an index takes one column, and %q names %d: build one index for each", path, len(names))
+	}
+	return column, err
+}
+
+func kindAndColumn(table *lanceio.Table, segment lanceio.IndexSegment) (indexkind.Kind, lanceio.Column, error) {
+	kind, ok := kinds.Of(segment)
+	if !ok {
+		return nil, lanceio.Column{}, fmt.Errorf("index %q is of type %s, version %d, which is not supported",
+			segment.Name, kinds.NameOf(segment), segment.IndexVersion)
+	}
+	column, ok := table.ColumnByID(segment.FieldIDs[0])
+	if !ok {
+		return nil, column, fmt.Errorf("index %q is on a column that the table no longer has", segment.Name)
+	}
+	return kind, column, nil
+}
+
+func chosenFragments(table *lanceio.Table, ids []uint32) (*roaring.Bitmap, error) {
+	all := coverage.Fragments(table)
+	if ids == nil {
+		return all, nil
+	}
+	if len(ids) == 0 {
+		return nil, failure.Usagef("the list of fragments is empty")
+	}
+	chosen := roaring.BitmapOf(ids...)
+	if missing := roaring.AndNot(chosen, all); !missing.IsEmpty() {
+		return nil, fmt.Errorf("version %d has no fragment %s: its fragments are %s",
+			table.Version(), coverage.Format(missing), cmp.Or(coverage.Format(all), "none"))
+	}
+	return chosen, nil
+}
+
+// assign shares the wanted fragments out among segments, neighbours together.
+func (r *request) assign(ctx context.Context, wanted *roaring.Bitmap, count int) error {
+	fragments := slices.DeleteFunc(slices.Clone(r.table.Fragments()), func(f lanceio.Fragment) bool { return !wanted.Contains(f.ID) })
+	if len(fragments) == 0 {
+		r.segments = []contents{{}}
+		return nil
+	}
+	if count > len(fragments) {
+		run.Notef(r.how, "building %d segments, not %d: there are only that many fragments", len(fragments), count)
+	}
+	if count == 0 {
+		width, err := r.bytesPerRow(ctx, fragments)
+		if err != nil {
+			return err
+		}
+		count = defaultSegmentCount(liveRows(fragments), width)
+	}
+	sizes := make([]int64, len(fragments))
+	for i := range fragments {
+		sizes[i] = liveRows(fragments[i : i+1])
+	}
+	start := 0
+	for _, end := range evenCuts(sizes, min(count, len(fragments))) {
+		r.segments, start = append(r.segments, contents{fragments: fragments[start:end]}), end
+	}
+	return nil
+}
+
+// bytesPerRow judges by one fragment, and only where the width could matter.
+func (r *request) bytesPerRow(ctx context.Context, fragments []lanceio.Fragment) (float64, error) {
+	sample := fragments[len(fragments)/2]
+	if liveRows(fragments) < 1_000_000 || sample.PhysicalRows == 0 {
+		return 0, nil
+	}
+	extents, err := r.table.ColumnSizes(ctx, sample.ID, []string{r.column.Path})
+	var size int64
+	for _, extent := range extents {
+		size += extent.Bytes
+	}
+	return float64(size) / float64(sample.PhysicalRows), err
+}
+
+// follow makes the new segments fit the ones that stay, and in an incremental
+// build has the last of them take in small ones.
+func (r *request) follow(ctx context.Context, options index.Options, kept []lanceio.IndexSegment) error {
+	r.spec = indexkind.Spec{Settings: indexkind.Settings(options.Settings)}
+	models := kept
+	if len(kept) == 0 && options.Incremental {
+		models = r.remove // an index that covers nothing still has its settings
+	}
+	if len(models) == 0 || len(r.segments) == 0 {
+		return nil
+	}
+	stored, specs, err := coverage.Stored(ctx, r.table, r.kind, r.column, models)
+	if err != nil {
+		return fmt.Errorf("index %q: %w", r.name, err)
+	}
+	if r.spec, err = indexkind.Adopt(ctx, r.kind, stored[len(stored)-1], r.spec.Settings); err != nil {
+		return fmt.Errorf("index %q: %w", r.name, err)
+	}
+	if !options.Incremental || r.uncommitted {
+		return nil
+	}
+	var mergeable []lanceio.IndexSegment
+	var rows []int64
+	for i, segment := range kept {
+		if specs[i].MergeKey == r.spec.MergeKey {
+			mergeable, rows = append(mergeable, segment), append(rows, coverage.LiveRows(r.table, segment.Fragments.ToArray()))
+		}
+	}
+	last := &r.segments[len(r.segments)-1]
+	for _, i := range absorbable(rows, liveRows(last.fragments)) {
+		last.imports, r.remove = append(last.imports, mergeable[i]), append(r.remove, mergeable[i])
+	}
+	return nil
+}

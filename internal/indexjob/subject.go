@@ -1,0 +1,144 @@
+// Package indexjob plans the jobs that build, merge and verify indexes, and
+// holds their steps. A step is a method that turns one descriptor into others,
+// so the same steps run in a Beam graph or, by RunHere, in plain goroutines.
+package indexjob
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/blocks"
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/kinds"
+	"github.com/lancebeam/lancebeam/internal/progress"
+	"github.com/lancebeam/lancebeam/internal/run"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// The stages that report progress.
+const (
+	stageSample = "sample"
+	stageRead   = "read"
+	stageMerge  = "merge"
+	stageCheck  = "check"
+)
+
+// tasksPerList is short because cluster runners cannot split a list.
+const tasksPerList = 4
+
+// Subject is the index that a job works on. Every step gets it.
+type Subject struct {
+	run.Config
+	// Table has the column, and no fragment.
+	Table   lanceio.Excerpt
+	Column  string
+	FieldID int32
+	Name    string
+	Kind    string
+	Spec    indexkind.Spec
+}
+
+func newSubject(table *lanceio.Table, column lanceio.Column, kind indexkind.Kind, name string) (Subject, error) {
+	excerpt, err := table.Excerpt(nil, []string{column.Path})
+	return Subject{Table: excerpt, Column: column.Path, FieldID: column.ID, Name: name, Kind: kind.Name()}, err
+}
+
+// env returns what one of the kind's steps works with.
+func (s Subject) env(ctx context.Context) (indexkind.Kind, indexkind.Env, error) {
+	env := indexkind.Env{Spec: s.Spec, Work: s.Work, Memory: s.Limits.Share(), Threads: 1}
+	kind, err := kinds.Named(s.Kind)
+	if err != nil {
+		return nil, env, err
+	}
+	table, err := s.Table.Open(ctx)
+	if err != nil {
+		return nil, env, err
+	}
+	column, err := table.Column(s.Column)
+	env.Type = column.Field.Type
+	return kind, env, err
+}
+
+// openTable reads the whole manifest of the job's version, which only the steps
+// that read existing segments need.
+func (s Subject) openTable(ctx context.Context) (*lanceio.Table, error) {
+	return s.openVersion(ctx, s.Table.Version)
+}
+
+func (s Subject) openVersion(ctx context.Context, version uint64) (*lanceio.Table, error) {
+	return lanceio.Open(ctx, s.Table.URI, lanceio.WithVersion(version), lanceio.WithStorageOptions(s.Table.StorageOptions))
+}
+
+// Slice is a share of an existing segment.
+type Slice struct {
+	Segment index.Segment
+	Share   indexkind.Share
+}
+
+// sliceSegment cuts a segment into shares of about the given number of rows.
+func sliceSegment(segment index.Segment, rows int64) []Slice {
+	shares := make([]Slice, max((segment.Rows+rows-1)/rows, 1))
+	segment.Stamps = make([]string, len(segment.Stamps)) // of no use to a worker
+	for i := range shares {
+		shares[i] = Slice{segment, indexkind.Share{Index: i, Count: len(shares)}}
+	}
+	return shares
+}
+
+func (s Subject) stored(ctx context.Context, kind indexkind.Kind, segment index.Segment) (indexkind.Stored, error) {
+	table, err := s.openTable(ctx)
+	if err != nil {
+		return indexkind.Stored{}, err
+	}
+	return indexkind.NewStored(table, kind, segment.Metadata())
+}
+
+// scan calls use with a block's (value, id) rows, and returns how many there were.
+func (s Subject) scan(
+	ctx context.Context, block blocks.Block, table *lanceio.Table, idColumn, stage string, use func(indexkind.Rows) error,
+) (int64, error) {
+	reader, err := block.Scan(ctx, table, []string{s.Column, idColumn}, s.Limits.Share())
+	if err != nil {
+		return 0, err
+	}
+	defer reader.Release()
+	counted := &countingReader{RecordReader: reader, count: func(rows int64) { progress.Add(ctx, stage, rows) }}
+	if err := use(indexkind.Rows{RecordReader: counted, AtMost: block.PhysicalRows}); err != nil {
+		if reader.Err() != nil {
+			return 0, err // it names its fragment
+		}
+		return 0, fmt.Errorf("%s, column %q: %w", block, s.Column, err)
+	}
+	return counted.rows, nil
+}
+
+type countingReader struct {
+	array.RecordReader
+	count func(rows int64)
+	rows  int64
+}
+
+func (r *countingReader) Next() bool {
+	if !r.RecordReader.Next() {
+		return false
+	}
+	r.rows += r.RecordBatch().NumRows()
+	r.count(r.RecordBatch().NumRows())
+	return true
+}
+
+// loadLists is a job's first step: it reads the tasks that were saved at launch,
+// which may be too many to be part of a graph.
+func loadLists[T any](ctx context.Context, s Subject, record string) ([][]T, error) {
+	var tasks []T
+	if err := s.Work.Load(ctx, record, &tasks); err != nil {
+		return nil, err
+	}
+	// With few tasks, each is a list of its own, so that every worker gets one.
+	size := min(1+len(tasks)/1024, tasksPerList)
+	return slices.Collect(slices.Chunk(tasks, size)), nil
+}

@@ -1,0 +1,127 @@
+package indexjob
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/blocks"
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/progress"
+	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/internal/workdir"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// SampleTask asks for some of a block's rows.
+type SampleTask struct {
+	Place
+	Block blocks.Block
+	Rows  int64
+}
+
+// Sample is a block's share of the training sample.
+type Sample struct {
+	Place
+	Part indexkind.Part
+}
+
+// sampleTasks gives every block its share. The blocks do not depend on the
+// machine, so that a seed gives the same sample anywhere.
+func (r *request) sampleTasks(fragments []lanceio.Fragment) ([]SampleTask, error) {
+	total := physicalRows(fragments)
+	cut, err := blocks.Plan(r.table, fragments, []string{r.column.Path}, blocks.Size(total, 1), 1)
+	// Deleted rows are drawn too, and then dropped.
+	share := float64(r.kind.(indexkind.Trainer).SampleRows(r.spec)) / float64(max(liveRows(fragments), 1))
+	tasks := make([]SampleTask, len(cut))
+	for i, block := range cut {
+		rows := min(int64(math.Ceil(share*float64(block.PhysicalRows))), block.PhysicalRows)
+		tasks[i] = SampleTask{Place{Number: i, Count: len(cut)}, block, rows}
+	}
+	return tasks, err
+}
+
+// SampleTasks returns the tasks that draw the sample, in short lists.
+func (b Build) SampleTasks(ctx context.Context, _ struct{}) ([][]SampleTask, error) {
+	return loadLists[SampleTask](ctx, b.Subject, samplesRecord)
+}
+
+// Sample draws a block's share of the sample.
+func (b Build) Sample(ctx context.Context, task SampleTask) ([]Sample, error) {
+	kind, env, err := b.Subject.env(ctx)
+	if err != nil {
+		return nil, err
+	}
+	table, err := task.Block.Table.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	content, err := task.Block.Fingerprint(ctx, table, b.FieldID)
+	if err != nil {
+		return nil, err
+	}
+	part, _, err := b.once(ctx, env, func() (indexkind.Part, error) {
+		return kind.(indexkind.Trainer).Sample(ctx, env, table, task.Block.Rows, task.Rows)
+	}, "sample", content, task.Rows)
+	progress.Add(ctx, stageSample, task.Block.PhysicalRows)
+	return []Sample{{task.Place, part}}, err
+}
+
+// Train makes the model, and saves its place for the steps after it.
+func (b Build) Train(ctx context.Context, samples []Sample) (_ []struct{}, err error) {
+	if len(samples) > 0 {
+		if samples, err = complete(samples, samples[0].Count); err != nil {
+			return nil, err
+		}
+	}
+	kind, env, err := b.Subject.env(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Nothing else can run until there is a model.
+	env.Threads = b.Limits.Resolve().Threads
+	env.Memory *= int64(env.Threads)
+	parts := make([]indexkind.Part, len(samples))
+	for i, sample := range samples {
+		parts[i] = sample.Part
+	}
+	model, _, err := b.once(ctx, env, func() (indexkind.Part, error) {
+		w, err := b.Work.Create(ctx, "model")
+		if err != nil {
+			return indexkind.Part{}, err
+		}
+		defer w.Abort()
+		if err := kind.(indexkind.Trainer).Train(ctx, env, parts, w); err != nil {
+			return indexkind.Part{}, fmt.Errorf("cannot train on column %q: %w", b.Column, err)
+		}
+		file, err := w.Commit()
+		return indexkind.Part{Files: []workdir.File{file}}, err
+	}, "model", parts)
+	if err != nil {
+		return nil, err
+	}
+	return []struct{}{{}}, b.Work.Save(ctx, modelRecord, model.Files[0])
+}
+
+// StoreModel is the last step of a job that only trains.
+func (b Build) StoreModel(ctx context.Context, _ struct{}) ([]index.Summary, error) {
+	var model workdir.File
+	if err := b.Work.Load(ctx, modelRecord, &model); err != nil {
+		return nil, err
+	}
+	data, err := b.Work.ReadFile(ctx, model)
+	if err != nil {
+		return nil, err
+	}
+	place, err := store.Parse(b.ModelOutput, b.Table.StorageOptions)
+	if err != nil {
+		return nil, err
+	}
+	if err := place.Put(ctx, data); err != nil {
+		return nil, fmt.Errorf("cannot store the model: %w", err)
+	}
+	summary := b.emptySummary()
+	summary.Bytes = model.Size
+	return []index.Summary{summary}, b.Publish(ctx, summary)
+}

@@ -1,0 +1,169 @@
+package indexjob
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/blocks"
+	"github.com/lancebeam/lancebeam/internal/coverage"
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/progress"
+	"github.com/lancebeam/lancebeam/internal/run"
+	"github.com/lancebeam/lancebeam/internal/workdir"
+	"github.com/lancebeam/lancebeam/job"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// Verify is a job that checks an index against its table. Its methods are its
+// steps, in this order: Checks, Check, Judge and Report.
+type Verify struct {
+	Subject
+	// Outline is the report, but for the findings.
+	Outline index.Report
+	// Questions is set for a kind that grades its answers.
+	Questions *workdir.File `json:",omitempty"`
+}
+
+// Check is one piece of the work on a segment: some of the rows that it covers,
+// or else a share of its entries.
+type Check struct {
+	Place
+	Slice Slice
+	Block *blocks.Block `json:",omitempty"`
+}
+
+// LaunchedVerify is a verification whose version and tasks are fixed.
+type LaunchedVerify struct {
+	Job Verify
+	run *run.Run
+}
+
+// LaunchVerify plans the verification of an index.
+func LaunchVerify(ctx context.Context, table *lanceio.Table, name string, how job.Options) (*LaunchedVerify, error) {
+	segments, err := coverage.Existing(ctx, table, name)
+	if err != nil {
+		return nil, err
+	}
+	kind, column, err := kindAndColumn(table, segments[0])
+	if err != nil {
+		return nil, err
+	}
+	l := &LaunchedVerify{}
+	if l.Job.Subject, err = newSubject(table, column, kind, name); err != nil {
+		return nil, err
+	}
+	if !how.Cluster {
+		how.WorkDir = cmp.Or(how.WorkDir, os.TempDir()) // so that a read-only table can be checked
+	}
+	if l.run, err = run.Start(ctx, table, workdir.Fingerprint("verify", name), how); err != nil {
+		return nil, err
+	}
+	l.Job.Config = l.run.Config
+	if err := l.plan(ctx, table, kind, column, segments); err != nil {
+		return nil, l.run.Abandon(ctx, err)
+	}
+	return l, nil
+}
+
+func (l *LaunchedVerify) plan(
+	ctx context.Context, table *lanceio.Table, kind indexkind.Kind, column lanceio.Column, segments []lanceio.IndexSegment,
+) error {
+	v := &l.Job
+	v.Outline = index.Report{Name: v.Name, Type: v.Kind, Column: v.Column, Version: table.Version(), Segments: len(segments)}
+	for _, segment := range segments {
+		v.Outline.Rows += coverage.LiveRows(table, segment.Fragments.ToArray())
+	}
+	v.Outline.UncoveredRows = max(table.CountRows()-v.Outline.Rows, 0)
+
+	var checks []Check
+	stored, fault, err := checkMetadata(ctx, table, kind, column, segments)
+	if v.Outline.Fault = fault; err == nil && fault == nil {
+		err = l.drawQuestions(ctx, table, stored)
+		if err == nil {
+			checks, err = v.planChecks(table, segments)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	l.run.Expect(progress.Stage{Name: stageCheck, Total: v.Outline.Rows})
+	return v.Work.Save(ctx, tasksRecord, checks)
+}
+
+// checkMetadata finds what is wrong with an index before any of its entries are read.
+func checkMetadata(
+	ctx context.Context, table *lanceio.Table, kind indexkind.Kind, column lanceio.Column, segments []lanceio.IndexSegment,
+) (stored []indexkind.Stored, fault *index.Fault, err error) {
+	for i, segment := range segments {
+		_, err := coverage.Disjoint(segments[:i+1])
+		if err == nil {
+			err = coverage.CheckFiles(ctx, table, segments[i:i+1])
+		}
+		var pair []indexkind.Stored
+		if err == nil {
+			pair, _, err = coverage.Stored(ctx, table, kind, column, []lanceio.IndexSegment{segments[0], segment})
+		}
+		if err != nil {
+			fault, err = asFault(segment.UUID, err)
+			return nil, fault, err
+		}
+		stored = append(stored, pair[1])
+	}
+	return stored, nil, nil
+}
+
+func (l *LaunchedVerify) drawQuestions(ctx context.Context, table *lanceio.Table, stored []indexkind.Stored) error {
+	kind, env, err := l.Job.env(ctx)
+	grader, grades := kind.(indexkind.Grader)
+	if err != nil || !grades {
+		return err
+	}
+	questions, err := grader.Questions(ctx, env, table, l.Job.Column, stored)
+	if err != nil {
+		return err
+	}
+	file, err := l.Job.Work.WriteFile(ctx, "questions", questions)
+	l.Job.Questions = &file
+	return err
+}
+
+func (v Verify) planChecks(table *lanceio.Table, segments []lanceio.IndexSegment) ([]Check, error) {
+	size := blocks.Size(v.Outline.Rows, v.Limits.Resolve().Threads)
+	var all []Check
+	for number, segment := range segments {
+		covered := slices.DeleteFunc(slices.Clone(table.Fragments()), func(f lanceio.Fragment) bool { return !segment.Fragments.Contains(f.ID) })
+		cut, err := blocks.Plan(table, covered, []string{v.Column}, size, 1)
+		if err != nil {
+			return nil, err
+		}
+		var checks []Check
+		for _, slice := range sliceSegment(index.Describe(table, segment), size) {
+			checks = append(checks, Check{Slice: slice})
+		}
+		for i := range cut {
+			checks = append(checks, Check{Slice: checks[0].Slice, Block: &cut[i]})
+		}
+		for i := range checks {
+			checks[i].Place = Place{number, i, len(checks)}
+		}
+		all = append(all, checks...)
+	}
+	return all, nil
+}
+
+// RunHere runs the steps in this process.
+func (l *LaunchedVerify) RunHere(ctx context.Context) error {
+	v, h := l.Job, here{ctx: ctx, config: l.Job.Config}
+	findings := step(&h, slices.Concat(step(&h, []struct{}{{}}, v.Checks)...), v.Check)
+	step(&h, [][]Finding{step(&h, bySegment(findings), v.Judge)}, v.Report)
+	return h.err
+}
+
+// Finish ends the job, given how its steps ended.
+func (l *LaunchedVerify) Finish(ctx context.Context, stepsErr error) (report index.Report, err error) {
+	_, err = l.run.Finish(ctx, stepsErr, &report)
+	return report, err
+}

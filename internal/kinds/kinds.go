@@ -1,0 +1,60 @@
+// Package kinds is the one list of the kinds of index that can be built.
+package kinds
+
+import (
+	"strings"
+
+	"github.com/lancebeam/lancebeam/bitmap"
+	"github.com/lancebeam/lancebeam/btree"
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/zonemap"
+)
+
+var all = []indexkind.Kind{
+	btree.Kind,
+	zonemap.Kind,
+	bitmap.Kind,
+}
+
+// Names returns the names of all kinds.
+func Names() []string {
+	names := make([]string, len(all))
+	for i, kind := range all {
+		names[i] = kind.Name()
+	}
+	return names
+}
+
+// Named returns the kind with the given name, in any letter case.
+func Named(name string) (indexkind.Kind, error) {
+	for _, kind := range all {
+		if strings.EqualFold(kind.Name(), name) {
+			return kind, nil
+		}
+	}
+	return nil, failure.Usagef("unknown index type %q: the types are %s", name, strings.Join(Names(), ", "))
+}
+
+// Of returns the kind of a segment, if it is one that can be read.
+func Of(segment lanceio.IndexSegment) (indexkind.Kind, bool) {
+	for _, kind := range all {
+		if kind.Owns(segment) && len(segment.FieldIDs) == 1 {
+			return kind, true
+		}
+	}
+	return nil, false
+}
+
+// NameOf names a segment's kind for the user, whether or not it can be read.
+func NameOf(segment lanceio.IndexSegment) string {
+	if kind, ok := Of(segment); ok {
+		return kind.Name()
+	}
+	name := strings.TrimSuffix(segment.DetailsURL[strings.LastIndex(segment.DetailsURL, ".")+1:], "IndexDetails")
+	if name == "" {
+		return "unknown"
+	}
+	return strings.ToLower(name)
+}

@@ -1,0 +1,143 @@
+package rowset
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+)
+
+// Append appends the stored form of s to dst.
+func (s Set) Append(dst []byte) []byte {
+	start, count := len(dst), uint32(0)
+	dst = append(dst, 0, 0, 0, 0)
+	for _, high := range slices.Sorted(maps.Keys(s)) {
+		if !s[high].IsEmpty() {
+			dst = appendGroup(dst, high, s[high])
+			count++
+		}
+	}
+	binary.LittleEndian.PutUint32(dst[start:], count)
+	return dst
+}
+
+// AppendIDs appends the stored form of a set of the given ids.
+func AppendIDs(dst []byte, ids []uint64) []byte {
+	set := Set{}
+	set.Add(ids...)
+	return set.Append(dst)
+}
+
+func appendGroup(dst []byte, high uint32, lows *roaring.Bitmap) []byte {
+	lows.RunOptimize()
+	out := bytes.NewBuffer(appendHeader(dst, high, int(lows.GetSerializedSizeInBytes())))
+	_, _ = lows.WriteTo(out) // a bytes.Buffer cannot fail
+	return out.Bytes()
+}
+
+func appendHeader(dst []byte, high uint32, size int) []byte {
+	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(dst, high), uint32(size))
+}
+
+// storedGroup is a group whose low halves are still in their stored form.
+type storedGroup struct {
+	high uint32
+	lows []byte
+}
+
+var errCutShort = errors.New("a stored row set is cut short")
+
+func appendStoredGroups(groups []storedGroup, data []byte) ([]storedGroup, error) {
+	if len(data) < 4 {
+		return nil, errCutShort
+	}
+	count := binary.LittleEndian.Uint32(data)
+	for data = data[4:]; count > 0; count-- {
+		if len(data) < 8 || int64(binary.LittleEndian.Uint32(data[4:])) > int64(len(data)-8) {
+			return nil, errCutShort
+		}
+		end := 8 + int(binary.LittleEndian.Uint32(data[4:]))
+		groups, data = append(groups, storedGroup{binary.LittleEndian.Uint32(data), data[8:end]}), data[end:]
+	}
+	return groups, nil
+}
+
+// Parse reads a stored set. fragmentRows gives the size of a fragment that is
+// stored as whole.
+func Parse(data []byte, fragmentRows func(id uint32) int64) (Set, error) {
+	groups, err := appendStoredGroups(nil, data)
+	set := Set{}
+	for _, group := range groups {
+		lows := roaring.New()
+		if len(group.lows) == 0 {
+			lows.AddRange(0, uint64(fragmentRows(group.high)))
+		} else if err := parseLows(lows, group.lows); err != nil {
+			return nil, fmt.Errorf("a stored row set is damaged: %w", err)
+		}
+		set.Union(Set{group.high: lows})
+	}
+	return set, err
+}
+
+// NoWholeFragments is the argument of [Parse] for a set that this module wrote.
+func NoWholeFragments(uint32) int64 { return 0 }
+
+func parseLows(lows *roaring.Bitmap, data []byte) error {
+	if err := lows.UnmarshalBinary(data); err != nil {
+		return err
+	}
+	// Other writers keep runs where an array would be smaller, which is harmless.
+	if err := lows.Validate(); err != nil && !errors.Is(err, roaring.ErrRunIntervalSize) {
+		return err
+	}
+	return nil
+}
+
+// Union joins stored sets that this module wrote. A group that only one of them
+// has, which is the usual case, is copied as it is.
+type Union struct {
+	groups []storedGroup
+	// data holds the groups' bytes. When it grows, earlier groups keep the old array.
+	data []byte
+}
+
+// Add takes a copy of a stored set.
+func (u *Union) Add(set []byte) (err error) {
+	start := len(u.data)
+	u.data = append(u.data, set...)
+	u.groups, err = appendStoredGroups(u.groups, u.data[start:])
+	return err
+}
+
+// Finish appends the stored union to dst, returns it with its number of ids, and
+// empties u.
+func (u *Union) Finish(dst []byte) (_ []byte, ids int64, err error) {
+	slices.SortFunc(u.groups, func(a, b storedGroup) int { return cmp.Compare(a.high, b.high) })
+	start, count := len(dst), uint32(0)
+	dst = append(dst, 0, 0, 0, 0)
+	for groups := u.groups; len(groups) > 0; count++ {
+		var same []*roaring.Bitmap
+		for len(same) < len(groups) && groups[len(same)].high == groups[0].high {
+			lows := roaring.New()
+			if _, err := lows.FromBuffer(groups[len(same)].lows); err != nil {
+				return nil, 0, err
+			}
+			same = append(same, lows)
+		}
+		if len(same) == 1 {
+			dst = append(appendHeader(dst, groups[0].high, len(groups[0].lows)), groups[0].lows...)
+		} else {
+			same[0] = roaring.FastOr(same...)
+			dst = appendGroup(dst, groups[0].high, same[0])
+		}
+		ids, groups = ids+int64(same[0].GetCardinality()), groups[len(same):]
+	}
+	binary.LittleEndian.PutUint32(dst[start:], count)
+	u.groups, u.data = u.groups[:0], u.data[:0]
+	return dst, ids, nil
+}

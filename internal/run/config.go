@@ -1,0 +1,152 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/lancebeam/lancebeam/internal/pool"
+	"github.com/lancebeam/lancebeam/internal/progress"
+	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/internal/workdir"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+const resultRecord = "result"
+
+// Config is what every step of a run knows. A job embeds it in the value that
+// it sends to its workers.
+type Config struct {
+	// ID is a UUID, and the id of the run's transaction.
+	ID       string      `json:"id"`
+	Work     workdir.Dir `json:"work"`
+	Limits   pool.Limits `json:"limits"`
+	Cluster  bool        `json:"cluster,omitempty"`
+	Detached bool        `json:"detached,omitempty"`
+	Output   string      `json:"output,omitempty"`
+}
+
+// RunConfig lets generic code find the Config that a job embeds.
+func (c Config) RunConfig() Config { return c }
+
+// Do runs one piece of a step's work. It keeps the run's lease alive, passes
+// progress to count and to a submitter in this process, and turns a panic into
+// an error.
+func (c Config) Do(ctx context.Context, count func(stage string, rows int64), work func(context.Context) error) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if found, ok := runs.Load(c.ID); ok {
+		r := found.(*Run)
+		if err := r.enter(); err != nil {
+			return err
+		}
+		defer r.working.Done()
+		defer context.AfterFunc(r.stopped, cancel)()
+		count = r.alsoCount(count)
+	}
+	if c.Work.Run != "" {
+		defer c.Work.KeepAlive(ctx)()
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if count != nil {
+		ctx = progress.Listen(ctx, count)
+	}
+	return work(ctx)
+}
+
+func (r *Run) enter() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.stopped.Err(); err != nil {
+		return err
+	}
+	r.working.Add(1)
+	return nil
+}
+
+func (r *Run) alsoCount(count func(string, int64)) func(string, int64) {
+	return func(stage string, rows int64) {
+		r.advance(stage, func(done int64) int64 { return done + rows })
+		if count != nil {
+			count(stage, rows)
+		}
+	}
+}
+
+// Each runs a step on every input in this process, with no runner.
+func Each[In, Out any](ctx context.Context, c Config, inputs []In, step func(context.Context, In) ([]Out, error)) ([]Out, error) {
+	results, err := pool.Map(ctx, c.Limits, inputs, func(ctx context.Context, in In) (out []Out, err error) {
+		err = c.Do(ctx, nil, func(ctx context.Context) (err error) {
+			out, err = step(ctx, in)
+			return err
+		})
+		return out, err
+	})
+	var all []Out
+	for _, result := range results {
+		all = append(all, result...)
+	}
+	return all, err
+}
+
+// Commit protects outputs from clean-up, and then calls commit, which must check
+// that they exist before it names them. Once begun it is not interrupted, since
+// an unknown outcome is worse than a short wait.
+func (c Config) Commit(ctx context.Context, outputs []workdir.Output, commit func(context.Context) error) error {
+	if err := c.Work.Keep(ctx, outputs); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWithin)
+	defer cancel()
+	err := commit(ctx)
+	// On a cluster another attempt may yet succeed with the same files.
+	if err != nil && !errors.Is(err, lanceio.ErrCommitUnknown) && !c.Cluster {
+		_ = c.Work.Discard(ctx, outputs)
+	}
+	return err
+}
+
+// Publish is a run's last act: it hands the result to whoever is waiting, or
+// for a detached run writes it out and cleans up.
+func (c Config) Publish(ctx context.Context, result any) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWithin)
+	defer cancel()
+	if !c.Detached {
+		return c.Work.Save(ctx, resultRecord, result)
+	}
+	if c.Output != "" {
+		if err := c.writeOutput(ctx, result); err != nil {
+			return err
+		}
+	}
+	return c.Work.Remove(ctx)
+}
+
+// Lines is a result that is written as one line of JSON per element.
+type Lines []any
+
+func (c Config) writeOutput(ctx context.Context, result any) error {
+	place, err := store.Parse(c.Output, c.Work.Table.Options)
+	if err != nil {
+		return err
+	}
+	lines, ok := result.(Lines)
+	if !ok {
+		lines = Lines{result}
+	}
+	var text []byte
+	for _, line := range lines {
+		data, err := json.Marshal(line)
+		if err != nil {
+			return err
+		}
+		text = append(append(text, data...), '\n')
+	}
+	return place.Put(ctx, text)
+}

@@ -1,0 +1,55 @@
+package transforms
+
+import (
+	"context"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/indexjob"
+	"github.com/lancebeam/lancebeam/internal/stages"
+	"github.com/lancebeam/lancebeam/job"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+var (
+	listChecks   = stages.Define("verify.plan", indexjob.Verify.Checks)
+	runCheck     = stages.Define("verify.check", indexjob.Verify.Check)
+	judgeSegment = stages.Define("verify.judge", indexjob.Verify.Judge)
+	writeReport  = stages.Define("verify.report", indexjob.Verify.Report)
+)
+
+// VerifyJob is a prepared job that checks an index against its table. It can run once.
+type VerifyJob struct {
+	launched *indexjob.LaunchedVerify
+}
+
+// PrepareVerify prepares a job that checks the index of the given name.
+func PrepareVerify(ctx context.Context, table *lanceio.Table, name string, how job.Options) (*VerifyJob, error) {
+	launched, err := indexjob.LaunchVerify(ctx, table, name, how)
+	if err != nil {
+		return nil, err
+	}
+	return &VerifyJob{launched}, nil
+}
+
+// ID returns the job's id.
+func (j *VerifyJob) ID() string { return j.launched.Job.ID }
+
+// Apply adds the job to a pipeline. It returns a PCollection<string> that gets
+// the job's [index.Report] as JSON.
+func (j *VerifyJob) Apply(s beam.Scope) beam.PCollection {
+	s, verify := s.Scope("lancebeam.Verify"), j.launched.Job
+	checks := stages.Claim(s, listChecks.Apply(s, verify, stages.Start(s)))
+	findings := runCheck.Apply(s, verify, checks)
+	segments := judgeSegment.Apply(s, verify, stages.Group(s, findings))
+	return stages.JSON(s, writeReport.Apply(s, verify, stages.Gather(s, segments)))
+}
+
+// Finish ends the job, given the error that running its pipeline returned. A
+// wrong index is no error: the report says what is wrong. Do not call it for a
+// detached job.
+func (j *VerifyJob) Finish(ctx context.Context, runErr error) (index.Report, error) {
+	return j.launched.Finish(ctx, failure.Unseal(runErr))
+}

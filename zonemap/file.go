@@ -1,0 +1,108 @@
+package zonemap
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/keys"
+	"github.com/lancebeam/lancebeam/internal/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lancefile/reader"
+	"github.com/lancebeam/lancebeam/internal/rowset"
+)
+
+const batchBytes = 1 << 20
+
+// zone is a row of the file. A nil bound is a null.
+type zone struct {
+	min, max    []byte
+	nulls, nans uint32
+	// The zone is the addresses from start up to end.
+	start, end uint64
+}
+
+var u32, u64 = arrow.PrimitiveTypes.Uint32, arrow.PrimitiveTypes.Uint64
+
+func fileSchema(t arrow.DataType) *arrow.Schema {
+	return arrow.NewSchema([]arrow.Field{
+		{Name: "min", Type: t, Nullable: true},
+		{Name: "max", Type: t, Nullable: true},
+		{Name: "null_count", Type: u32},
+		{Name: "nan_count", Type: u32},
+		{Name: "fragment_id", Type: u64},
+		{Name: "zone_start", Type: u64},
+		{Name: "zone_length", Type: u64},
+	}, nil)
+}
+
+// zoneWriter writes zones in batches.
+type zoneWriter struct {
+	out   indexkind.FileWriter
+	codec keys.Codec
+
+	mins, maxes                [][]byte
+	nulls, nans                []uint32
+	fragments, starts, lengths []uint64
+	bytes                      int
+}
+
+func (w *zoneWriter) add(z zone) error {
+	w.mins, w.maxes = append(w.mins, z.min), append(w.maxes, z.max)
+	w.nulls, w.nans = append(w.nulls, z.nulls), append(w.nans, z.nans)
+	w.fragments, w.starts = append(w.fragments, z.start>>32), append(w.starts, uint64(uint32(z.start)))
+	w.lengths = append(w.lengths, z.end-z.start)
+	if w.bytes += len(z.min) + len(z.max) + 32; w.bytes < batchBytes {
+		return nil
+	}
+	return w.flush()
+}
+
+func (w *zoneWriter) flush() error {
+	err := w.out.WriteColumns(
+		w.codec.Array(w.mins), w.codec.Array(w.maxes), keys.Numbers(u32, w.nulls), keys.Numbers(u32, w.nans),
+		keys.Numbers(u64, w.fragments), keys.Numbers(u64, w.starts), keys.Numbers(u64, w.lengths))
+	*w = zoneWriter{out: w.out, codec: w.codec}
+	return err
+}
+
+func readZones(ctx context.Context, file *reader.File, codec keys.Codec, rows lancefile.Range, visit func(zone) error) error {
+	return indexkind.ReadBatches(ctx, file, rows, batchBytes, func(first int64, b arrow.RecordBatch) error {
+		count := func(column, i int) uint32 { return b.Column(column).(*array.Uint32).Value(i) }
+		place := func(column, i int) uint64 { return b.Column(column).(*array.Uint64).Value(i) }
+		for i := range int(b.NumRows()) {
+			fragment, start, length := place(4, i), place(5, i), place(6, i)
+			if (fragment|start|length)>>32 != 0 || start+length > 1<<32 {
+				return fmt.Errorf("zone %d lies outside any fragment", first+int64(i))
+			}
+			err := visit(zone{
+				min: codec.Key(b.Column(0), i), max: codec.Key(b.Column(1), i), nulls: count(2, i), nans: count(3, i),
+				start: fragment<<32 + start, end: fragment<<32 + start + length,
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// readNullRows returns nil if the file has no record of them.
+func readNullRows(ctx context.Context, file *reader.File, fragmentRows func(uint32) int64) (rowset.Set, error) {
+	text, ok := file.Schema().Metadata[nullRowsKey]
+	if !ok {
+		return nil, nil
+	}
+	number, err := strconv.Atoi(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s gives the buffer of null rows as %q", fileName, text)
+	}
+	data, err := file.GlobalBuffer(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	return rowset.Parse(data, fragmentRows)
+}

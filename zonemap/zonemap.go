@@ -1,0 +1,76 @@
+// Package zonemap builds, merges, checks and searches Lance's ZONEMAP index.
+//
+// A segment is one Lance file, zonemap.lance, with a row per zone:
+//
+//	min, max, null_count, nan_count, fragment_id, zone_start, zone_length
+//
+// A zone is a stretch of physical rows in one fragment, and its statistics are
+// those of the rows that were live. A global buffer holds the addresses of the
+// null rows. The index stores addresses even where row ids are stable.
+//
+// Programs use it through the index and pipelines packages.
+package zonemap
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/keys"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+const (
+	fileName       = "zonemap.lance"
+	rowsPerZoneKey = "rows_per_zone"
+	nullRowsKey    = "null_bitmap"
+
+	defaultRowsPerZone = 8192
+)
+
+// Kind plugs ZONEMAP into the index workflow.
+var Kind indexkind.Kind = kind{}
+
+type kind struct{}
+
+func (kind) Name() string { return "zonemap" }
+
+func (kind) Owns(segment lanceio.IndexSegment) bool {
+	return indexkind.HasDetails(segment, "ZoneMapIndexDetails") && segment.IndexVersion == 0
+}
+
+func (kind) StoresRowIDs(int32) bool { return false }
+
+func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Target) error {
+	spec.RowsPerZone = cmp.Or(spec.RowsPerZone, defaultRowsPerZone)
+	if spec.RowsPerZone < 1 || spec.RowsPerZone > math.MaxInt32 {
+		return failure.Usagef("the rows per zone must be from 1 to %d, not %d", math.MaxInt32, spec.RowsPerZone)
+	}
+	spec.BlockAlign = int64(spec.RowsPerZone)
+	_, err := keys.For(target.Type)
+	return err
+}
+
+func (kind) Adopt(ctx context.Context, spec *indexkind.Spec, segment indexkind.Stored) error {
+	file, err := segment.Open(ctx, fileName)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	rows := defaultRowsPerZone
+	if text, ok := file.Schema().Metadata[rowsPerZoneKey]; ok {
+		if rows, err = strconv.Atoi(text); err != nil {
+			return fmt.Errorf("%s gives the rows per zone as %q", fileName, text)
+		}
+	}
+	// Stock Lance cannot optimise an index whose segments differ in this.
+	if spec.RowsPerZone != 0 && spec.RowsPerZone != rows {
+		return fmt.Errorf("it has %d rows per zone, not %d: rebuild the whole index to change that", rows, spec.RowsPerZone)
+	}
+	spec.RowsPerZone, spec.IndexKey = rows, fmt.Sprintf("%d rows per zone", rows)
+	return nil
+}
