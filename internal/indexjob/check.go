@@ -12,6 +12,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -39,7 +40,7 @@ func asFault(segment string, err error) (*index.Fault, error) {
 
 // Checks returns the job's checks, in short lists.
 func (v Verify) Checks(ctx context.Context, _ struct{}) ([][]Check, error) {
-	return loadLists[Check](ctx, v.Subject, tasksRecord)
+	return run.LoadLists[Check](ctx, v.Work, tasksRecord)
 }
 
 // Check does one check.
@@ -83,7 +84,7 @@ func (v Verify) checkRows(
 
 // Judge sums up the checks of one segment, and finds its first wrong row.
 func (v Verify) Judge(ctx context.Context, group []Finding) ([]Finding, error) {
-	group, err := complete(group, group[0].Count)
+	group, err := run.Complete(group, group[0].Count)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +152,7 @@ func (v Verify) findWrongRow(ctx context.Context, id string, window uint64) (*in
 func (v Verify) Report(ctx context.Context, segments []Finding) ([]index.Report, error) {
 	report := v.Outline
 	if report.Fault == nil {
-		segments, err := complete(segments, report.Segments)
+		segments, err := run.Complete(segments, report.Segments)
 		if err != nil {
 			return nil, err
 		}

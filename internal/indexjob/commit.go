@@ -19,7 +19,7 @@ import (
 // Commit is the last step: it commits all segments in one transaction, unless
 // the job is Uncommitted, and publishes the summary.
 func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, error) {
-	group, err := complete(group, b.Segments)
+	group, err := run.Complete(group, b.Segments)
 	if err != nil {
 		return nil, err
 	}

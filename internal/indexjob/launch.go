@@ -209,19 +209,19 @@ func (l *Launched) RunHere(ctx context.Context) error {
 		return nil
 	}
 	b, start := l.Job, []struct{}{{}}
-	h := here{ctx: ctx, config: b.Config}
+	h := b.Config.Here(ctx)
 	if b.Trains {
-		samples := step(&h, slices.Concat(step(&h, start, b.SampleTasks)...), b.Sample)
-		start = step(&h, [][]Sample{samples}, b.Train)
+		samples := run.Step(h, slices.Concat(run.Step(h, start, b.SampleTasks)...), b.Sample)
+		start = run.Step(h, [][]Sample{samples}, b.Train)
 	}
 	if b.ModelOutput != "" {
-		step(&h, start, b.StoreModel)
-		return h.err
+		run.Step(h, start, b.StoreModel)
+		return h.Err
 	}
-	parts := step(&h, slices.Concat(step(&h, start, b.Tasks)...), b.Part)
-	pieces := step(&h, step(&h, bySegment(parts), b.Divide), b.Merge)
-	step(&h, [][]Joined{step(&h, bySegment(pieces), b.Join)}, b.Commit)
-	return h.err
+	parts := run.Step(h, slices.Concat(run.Step(h, start, b.Tasks)...), b.Part)
+	pieces := run.Step(h, run.Step(h, run.Group(parts), b.Divide), b.Merge)
+	run.Step(h, [][]Joined{run.Step(h, run.Group(pieces), b.Join)}, b.Commit)
+	return h.Err
 }
 
 // Finish ends the job, given how its steps ended.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/progress"
+	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 )
 
@@ -65,7 +66,7 @@ func (b Build) Divide(ctx context.Context, group []Built) ([]Range, error) {
 	if err != nil {
 		return nil, err
 	}
-	if group, err = complete(group, group[0].Count); err != nil {
+	if group, err = run.Complete(group, group[0].Count); err != nil {
 		return nil, err
 	}
 	totals, err := sumParts(kind, group)
@@ -163,7 +164,7 @@ func (b Build) Join(ctx context.Context, group []Piece) ([]Joined, error) {
 	if err != nil {
 		return nil, err
 	}
-	if group, err = complete(group, group[0].Count); err != nil {
+	if group, err = run.Complete(group, group[0].Count); err != nil {
 		return nil, err
 	}
 	joined := Joined{Place: Place{Number: group[0].Segment, Count: b.Segments}, Totals: group[0].Totals}

@@ -8,6 +8,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/blocks"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/progress"
+	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -78,7 +79,7 @@ func (b Build) fingerprint(env indexkind.Env, inputs ...any) string {
 
 // Tasks returns the job's tasks, in short lists.
 func (b Build) Tasks(ctx context.Context, _ struct{}) ([][]Task, error) {
-	return loadLists[Task](ctx, b.Subject, tasksRecord)
+	return run.LoadLists[Task](ctx, b.Work, tasksRecord)
 }
 
 // Part reads a task's rows and writes them to the work folder as a part.

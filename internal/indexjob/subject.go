@@ -6,7 +6,6 @@ package indexjob
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -26,9 +25,6 @@ const (
 	stageMerge  = "merge"
 	stageCheck  = "check"
 )
-
-// tasksPerList is short because cluster runners cannot split a list.
-const tasksPerList = 4
 
 // Subject is the index that a job works on. Every step gets it.
 type Subject struct {
@@ -129,16 +125,4 @@ func (r *countingReader) Next() bool {
 	r.rows += r.RecordBatch().NumRows()
 	r.count(r.RecordBatch().NumRows())
 	return true
-}
-
-// loadLists is a job's first step: it reads the tasks that were saved at launch,
-// which may be too many to be part of a graph.
-func loadLists[T any](ctx context.Context, s Subject, record string) ([][]T, error) {
-	var tasks []T
-	if err := s.Work.Load(ctx, record, &tasks); err != nil {
-		return nil, err
-	}
-	// With few tasks, each is a list of its own, so that every worker gets one.
-	size := min(1+len(tasks)/1024, tasksPerList)
-	return slices.Collect(slices.Chunk(tasks, size)), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/blocks"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/progress"
+	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -44,7 +45,7 @@ func (r *request) sampleTasks(fragments []lanceio.Fragment) ([]SampleTask, error
 
 // SampleTasks returns the tasks that draw the sample, in short lists.
 func (b Build) SampleTasks(ctx context.Context, _ struct{}) ([][]SampleTask, error) {
-	return loadLists[SampleTask](ctx, b.Subject, samplesRecord)
+	return run.LoadLists[SampleTask](ctx, b.Work, samplesRecord)
 }
 
 // Sample draws a block's share of the sample.
@@ -71,7 +72,7 @@ func (b Build) Sample(ctx context.Context, task SampleTask) ([]Sample, error) {
 // Train makes the model, and saves its place for the steps after it.
 func (b Build) Train(ctx context.Context, samples []Sample) (_ []struct{}, err error) {
 	if len(samples) > 0 {
-		if samples, err = complete(samples, samples[0].Count); err != nil {
+		if samples, err = run.Complete(samples, samples[0].Count); err != nil {
 			return nil, err
 		}
 	}

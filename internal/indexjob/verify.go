@@ -156,10 +156,10 @@ func (v Verify) planChecks(table *lanceio.Table, segments []lanceio.IndexSegment
 
 // RunHere runs the steps in this process.
 func (l *LaunchedVerify) RunHere(ctx context.Context) error {
-	v, h := l.Job, here{ctx: ctx, config: l.Job.Config}
-	findings := step(&h, slices.Concat(step(&h, []struct{}{{}}, v.Checks)...), v.Check)
-	step(&h, [][]Finding{step(&h, bySegment(findings), v.Judge)}, v.Report)
-	return h.err
+	v, h := l.Job, l.Job.Config.Here(ctx)
+	findings := run.Step(h, slices.Concat(run.Step(h, []struct{}{{}}, v.Checks)...), v.Check)
+	run.Step(h, [][]Finding{run.Step(h, run.Group(findings), v.Judge)}, v.Report)
+	return h.Err
 }
 
 // Finish ends the job, given how its steps ended.
