@@ -22,7 +22,9 @@ class Command:
         return argv
 
     def run(self, *args, stdin=None, **flags):
-        return subprocess.run(self.argv(*args, **flags), input=stdin, capture_output=True, text=True, timeout=300)
+        return subprocess.run(
+            self.argv(*args, **flags), input=stdin, capture_output=True, text=True, timeout=300
+        )
 
     def __call__(self, *args, **flags):
         """Returns the standard output of a call that must succeed."""

@@ -24,3 +24,17 @@ def plansplits():
 @pytest.fixture(scope="session")
 def mergecolumns():
     return Command("mergecolumns")
+
+
+@pytest.fixture(scope="session")
+def s3():
+    """Lance's storage options for an S3 server on loopback, whose one bucket is s3://tables."""
+    argv = [sys.executable, ROOT / "internal" / "testserver" / "s3server.py", "tables"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        yield {
+            "aws_endpoint": server.stdout.readline().strip(),
+            "allow_http": "true",
+            "aws_region": "us-east-1",
+            "aws_access_key_id": "dummy-id",
+            "aws_secret_access_key": "dummy-secret",
+        }

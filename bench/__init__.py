@@ -1,0 +1,1 @@
+"""Benchmarks of lancebeam beside its peers. Run them with `make bench`."""

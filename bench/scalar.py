@@ -1,0 +1,124 @@
+"""BTREE, ZONEMAP and BITMAP builds beside pylance's."""
+
+import os
+import statistics
+import time
+from pathlib import Path
+
+import lance
+import numpy as np
+
+from bench import tables
+from bench.harness import MIB, Bench, Contender, Result, measure, ours, pylance, size_of, warm
+
+# With its default pool pylance spills its sort. This is the budget that we get.
+STOCK_SETTINGS = {"LANCE_MEM_POOL_SIZE": str(1 << 30)}
+
+
+def build(kind: str, *flags: object, column: str = "key") -> Contender:
+    return ours("buildindex", "--column", column, "--type", kind, *flags)
+
+
+def against_stock(bench: Bench, table: Path, kind: str, column: str = "key") -> dict[str, Result]:
+    call = f"ds.create_scalar_index({column!r}, {kind.upper()!r})"
+    contenders = {"lancebeam": build(kind, column=column), "pylance": pylance(call)}
+    if kind == "btree":
+        contenders["pylance, 1 GiB pool"] = pylance(call, env=STOCK_SETTINGS)
+    results = bench.compare(table, contenders)
+    compare_queries(bench, results["lancebeam"].table, results["pylance"].table, kind, column)
+    return results
+
+
+def floor(bench: Bench, table: Path, written: int) -> None:
+    """The time to read the table's files, and to write and sync a file of the index's size."""
+    start = time.perf_counter()
+    warm(table)
+    path, block = bench.data / "floor", os.urandom(MIB)
+    with path.open("wb", buffering=0) as file:
+        for _ in range(written // MIB + 1):
+            file.write(block)
+        os.fsync(file.fileno())
+    bench.note(f"floor: {time.perf_counter() - start:.2f} s to read the input and write and sync the output")
+    path.unlink()
+
+
+def filters(table: Path, kind: str, column: str) -> dict[str, list[str]]:
+    dataset = lance.dataset(table)
+    rows = np.random.default_rng(0).integers(0, dataset.count_rows(), 2000)
+    values = sorted(dataset.take(rows, [column])[column].to_pylist())
+
+    def literal(value: object) -> str:
+        if isinstance(value, str):
+            return "'" + value.replace("'", "''") + "'"
+        return str(value) if isinstance(value, int) else f"date '{value}'"
+
+    picks = range(0, len(values) - 2, 400 if kind == "zonemap" else 50)
+    return {
+        "point": [f"{column} = {literal(values[i])}" for i in picks],
+        "range": [f"{column} BETWEEN {literal(values[i])} AND {literal(values[i + 2])}" for i in picks],
+    }
+
+
+def compare_queries(bench: Bench, our_table: Path, stock_table: Path, kind: str, column: str) -> None:
+    """Times pylance's queries on both indexes, with its index cache off, and checks that they agree."""
+    datasets = [lance.dataset(table, index_cache_size_bytes=0) for table in (our_table, stock_table)]
+    ratios = []
+    for name, each in filters(our_table, kind, column).items():
+        seconds: list[list[float]] = [[], []]
+        for turn, condition in enumerate(each):
+            counts = set()
+            for side in (turn % 2, 1 - turn % 2):
+                start = time.perf_counter()
+                counts.add(datasets[side].count_rows(condition))
+                seconds[side].append(time.perf_counter() - start)
+            if len(counts) != 1:
+                raise RuntimeError(f"the two indexes disagree on {condition}")
+        ours_ms, stock_ms = (1000 * statistics.median(side) for side in seconds)
+        ratios.append(f"{name} {ours_ms:.1f} ms against {stock_ms:.1f} ms ({ours_ms / stock_ms:.2f}x)")
+    bench.note("pylance's queries on our index and on its own: " + ", ".join(ratios))
+
+
+def refresh(bench: Bench) -> None:
+    """Counts the bytes that the process reads, which Linux adds to its parent's when it ends."""
+
+    def bytes_read() -> int:
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    table = bench.copy(tables.keys(bench, tables.random_ints), "refresh")
+    measure(build("btree")(table))
+    tables.write(table, tables.random_ints, bench.rows(tables.ROWS) // 100, 1, mode="append", seed=1)
+    command = build("btree", "--incremental")(table)
+    before = bytes_read()
+    result = measure(command)
+    read, column = bytes_read() - before, size_of(table / "data")
+    bench.note(
+        f"{result.seconds:.2f} s; read {result.report['rows_read']:,} rows;"
+        f" {read / MIB:.1f} MiB in all, temporary files included, of a {column / MIB:.0f} MiB column"
+    )
+
+
+def run(bench: Bench) -> None:
+    for title, kind, column in [
+        ("BTREE, 20M random int64", "btree", tables.random_ints),
+        ("BTREE, 20M UUID strings", "btree", tables.uuids),
+        ("ZONEMAP, 20M random int64", "zonemap", tables.random_ints),
+        ("ZONEMAP, 20M UUID strings", "zonemap", tables.uuids),
+        ("BITMAP, 20M int64 of 100 values", "bitmap", tables.small_ints),
+        ("BITMAP, 20M strings of 100 values", "bitmap", tables.categories),
+    ]:
+        if bench.case(title):
+            table = tables.keys(bench, column)
+            floor(bench, table, against_stock(bench, table, kind)["lancebeam"].added_bytes)
+
+    for title, column in [("int64", tables.random_ints), ("UUID strings", tables.uuids)]:
+        if bench.case(f"Settings of a BTREE on 20M {title}"):
+            contenders = {
+                "one segment": build("btree"),
+                "twenty segments": build("btree", "--num_segments", 20),
+                "one core": build("btree", "--threads", 1),
+                "256 MiB budget": build("btree", "--memory", "256MiB"),
+            }
+            bench.compare(tables.keys(bench, column), contenders)
+
+    if bench.case("Refresh of a BTREE after 1% new rows"):
+        refresh(bench)
