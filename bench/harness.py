@@ -141,8 +141,9 @@ class Bench:
         for name, r in results.items():
             call = f"  call alone {r.report['call_seconds']:.2f} s" if "call_seconds" in r.report else ""
             print(
-                f"  {name:<24}{r.seconds:7.2f} s {r.seconds / first.seconds:6.2f}x  cpu {r.cpu_seconds:6.2f} s"
-                f"  peak {r.peak_bytes / MIB:5.0f} MiB  wrote {r.added_bytes / MIB:7.2f} MiB{call}",
+                f"  {name:<24}{r.seconds:7.2f} s {r.seconds / first.seconds:6.2f}x"
+                f"  cpu {r.cpu_seconds:6.2f} s  peak {r.peak_bytes / MIB:5.0f} MiB"
+                f"  wrote {r.added_bytes / MIB:7.2f} MiB{call}",
                 flush=True,
             )
         return results

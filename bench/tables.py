@@ -27,8 +27,8 @@ def uuids(rng: np.random.Generator, rows: int) -> pa.Array:
     text[:, [8, 13, 18, 23]] = ord("-")
     text[:, 14] = ord("4")
     text[:, 19] = digits[rng.integers(8, 12, rows)]
-    offsets = np.arange(rows + 1, dtype=np.int32) * 36
-    return pa.StringArray.from_buffers(rows, pa.py_buffer(offsets), pa.py_buffer(text))
+    offsets = pa.py_buffer(np.arange(rows + 1, dtype=np.int32) * 36)
+    return pa.StringArray.from_buffers(rows, offsets, pa.py_buffer(text))
 
 
 def categories(rng: np.random.Generator, rows: int) -> pa.Array:

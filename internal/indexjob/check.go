@@ -60,20 +60,20 @@ func (v Verify) Check(ctx context.Context, check Check) ([]Finding, error) {
 	if check.Block == nil {
 		finding.Fault, err = asFault(stored.UUID, kind.CheckSegment(ctx, env, stored, check.Slice.Share, finding.Tally))
 	} else {
-		finding.Fault, err = v.checkRows(ctx, stored, *check.Block, stageCheck, finding.Tally)
+		finding.Fault, err = v.checkRows(ctx, stored, *check.Block, finding.Tally)
 	}
 	return []Finding{finding}, err
 }
 
 // checkRows reports rows that cannot be read as an error: the index is not to blame.
 func (v Verify) checkRows(
-	ctx context.Context, stored indexkind.Stored, block blocks.Block, stage string, tally *indexkind.Tally,
+	ctx context.Context, stored indexkind.Stored, block blocks.Block, tally *indexkind.Tally,
 ) (fault *index.Fault, err error) {
 	kind, env, err := v.env(ctx)
 	if err != nil {
 		return nil, err
 	}
-	_, err = v.scan(ctx, block, stored.Table, lanceio.RowAddress, stage, func(rows indexkind.Rows) (err error) {
+	_, err = v.scan(ctx, block, stored.Table, lanceio.RowAddress, stageCheck, func(rows indexkind.Rows) (err error) {
 		if err = kind.CheckRows(ctx, env, stored, rows, tally); rows.Err() == nil {
 			fault, err = asFault(stored.UUID, err)
 		}
@@ -139,7 +139,7 @@ func (v Verify) findWrongRow(ctx context.Context, id string, window uint64) (*in
 	fragment, start := uint32(address>>32), int64(uint32(address))
 	rows := lanceio.RowRange{Start: start, End: min(start+1<<indexkind.WindowBits, stored.FragmentRows(fragment))}
 	block := blocks.Block{Rows: []lanceio.FragmentRows{{Fragment: fragment, Ranges: []lanceio.RowRange{rows}}}, PhysicalRows: rows.End - rows.Start}
-	if fault, err := v.checkRows(ctx, stored, block, "", tally); fault != nil || err != nil {
+	if fault, err := v.checkRows(ctx, stored, block, tally); fault != nil || err != nil {
 		return fault, err
 	}
 	if fault := tally.FirstFault(); fault != nil {

@@ -1,0 +1,137 @@
+"""How buildindex treats its caller: flags, errors, exit codes and terminals."""
+
+import fcntl
+import json
+import os
+import pty
+import struct
+import subprocess
+import termios
+
+import lance
+import pyarrow as pa
+import pytest
+import tables
+from commands import files_of
+from judge import assert_agrees
+
+
+@pytest.fixture
+def table(tmp_path):
+    data = tables.rows(6000).append_column("tags", pa.array([["a"]] * 6000))
+    tables.write(tmp_path / "t.lance", data, 3)
+    return tmp_path / "t.lance"
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "cause"),
+    [
+        ({"column": "kye"}, 1, 'did you mean "key"'),
+        ({"column": "tags"}, 1, 'column "tags": type list'),
+        ({"column": "id,key", "type": "zonemap"}, 2, "takes one column"),
+        ({"column": ""}, 2, "--column is required"),
+        ({"type": "hash"}, 2, "btree, zonemap, bitmap"),
+        ({"num_segments": 0}, 2, "1 or more"),
+        ({"num_segments": -3}, 2, "1 or more"),
+        ({"page_size": 1 << 40}, 2, "page size"),
+        ({"fragments": "1,7-9"}, 1, "no fragment 7-9"),
+        ({"fragments": "3-1"}, 2, "rising range"),
+        ({"fragments": ""}, 2, "not a fragment id"),
+        ({"fragments": "0-4000000000"}, 2, "more than"),
+        ({"memory": "1MiB"}, 2, "too small"),
+        ({"memory": "lots"}, 2, "512MiB"),
+        ({"runner": "ray"}, 2, "unknown runner"),
+        ({"dataset_version": 9}, 1, "version 9"),
+        ({"dataset_version": "nightly"}, 1, "nightly"),
+        ({"storage_option": "hunter2"}, 2, "KEY=VALUE"),
+        ({"colunm": "key"}, 2, "--column"),
+        ({"name": "__lance_frag_reuse"}, 2, "reserved"),
+        ({"work_dir": "/dev/null/x"}, 1, "temporary files"),
+    ],
+)
+def test_a_wrong_call_names_its_cause_and_changes_nothing(buildindex, table, flags, code, cause):
+    before = files_of(table)
+    assert cause in buildindex.fails(
+        code=code, **{"dataset": table, "column": "key", "type": "btree", **flags}
+    )
+    assert files_of(table) == before
+
+
+def test_a_missing_table(buildindex, tmp_path):
+    assert "absent.lance" in buildindex.fails(dataset=tmp_path / "absent.lance", column="key", type="btree")
+    assert files_of(tmp_path) == {}
+
+
+@pytest.mark.parametrize("runner", ["direct", "prism"])
+@pytest.mark.parametrize("damage", ["truncated", "missing"])
+def test_a_damaged_data_file_leaves_the_old_index_serving(buildindex, table, runner, damage):
+    buildindex(dataset=table, column="key", type="btree")
+    file = table / "data" / lance.dataset(table).get_fragment(2).data_files()[0].path
+    content = file.read_bytes()
+    file.write_bytes(content[: len(content) // 2]) if damage == "truncated" else file.unlink()
+    before = files_of(table)
+    error = buildindex.fails(dataset=table, column="key", type="btree", num_segments=3, runner=runner)
+    assert "fragment 2" in error and file.name in error
+    assert len(error.splitlines()) == 1
+    assert files_of(table) == before
+    file.write_bytes(content)
+    assert_agrees(table, "key")
+
+
+def test_replacing_is_one_transaction(buildindex, table):
+    lance.dataset(table).create_scalar_index("key", "BITMAP")
+    assert "already exists" in buildindex.fails("--replace=false", dataset=table, column="key", type="btree")
+    assert "already exists" in buildindex.fails(replace="false", dataset=table, column="key", type="btree")
+    summary = buildindex.json(dataset=table, column="key", type="BTree", num_segments=2)
+    assert (summary["version"], summary["replaced"]) == (3, 1)
+    assert [index.index_type for index in lance.dataset(table).describe_indices()] == ["BTree"]
+
+
+def test_a_call_of_flags_alone(buildindex, table, tmp_path):
+    work, output = tmp_path / "work", tmp_path / "out" / "summary.json"
+    flags = [
+        f"--dataset={table.as_uri()}",
+        "--column=key",
+        "--type=btree",
+        "--job_name=x",
+        f"--work_dir={work}",
+    ]
+    assert buildindex("--action=build", *flags, "--json", f"--output={output}") == ""
+    assert json.loads(output.read_text())["rows"] == 6000
+    assert files_of(work) == {}
+    assert "key_idx" in buildindex(action="list", dataset=table)
+
+
+def test_help_shows_our_flags_only(buildindex):
+    text = buildindex("--help")
+    assert "Examples:" in text and "--num_segments" in text and "buildindex verify" in text
+    assert "worker_binary" not in text and "environment_type" not in text
+    assert "FILE..." in buildindex("merge", "--help")
+    assert buildindex("--version").startswith("buildindex 0.")
+    assert 'did you mean "verify"' in buildindex.fails("verfy", code=2)
+
+
+def test_control_characters_do_not_reach_the_terminal(buildindex, tmp_path):
+    tables.write(tmp_path, pa.table({"a\x1b[2Jb": [1, 2]}), 1)
+    for text in [
+        buildindex(dataset=tmp_path, column="a\x1b[2Jb", type="btree"),
+        buildindex("list", dataset=tmp_path),
+        buildindex.fails(dataset=tmp_path, column="a[2Jb", type="btree"),
+    ]:
+        assert "\x1b" not in text and "\\x1b" in text
+
+
+@pytest.mark.parametrize("columns", [100, 40])
+def test_a_terminal_gets_bars_that_fit(buildindex, table, columns):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    argv = buildindex.argv(dataset=table, column="key", type="btree")
+    done = subprocess.run(
+        argv, stdout=subprocess.PIPE, stderr=theirs, env={**os.environ, "TERM": "xterm"}, check=True
+    )
+    lines = os.read(ours, 1 << 16).decode().splitlines()[-2:]
+    os.close(ours)
+    os.close(theirs)
+    assert "read" in lines[0] and "merge" in lines[1] and "100%" in lines[1] and len(lines[1]) <= columns
+    assert ("rows/s" in lines[1]) == (columns == 100)
+    assert done.stdout.startswith(b"Committed")
