@@ -104,6 +104,10 @@ type Spec struct {
 	// id empty the job trains a model, and sets both for the steps after that.
 	ModelPath store.Path
 	ModelID   string
+	// InputsID changes with the content of the files that training starts from.
+	InputsID string
+	// UsualError is how far rows that an adopted model already indexes are from it.
+	UsualError float64
 }
 
 // Target is what is about to be indexed.
