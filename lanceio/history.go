@@ -20,11 +20,7 @@ var errOvertaken = errors.New("another writer committed first")
 // FindCommit returns the version after t that the transaction with the given
 // id made. It gives [ErrNotFound] if there is none, or it has been cleaned up.
 func (t *Table) FindCommit(ctx context.Context, id string) (*Table, error) {
-	h := newHistory(t, id)
-	own, err := h.catchUp(ctx)
-	for attempt := 1; errors.Is(err, errOvertaken) && attempt < commitAttempts; attempt++ {
-		own, err = h.catchUp(ctx)
-	}
+	own, err := newHistory(t, id).reachNewest(ctx)
 	if own == nil && err == nil {
 		err = fmt.Errorf("transaction %s after version %d of table %s: %w", id, t.Version(), t.root, ErrNotFound)
 	}
@@ -48,6 +44,15 @@ type step struct {
 	isOwn  bool
 	// file is kept only for the newest version and our own, as it may be large.
 	file *manifest.File
+}
+
+// reachNewest is catchUp, repeated while clean-up removes versions under it.
+func (h *history) reachNewest(ctx context.Context) (*Table, error) {
+	own, err := h.catchUp(ctx)
+	for attempt := 1; errors.Is(err, errOvertaken) && attempt < commitAttempts; attempt++ {
+		own, err = h.catchUp(ctx)
+	}
+	return own, err
 }
 
 // catchUp reads the versions that have come since it last ran. If the watched

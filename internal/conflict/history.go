@@ -53,6 +53,8 @@ type Change struct {
 	Kind    Kind
 	// Compacted holds the fragments that a compaction replaced.
 	Compacted *roaring.Bitmap
+	// Updated holds the fragments from which an update moved rows to new ones.
+	Updated *roaring.Bitmap
 	// FieldIDs is the schema that the change set, if it set one.
 	FieldIDs []int32
 }
@@ -83,6 +85,12 @@ func Describe(version uint64, txn *tablepb.Transaction) Change {
 	case *tablepb.Transaction_Update_:
 		if op.Update.Mode != 0 || len(op.Update.RewrittenFieldIds) > 0 {
 			c.Kind = ColumnsRewritten
+		}
+		if op.Update.Mode == 0 && len(op.Update.Added) > 0 {
+			c.Updated = fragmentIDs(op.Update.Changed)
+			for _, id := range op.Update.RemovedIds {
+				c.Updated.Add(uint32(id))
+			}
 		}
 	}
 	return c

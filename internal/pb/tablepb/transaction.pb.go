@@ -633,7 +633,8 @@ type Transaction_Update struct {
 	Changed           []*Fragment            `protobuf:"bytes,2,rep,name=changed,proto3" json:"changed,omitempty"`
 	Added             []*Fragment            `protobuf:"bytes,3,rep,name=added,proto3" json:"added,omitempty"`
 	RewrittenFieldIds []uint32               `protobuf:"varint,4,rep,packed,name=rewritten_field_ids,json=rewrittenFieldIds,proto3" json:"rewritten_field_ids,omitempty"`
-	Mode              int32                  `protobuf:"varint,7,opt,name=mode,proto3" json:"mode,omitempty"` // 0 moves rows, 1 rewrites columns in place
+	Mode              int32                  `protobuf:"varint,7,opt,name=mode,proto3" json:"mode,omitempty"`                                                                                                                      // 0 moves rows, 1 rewrites columns in place
+	ChangedOffsets    map[uint64][]byte      `protobuf:"bytes,10,rep,name=changed_offsets,json=changedOffsets,proto3" json:"changed_offsets,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // by fragment, as portable 32-bit Roaring
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -701,6 +702,13 @@ func (x *Transaction_Update) GetMode() int32 {
 		return x.Mode
 	}
 	return 0
+}
+
+func (x *Transaction_Update) GetChangedOffsets() map[uint64][]byte {
+	if x != nil {
+		return x.ChangedOffsets
+	}
+	return nil
 }
 
 type Transaction_Project struct {
@@ -795,7 +803,7 @@ var File_tablepb_transaction_proto protoreflect.FileDescriptor
 
 const file_tablepb_transaction_proto_rawDesc = "" +
 	"\n" +
-	"\x19tablepb/transaction.proto\x12\x0flancebeam.table\x1a\x11filepb/file.proto\x1a\x16tablepb/manifest.proto\"\x80\x12\n" +
+	"\x19tablepb/transaction.proto\x12\x0flancebeam.table\x1a\x11filepb/file.proto\x1a\x16tablepb/manifest.proto\"\xa5\x13\n" +
 	"\vTransaction\x12!\n" +
 	"\fread_version\x18\x01 \x01(\x04R\vreadVersion\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12=\n" +
@@ -838,14 +846,19 @@ const file_tablepb_transaction_proto_rawDesc = "" +
 	"\x11keeps_nullability\x18\x04 \x01(\bR\x10keepsNullability\x1aA\n" +
 	"\x13SchemaMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a\xd3\x01\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a\xf8\x02\n" +
 	"\x06Update\x12\x1f\n" +
 	"\vremoved_ids\x18\x01 \x03(\x04R\n" +
 	"removedIds\x123\n" +
 	"\achanged\x18\x02 \x03(\v2\x19.lancebeam.table.FragmentR\achanged\x12/\n" +
 	"\x05added\x18\x03 \x03(\v2\x19.lancebeam.table.FragmentR\x05added\x12.\n" +
 	"\x13rewritten_field_ids\x18\x04 \x03(\rR\x11rewrittenFieldIds\x12\x12\n" +
-	"\x04mode\x18\a \x01(\x05R\x04mode\x1a8\n" +
+	"\x04mode\x18\a \x01(\x05R\x04mode\x12`\n" +
+	"\x0fchanged_offsets\x18\n" +
+	" \x03(\v27.lancebeam.table.Transaction.Update.ChangedOffsetsEntryR\x0echangedOffsets\x1aA\n" +
+	"\x13ChangedOffsetsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x04R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a8\n" +
 	"\aProject\x12-\n" +
 	"\x06fields\x18\x01 \x03(\v2\x15.lancebeam.file.FieldR\x06fieldsB\v\n" +
 	"\toperationB4Z2github.com/lancebeam/lancebeam/internal/pb/tablepbb\x06proto3"
@@ -862,7 +875,7 @@ func file_tablepb_transaction_proto_rawDescGZIP() []byte {
 	return file_tablepb_transaction_proto_rawDescData
 }
 
-var file_tablepb_transaction_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_tablepb_transaction_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_tablepb_transaction_proto_goTypes = []any{
 	(*Transaction)(nil),               // 0: lancebeam.table.Transaction
 	(*Transaction_Opaque)(nil),        // 1: lancebeam.table.Transaction.Opaque
@@ -876,9 +889,10 @@ var file_tablepb_transaction_proto_goTypes = []any{
 	nil,                               // 9: lancebeam.table.Transaction.Overwrite.SchemaMetadataEntry
 	(*Transaction_Compact_Group)(nil), // 10: lancebeam.table.Transaction.Compact.Group
 	nil,                               // 11: lancebeam.table.Transaction.Merge.SchemaMetadataEntry
-	(*Fragment)(nil),                  // 12: lancebeam.table.Fragment
-	(*filepb.Field)(nil),              // 13: lancebeam.file.Field
-	(*IndexSegment)(nil),              // 14: lancebeam.table.IndexSegment
+	nil,                               // 12: lancebeam.table.Transaction.Update.ChangedOffsetsEntry
+	(*Fragment)(nil),                  // 13: lancebeam.table.Fragment
+	(*filepb.Field)(nil),              // 14: lancebeam.file.Field
+	(*IndexSegment)(nil),              // 15: lancebeam.table.IndexSegment
 }
 var file_tablepb_transaction_proto_depIdxs = []int32{
 	2,  // 0: lancebeam.table.Transaction.append:type_name -> lancebeam.table.Transaction.Append
@@ -895,26 +909,27 @@ var file_tablepb_transaction_proto_depIdxs = []int32{
 	1,  // 11: lancebeam.table.Transaction.replace_data:type_name -> lancebeam.table.Transaction.Opaque
 	1,  // 12: lancebeam.table.Transaction.clone:type_name -> lancebeam.table.Transaction.Opaque
 	1,  // 13: lancebeam.table.Transaction.add_bases:type_name -> lancebeam.table.Transaction.Opaque
-	12, // 14: lancebeam.table.Transaction.Append.fragments:type_name -> lancebeam.table.Fragment
-	12, // 15: lancebeam.table.Transaction.Overwrite.fragments:type_name -> lancebeam.table.Fragment
-	13, // 16: lancebeam.table.Transaction.Overwrite.fields:type_name -> lancebeam.file.Field
+	13, // 14: lancebeam.table.Transaction.Append.fragments:type_name -> lancebeam.table.Fragment
+	13, // 15: lancebeam.table.Transaction.Overwrite.fragments:type_name -> lancebeam.table.Fragment
+	14, // 16: lancebeam.table.Transaction.Overwrite.fields:type_name -> lancebeam.file.Field
 	9,  // 17: lancebeam.table.Transaction.Overwrite.schema_metadata:type_name -> lancebeam.table.Transaction.Overwrite.SchemaMetadataEntry
-	14, // 18: lancebeam.table.Transaction.CreateIndex.added:type_name -> lancebeam.table.IndexSegment
-	14, // 19: lancebeam.table.Transaction.CreateIndex.removed:type_name -> lancebeam.table.IndexSegment
-	12, // 20: lancebeam.table.Transaction.Compact.before:type_name -> lancebeam.table.Fragment
+	15, // 18: lancebeam.table.Transaction.CreateIndex.added:type_name -> lancebeam.table.IndexSegment
+	15, // 19: lancebeam.table.Transaction.CreateIndex.removed:type_name -> lancebeam.table.IndexSegment
+	13, // 20: lancebeam.table.Transaction.Compact.before:type_name -> lancebeam.table.Fragment
 	10, // 21: lancebeam.table.Transaction.Compact.groups:type_name -> lancebeam.table.Transaction.Compact.Group
-	12, // 22: lancebeam.table.Transaction.Merge.fragments:type_name -> lancebeam.table.Fragment
-	13, // 23: lancebeam.table.Transaction.Merge.fields:type_name -> lancebeam.file.Field
+	13, // 22: lancebeam.table.Transaction.Merge.fragments:type_name -> lancebeam.table.Fragment
+	14, // 23: lancebeam.table.Transaction.Merge.fields:type_name -> lancebeam.file.Field
 	11, // 24: lancebeam.table.Transaction.Merge.schema_metadata:type_name -> lancebeam.table.Transaction.Merge.SchemaMetadataEntry
-	12, // 25: lancebeam.table.Transaction.Update.changed:type_name -> lancebeam.table.Fragment
-	12, // 26: lancebeam.table.Transaction.Update.added:type_name -> lancebeam.table.Fragment
-	13, // 27: lancebeam.table.Transaction.Project.fields:type_name -> lancebeam.file.Field
-	12, // 28: lancebeam.table.Transaction.Compact.Group.before:type_name -> lancebeam.table.Fragment
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	13, // 25: lancebeam.table.Transaction.Update.changed:type_name -> lancebeam.table.Fragment
+	13, // 26: lancebeam.table.Transaction.Update.added:type_name -> lancebeam.table.Fragment
+	12, // 27: lancebeam.table.Transaction.Update.changed_offsets:type_name -> lancebeam.table.Transaction.Update.ChangedOffsetsEntry
+	14, // 28: lancebeam.table.Transaction.Project.fields:type_name -> lancebeam.file.Field
+	13, // 29: lancebeam.table.Transaction.Compact.Group.before:type_name -> lancebeam.table.Fragment
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_tablepb_transaction_proto_init() }
@@ -945,7 +960,7 @@ func file_tablepb_transaction_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tablepb_transaction_proto_rawDesc), len(file_tablepb_transaction_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
