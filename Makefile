@@ -6,7 +6,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 DEMO := .data/readings.lance
 
-.PHONY: build demo venv test test-go test-integration lint bench generate clean needs-go
+.PHONY: build demo venv test test-go test-integration test-runners lint bench generate clean needs-go
 
 build: needs-go
 	go build -o bin/ ./cmd/...
@@ -25,6 +25,11 @@ test-go: needs-go venv
 
 test-integration: build venv
 	$(VENV)/bin/python -m pytest -q
+
+test-runners: build venv
+	deploy/jobserver/fetch.sh flink
+	deploy/jobserver/fetch.sh spark
+	scripts/private-network.sh $(VENV)/bin/python -m pytest -q integration/runners $(PYTEST)
 
 venv: $(VENV)/installed
 

@@ -11,7 +11,7 @@ import (
 
 // BuildIndex builds an index, and commits it unless options say otherwise.
 func BuildIndex(ctx context.Context, table *lanceio.Table, options index.Options, run Options) (index.Summary, error) {
-	return execute[index.Summary](ctx, table, run, func(how job.Options) (*transforms.IndexJob, error) {
+	return execute[index.Summary](ctx, table, run.usingModel(options), func(how job.Options) (*transforms.IndexJob, error) {
 		return transforms.PrepareIndex(ctx, table, options, how)
 	})
 }
@@ -25,7 +25,7 @@ func MergeSegments(ctx context.Context, table *lanceio.Table, segments []index.S
 
 // TrainModel trains a vector index's model, and stores it at options.Model.
 func TrainModel(ctx context.Context, table *lanceio.Table, options index.Options, run Options) (index.Summary, error) {
-	return execute[index.Summary](ctx, table, run, func(how job.Options) (*transforms.IndexJob, error) {
+	return execute[index.Summary](ctx, table, run.usingModel(options), func(how job.Options) (*transforms.IndexJob, error) {
 		return transforms.PrepareTraining(ctx, table, options, how)
 	})
 }
@@ -36,4 +36,8 @@ func VerifyIndex(ctx context.Context, table *lanceio.Table, name string, run Opt
 	return execute[index.Report](ctx, table, run, func(how job.Options) (*transforms.VerifyJob, error) {
 		return transforms.PrepareVerify(ctx, table, name, how)
 	})
+}
+
+func (o Options) usingModel(options index.Options) Options {
+	return o.using(options.Model, options.Centroids, options.Codebook)
 }

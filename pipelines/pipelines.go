@@ -8,6 +8,7 @@ package pipelines
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
@@ -21,7 +22,37 @@ type Options struct {
 	// Runner is direct, the default, prism, flink, spark, dataflow or universal.
 	// It and Beam's flags decide the Cluster and Detached options.
 	Runner string
+	// RunnerOptions are pipeline options for a Flink or Spark job server that
+	// Beam's Go flags do not reach, such as sdk_worker_parallelism.
+	RunnerOptions map[string]string
+	// SharedFilesystem says that remote workers see local paths as this process does.
+	SharedFilesystem bool
 	job.Options
+
+	// paths are what the job reads or writes besides its table.
+	paths []string
+}
+
+// using adds paths or URIs that the workers must be able to reach.
+func (o Options) using(paths ...string) Options {
+	o.paths = slices.Concat(o.paths, paths)
+	return o
+}
+
+// runner returns the chosen runner, and the job's options to suit it.
+func (o Options) runner() (runner.Runner, job.Options, error) {
+	r, err := runner.Named(o.Runner)
+	if err != nil {
+		return r, o.Options, err
+	}
+	r.Options, o.Cluster, o.Detached = o.RunnerOptions, r.Cluster(), r.Detached()
+	if o = o.using(o.WorkDir); o.Detached {
+		o = o.using(o.Output)
+	}
+	if !o.SharedFilesystem {
+		err = r.CheckReach(o.paths...)
+	}
+	return r, o.Options, err
 }
 
 // prepared is a job of package transforms.
@@ -36,13 +67,8 @@ type prepared[Result any] interface {
 func execute[Result any, Job prepared[Result]](
 	ctx context.Context, table *lanceio.Table, options Options, prepare func(job.Options) (Job, error),
 ) (result Result, err error) {
-	r, err := runner.Named(options.Runner)
+	r, how, err := options.using(table.URI()).runner()
 	if err != nil {
-		return result, err
-	}
-	how := options.Options
-	how.Cluster, how.Detached = r.Cluster(), r.Detached()
-	if err := r.CheckReach(table.URI(), how.WorkDir); err != nil {
 		return result, err
 	}
 	j, err := prepare(how)

@@ -3,26 +3,32 @@ package cli
 import (
 	"context"
 	"flag"
+	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/pool"
 	"github.com/lancebeam/lancebeam/internal/runner"
+	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
 )
 
 type jobFlags struct {
-	runner, workDir string
-	limits          pool.Limits
+	runner, workDir  string
+	runnerOptions    map[string]string
+	sharedFilesystem bool
+	limits           pool.Limits
 }
 
 // JobFlags defines the flags that say where and how a job runs.
 func (c *Call) JobFlags() {
 	f := c.Flags
-	f.StringVar(&c.job.runner, "runner", "direct", "Beam runner `NAME`; Beam's own flags pass through")
+	f.StringVar(&c.job.runner, "runner", "direct", "Beam runner `NAME`: "+runner.Names+"; Beam's own flags pass through")
+	f.StringToStringVar(&c.job.runnerOptions, "runner_option", nil, "a pipeline option for a Flink or Spark job server, as `KEY=VALUE`; repeats")
+	f.BoolVar(&c.job.sharedFilesystem, "shared_filesystem", false, "remote workers see local paths as this process does")
 	f.Var(Size(&c.job.limits.Memory), "memory", "a worker process's memory budget, such as 1GiB (default: half the machine's, at most 1GiB a thread)")
 	f.Var(Count(&c.job.limits.Threads), "threads", "a worker process's cores (default: all)")
 	f.StringVar(&c.job.workDir, "work_dir", "", "path or `URI` for temporary files (default: a folder in the table)")
@@ -34,12 +40,25 @@ func (c *Call) JobOptions() (pipelines.Options, error) {
 		Memory: c.job.limits.Memory, Threads: c.job.limits.Threads, WorkDir: c.job.workDir,
 		Output: c.Output, Progress: c.display.update, Note: c.Note,
 	}}
+	options.RunnerOptions, options.SharedFilesystem = c.job.runnerOptions, c.job.sharedFilesystem
 	if err := c.job.limits.Check(); err != nil {
 		return options, failure.Mark(err, failure.ErrUsage)
 	}
-	c.job.limits.Enforce()
-	_, err := runner.Named(c.job.runner)
-	return options, err
+	r, err := runner.Named(c.job.runner)
+	if err != nil {
+		return options, err
+	}
+	if !r.Remote() {
+		c.job.limits.Enforce()
+	} else if secrets := store.SecretOptions(c.StorageOptions()); len(secrets) > 0 {
+		return options, failure.Usagef("--storage_option %s is a secret, and secrets are never sent to workers: "+
+			"give it to them and to this command through the environment, as %s, or through the machine's own identity",
+			secrets[0], strings.ToUpper(secrets[0]))
+	}
+	if r.Detached() && c.Output == "" {
+		c.Note("nobody will wait for this job, so pass --output to keep its result")
+	}
+	return options, nil
 }
 
 // Submitted reports whether the job was only handed to its runner, which will
@@ -48,7 +67,7 @@ func (c *Call) Submitted() bool {
 	if r, err := runner.Named(c.job.runner); err != nil || !r.Detached() {
 		return false
 	}
-	c.Note("the job was submitted, and runs on without this process")
+	c.Note("the job was handed to its runner")
 	c.Output = ""
 	return true
 }

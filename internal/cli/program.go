@@ -5,20 +5,18 @@ package cli
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/spf13/pflag"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/run"
+	"github.com/lancebeam/lancebeam/internal/runner"
 	"github.com/lancebeam/lancebeam/internal/suggest"
 	"github.com/lancebeam/lancebeam/internal/version"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -54,11 +52,8 @@ type Command struct {
 
 // Main runs the program and exits.
 func (p Program) Main() {
-	// A cluster starts this same binary as its worker, with Beam's flags alone.
-	if slices.Contains(os.Args[1:], "--worker=true") {
-		flag.Parse()
-		beam.Init()
-		return
+	if served, err := runner.ServeIfWorker(os.Args[1:]); served {
+		os.Exit(p.report(err))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

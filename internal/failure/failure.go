@@ -8,10 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
+	"io/fs"
 	"regexp"
 	"syscall"
 
+	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -61,15 +62,15 @@ var classes = []struct {
 // finished work is worth keeping.
 func Curable(err error) bool {
 	for _, passing := range []error{
-		ErrPassing, lanceio.ErrConflict, lanceio.ErrCommitUnknown, context.Canceled, context.DeadlineExceeded, io.ErrShortWrite,
+		ErrPassing, lanceio.ErrConflict, lanceio.ErrCommitUnknown, context.Canceled, context.DeadlineExceeded,
+		store.ErrGaveUp, io.ErrShortWrite, fs.ErrPermission, // credentials expire
 		syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ESTALE,
 	} {
 		if errors.Is(err, passing) {
 			return true
 		}
 	}
-	var network *net.OpError
-	return errors.As(err, &network)
+	return false
 }
 
 var sealed = regexp.MustCompile(`\[lancebeam (\w+) ([\w-]*)\]`)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"time"
@@ -25,6 +26,9 @@ func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, err
 	}
 	var p plan
 	if err := b.Work.Load(ctx, planRecord, &p); err != nil {
+		if b.Detached && errors.Is(err, fs.ErrNotExist) && b.endedAlready(ctx, group) {
+			return nil, nil
+		}
 		return nil, err
 	}
 	summary := b.summarise(p, group)
@@ -45,6 +49,20 @@ func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, err
 		result = lines
 	}
 	return []index.Summary{summary}, b.Publish(ctx, result)
+}
+
+// endedAlready reports whether an earlier attempt at a detached job's last step
+// got as far as removing the plan.
+func (b Build) endedAlready(ctx context.Context, group []Joined) bool {
+	if b.Uncommitted {
+		files, _ := b.Work.Table.Join(string(group[0].Folder)).List(ctx)
+		return len(files) > 0
+	}
+	table, err := b.openTable(ctx)
+	if err == nil {
+		_, err = table.FindCommit(ctx, b.ID)
+	}
+	return err == nil
 }
 
 func (b Build) emptySummary() index.Summary {

@@ -3,8 +3,10 @@ package indexjob
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
+	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/run"
@@ -49,7 +51,9 @@ type Range struct {
 type Piece struct {
 	Place
 	Totals Totals
-	Part   *indexkind.Part `json:",omitempty"`
+	// PartsSum tells the ranges of one attempt at dividing from another's.
+	PartsSum uint64
+	Part     *indexkind.Part `json:",omitempty"`
 }
 
 // Joined is a finished segment.
@@ -134,7 +138,7 @@ func (b Build) rangeCount(rows, size int64) int {
 
 // Merge makes a piece of one range.
 func (b Build) Merge(ctx context.Context, r Range) ([]Piece, error) {
-	piece := Piece{Place: r.Place, Totals: r.Totals}
+	piece := Piece{Place: r.Place, Totals: r.Totals, PartsSum: r.Parts.Sum}
 	if r.Keys == nil {
 		return []Piece{piece}, nil
 	}
@@ -171,6 +175,9 @@ func (b Build) Join(ctx context.Context, group []Piece) ([]Joined, error) {
 	var pieces []indexkind.Part
 	var rows int64
 	for _, piece := range group {
+		if piece.PartsSum != group[0].PartsSum {
+			return nil, failure.Mark(errors.New("the runner mixed the results of two attempts, so nothing is committed"), failure.ErrPassing)
+		}
 		if piece.Part != nil {
 			pieces, rows = append(pieces, *piece.Part), rows+piece.Part.Rows
 		}

@@ -35,29 +35,33 @@ func (c Config) RunConfig() Config { return c }
 // progress to count and to a submitter in this process, and turns a panic into
 // an error.
 func (c Config) Do(ctx context.Context, count func(stage string, rows int64), work func(context.Context) error) (err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if found, ok := runs.Load(c.ID); ok {
-		r := found.(*Run)
-		if err := r.enter(); err != nil {
-			return err
-		}
-		defer r.working.Done()
-		defer context.AfterFunc(r.stopped, cancel)()
-		count = r.alsoCount(count)
-	}
-	if c.Work.Run != "" {
-		defer c.Work.KeepAlive(ctx)()
-	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	if count != nil {
-		ctx = progress.Listen(ctx, count)
+	if count == nil {
+		count = func(string, int64) {}
 	}
-	return work(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if c.Work.Run != "" {
+		defer c.Work.KeepAlive(ctx)()
+	}
+	found, ok := runs.Load(c.ID)
+	if !ok {
+		return c.doRemotely(ctx, count, work)
+	}
+	r := found.(*Run)
+	if err := r.enter(); err != nil {
+		return err
+	}
+	defer r.working.Done()
+	defer context.AfterFunc(r.stopped, cancel)()
+	return work(progress.Listen(ctx, func(stage string, rows int64) {
+		r.advance(stage, func(done int64) int64 { return done + rows })
+		count(stage, rows)
+	}))
 }
 
 func (r *Run) enter() error {
@@ -68,15 +72,6 @@ func (r *Run) enter() error {
 	}
 	r.working.Add(1)
 	return nil
-}
-
-func (r *Run) alsoCount(count func(string, int64)) func(string, int64) {
-	return func(stage string, rows int64) {
-		r.advance(stage, func(done int64) int64 { return done + rows })
-		if count != nil {
-			count(stage, rows)
-		}
-	}
 }
 
 // Each runs a step on every input in this process, with no runner.

@@ -66,6 +66,12 @@ func Start(ctx context.Context, table *lanceio.Table, fingerprint string, option
 	runs.Delete(r.ID)
 	r.table, r.ID = table, r.Work.Run
 	runs.Store(r.ID, r)
+	if options.Cluster && !options.Detached {
+		if err := r.Work.Open(ctx); err != nil {
+			return nil, r.Abandon(ctx, err)
+		}
+		r.working.Go(r.watch)
+	}
 	return r, nil
 }
 
@@ -140,6 +146,11 @@ func (r *Run) Stop() {
 // If the commit exists but the record does not, Finish returns the version.
 func (r *Run) Finish(ctx context.Context, stepsErr error, result any) (unreported uint64, err error) {
 	table, options := r.table, r.options
+	if r.Cluster && ctx.Err() == nil {
+		if workers := r.readNotes(ctx); workers > 0 {
+			Notef(options, "worker processes that took part: %d", workers)
+		}
+	}
 	r.Stop()
 	if ctx.Err() != nil {
 		stepsErr = ctx.Err()
@@ -148,16 +159,33 @@ func (r *Run) Finish(ctx context.Context, stepsErr error, result any) (unreporte
 	defer cancel()
 
 	if err := r.Work.Load(ctx, resultRecord, result); err != nil {
-		committed, findErr := table.FindCommit(ctx, r.ID)
-		if committed == nil || findErr != nil {
-			return 0, r.fail(ctx, explain(stepsErr, err))
+		if unreported, err = r.settle(ctx, table, explain(stepsErr, err)); err != nil {
+			return 0, r.fail(ctx, err)
 		}
-		unreported = committed.Version()
 	}
 	if err := r.Work.Remove(ctx); err != nil {
 		Notef(options, "temporary files remain in %s (%v); `buildindex clean` removes them", r.Work.Path, err)
 	}
 	return unreported, nil
+}
+
+// settle makes sure that a run without a result cannot commit later, and returns
+// its version if it has, or else cause.
+func (r *Run) settle(ctx context.Context, table *lanceio.Table, cause error) (uint64, error) {
+	committing, err := r.Work.GiveUp(ctx)
+	if !committing {
+		return 0, cause
+	}
+	committed, findErr := table.FindCommit(ctx, r.ID)
+	if findErr == nil {
+		return committed.Version(), nil
+	}
+	// A step that failed has said how. Otherwise one may be at work on a cluster yet.
+	stepFailed := !errors.Is(cause, context.Canceled) && !errors.Is(cause, failure.ErrPassing)
+	if !stepFailed && (r.Cluster || err == nil && !errors.Is(findErr, lanceio.ErrNotFound)) {
+		return 0, fmt.Errorf("%w: the job ended while it may have been committing: %w", lanceio.ErrCommitUnknown, cause)
+	}
+	return 0, cause
 }
 
 func explain(stepsErr, loadErr error) error {

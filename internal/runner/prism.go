@@ -6,8 +6,6 @@ import (
 	"net"
 	"sync"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/harness"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/hooks"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 )
 
@@ -29,8 +27,6 @@ var localPrism = sync.OnceValues(func() (endpoint string, err error) {
 			err = fmt.Errorf("cannot start prism: %v", cause)
 		}
 	}()
-	// A worker in this process would otherwise take over its logging for good.
-	hooks.DisableHook(harness.DefaultRemoteLoggingHook)
 	if _, err := prism.CreateJobServer(context.Background(), prism.Options{Port: port}); err != nil {
 		return "", fmt.Errorf("cannot start prism: %w", err)
 	}

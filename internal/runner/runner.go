@@ -1,72 +1,130 @@
 // Package runner submits pipelines to Beam's runners, and makes up for what they
-// leave out: a safe local server, cancellation and progress.
+// leave out: a safe local server, cancellation, progress and early checks.
 package runner
 
 import (
 	"context"
+	"flag"
 	"log/slog"
+	"os"
+	"runtime"
 	"strings"
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // the only runner that opens no port
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/universal"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/store"
 )
+
+// Names lists the runners for the user.
+const Names = "direct, prism, flink, spark, dataflow or universal"
 
 // Runner is one of Beam's runners, as Beam's flags configure it.
 type Runner struct {
+	// Options are for a job server's own runner, which Beam's Go flags do not reach.
+	Options map[string]string
+
 	name string
 }
 
-// Named returns the runner of the given name. The default is direct.
+// Named returns the runner of the given name, the default being direct, and
+// checks that Beam's flags suit it.
 func Named(name string) (Runner, error) {
-	switch name := strings.TrimSuffix(strings.ToLower(name), "runner"); name {
+	r := Runner{name: strings.TrimSuffix(strings.ToLower(name), "runner")}
+	switch r.name {
 	case "":
-		return Runner{"direct"}, nil
+		r.name = "direct"
 	case "direct", "prism":
-		return Runner{name}, nil
+	case "flink", "spark", "universal", "portable":
+		if *jobopts.Endpoint == "" {
+			return r, failure.Usagef("the %s runner needs --endpoint, the host:port of its Beam job server", r.name)
+		}
+	case "dataflow":
+		if err := checkDataflowFlags(); err != nil {
+			return r, err
+		}
+	default:
+		return r, failure.Usagef("unknown runner %q: it must be %s", name, Names)
 	}
-	return Runner{}, failure.Usagef("unknown runner %q: the runners are direct and prism", name)
+	if r.Cluster() && !r.Remote() && r.Detached() {
+		return r, failure.Usagef("a LOOPBACK worker ends with this process, so it cannot be used with --async")
+	}
+	if r.Remote() && runtime.GOOS != "linux" && *jobopts.WorkerBinary == "" {
+		return r, failure.Usagef("workers run Linux: pass a Linux build of this same release as --worker_binary")
+	}
+	return r, nil
 }
 
-// Cluster reports whether the work is done in other processes.
-func (r Runner) Cluster() bool { return false }
+// ownPrism reports whether the job server runs in this process.
+func (r Runner) ownPrism() bool { return r.name == "prism" && *jobopts.Endpoint == "" }
 
-// Detached reports whether Run returns without waiting for the job.
-func (r Runner) Detached() bool { return false }
+// Remote reports whether the work is done in other processes.
+func (r Runner) Remote() bool {
+	switch {
+	case r.name == "direct":
+		return false
+	case r.ownPrism() && *jobopts.EnvironmentType == "":
+		return false
+	}
+	return !jobopts.IsLoopback()
+}
+
+// Cluster reports whether the runner spreads the work itself, and may repeat it.
+func (r Runner) Cluster() bool { return r.Remote() || r.name != "direct" && !r.ownPrism() }
+
+// Detached reports whether nobody waits for the job's result. A local runner
+// still runs it to its end.
+func (r Runner) Detached() bool { return *jobopts.Async || beamFlag("template_location") != "" }
+
+func beamFlag(name string) string { return flag.Lookup(name).Value.String() }
 
 // CheckReach refuses paths that the workers could not read. It ignores empty ones.
-func (r Runner) CheckReach(...string) error { return nil }
-
-// Run runs a pipeline that holds the job with the given id.
-func (r Runner) Run(ctx context.Context, p *beam.Pipeline, _ string) error {
-	if r.name == "direct" {
-		_, err := direct.Execute(ctx, p)
-		return err
+func (r Runner) CheckReach(uris ...string) error {
+	for _, uri := range uris {
+		if place, err := store.Parse(uri, nil); err == nil && place.IsLocal() && r.Remote() {
+			return failure.Usagef("%s is a local path, which %s workers cannot reach: use a bucket, or pass "+
+				"--shared_filesystem if every worker has it mounted there", uri, r.name)
+		}
 	}
-	initBeam()
-	endpoint, err := localPrism()
-	if err != nil {
-		return err
-	}
-	submitting.Lock()
-	defer submitting.Unlock()
-	defer setFlag(jobopts.Endpoint, endpoint)()
-	defer setFlag(jobopts.EnvironmentType, "loopback")()
-	_, err = universal.Execute(ctx, p)
-	return err
+	return nil
 }
 
-// submitting guards Beam's flags, which are its only way to take options.
-var submitting sync.Mutex
+// Run runs a pipeline that holds the job with the given id. Cancelling ctx
+// cancels the job.
+func (r Runner) Run(ctx context.Context, p *beam.Pipeline, id string) error {
+	if r.name == "direct" {
+		return runDirect(ctx, p)
+	}
+	initBeam()
+	if r.name == "dataflow" {
+		return r.runOnDataflow(ctx, p, id)
+	}
+	endpoint := *jobopts.Endpoint
+	if r.ownPrism() {
+		var err error
+		if endpoint, err = localPrism(); err != nil {
+			return err
+		}
+	}
+	return r.runOnJobServer(ctx, p, endpoint, id)
+}
 
-func setFlag(flag *string, value string) (restore func()) {
-	old := *flag
-	*flag = value
-	return func() { *flag = old }
+func jobName(id string) string {
+	if *jobopts.JobName != "" {
+		return *jobopts.JobName
+	}
+	return "lancebeam-" + id
+}
+
+// workerBinary is this program, unless the user names another build of it. Beam
+// would otherwise compile one from source.
+func workerBinary() (string, error) {
+	if *jobopts.WorkerBinary != "" {
+		return *jobopts.WorkerBinary, nil
+	}
+	return os.Executable()
 }
 
 // initBeam calls beam.Init for a program that has not, and undoes its change of logger.

@@ -70,7 +70,7 @@ func (b *bucket) send(ctx context.Context, r request, op func(context.Context) e
 		case errors.Is(err, errCannotCopy), !late && !o.passing() && !passing.MatchString(err.Error()):
 			return b.explain(r, int(o.status.Load()), err)
 		case attempt > b.patience.retries || time.Since(start) > b.patience.total:
-			return fmt.Errorf("%s %s: gave up after %d attempts: %s", r.verb, b.root.Join(r.key), attempt, b.redact(err))
+			return fmt.Errorf("%s %s: %w after %d attempts: %s", r.verb, b.root.Join(r.key), ErrGaveUp, attempt, b.redact(err))
 		}
 		select {
 		case <-ctx.Done():
