@@ -115,10 +115,10 @@ func (b Build) commit(ctx context.Context, summary *index.Summary, remove []stri
 		return err
 	}
 	if len(change.Add) == 0 || !slices.ContainsFunc(existing, hasUUID(change.Add[0].UUID)) {
-		if change.Remove, err = b.stillThere(existing, remove); err != nil {
+		if err := b.dropChanged(ctx, table, summary.Segments, change.Add); err != nil {
 			return err
 		}
-		if err := b.dropChanged(ctx, table, summary.Segments, change.Add); err != nil {
+		if change.Remove, err = b.replaced(existing, remove, change.Add); err != nil {
 			return err
 		}
 		if table, err = table.Commit(ctx, lanceio.Transaction{ID: b.ID, Operation: change}); err != nil {
@@ -134,17 +134,24 @@ func hasUUID(id string) func(lanceio.IndexSegment) bool {
 	return func(s lanceio.IndexSegment) bool { return s.UUID == id }
 }
 
-// stillThere returns the segments that the job saw at its start, and replaces.
-func (b Build) stillThere(existing []lanceio.IndexSegment, ids []string) ([]lanceio.IndexSegment, error) {
-	segments := make([]lanceio.IndexSegment, len(ids))
-	for i, id := range ids {
-		at := slices.IndexFunc(existing, hasUUID(id))
-		if at < 0 {
-			return nil, failure.Conflictf("another writer replaced or dropped index %q during the build", b.Name)
+// replaced returns the segments with the given ids, which the job saw at its
+// start. No other may be in the way of the added ones.
+func (b Build) replaced(existing []lanceio.IndexSegment, ids []string, added []lanceio.IndexSegment) (replaced []lanceio.IndexSegment, _ error) {
+	after := slices.Clone(added)
+	for _, segment := range existing {
+		if slices.Contains(ids, segment.UUID) {
+			replaced = append(replaced, segment)
+		} else {
+			after = append(after, segment)
 		}
-		segments[i] = existing[at]
 	}
-	return segments, nil
+	if len(replaced) != len(ids) {
+		return nil, failure.Conflictf("another writer replaced or dropped index %q during the build", b.Name)
+	}
+	if _, err := coverage.Disjoint(after); err != nil {
+		return nil, failure.Conflictf("another writer added to index %q during the build: %v", b.Name, err)
+	}
+	return replaced, nil
 }
 
 // dropChanged takes the fragments that were rewritten before table's version out
