@@ -1,0 +1,177 @@
+package filter
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+var (
+	errDivision = errors.New("the filter divides by zero")
+	errOverflow = errors.New("the filter's result is too large for its integer type")
+)
+
+func arithmetic(operator string, left, right *expr) (*expr, error) {
+	if operator == "||" {
+		return joinTexts(left, right)
+	}
+	// Lance mixes uint64 with signed numbers as decimals, where only a remainder is the same.
+	if operator == "%" && left.typ.ID() == arrow.UINT64 && right.typ.ID() == arrow.INT64 && right.constant != nil && right.constant.ints[0] > 0 {
+		e, err := strict(uint64Type, intKernel(operator, uint64Type), left, right)
+		e.wholeDecimal = true
+		return e, err
+	}
+	t, in, err := unify(left, right)
+	switch {
+	case err == nil && classOf(t) == floatClass:
+		return strict(t, floatKernel(operator, t.ID() == arrow.FLOAT32), in...)
+	case err == nil && classOf(t) == intClass:
+		return strict(t, intKernel(operator, t), in...)
+	}
+	return nil, fmt.Errorf("%s %s %s is not supported: CAST both to bigint or double", left.typ, operator, right.typ)
+}
+
+// unify gives values the one type that holds them all.
+func unify(operands ...*expr) (t arrow.DataType, unified []*expr, err error) {
+	t = arrow.Null
+	for _, e := range operands {
+		wider := widerType(t, e.typ)
+		if wider == nil || e.wholeDecimal {
+			return nil, nil, fmt.Errorf("mixing %s with %s is not supported", t, e.typ)
+		}
+		t = wider
+	}
+	unified = make([]*expr, len(operands))
+	for i, e := range operands {
+		if e.class() == intClass && classOf(t) == intClass {
+			unified[i] = e // all widths are held alike
+		} else if unified[i], err = cast(e, t, false); err != nil {
+			return nil, nil, err
+		}
+	}
+	return t, unified, nil
+}
+
+func widerType(a, b arrow.DataType) arrow.DataType {
+	if classOf(a) > classOf(b) {
+		a, b = b, a
+	}
+	switch low, high := classOf(a), classOf(b); {
+	case low == otherClass:
+		return nil
+	case low == nullClass, arrow.TypeEqual(a, b), low == intClass && high == floatClass, low == stringClass && high == stringClass:
+		return b
+	case low == floatClass && high == floatClass:
+		return float64Type
+	case low == intClass && high == intClass:
+		return widerInteger(a, b)
+	}
+	return nil
+}
+
+func widerInteger(a, b arrow.DataType) arrow.DataType {
+	aLow, aHigh := intRange(a)
+	bLow, bHigh := intRange(b)
+	for _, t := range []arrow.DataType{a, b, arrow.PrimitiveTypes.Int16, int32Type, int64Type} {
+		if low, high := intRange(t); low <= min(aLow, bLow) && high >= max(aHigh, bHigh) {
+			return t
+		}
+	}
+	return nil
+}
+
+func floatKernel(operator string, narrow bool) kernel {
+	return func(_ *frame, out *vector, in []vector) {
+		for i, a := range in[0].floats {
+			switch b := in[1].floats[i]; operator[0] {
+			case '+':
+				a += b
+			case '-':
+				a -= b
+			case '*':
+				a *= b
+			case '/':
+				a /= b
+			default:
+				a = remainder(a, b)
+			}
+			out.floats[i] = rounded(a, narrow)
+		}
+	}
+}
+
+// remainder lets the processor make any NaN, whose sign decides how it compares.
+func remainder(a, b float64) float64 {
+	if r := math.Mod(a, b); !math.IsNaN(r) {
+		return r
+	}
+	return a * b / (a * b)
+}
+
+// intKernel wraps round on overflow, except in a division.
+func intKernel(operator string, t arrow.DataType) kernel {
+	low, _ := intRange(t)
+	unused := 64 - bitWidth(t)
+	return func(f *frame, out *vector, in []vector) {
+		for i, a := range in[0].ints {
+			switch b, op := in[1].ints[i], operator[0]; {
+			case op == '+':
+				a += b
+			case op == '-':
+				a -= b
+			case op == '*':
+				a *= b
+			case out.isNull(i):
+			case b == 0:
+				f.fail(i, errDivision)
+			case low == 0 && op == '/':
+				a = int64(uint64(a) / uint64(b))
+			case low == 0:
+				a = int64(uint64(a) % uint64(b))
+			case op == '%':
+				a %= b
+			case a == low && b == -1:
+				f.fail(i, errOverflow)
+			default:
+				a /= b
+			}
+			if out.ints[i] = a << unused >> unused; low == 0 {
+				out.ints[i] = int64(uint64(a) << unused >> unused)
+			}
+		}
+	}
+}
+
+func negate(e *expr) (*expr, error) {
+	switch {
+	case arrow.IsSignedInteger(e.typ.ID()):
+		return arithmetic("-", intConstant(e.typ, 0), e)
+	case e.class() == floatClass:
+		return mapFloats(e, func(x float64) float64 { return -x })
+	}
+	return nil, fmt.Errorf("negating %s is not supported", e.typ)
+}
+
+func mapFloats(e *expr, f func(float64) float64) (*expr, error) {
+	return strict(e.typ, func(_ *frame, out *vector, in []vector) { out.floats = mapped(in[0].floats, f) }, e)
+}
+
+func abs(in []*expr) (*expr, error) {
+	switch e := in[0]; {
+	case e.class() == floatClass:
+		return mapFloats(e, math.Abs)
+	case arrow.IsUnsignedInteger(e.typ.ID()):
+		return e, nil
+	case e.class() == intClass:
+		low, _ := intRange(e.typ)
+		return perRow(e.typ, func(out *vector, in []vector, i int) error {
+			if out.ints[i] = max(in[0].ints[i], -in[0].ints[i]); in[0].ints[i] == low {
+				return errOverflow
+			}
+			return nil
+		}, e)
+	}
+	return nil, fmt.Errorf("abs of %s is not supported", in[0].typ)
+}

@@ -1,0 +1,182 @@
+package filter
+
+import (
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/alecthomas/participle/v2"
+	"github.com/alecthomas/participle/v2/lexer"
+)
+
+// The grammar has one rule for each level of precedence. Every choice that can
+// nest is settled by its first two tokens, so parsing takes linear time.
+
+type orRule struct {
+	Terms []*andRule `parser:"@@ ('OR' @@)*"`
+}
+
+type andRule struct {
+	Terms []*notRule `parser:"@@ ('AND' @@)*"`
+}
+
+type notRule struct {
+	Pos, EndPos lexer.Position
+	Nots        []string    `parser:"@'NOT'*"`
+	Value       *sumRule    `parser:"@@"`
+	Tests       []*testRule `parser:"@@*"`
+}
+
+type testRule struct {
+	Pos      lexer.Position
+	Compare  string   `parser:"( @Compare"`
+	Other    *sumRule `parser:"  @@"`
+	IsNot    bool     `parser:"| 'IS' @'NOT'?"`
+	Is       string   `parser:"  ( @('NULL' | 'TRUE' | 'FALSE')"`
+	Distinct *orRule  `parser:"  | 'DISTINCT' 'FROM' @@ )"`
+	Not      bool     `parser:"| @'NOT'?"`
+	In       []*item  `parser:"  ( 'IN' '(' @@ (',' @@)* ')'"`
+	Low      *sumRule `parser:"  | 'BETWEEN' @@"`
+	High     *sumRule `parser:"    'AND' @@"`
+	Like     string   `parser:"  | @('LIKE' | 'ILIKE')"`
+	Pattern  *sumRule `parser:"    @@"`
+	Escape   string   `parser:"    ('ESCAPE' @String)? ) )"`
+}
+
+// item is a member of a list. A plain literal skips the levels of precedence.
+type item struct {
+	Literal *literalRule `parser:"  (?= (Number | String) (',' | ')')) @@"`
+	Other   *orRule      `parser:"| @@"`
+}
+
+type sumRule struct {
+	First *unaryRule `parser:"@@"`
+	Rest  []*struct {
+		Pos      lexer.Position
+		Operator string     `parser:"@('+' | '-' | '*' | '/' | '%' | '||')"`
+		Value    *unaryRule `parser:"@@"`
+	} `parser:"@@*"`
+}
+
+type unaryRule struct {
+	Pos     lexer.Position
+	Minuses []string     `parser:"@'-'*"`
+	Literal *literalRule `parser:"( @@"`
+	Group   *orRule      `parser:"| '(' @@ ')'"`
+	Cast    *castRule    `parser:"| @@"`
+	Typed   *typedRule   `parser:"| (?= Name ('(' Number (',' Number)? ')')? String) @@"`
+	Named   *namedRule   `parser:"| @@ )"`
+	Casts   []*typeRule  `parser:"('::' @@)*"`
+}
+
+type literalRule struct {
+	Token lexer.Token `parser:"@(Number | String | Hex | 'NULL' | 'TRUE' | 'FALSE')"`
+}
+
+type castRule struct {
+	Kind  string    `parser:"@('CAST' | 'TRY_CAST') '('"`
+	Value *orRule   `parser:"@@"`
+	Type  *typeRule `parser:"'AS' @@ ')'"`
+}
+
+type typedRule struct {
+	Type  *typeRule    `parser:"@@"`
+	Value *literalRule `parser:"@@"`
+}
+
+type typeRule struct {
+	Pos      lexer.Position
+	Name     string   `parser:"@Name"`
+	Sizes    []string `parser:"('(' @Number (',' @Number)? ')')?"`
+	Unsigned bool     `parser:"@'UNSIGNED'?"`
+}
+
+type namedRule struct {
+	Name      string   `parser:"@(Name | Quoted)"`
+	Call      bool     `parser:"( @'('"`
+	Arguments []*item  `parser:"  (@@ (',' @@)*)? ')'"`
+	Members   []string `parser:"| ('.' @(Name | Quoted | Keyword) | '[' @String ']')+ )?"`
+}
+
+var tokens = lexer.MustSimple([]lexer.SimpleRule{
+	{Name: "space", Pattern: `[\s\p{Zs}]+|--[^\n]*|/\*(?s:.*?)\*/`},
+	{Name: "Number", Pattern: `(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?`},
+	{Name: "Symbol", Pattern: `\|\||::|[-+*/%(),.\[\]]`},
+	{Name: "String", Pattern: `'(?:[^']|'')*'|"(?:[^"]|"")*"`},
+	{Name: "Compare", Pattern: `<>|!=|<=|>=|==?|<|>`},
+	{Name: "Hex", Pattern: `[xX]'[0-9a-fA-F]*'`},
+	{Name: "Keyword", Pattern: `(?i:AND|OR|NOT|IS|IN|BETWEEN|I?LIKE|NULL|TRUE|FALSE)\b`},
+	{Name: "Name", Pattern: `[\pL_][\pL\d_]*`},
+	{Name: "Quoted", Pattern: "`(?:[^`]|``)*`"},
+})
+
+var parser = sync.OnceValue(func() *participle.Parser[orRule] {
+	return participle.MustBuild[orRule](participle.Lexer(tokens), participle.CaseInsensitive("Keyword", "Name"))
+})
+
+func parse(text string) (*syntax, error) {
+	if len(text) > MaxLength {
+		return nil, errorAt(MaxLength, "the filter is longer than the limit of %d bytes", MaxLength)
+	}
+	source, err := tokens.LexString("", text)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := lexer.Upgrade(source)
+	if err != nil {
+		return nil, syntaxError(text, err)
+	}
+	if err := checkNesting(*stream); err != nil {
+		return nil, err
+	}
+	rule, err := parser().ParseFromLexer(stream)
+	if err != nil {
+		return nil, syntaxError(text, err)
+	}
+	return rule.syntax(), nil
+}
+
+// checkNesting bounds the parser's recursion before it starts.
+func checkNesting(stream lexer.PeekingLexer) error {
+	var outer []int
+	depth := 0
+	for token := stream.Next(); !token.EOF(); token = stream.Next() {
+		switch {
+		case token.Value == "(":
+			outer = append(outer, depth)
+			depth++
+		case token.Value == ")" && len(outer) > 0:
+			depth, outer = outer[len(outer)-1], outer[:len(outer)-1]
+		case strings.EqualFold(token.Value, "DISTINCT"): // takes all that follows as its operand
+			depth++
+		}
+		if depth > MaxDepth {
+			return tooDeep(token.Pos.Offset)
+		}
+	}
+	return nil
+}
+
+func tooDeep(at int) error {
+	return errorAt(at, "the filter nests deeper than the limit of %d levels", MaxDepth)
+}
+
+// syntaxError rewords the library's error, which speaks of the grammar's rules.
+func syntaxError(text string, err error) error {
+	var located participle.Error
+	if !errors.As(err, &located) {
+		return err
+	}
+	at := located.Position().Offset
+	var unexpected *participle.UnexpectedTokenError
+	switch rest := []rune(text[at:min(at+4, len(text))]); {
+	case len(rest) == 0:
+		return errorAt(at, "the filter ends too soon")
+	case errors.As(err, &unexpected):
+		return errorAt(at, "unexpected %.40q", unexpected.Unexpected.Value)
+	case strings.ContainsRune("'\"`", rest[0]):
+		return errorAt(at, "this quote is never closed")
+	default:
+		return errorAt(at, "unexpected %q", string(rest[0]))
+	}
+}

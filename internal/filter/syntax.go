@@ -1,0 +1,197 @@
+package filter
+
+import (
+	"slices"
+	"strings"
+)
+
+type form uint8
+
+const (
+	literalForm form = iota
+	columnForm
+	callForm
+	castForm
+	negateForm
+	arithmeticForm
+	compareForm
+	distinctForm
+	isForm
+	inForm
+	betweenForm
+	likeForm
+	notForm
+	andForm
+	orForm
+)
+
+// syntax is an expression as it was written, before names and types are known.
+type syntax struct {
+	form form
+	// at is the offset that an error points to.
+	at int
+	// word is the literal, the operator or the function's name.
+	word     string
+	operands []*syntax
+	negated  bool
+	path     []string  // of a column, with its quotes
+	target   *typeRule // of a cast
+	escape   string    // of LIKE
+	// start and end enclose an operand of AND or OR, or the whole filter.
+	start, end int
+}
+
+func (r *orRule) syntax() *syntax  { return joined(orForm, r.Terms) }
+func (r *andRule) syntax() *syntax { return joined(andForm, r.Terms) }
+
+func joined[Rule interface{ syntax() *syntax }](f form, rules []Rule) *syntax {
+	operands := each(rules)
+	first, last := operands[0], operands[len(operands)-1]
+	if len(operands) == 1 {
+		return first
+	}
+	return &syntax{form: f, at: first.at, operands: operands, start: first.start, end: last.end}
+}
+
+func each[Rule interface{ syntax() *syntax }](rules []Rule) []*syntax {
+	all := make([]*syntax, len(rules))
+	for i, rule := range rules {
+		all[i] = rule.syntax()
+	}
+	return all
+}
+
+func (r *notRule) syntax() *syntax {
+	s := r.Value.syntax()
+	for _, test := range r.Tests {
+		s = test.on(s)
+	}
+	for range r.Nots {
+		s = &syntax{form: notForm, at: r.Pos.Offset, operands: []*syntax{s}}
+	}
+	s.start, s.end = r.Pos.Offset, r.EndPos.Offset
+	return s
+}
+
+func (r *testRule) on(value *syntax) *syntax {
+	s := &syntax{at: r.Pos.Offset, negated: r.Not || r.IsNot}
+	var rest []*syntax
+	switch {
+	case r.Other != nil:
+		s.form, s.word, rest = compareForm, r.Compare, []*syntax{r.Other.syntax()}
+	case r.Distinct != nil:
+		s.form, rest = distinctForm, []*syntax{r.Distinct.syntax()}
+	case r.In != nil:
+		s.form, rest = inForm, each(r.In)
+	case r.Low != nil:
+		s.form, rest = betweenForm, []*syntax{r.Low.syntax(), r.High.syntax()}
+	case r.Pattern != nil:
+		s.form, s.word, s.escape, rest = likeForm, strings.ToUpper(r.Like), r.Escape, []*syntax{r.Pattern.syntax()}
+	default:
+		s.form, s.word = isForm, strings.ToUpper(r.Is)
+	}
+	s.operands = slices.Insert(rest, 0, value)
+	return s
+}
+
+func (r *item) syntax() *syntax {
+	if r.Literal != nil {
+		return r.Literal.syntax()
+	}
+	return r.Other.syntax()
+}
+
+// syntax lets * / % and || bind tighter than + and -.
+func (r *sumRule) syntax() *syntax {
+	root := r.First.syntax()
+	last := &root
+	for _, next := range r.Rest {
+		s := &syntax{form: arithmeticForm, at: next.Pos.Offset, word: next.Operator}
+		if next.Operator == "+" || next.Operator == "-" {
+			s.operands = []*syntax{root, next.Value.syntax()}
+			root, last = s, &s.operands[1]
+		} else {
+			s.operands = []*syntax{*last, next.Value.syntax()}
+			*last = s
+		}
+	}
+	return root
+}
+
+func (r *unaryRule) syntax() *syntax {
+	s, at, minuses := r.primary(), r.Pos.Offset, len(r.Minuses)
+	if minuses > 0 && r.Literal != nil && len(r.Casts) == 0 && isNumber(s.word) {
+		s.at, s.negated = at, true
+		minuses--
+	}
+	for _, target := range r.Casts {
+		s = &syntax{form: castForm, at: at, target: target, operands: []*syntax{s}}
+	}
+	for range minuses {
+		s = &syntax{form: negateForm, at: at, operands: []*syntax{s}}
+	}
+	return s
+}
+
+func (r *unaryRule) primary() *syntax {
+	at := r.Pos.Offset
+	switch {
+	case r.Literal != nil:
+		return r.Literal.syntax()
+	case r.Group != nil:
+		return r.Group.syntax()
+	case r.Cast != nil:
+		return &syntax{form: castForm, at: at, word: strings.ToUpper(r.Cast.Kind), target: r.Cast.Type, operands: []*syntax{r.Cast.Value.syntax()}}
+	case r.Typed != nil:
+		return &syntax{form: castForm, at: at, target: r.Typed.Type, operands: []*syntax{r.Typed.Value.syntax()}}
+	case r.Named.Call:
+		return &syntax{form: callForm, at: at, word: strings.ToLower(r.Named.Name), operands: each(r.Named.Arguments)}
+	}
+	return &syntax{form: columnForm, at: at, path: append([]string{r.Named.Name}, r.Named.Members...)}
+}
+
+func (r *literalRule) syntax() *syntax {
+	return &syntax{form: literalForm, at: r.Token.Pos.Offset, word: r.Token.Value}
+}
+
+func isNumber(word string) bool { return word[0] == '.' || '0' <= word[0] && word[0] <= '9' }
+
+func isQuoted(word string) bool { return strings.IndexByte("'\"`", word[0]) >= 0 }
+
+// unquote undoes SQL's quoting, in which a backslash is nothing special.
+func unquote(word string) string {
+	if !isQuoted(word) {
+		return word
+	}
+	quote := word[:1]
+	return strings.ReplaceAll(word[1:len(word)-1], quote+quote, quote)
+}
+
+// checkDepth also catches long chains of operators, which need no brackets.
+func (s *syntax) checkDepth(depth int) error {
+	if depth > MaxDepth {
+		return tooDeep(s.at)
+	}
+	for _, operand := range s.operands {
+		if err := operand.checkDepth(depth + 1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// conjuncts appends the conditions that s joins with AND.
+func (s *syntax) conjuncts(all []*syntax) []*syntax {
+	if s.form != andForm {
+		return append(all, s)
+	}
+	for _, operand := range s.operands {
+		all = operand.conjuncts(all)
+	}
+	return all
+}
+
+// onlyLiterals reports whether s is a literal, or arithmetic on literals.
+func (s *syntax) onlyLiterals() bool {
+	return s.form == literalForm || s.form == arithmeticForm && s.operands[0].onlyLiterals() && s.operands[1].onlyLiterals()
+}

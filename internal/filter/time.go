@@ -1,0 +1,101 @@
+package filter
+
+import (
+	"fmt"
+	"math/big"
+	"time"
+	_ "time/tzdata" // a worker's image may have no zones
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+const day = 24 * time.Hour
+
+// tick returns the step of a date or timestamp type.
+func tick(t arrow.DataType) time.Duration {
+	if stamp, ok := t.(*arrow.TimestampType); ok {
+		return stamp.Unit.Multiplier()
+	} else if t.ID() == arrow.DATE64 {
+		return time.Millisecond
+	}
+	return day
+}
+
+func zoneOf(t arrow.DataType) (*time.Location, error) {
+	if stamp, ok := t.(*arrow.TimestampType); ok {
+		return stamp.GetZone()
+	}
+	return time.UTC, nil
+}
+
+// ticksFor returns a constant date or timestamp in the subject's steps.
+//
+// Lance cuts a timestamp to a column's unit, towards 1970, and takes it as a time
+// on the clock of the column's zone. A date is midnight in UTC whatever the zone.
+func ticksFor(subject, c *expr) (*big.Rat, error) {
+	ticks := new(big.Rat).SetInt64(c.constant.ints[0])
+	ticks.Mul(ticks, big.NewRat(int64(tick(c.typ)), int64(tick(subject.typ))))
+	if subject.class() == dateClass || c.class() == dateClass {
+		return ticks, nil
+	}
+	if subject.column == "" && tick(subject.typ) != tick(c.typ) {
+		return nil, fmt.Errorf("comparing a computed %s with %s is not supported: give both one precision", subject.typ, c.typ)
+	}
+	zone, err := zoneOf(subject.typ)
+	if err != nil {
+		return nil, err
+	}
+	offset, err := offsetOnClock(arrow.Timestamp(c.constant.ints[0]).ToTime(c.typ.(*arrow.TimestampType).Unit), zone)
+	ticks.Sub(ticks, big.NewRat(int64(offset), int64(tick(subject.typ))))
+	return new(big.Rat).SetInt(new(big.Int).Quo(ticks.Num(), ticks.Denom())), err
+}
+
+// offsetOnClock returns a zone's offset when its clocks show the given time.
+func offsetOnClock(clock time.Time, zone *time.Location) (time.Duration, error) {
+	offsetAt := func(t time.Time) time.Duration {
+		_, seconds := t.In(zone).Zone()
+		return time.Duration(seconds) * time.Second
+	}
+	earlier, later := offsetAt(clock.Add(-day)), offsetAt(clock.Add(day))
+	earlierFits, laterFits := offsetAt(clock.Add(-earlier)) == earlier, offsetAt(clock.Add(-later)) == later
+	switch {
+	case earlierFits && (earlier == later || !laterFits):
+		return earlier, nil
+	case laterFits && !earlierFits:
+		return later, nil
+	}
+	return 0, fmt.Errorf("clocks in %s skip or repeat %s", zone, clock.Format(time.DateTime))
+}
+
+// parseInstant reads a date or timestamp as a number of the type's steps.
+func parseInstant(text string, t arrow.DataType) (int64, error) {
+	layouts := []string{time.DateOnly}
+	if t.ID() == arrow.TIMESTAMP && len(text) > len(time.DateTime)-1 {
+		clock := time.DateOnly + " " + time.TimeOnly
+		if text[len(time.DateOnly)] == 'T' {
+			clock = time.DateOnly + "T" + time.TimeOnly
+		}
+		layouts = []string{clock, clock + "Z07:00", clock + "Z0700", clock + "Z07"}
+	}
+	for _, layout := range layouts {
+		if at, err := time.Parse(layout, text); err == nil {
+			return ticksAt(at, t)
+		}
+	}
+	return 0, fmt.Errorf("%.60q is not a %s%s", text, t, literalHint(t))
+}
+
+func ticksAt(at time.Time, t arrow.DataType) (int64, error) {
+	ticks := big.NewInt(at.Unix())
+	ticks.Mul(ticks, big.NewInt(int64(time.Second))).Add(ticks, big.NewInt(int64(at.Nanosecond())))
+	if ticks.Div(ticks, big.NewInt(int64(tick(t)))); !ticks.IsInt64() {
+		return 0, fmt.Errorf("%s is outside the range of %s", at.Format(time.DateTime), t)
+	}
+	return ticks.Int64(), nil
+}
+
+// dayOf returns the date that a timestamp has in its zone.
+func dayOf(ticks int64, unit arrow.TimeUnit, zone *time.Location) int64 {
+	year, month, date := arrow.Timestamp(ticks).ToTime(unit).In(zone).Date()
+	return time.Date(year, month, date, 0, 0, 0, 0, time.UTC).Unix() / int64(day/time.Second)
+}

@@ -1,0 +1,208 @@
+package splits
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/filter"
+	"github.com/lancebeam/lancebeam/internal/prune"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+const (
+	// DefaultMaxBytes is the size of a split when no limit is given.
+	DefaultMaxBytes = 128 << 20
+	// fragmentsAtOnce hides the wait for each fragment's metadata.
+	fragmentsAtOnce = 32
+)
+
+// Options says what to read, and in pieces of what size.
+type Options struct {
+	// Filter is SQL, with the meaning that Lance gives it. Empty keeps every row.
+	Filter string
+	// Columns are as for [lanceio.ScanOptions]. Empty means all of the table's own.
+	Columns []string
+	// MaxRows and MaxBytes each limit a split, unless they are zero. If both are,
+	// the limit is [DefaultMaxBytes].
+	MaxRows, MaxBytes int64
+}
+
+// Index is an index that planning searched.
+type Index = prune.Index
+
+// Result is a plan.
+type Result struct {
+	// Splits are disjoint, and in the table's order. There are none if no row can match.
+	Splits  []Split
+	Indexes []Index
+}
+
+// Plan divides a scan into splits. The same table and options give the same plan.
+func Plan(ctx context.Context, table *lanceio.Table, options Options) (Result, error) {
+	p, err := newPlanner(ctx, table, options)
+	if err != nil {
+		return Result{}, err
+	}
+	pruner, err := prune.Search(ctx, table, p.filter)
+	if err != nil {
+		return Result{}, err
+	}
+	candidates, err := p.candidates(ctx, pruner)
+	if err != nil {
+		return Result{}, err
+	}
+	all, err := p.pack(candidates)
+	return Result{Splits: all, Indexes: pruner.Indexes}, err
+}
+
+// Schema checks the options without any I/O, and returns the schema of the rows
+// that their splits give.
+func Schema(ctx context.Context, table *lanceio.Table, options Options) (*arrow.Schema, error) {
+	p, err := newPlanner(ctx, table, options)
+	if err != nil {
+		return nil, err
+	}
+	return p.schema, nil
+}
+
+type planner struct {
+	Options
+	table  *lanceio.Table
+	filter *filter.Filter
+	schema *arrow.Schema
+	// refines holds one *refine for each list of terms, which fragments share.
+	refines sync.Map
+}
+
+func newPlanner(ctx context.Context, table *lanceio.Table, options Options) (p *planner, err error) {
+	p = &planner{Options: options, table: table}
+	if p.MaxRows < 0 || p.MaxBytes < 0 {
+		return nil, failure.Usagef("the limits of a split cannot be negative")
+	} else if p.MaxRows == 0 && p.MaxBytes == 0 {
+		p.MaxBytes = DefaultMaxBytes
+	}
+	if p.filter, err = filter.Compile(p.Filter, table.Schema()); err != nil {
+		return nil, failure.Mark(err, failure.ErrUsage)
+	}
+	if len(p.Columns) == 0 {
+		for _, field := range table.Schema().Fields() {
+			p.Columns = append(slices.Clip(p.Columns), field.Name)
+		}
+	}
+	for i, name := range p.Columns {
+		if slices.Contains(p.Columns[:i], name) {
+			return nil, failure.Usagef("column %q is named twice", name)
+		}
+	}
+	if p.schema, err = schemaOf(ctx, table, p.Columns); err == nil && len(p.filter.Columns()) > 0 {
+		_, err = schemaOf(ctx, table, p.filter.Columns())
+	}
+	return p, failure.Mark(err, failure.ErrUsage)
+}
+
+func schemaOf(ctx context.Context, table *lanceio.Table, columns []string) (*arrow.Schema, error) {
+	if len(columns) == 0 {
+		return nil, errors.New("the table has no columns")
+	}
+	nothing, err := table.Scan(ctx, lanceio.ScanOptions{Columns: columns, Rows: []lanceio.FragmentRows{}})
+	if err != nil {
+		return nil, err
+	}
+	defer nothing.Release()
+	return nothing.Schema(), nil
+}
+
+// refine is what is left to do in a fragment.
+type refine struct {
+	filter string
+	// stored are the table's own columns that are read, each once.
+	stored []string
+	// idBytes is the size of a row's ids in the output, which no file holds.
+	idBytes float64
+}
+
+func (p *planner) refineOf(terms []int) *refine {
+	key := fmt.Sprint(terms)
+	if found, ok := p.refines.Load(key); ok {
+		return found.(*refine)
+	}
+	text, tested := p.filter.Part(terms)
+	r := &refine{filter: text}
+	var paths []string
+	for i, name := range slices.Concat(p.Columns, tested) {
+		if column, err := p.table.Column(name); err == nil {
+			paths = append(paths, column.Path)
+		} else if i < len(p.Columns) {
+			r.idBytes += float64(arrow.Uint64SizeBytes)
+		}
+	}
+	slices.Sort(paths) // which puts a struct before its fields
+	for _, path := range paths {
+		if !slices.ContainsFunc(r.stored, func(kept string) bool { return path == kept || strings.HasPrefix(path, kept+".") }) {
+			r.stored = append(r.stored, path)
+		}
+	}
+	found, _ := p.refines.LoadOrStore(key, r)
+	return found.(*refine)
+}
+
+// candidate is the rows of one fragment that are to be read.
+type candidate struct {
+	id     uint32
+	rows   *roaring.Bitmap
+	refine *refine
+	// stretches divide the rows, in order.
+	stretches []stretch
+}
+
+// stretch is rows of one size.
+type stretch struct {
+	rows     int64
+	rowBytes float64
+}
+
+// candidates leaves out the fragments in which no row can match.
+func (p *planner) candidates(ctx context.Context, pruner *prune.Pruner) ([]*candidate, error) {
+	fragments := p.table.Fragments()
+	all := make([]*candidate, len(fragments))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(fragmentsAtOnce)
+	for i, fragment := range fragments {
+		group.Go(func() error {
+			rows, terms, err := pruner.Fragment(ctx, fragment)
+			if err != nil || rows.IsEmpty() {
+				return err
+			}
+			all[i] = &candidate{id: fragment.ID, rows: rows, refine: p.refineOf(terms)}
+			return p.measure(ctx, all[i])
+		})
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(all, func(c *candidate) bool { return c == nil }), err
+}
+
+func (p *planner) measure(ctx context.Context, c *candidate) error {
+	if len(c.refine.stored) == 0 {
+		c.stretches = []stretch{{int64(c.rows.GetCardinality()), c.refine.idBytes}}
+		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	sizes, err := p.table.ColumnSizes(ctx, c.id, c.refine.stored)
+	for _, size := range sizes {
+		if rows := c.rows.CardinalityInRange(uint64(size.Rows.Start), uint64(size.Rows.End)); rows > 0 {
+			c.stretches = append(c.stretches, stretch{int64(rows), c.refine.idBytes + float64(size.Bytes)/float64(size.Rows.End-size.Rows.Start)})
+		}
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+package transforms
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/lancebeam/lancebeam/internal/rowstruct"
+	"github.com/lancebeam/lancebeam/internal/stages"
+	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/splits"
+)
+
+func init() {
+	beam.RegisterCoder(reflect.TypeFor[Batch](), encodeBatch, decodeBatch)
+	register.DoFn3x1[context.Context, []byte, func(string, []byte), error](&planFn{})
+	register.DoFn4x1[context.Context, string, []byte, func(Batch), error](&batchesFn{})
+	register.DoFn4x1[context.Context, string, []byte, func(beam.X), error](&structsFn{})
+	register.Emitter1[Batch]()
+	register.Emitter1[beam.X]()
+}
+
+// Batch is rows of a table as an element of a PCollection. It has a coder, so it
+// survives a shuffle. The garbage collector owns its memory: do not release it.
+type Batch struct {
+	arrow.RecordBatch
+}
+
+// Read returns a PCollection<[Batch]> of the rows and columns that the options
+// choose, at the table's version. It checks the options at once. The pipeline
+// plans the splits, and a runner can move unread ones between its workers.
+func Read(s beam.Scope, table *lanceio.Table, options splits.Options) (beam.PCollection, error) {
+	if _, err := splits.Schema(context.Background(), table, options); err != nil {
+		return beam.PCollection{}, err
+	}
+	s = s.Scope("lancebeam.Read")
+	return beam.ParDo(s, &batchesFn{}, claimSplits(s, table, options)), nil
+}
+
+// ReadAs is [Read] for a PCollection<T>. T is a struct that is registered with
+// beam.RegisterType, and whose fields take the place of options.Columns.
+//
+// A field is filled from the column that its `lance:"name"` tag names, or else
+// from the column of its own name in any letter case. `lance:"-"` skips it. A
+// field that may meet a null must be a pointer or a slice.
+func ReadAs[T any](s beam.Scope, table *lanceio.Table, options splits.Options) (beam.PCollection, error) {
+	if len(options.Columns) > 0 {
+		return beam.PCollection{}, errors.New("ReadAs takes its columns from the struct, so leave Columns empty")
+	}
+	t := reflect.TypeFor[T]()
+	var err error
+	if options.Columns, _, err = rowstruct.Columns(t, table.Schema().Fields()); err != nil {
+		return beam.PCollection{}, err
+	}
+	schema, err := splits.Schema(context.Background(), table, options)
+	if err == nil {
+		_, err = rowstruct.NewDecoder(t, schema.Fields())
+	}
+	if err != nil {
+		return beam.PCollection{}, err
+	}
+	s = s.Scope("lancebeam.Read")
+	return beam.ParDo(s, &structsFn{beam.EncodedType{T: t}}, claimSplits(s, table, options), beam.TypeDefinition{Var: beam.XType, T: t}), nil
+}
+
+func claimSplits(s beam.Scope, table *lanceio.Table, options splits.Options) beam.PCollection {
+	plan := &planFn{Table: table.URI(), Version: table.Version(), StorageOptions: table.StorageOptions(), Options: options}
+	return stages.Claim(s, stages.Collection[[]splits.Split]{PCollection: beam.ParDo(s, plan, beam.Impulse(s))}).PCollection
+}
+
+// shortLists groups work for [stages.Claim], in enough lists to keep a cluster busy.
+func shortLists[T any](all []T) [][]T {
+	const lists = 4096
+	return slices.Collect(slices.Chunk(all, 1+len(all)/lists))
+}
+
+type planFn struct {
+	Table          string
+	Version        uint64
+	StorageOptions map[string]string
+	Options        splits.Options
+}
+
+func (fn *planFn) ProcessElement(ctx context.Context, _ []byte, emit func(string, []byte)) error {
+	table, err := lanceio.Open(ctx, fn.Table, lanceio.WithVersion(fn.Version), lanceio.WithStorageOptions(fn.StorageOptions))
+	if err != nil {
+		return err
+	}
+	plan, err := splits.Plan(ctx, table, fn.Options)
+	if err != nil {
+		return err
+	}
+	for _, list := range shortLists(plan.Splits) {
+		encoded, err := json.Marshal(list)
+		if err != nil {
+			return err
+		}
+		emit("", encoded)
+	}
+	return nil
+}
+
+func readSplit(ctx context.Context, encoded []byte, options splits.ReadOptions, visit func(arrow.RecordBatch) error) error {
+	var split splits.Split
+	if err := json.Unmarshal(encoded, &split); err != nil {
+		return err
+	}
+	return split.Each(ctx, options, visit)
+}
+
+type batchesFn struct{}
+
+func (*batchesFn) ProcessElement(ctx context.Context, _ string, split []byte, emit func(Batch)) error {
+	return readSplit(ctx, split, splits.ReadOptions{Allocator: memory.NewGoAllocator()}, func(batch arrow.RecordBatch) error {
+		batch.Retain() // for good, since Beam does not say when it has done with an element
+		emit(Batch{batch})
+		return nil
+	})
+}
+
+type structsFn struct {
+	Type beam.EncodedType
+}
+
+func (fn *structsFn) ProcessElement(ctx context.Context, _ string, split []byte, emit func(beam.X)) error {
+	return readSplit(ctx, split, splits.ReadOptions{}, func(batch arrow.RecordBatch) error {
+		decoder, err := rowstruct.NewDecoder(fn.Type.T, batch.Schema().Fields())
+		for i := 0; i < int(batch.NumRows()) && err == nil; i++ {
+			row := reflect.New(fn.Type.T).Elem()
+			if err = decoder.Decode(row, batch.Column, i); err == nil {
+				emit(row.Interface())
+			}
+		}
+		return err
+	})
+}
+
+func encodeBatch(b Batch) ([]byte, error) {
+	var out bytes.Buffer
+	w := ipc.NewWriter(&out, ipc.WithSchema(b.Schema()))
+	err := errors.Join(w.Write(b.RecordBatch), w.Close())
+	return out.Bytes(), err
+}
+
+func decodeBatch(data []byte) (Batch, error) {
+	r, err := ipc.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return Batch{}, err
+	}
+	batch, err := r.Read()
+	return Batch{batch}, err
+}
