@@ -63,7 +63,7 @@ func (b Build) Sample(ctx context.Context, task SampleTask) ([]Sample, error) {
 		return nil, err
 	}
 	part, _, err := b.once(ctx, env, func() (indexkind.Part, error) {
-		return kind.(indexkind.Trainer).Sample(ctx, env, table, task.Block.Rows, task.Rows)
+		return kind.(indexkind.Trainer).Sample(ctx, env, table, b.Column, task.Block.Rows, task.Rows)
 	}, "sample", content, task.Rows)
 	progress.Add(ctx, stageSample, task.Block.PhysicalRows)
 	return []Sample{{task.Place, part}}, err

@@ -65,7 +65,7 @@ type Trainer interface {
 	SampleRows(spec Spec) int64
 	// Sample draws about n rows from some of the table's, reading only those.
 	// The same arguments and seed give the same sample.
-	Sample(ctx context.Context, env Env, table *lanceio.Table, rows []lanceio.FragmentRows, n int64) (Part, error)
+	Sample(ctx context.Context, env Env, table *lanceio.Table, column string, rows []lanceio.FragmentRows, n int64) (Part, error)
 	// Train writes a model. It has the whole process to itself, which env shows.
 	Train(ctx context.Context, env Env, samples []Part, model *workdir.Writer) error
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/vector"
 	"github.com/lancebeam/lancebeam/zonemap"
 )
 
@@ -16,6 +17,9 @@ var all = []indexkind.Kind{
 	btree.Kind,
 	zonemap.Kind,
 	bitmap.Kind,
+	vector.PQ,
+	vector.SQ,
+	vector.Flat,
 }
 
 // Names returns the names of all kinds.

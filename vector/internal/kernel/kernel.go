@@ -1,0 +1,60 @@
+// Package kernel holds the arithmetic that vector indexes spend their time in.
+// On amd64 it runs in AVX2 and FMA assembly if the processor has them. Elsewhere,
+// and under the purego tag, it runs in plain Go.
+package kernel
+
+//go:generate go run -C gen . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg kernel
+
+import "math"
+
+// trusted reports whether a float32 sum has neither overflowed nor underflowed.
+func trusted(sum float32) bool {
+	size := math.Abs(float64(sum))
+	return size > 1e-30 && size < 1e38
+}
+
+// Distance returns the squared distance of two vectors of any magnitude.
+func Distance(a, b []float32) float64 {
+	if sum := distance(a, b[:len(a)]); trusted(sum) {
+		return float64(sum)
+	}
+	return distancePlain[float64](a, b)
+}
+
+// Dot returns the dot product of two vectors of any magnitude. It is finite if
+// all their components are.
+func Dot(a, b []float32) float64 {
+	if sum := dot(a, b[:len(a)]); trusted(sum) {
+		return float64(sum)
+	}
+	return dotPlain[float64](a, b)
+}
+
+// Accumulate adds x to sums.
+func Accumulate(sums []float64, x []float32) { accumulate(sums[:len(x)], x) }
+
+// Subtract sets dst to a - b.
+func Subtract(dst, a, b []float32) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = a[i] - b[i]
+	}
+}
+
+// Normalize sets dst to x at unit length, or to zero if x is zero.
+func Normalize(dst, x []float32) {
+	factor := 0.0
+	if square := Dot(x, x); square > 0 {
+		factor = 1 / math.Sqrt(square)
+	}
+	dst = dst[:len(x)]
+	if short := float32(factor); trusted(short) {
+		for i, v := range x {
+			dst[i] = v * short
+		}
+		return
+	}
+	for i, v := range x {
+		dst[i] = float32(float64(v) * factor)
+	}
+}
