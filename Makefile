@@ -52,6 +52,7 @@ $(GOLANGCI_LINT):
 	mv .tools/golangci-lint $@
 
 bench: build venv
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	$(VENV)/bin/python -m bench $(BENCH)
 
 generate:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.harness import ROOT, Bench
 
-SUITES = ["scalar", "scan", "splits", "vector", "columns", "stores"]
+SUITES = ["scalar", "scan", "splits", "vector", "recall", "columns", "stores"]
 
 
 def main() -> None:

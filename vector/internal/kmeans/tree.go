@@ -8,7 +8,7 @@ import (
 )
 
 // treeProbes is how many branches are searched for each row.
-const treeProbes = 12
+const treeProbes = 16
 
 // tree groups k centroids into about √k branches. A row is compared with the
 // centroids of its nearest branches only, so it may get one that is nearly the

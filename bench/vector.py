@@ -1,0 +1,100 @@
+"""IVF_PQ builds beside pylance's and faiss-cpu's, with the recall of each."""
+
+import os
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import faiss
+import lance
+
+from bench import embeddings
+from bench.harness import Bench, Contender, Result, measure, ours, pylance
+
+NPROBES = 20
+QUERIES = 1000
+
+# OpenBLAS must pick its own kernels, or the peers would run below their best.
+PLAIN_BLAS = ["env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE"]
+
+FAISS = """
+dim = ds.schema.field('v').type.list_size
+x = ds.to_table()['v'].combine_chunks().flatten().to_numpy().reshape(-1, dim)
+index = faiss.IndexIVFPQ(faiss.IndexFlatL2(dim), dim, {partitions}, {sub_vectors}, 8)
+index.train(x)
+index.add(x)
+faiss.write_index(index, sys.argv[1] + '/index.faiss')
+"""
+
+MULTIPLY = """
+import json, timeit, numpy
+a = numpy.ones((2048, 2048), 'f4')
+print(json.dumps({'flops': 2 * 2048**3 / min(timeit.repeat(lambda: a @ a, number=1, repeat=5))}))
+"""
+
+
+def peer(call: str, setup: str = "") -> Contender:
+    return lambda table: [*PLAIN_BLAS, *pylance(call, setup)(table)]
+
+
+def floor(bench: Bench, rows: int, dim: int, partitions: int) -> None:
+    flops = measure([*PLAIN_BLAS, sys.executable, "-c", MULTIPLY]).report["flops"]
+    seconds = 2 * rows * dim * (partitions + 256) / flops
+    bench.note(f"floor: {seconds:.2f} s to assign and encode, without training, at {flops / 1e9:.0f} GFLOPS")
+
+
+def compare_queries(bench: Bench, results: dict[str, Result], table: Path, dim: int) -> None:
+    queries = embeddings.synthetic(bench.rows(QUERIES), dim, seed=1)
+    truth = embeddings.true_neighbours(embeddings.read(table), queries, "l2")
+    datasets = {name: lance.dataset(results[name].table) for name in ["lancebeam", "pylance"]}
+    found: dict[str, list[list[int]]] = {name: [] for name in datasets}
+    seconds: dict[str, list[float]] = {name: [] for name in datasets}
+    for turn, query in enumerate(queries):
+        for name in sorted(datasets, reverse=turn % 2 == 0):
+            start = time.perf_counter()
+            found[name].append(embeddings.search(datasets[name], query, NPROBES))
+            seconds[name].append(time.perf_counter() - start)
+    index = faiss.read_index(os.fspath(results["faiss-cpu"].table / "index.faiss"))
+    found["faiss-cpu"] = index.search(queries, 10, params=faiss.SearchParametersIVF(nprobe=NPROBES))[
+        1
+    ].tolist()
+
+    recalls = ", ".join(f"{name} {embeddings.recall(ids, truth):.3f}" for name, ids in found.items())
+    bench.note(f"recall@10 at {NPROBES} probes: {recalls}")
+    ours_ms, stock_ms = (1000 * statistics.median(each) for each in seconds.values())
+    bench.note(f"pylance's queries on our index and on its own: {ours_ms:.2f} ms against {stock_ms:.2f} ms")
+
+
+def ivf_pq(bench: Bench, rows: int, dim: int, partitions: int, sub_vectors: int) -> None:
+    table = bench.cached(
+        f"vectors-{dim}.lance", lambda path: embeddings.write(path, embeddings.synthetic(rows, dim))
+    )
+    flags = [
+        "--column",
+        "v",
+        "--type",
+        "ivf_pq",
+        "--num_partitions",
+        partitions,
+        "--num_sub_vectors",
+        sub_vectors,
+    ]
+    contenders = {
+        "lancebeam": ours("buildindex", *flags),
+        "lancebeam, 256 MiB": ours("buildindex", *flags, "--memory", "256MiB"),
+        "pylance": peer(
+            f"ds.create_index('v', 'IVF_PQ', num_partitions={partitions}, num_sub_vectors={sub_vectors})"
+        ),
+        "faiss-cpu": peer(FAISS.format(partitions=partitions, sub_vectors=sub_vectors), "import faiss"),
+    }
+    results = bench.compare(table, contenders)
+    floor(bench, rows, dim, partitions)
+    compare_queries(bench, results, table, dim)
+
+
+def run(bench: Bench) -> None:
+    if bench.case("IVF_PQ, 1M x 128, 256 partitions, 16 sub-vectors"):
+        ivf_pq(bench, bench.rows(1_000_000), 128, 256, 16)
+    if bench.case("IVF_PQ, 200k x 768, 128 partitions, 48 sub-vectors"):
+        ivf_pq(bench, bench.rows(200_000), 768, 128, 48)
