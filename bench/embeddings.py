@@ -48,8 +48,7 @@ def real(rows: int) -> Vectors:
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_padding()
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
     session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
     random, every = np.random.default_rng(0), sentences()
     texts = sorted((every[i] for i in random.permutation(len(every))[:rows]), key=len)
@@ -57,6 +56,8 @@ def real(rows: int) -> Vectors:
     for start in range(0, len(texts), 32):
         tokens = tokenizer.encode_batch(texts[start : start + 32])
         ids, mask = np.array([t.ids for t in tokens]), np.array([t.attention_mask for t in tokens])
+        longest = mask.sum(axis=1).max()
+        ids, mask = ids[:, :longest], mask[:, :longest]
         states = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
         batches.append((states * mask[:, :, None]).sum(axis=1))
     vectors = random.permutation(np.vstack(batches))
@@ -87,9 +88,13 @@ def true_neighbours(vectors: Vectors, queries: Vectors, metric: str) -> list[set
     return truth
 
 
-def search(dataset: lance.LanceDataset, query: Vectors, nprobes: int) -> list[int]:
-    nearest = {"column": "v", "q": query, "k": 10, "nprobes": nprobes}
-    return list(dataset.to_table(["_distance"], nearest=nearest, with_row_id=True)["_rowid"].to_pylist())
+def search(dataset: lance.LanceDataset, queries: Vectors, nprobes: int) -> list[list[int]]:
+    nearest = {"column": "v", "q": queries, "k": 10, "nprobes": nprobes}
+    rows = dataset.to_table(["_distance"], nearest=nearest, with_row_id=True)
+    found: list[list[int]] = [[] for _ in queries]
+    for query, row in zip(rows["query_index"].to_pylist(), rows["_rowid"].to_pylist(), strict=True):
+        found[query].append(row)
+    return found
 
 
 def recall(found: list[list[int]], truth: list[set[int]]) -> float:

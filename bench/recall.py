@@ -1,8 +1,9 @@
 """Recall of each vector kind and metric beside pylance's own, both searched by pylance.
 
-Builds differ by chance, so each figure is the mean of five. Each build answers its own fifth of the queries.
+Builds differ by chance, so each figure is the mean of five.
 """
 
+import statistics
 from collections.abc import Callable
 from pathlib import Path
 
@@ -23,18 +24,15 @@ def compare(bench: Bench, table: Path, queries: Vectors, kind: str, metric: str)
     if kind == "ivf_pq":
         settings["num_sub_vectors"] = queries.shape[1] // 8
     flags = [f"--{name}={value}" for name, value in settings.items()]
-    builds = 1 if bench.quick else BUILDS
-    found: list[list[list[int]]] = [[], []]
-    for seed, share in enumerate(np.array_split(queries, builds)):
+    recalls: list[list[float]] = [[], []]
+    for seed in range(1 if bench.quick else BUILDS):
         mine, stock = bench.copy(table, "lancebeam"), bench.copy(table, "pylance")
         measure(ours("buildindex", "--column=v", "--type", kind, "--seed", seed, *flags)(mine))
-        lance.dataset(stock).create_index("v", kind.upper(), **settings)  # type: ignore[arg-type]
-        for ids, dataset in zip(found, map(lance.dataset, (mine, stock)), strict=True):
-            ids += [embeddings.search(dataset, query, NPROBES) for query in share]
-    our_recall, stock_recall = (embeddings.recall(ids, truth) for ids in found)
-    bench.note(
-        f"{kind:<9}{metric:<7} lancebeam {our_recall:.3f}  pylance {stock_recall:.3f}  {our_recall - stock_recall:+.3f}"
-    )
+        lance.dataset(stock).create_index("v", kind.upper(), **settings)
+        for each, path in zip(recalls, (mine, stock), strict=True):
+            each.append(embeddings.recall(embeddings.search(lance.dataset(path), queries, NPROBES), truth))
+    own, theirs = map(statistics.mean, recalls)
+    bench.note(f"{kind:<9}{metric:<7} lancebeam {own:.3f}  pylance {theirs:.3f}  {own - theirs:+.3f}")
 
 
 def varied(rows: int) -> Vectors:

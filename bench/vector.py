@@ -53,7 +53,7 @@ def compare_queries(bench: Bench, results: dict[str, Result], table: Path, dim: 
     for turn, query in enumerate(queries):
         for name in sorted(datasets, reverse=turn % 2 == 0):
             start = time.perf_counter()
-            found[name].append(embeddings.search(datasets[name], query, NPROBES))
+            found[name] += embeddings.search(datasets[name], query[None], NPROBES)
             seconds[name].append(time.perf_counter() - start)
     index = faiss.read_index(os.fspath(results["faiss-cpu"].table / "index.faiss"))
     found["faiss-cpu"] = index.search(queries, 10, params=faiss.SearchParametersIVF(nprobe=NPROBES))[
