@@ -2,29 +2,16 @@ package cli
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/lancebeam/lancebeam/internal/printable"
 )
 
 // Safe escapes whatever a terminal would act on rather than show.
-func Safe(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == utf8.RuneError && size == 1 {
-			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
-		} else {
-			out.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return out.String()
-}
+func Safe(text string) string { return printable.Escape(text) }
 
 // safeLines is Safe for a message of several lines.
 func safeLines(text string) string {
