@@ -104,8 +104,13 @@ func floatKernel(operator string, narrow bool) kernel {
 
 // remainder lets the processor make any NaN, whose sign decides how it compares.
 func remainder(a, b float64) float64 {
-	if r := math.Mod(a, b); !math.IsNaN(r) {
+	switch r := math.Mod(a, b); {
+	case !math.IsNaN(r):
 		return r
+	case math.IsNaN(a):
+		return a
+	case math.IsNaN(b):
+		return b
 	}
 	return a * b / (a * b)
 }

@@ -136,7 +136,7 @@ func toInteger(from, to arrow.DataType) conversion {
 		}
 	case stringClass:
 		return func(out, in *vector, i int) (err error) {
-			text := strings.Trim(in.texts[i], asciiSpace)
+			text := in.texts[i]
 			if low < 0 {
 				out.ints[i], err = strconv.ParseInt(text, 10, bitWidth(to))
 			} else {
@@ -145,15 +145,13 @@ func toInteger(from, to arrow.DataType) conversion {
 				out.ints[i] = int64(n)
 			}
 			if err != nil {
-				return misfit(strconv.Quote(in.texts[i]), to)
+				return misfit(strconv.Quote(text), to)
 			}
 			return nil
 		}
 	}
 	return nil
 }
-
-const asciiSpace = " \t\n\f\r"
 
 var (
 	floatText   = regexp.MustCompile(`^[-+]?(?i:(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$`)
@@ -184,9 +182,9 @@ func toFloat(from, to arrow.DataType) conversion {
 		}
 	case stringClass:
 		return func(out, in *vector, i int) error {
-			text := strings.Trim(in.texts[i], asciiSpace)
+			text := in.texts[i]
 			if !floatText.MatchString(text) {
-				return misfit(strconv.Quote(in.texts[i]), to)
+				return misfit(strconv.Quote(text), to)
 			}
 			x, _ := strconv.ParseFloat(strings.TrimLeft(text, "+-"), bitWidth(to)) // too large is infinite
 			if math.IsNaN(x) {
@@ -222,7 +220,7 @@ func toDecimal(from arrow.DataType, to arrow.DecimalType) conversion {
 				return misfit(in.floats[i], to)
 			}
 		case stringClass:
-			text := strings.TrimSpace(in.texts[i])
+			text := in.texts[i]
 			if !decimalForm.MatchString(text) {
 				return misfit(strconv.Quote(text), to)
 			}

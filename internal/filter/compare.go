@@ -44,8 +44,15 @@ func compare(operator string, left, right *expr) (*expr, error) {
 
 // alike widens the integers among floats.
 func alike(operands ...*expr) ([]*expr, error) {
-	var float arrow.DataType
-	for _, e := range operands {
+	var float, instant arrow.DataType
+	for i, e := range operands {
+		if i > 0 && e.isInstant() {
+			// Lance would bring them to one type in an order that cuts some short.
+			if instant != nil && !arrow.TypeEqual(instant, e.typ) {
+				return nil, fmt.Errorf("mixing %s with %s in IN or BETWEEN is not supported", instant, e.typ)
+			}
+			instant = e.typ
+		}
 		if e.class() == floatClass && (float == nil || e.typ.ID() == arrow.FLOAT64) {
 			float = e.typ
 		}
@@ -70,7 +77,6 @@ func mismatch(left, right *expr) error {
 // They are the same edge if none does.
 func equalRange(subject, c *expr) (low, high string, err error) {
 	isExact := func(e *expr) bool { return e.class() == intClass || e.class() == decimalClass }
-	isInstant := func(e *expr) bool { return e.class() == dateClass || e.class() == timestampClass }
 	switch same := subject.class() == c.class(); {
 	case isExact(subject) && isExact(c):
 		value := exactValue(c.typ, c.constant, 0)
@@ -78,7 +84,7 @@ func equalRange(subject, c *expr) (low, high string, err error) {
 			value.Mul(value, powerOfTen(scale))
 		}
 		low, high = exactRange(subject.typ, value)
-	case isInstant(subject) && isInstant(c):
+	case subject.isInstant() && c.isInstant():
 		ticks, err := ticksFor(subject, c)
 		if err != nil {
 			return "", "", err

@@ -36,6 +36,8 @@ type expr struct {
 
 func (e *expr) class() class { return classOf(e.typ) }
 
+func (e *expr) isInstant() bool { return e.class() == dateClass || e.class() == timestampClass }
+
 func (e *expr) isNullConstant() bool { return e.constant != nil && e.constant.isNull(0) }
 
 // frame is one evaluation.

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"strings"
+
+	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/splits"
+)
+
+var planCommand = cli.Command{
+	Name:    "plan",
+	Summary: "Divide a filtered scan into splits of even size, and print each as a line of JSON.",
+	Usage:   "--dataset URI [--filter SQL] [--columns a,b] [flags]",
+	Examples: []string{
+		`plansplits --dataset people.lance --filter "age >= 30" --columns name,_rowid > splits.jsonl`,
+		`plansplits --dataset people.lance --filter "age >= 30" --max_row_count 100000 --explain`,
+		`plansplits --dataset people.lance --filter "name LIKE 'Car%'" | plansplits read -`,
+	},
+	Setup: func(c *cli.Call) func(context.Context) error {
+		var options splits.Options
+		c.TableFlags()
+		c.Flags.StringVar(&options.Filter, "filter", "", "keep the rows for which this `SQL` is true")
+		columns := c.Flags.StringArray("columns", nil, "the output's column `NAMES`, with commas; _rowid and _rowaddr too (default: all)")
+		c.Flags.Var(cli.Count(&options.MaxRows), "max_row_count", "the most rows that a split reads")
+		c.Flags.Var(cli.Size(&options.MaxBytes), "max_size_bytes", "the most bytes that a split reads (default: 128MiB, without --max_row_count)")
+		explain := c.Flags.Bool("explain", false, "describe the plan, and print no splits")
+		return func(ctx context.Context) error {
+			table, err := c.OpenTable(ctx)
+			if err != nil {
+				return err
+			}
+			for _, list := range *columns {
+				options.Columns = append(options.Columns, columnNames(list, table.Schema().HasField)...)
+			}
+			plan, err := splits.Plan(ctx, table, options)
+			if err != nil {
+				return err
+			}
+			if *explain {
+				e := explanationOf(table, plan)
+				return c.Print(e, e.print)
+			}
+			return printSplits(c, plan.Splits)
+		}
+	},
+}
+
+// columnNames divides a list at the commas that are not between backquotes.
+func columnNames(list string, exists func(name string) bool) []string {
+	if exists(list) {
+		return []string{list}
+	}
+	quoted := false
+	names := strings.FieldsFunc(list, func(r rune) bool {
+		quoted = quoted != (r == '`')
+		return r == ',' && !quoted
+	})
+	for i, name := range names {
+		if !exists(name) {
+			names[i] = strings.TrimSpace(name)
+		}
+	}
+	return names
+}
+
+func printSplits(c *cli.Call, all []splits.Split) error {
+	if len(all) == 0 {
+		c.Note("no row can match, so there are no splits")
+	}
+	out := bufio.NewWriter(c.Out)
+	for _, split := range all {
+		line, err := split.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		if _, err := out.Write(append(line, '\n')); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}

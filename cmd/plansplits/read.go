@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/pool"
+	"github.com/lancebeam/lancebeam/internal/rowformat"
+	"github.com/lancebeam/lancebeam/internal/splitfiles"
+	"github.com/lancebeam/lancebeam/pipelines"
+	"github.com/lancebeam/lancebeam/splits"
+	"github.com/lancebeam/lancebeam/transforms"
+)
+
+var readCommand = cli.Command{
+	Name:    "read",
+	Summary: "Print the rows of splits.\nWith --output FOLDER, run a pipeline that writes a file for each split.",
+	Usage:   "[--format NAME] [--output FOLDER] [flags] FILE...",
+	Examples: []string{
+		"plansplits read splits.jsonl",
+		"head -1 splits.jsonl | plansplits read --format csv -",
+		"plansplits read --format parquet --output s3://bucket/export splits.jsonl",
+	},
+	TakesFiles: true,
+	Setup: func(c *cli.Call) func(context.Context) error {
+		var format rowformat.Format
+		c.Flags.StringVar(&format.Name, "format", "", "`NAME` is table, csv, jsonl, arrow or parquet (default: table, or jsonl with --json)")
+		c.Flags.BoolVar(&format.ForSpreadsheet, "spreadsheet", false, "write CSV that is safe to open in a spreadsheet: no text can run as a formula")
+		c.StorageFlag()
+		c.JobFlags()
+		return func(ctx context.Context) error { return read(ctx, c, withDefault(format, c.JSON)) }
+	},
+}
+
+func withDefault(format rowformat.Format, asJSON bool) rowformat.Format {
+	switch format.Name = strings.ToLower(format.Name); {
+	case format.Name != "":
+	case format.ForSpreadsheet:
+		format.Name = "csv"
+	case asJSON:
+		format.Name = "jsonl"
+	default:
+		format.Name = "table"
+	}
+	return format
+}
+
+func read(ctx context.Context, c *cli.Call, format rowformat.Format) error {
+	folder := c.Output
+	c.Output, c.Out = "", os.Stdout
+	if err := format.Check(); err != nil {
+		return err
+	}
+	how, err := c.JobOptions()
+	switch {
+	case err != nil:
+		return err
+	case folder == "" && format.IsBinary() && term.IsTerminal(int(os.Stdout.Fd())):
+		return failure.Usagef("%s is not for a terminal: redirect it, or give --output", format.Name)
+	case folder == "" && c.Flags.Changed("runner") && how.Runner != "direct":
+		c.Note("--runner needs --output, so the splits are read in this process")
+	}
+	all, err := cli.ReadJSON[splits.Split](ctx, c, "splits")
+	if err != nil {
+		return err
+	} else if len(all) == 0 {
+		c.Note("there are no splits, so there are no rows")
+	}
+	if folder != "" {
+		return export(ctx, c, all, folder, format, how)
+	}
+	limits := pool.Limits{Memory: how.Memory, Threads: how.Threads}.Resolve()
+	return splitfiles.Stream{Format: format, StorageOptions: c.StorageOptions(), Memory: limits.Memory, Threads: limits.Threads}.Write(ctx, c.Out, all)
+}
+
+func export(ctx context.Context, c *cli.Call, all []splits.Split, folder string, format rowformat.Format, how pipelines.Options) error {
+	options := transforms.ExportOptions{Folder: folder, Format: format.Name, ForSpreadsheet: format.ForSpreadsheet, StorageOptions: c.StorageOptions()}
+	summary, err := pipelines.ExportSplits(ctx, all, options, how)
+	if err != nil || c.Submitted() {
+		return err
+	}
+	return c.Print(summary, func(w io.Writer) {
+		fmt.Fprintf(w, "Wrote %s (%s) to %s in %s.\n",
+			cli.Counted(len(summary.Files), "file"), cli.Bytes(summary.Bytes), cli.Safe(summary.Folder), cli.Duration(c.Elapsed()))
+		if summary.Reused > 0 {
+			fmt.Fprintf(w, "  kept %s from an earlier run\n", cli.Counted(summary.Reused, "file"))
+		}
+	})
+}

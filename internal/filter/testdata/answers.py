@@ -1,0 +1,156 @@
+"""Writes a table of awkward values, and prints filters with stock Lance's answer to each."""
+
+import json
+import random
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import lance
+import pyarrow as pa
+
+path, seed = sys.argv[1], int(sys.argv[2])
+rng = random.Random(seed)
+ROWS = 60
+NAN, INF = float("nan"), float("inf")
+TEXTS = ["", "a", "a%", "A_b", "a\\", "ab", "b'c", " 5", "5", "-1.5", "ß\nİ", "ΟΔΟΣ", "K", "日本", "٣"]
+FLOATS = [-0.0, 0.0, 0.1, 1.0, -1.5, 7.0, 16777216.0, NAN, -NAN, INF, -INF]
+TICKS = [0, 1, -1, 1000, 1500, 3600, 86400, 18_000_000, -86_400_000]
+
+
+def column(values, kind=None):
+    return pa.array([rng.choice([*values, None]) for _ in range(ROWS)], kind)
+
+
+DECIMALS = [Decimal(x) for x in ["1.50", "1.55", "-1.55", "7", "0"]]
+table = pa.table(
+    {
+        "id": range(ROWS),
+        "i": column([-128, -7, 0, 1, 7, 127], pa.int8()),
+        "w": column([0, 1, 7, 2**32 - 1], pa.uint32()),
+        "l": column([-(2**63), -7, 0, 1, 2**53 + 1, 2**63 - 1]),
+        "u": column([0, 1, 7, 2**63, 2**64 - 1], pa.uint64()),
+        "f": column(FLOATS, pa.float32()),
+        "g": column(FLOATS),
+        "s": column(TEXTS),
+        "Big text": column(TEXTS, pa.large_string()),
+        "k": column(TEXTS).dictionary_encode(),
+        "b": column([b"", b"a", b"\xff", b"ab"]),
+        "fb": column([b"ab", b"\x00\xff"], pa.binary(2)),
+        "o": column([True, False]),
+        "d": column(DECIMALS, pa.decimal128(9, 2)),
+        "e": column(DECIMALS, pa.decimal256(40, 2)),
+        "ts": column(TICKS, pa.timestamp("s")),
+        "tn": column(TICKS, pa.timestamp("ns")),
+        "tz": column(TICKS, pa.timestamp("ms", "America/New_York")),
+        "dt": column([-1, 0, 1, 2], pa.date32()),
+        "st": column(
+            [{"A": 1, "x.y": 0.1}, {"A": None, "x.y": 1.0}], pa.struct({"A": pa.int32(), "x.y": pa.float32()})
+        ),
+        "li": column([[1], []]),
+    }
+)
+dataset = lance.write_dataset(table, path)
+
+INTS = ["0", "1", "7", "-7", "127", "2", "1000", "16777217", "9223372036854775808"]
+REALS = [*INTS, "0.1", "-0.0", "1.0", "1.5", "1e30", "CAST('NaN' AS double)", "CAST(0.1 AS float)"]
+STRINGS = ["'" + text.replace("'", "''") + "'" for text in TEXTS]
+CLOCKS = [
+    "1970-01-01 00:00:00",
+    "1970-01-01 00:00:01.5",
+    "1969-12-31 23:59:59.5",
+    "1970-01-01T01:00:00+01:00",
+]
+INSTANTS = ["date '1970-01-01'", "date '1970-01-02'", "timestamp '1970-01-01 00:00:00.000001'"]
+INSTANTS += [f"timestamp{unit} '{clock}'" for clock in CLOCKS for unit in ["", "(0)", "(9)"]]
+FAMILIES = [
+    (
+        [
+            "i",
+            "w",
+            "l",
+            "u",
+            "ST.A",
+            "_rowid",
+            "length(s)",
+            "abs(w)",
+            "-i",
+            "coalesce(i, 1)",
+            "strpos(s, 'b')",
+        ],
+        INTS,
+    ),
+    (
+        ["f", "g", "st.`x.y`", "-g", "abs(f)", "CAST(i AS float)", "TRY_CAST(s AS double)", "coalesce(f, w)"],
+        REALS,
+    ),
+    (["i", "l", "f", "g", "u", "w", "TRY_CAST(g AS tinyint)", "TRY_CAST(s AS int)", "d::double"], REALS),
+    (
+        [
+            "s",
+            "`Big text`",
+            "k",
+            "lower(s)",
+            "upper(k)",
+            "btrim(s)",
+            "s || 'b'",
+            "concat(s, k)",
+            "left(s, -1)",
+        ],
+        STRINGS,
+    ),
+    (["right(s, 1)", "rtrim(s, 'b%')", "CAST(l AS string)"], STRINGS),
+    (["b", "fb"], ["X'6162'", "X'00ff'", "X''"]),
+    (["o", "(i > 0)", "isnan(g)"], ["true", "FALSE"]),
+    (["d", "e"], ["7", "0", "decimal(9,3) '1.549'", "decimal(9,1) '1.45'", "CAST(1.55 AS decimal(9,2))"]),
+    (["ts", "tn", "tz", "dt", "CAST(tz AS date)"], INSTANTS),
+]
+PATTERNS = ["a%", "%b", "%", "", "_", "a\\%", "a\\\\", "a\\", "\\a%", "%\\_%", "___", "k", "%σ", "ß%i̇", "%5%"]
+
+
+def predicate():
+    values, literals = rng.choice(FAMILIES)
+    value = rng.choice(values)
+    if literals in (INTS, REALS) and rng.random() < 0.3:
+        value += f" {rng.choice('+-*/%')} {rng.choice([*values, '2', '7', '0.5'])}"
+
+    def other():
+        return rng.choices([rng.choice(literals), rng.choice(values), "NULL"], [16, 3, 1])[0]
+
+    negated, operator = rng.choice(["", "NOT "]), rng.choice(["=", "==", "!=", "<>", "<", "<=", ">", ">="])
+    forms = [
+        f"{value} {operator} {other()}",
+        f"{value} {operator} {other()}",
+        f"{other()} {operator} {value}",
+        f"{value} {negated}IN ({', '.join(other() for _ in range(rng.randint(1, 5)))})",
+        f"{value} {negated}BETWEEN {other()} AND {other()}",
+        f"({value} IS {negated}DISTINCT FROM {other()})",
+        f"{value} IS {negated}NULL",
+    ]
+    if literals is STRINGS:
+        forms += [f"{value} {negated}{like} '{rng.choice(PATTERNS)}'" for like in ["LIKE", "LIKE", "ILIKE"]]
+        forms += [f"{rng.choice(['starts_with', 'ends_with', 'contains'])}({value}, {other()})"]
+    return rng.choice(forms)
+
+
+def condition(depth):
+    if depth == 0:
+        return predicate()
+    a, b = condition(depth - 1), condition(rng.randrange(depth))
+    return rng.choice(
+        [f"{a} AND {b}", f"({a} OR {b})", f"NOT ({a})", f"({a}) IS {rng.choice(['TRUE', 'NOT FALSE'])}"]
+    )
+
+
+def answer(text):
+    try:
+        return dataset.to_table(columns=["id"], filter=text)["id"].to_pylist()
+    except (ValueError, OSError, pa.ArrowException):
+        return None
+
+
+listed = (Path(__file__).parent / "filters.txt").read_text().splitlines()
+drawn = [condition(rng.choice([0, 0, 1, 1, 2])) for _ in range(int(sys.argv[3]))]
+json.dump(
+    [{"filter": text, "listed": text in listed, "ids": answer(text)} for text in listed + drawn], sys.stdout
+)

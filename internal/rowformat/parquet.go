@@ -1,0 +1,92 @@
+package rowformat
+
+import (
+	"io"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+)
+
+const (
+	rowGroupRows  = 1 << 20
+	rowGroupBytes = 128 << 20
+)
+
+type parquetWriter struct {
+	*pqarrow.FileWriter
+	schema      *arrow.Schema
+	held, limit int64
+}
+
+func newParquetWriter(out io.Writer, schema *arrow.Schema, heldBytes int64) (Writer, error) {
+	metadata := schema.Metadata()
+	w := &parquetWriter{schema: arrow.NewSchema(storableFields(schema.Fields()), &metadata), limit: min(heldBytes, rowGroupBytes)}
+	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(rowGroupRows))
+	var err error
+	w.FileWriter, err = pqarrow.NewFileWriter(w.schema, out, properties, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema()))
+	return w, err
+}
+
+func (w *parquetWriter) Write(batch arrow.RecordBatch) error {
+	if w.held >= w.limit {
+		w.NewBufferedRowGroup()
+		w.held = 0
+	}
+	columns := make([]arrow.Array, batch.NumCols())
+	for i, values := range batch.Columns() {
+		columns[i] = array.MakeFromData(stored(values.Data(), w.schema.Field(i).Type))
+		w.held += int64(values.Data().SizeInBytes())
+	}
+	return w.WriteBuffered(array.NewRecordBatch(w.schema, columns, batch.NumRows()))
+}
+
+// storable returns the nearest type that Parquet's writer takes.
+func storable(t arrow.DataType) arrow.DataType {
+	switch t := t.(type) {
+	case *arrow.DurationType:
+		return arrow.PrimitiveTypes.Int64
+	case *arrow.StructType:
+		return arrow.StructOf(storableFields(t.Fields())...)
+	case *arrow.MapType:
+		return arrow.MapOf(storable(t.KeyType()), storable(t.ItemType()))
+	case *arrow.FixedSizeListType:
+		return arrow.FixedSizeListOfField(t.Len(), storableFields(t.Fields())[0])
+	case arrow.ListLikeType:
+		return arrow.ListOfField(storableFields([]arrow.Field{t.ElemField()})[0])
+	}
+	return t
+}
+
+func storableFields(fields []arrow.Field) []arrow.Field {
+	out := make([]arrow.Field, len(fields))
+	for i, field := range fields {
+		out[i] = field
+		out[i].Type = storable(field.Type)
+	}
+	return out
+}
+
+// stored gives data its storable type. The garbage collector owns the result.
+func stored(data arrow.ArrayData, t arrow.DataType) arrow.ArrayData {
+	if arrow.TypeEqual(data.DataType(), t) {
+		return data
+	}
+	children, buffers := make([]arrow.ArrayData, len(data.Children())), data.Buffers()
+	for i, child := range data.Children() {
+		children[i] = stored(child, t.(arrow.NestedType).Fields()[i].Type)
+	}
+	if data.DataType().ID() == arrow.LARGE_LIST {
+		wide := arrow.GetData[int64](buffers[1].Bytes())
+		offsets := make([]int32, len(wide))
+		for i, offset := range wide {
+			offsets[i] = int32(min(offset, math.MaxInt32)) // a batch is far smaller
+		}
+		buffers = []*memory.Buffer{buffers[0], memory.NewBufferBytes(arrow.GetBytes(offsets))}
+	}
+	return array.NewData(t, data.Len(), buffers, children, data.NullN(), data.Offset())
+}

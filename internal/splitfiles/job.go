@@ -1,0 +1,176 @@
+package splitfiles
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/zeebo/xxh3"
+
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/progress"
+	"github.com/lancebeam/lancebeam/internal/rowformat"
+	"github.com/lancebeam/lancebeam/internal/run"
+	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/job"
+	"github.com/lancebeam/lancebeam/splits"
+)
+
+const (
+	stage = "write"
+	// A file is named by its split's place and a hash of all that shapes it, and
+	// appears whole or not at all. So its name proves its content.
+	partPrefix = "part-"
+	// partialPrefix hides a local file that is being written from readers of the folder.
+	partialPrefix = ".partial-"
+)
+
+// Options says where and how the files are written.
+type Options struct {
+	// Folder is a path or URI.
+	Folder string
+	// Format is table, csv, jsonl, arrow or parquet.
+	Format string
+	// ForSpreadsheet makes CSV in which no text can be taken for a formula.
+	ForSpreadsheet bool
+	// StorageOptions are for the folder, and are added to each split's own.
+	StorageOptions map[string]string
+}
+
+// Summary is what a job wrote.
+type Summary struct {
+	Folder string `json:"folder"`
+	// Files has a name for each split, in order.
+	Files []string `json:"files"`
+	Bytes int64    `json:"bytes"`
+	// Reused counts the files that an earlier run had finished.
+	Reused int `json:"reused"`
+}
+
+// Job is what the workers know.
+type Job struct {
+	run.Config
+	Folder store.Path
+	Format rowformat.Format
+}
+
+// Task is one file to write.
+type Task struct {
+	Name  string
+	Split splits.Split
+}
+
+// Launched is the submitter's handle on a job.
+type Launched struct {
+	Job   Job
+	Tasks []Task
+	run   *run.Run
+	names []string
+}
+
+// Launch finds the files that are still to be written.
+func Launch(ctx context.Context, all []splits.Split, options Options, how job.Options) (l *Launched, err error) {
+	l = &Launched{Job: Job{Format: rowformat.Format{Name: strings.ToLower(options.Format), ForSpreadsheet: options.ForSpreadsheet}}}
+	if err := l.Job.Format.Check(); err != nil {
+		return nil, err
+	}
+	if l.Job.Folder, err = store.Parse(options.Folder, options.StorageOptions); err != nil {
+		return nil, failure.Mark(err, failure.ErrUsage)
+	}
+	existing, err := l.parts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var rows int64
+	for i, split := range all {
+		if _, err := split.Open(ctx, splits.ReadOptions{StorageOptions: options.StorageOptions}); err != nil {
+			return nil, fmt.Errorf("split %d: %w", i+1, err)
+		}
+		data, err := split.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		name := fmt.Sprintf("%s%06d-%016x%s", partPrefix, i, xxh3.Hash(fmt.Append(data, l.Job.Format)), l.Job.Format.Extension())
+		if _, done := existing[name]; !done {
+			l.Tasks, rows = append(l.Tasks, Task{name, split}), rows+split.Rows
+		}
+		l.names = append(l.names, name)
+		delete(existing, name)
+	}
+	for name := range existing {
+		return nil, fmt.Errorf("%s holds the files of other splits, such as %s: remove them, or name another folder", l.Job.Folder, name)
+	}
+	if l.run, err = run.StartWithoutFiles(how); err != nil {
+		return nil, err
+	}
+	l.run.Expect(progress.Stage{Name: stage, Total: rows})
+	l.Job.Config = l.run.Config
+	return l, nil
+}
+
+// parts returns the size of each finished file in the folder.
+func (l *Launched) parts(ctx context.Context) (map[string]int64, error) {
+	if info, err := os.Stat(l.Job.Folder.Key); l.Job.Folder.IsLocal() && err == nil && !info.IsDir() {
+		return nil, failure.Usagef("%s is not a folder", l.Job.Folder)
+	}
+	files, err := l.Job.Folder.List(ctx)
+	sizes := map[string]int64{}
+	for _, file := range files {
+		if strings.HasPrefix(file.Name, partPrefix) && !strings.Contains(file.Name, "/") {
+			sizes[file.Name] = file.Size
+		}
+	}
+	return sizes, err
+}
+
+// Write writes one file. Attempts may overlap: each gives the same rows.
+func (j Job) Write(ctx context.Context, task Task) ([]struct{}, error) {
+	final := j.Folder.Join(task.Name)
+	place := final // an upload is unseen until it is complete
+	if final.IsLocal() {
+		place = j.Folder.Join(partialPrefix + uuid.NewString())
+	}
+	file, err := place.Create(ctx, store.Durable)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Abort()
+	stream := Stream{Format: j.Format, StorageOptions: j.Folder.Options, Memory: j.Limits.Share(), Threads: 1}
+	if err := stream.Write(ctx, file, []splits.Split{task.Split}); err != nil {
+		return nil, err
+	}
+	if err := file.Commit(); err != nil {
+		return nil, err
+	}
+	progress.Add(ctx, stage, task.Split.Rows)
+	if final.IsLocal() {
+		return nil, os.Rename(place.Key, final.Key)
+	}
+	return nil, nil
+}
+
+// Finish ends the job. Only the files prove success, whatever the runner said.
+func (l *Launched) Finish(ctx context.Context, stepsErr error) (Summary, error) {
+	l.run.Stop()
+	if err := ctx.Err(); err != nil {
+		return Summary{}, err
+	}
+	sizes, err := l.parts(ctx)
+	if err != nil {
+		return Summary{}, errors.Join(stepsErr, err)
+	}
+	summary := Summary{Folder: l.Job.Folder.String(), Files: append([]string{}, l.names...), Reused: len(l.names) - len(l.Tasks)}
+	for _, name := range l.names {
+		size, exists := sizes[name]
+		if !exists && stepsErr != nil {
+			return Summary{}, stepsErr
+		} else if !exists {
+			return Summary{}, fmt.Errorf("the job ended without writing %s: it was cancelled or drained", name)
+		}
+		summary.Bytes += size
+	}
+	return summary, nil
+}

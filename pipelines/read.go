@@ -1,0 +1,30 @@
+package pipelines
+
+import (
+	"context"
+
+	"github.com/lancebeam/lancebeam/job"
+	"github.com/lancebeam/lancebeam/splits"
+	"github.com/lancebeam/lancebeam/transforms"
+)
+
+// ExportSplits writes each split's rows to a file of its own. Without a split
+// it does nothing.
+func ExportSplits(ctx context.Context, all []splits.Split, options transforms.ExportOptions, run Options) (transforms.ExportSummary, error) {
+	prepare := func(how job.Options) (*transforms.ExportJob, error) {
+		return transforms.PrepareExport(ctx, all, options, how)
+	}
+	if len(all) == 0 {
+		idle, err := prepare(run.Options)
+		if err != nil {
+			return transforms.ExportSummary{}, err
+		}
+		return idle.Finish(ctx, nil)
+	}
+	table, err := all[0].Open(ctx, splits.ReadOptions{StorageOptions: options.StorageOptions})
+	if err != nil {
+		return transforms.ExportSummary{}, err
+	}
+	run.WorkDir = options.Folder // so that a folder which the workers cannot reach is refused
+	return execute[transforms.ExportSummary](ctx, table, run, prepare)
+}

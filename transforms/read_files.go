@@ -1,0 +1,68 @@
+package transforms
+
+import (
+	"context"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/run"
+	"github.com/lancebeam/lancebeam/internal/splitfiles"
+	"github.com/lancebeam/lancebeam/internal/stages"
+	"github.com/lancebeam/lancebeam/job"
+	"github.com/lancebeam/lancebeam/splits"
+)
+
+var (
+	listFiles = stages.Define("export.plan", fileList.lists)
+	writeFile = stages.Define("export.write", splitfiles.Job.Write)
+)
+
+type (
+	// ExportOptions says where and in what format an export writes its files.
+	ExportOptions = splitfiles.Options
+	// ExportSummary is what an export wrote.
+	ExportSummary = splitfiles.Summary
+)
+
+// fileList is given to the first step alone, so that the splits are in the graph once.
+type fileList struct {
+	run.Config
+	Tasks []splitfiles.Task
+}
+
+func (l fileList) lists(context.Context, struct{}) ([][]splitfiles.Task, error) {
+	return shortLists(l.Tasks), nil
+}
+
+// ExportJob is a prepared job that writes a file for each split. It can run once.
+type ExportJob struct {
+	launched *splitfiles.Launched
+}
+
+// PrepareExport prepares a job that writes each split's rows to a file of its
+// own. Files that an earlier run finished are kept.
+func PrepareExport(ctx context.Context, all []splits.Split, options ExportOptions, how job.Options) (*ExportJob, error) {
+	launched, err := splitfiles.Launch(ctx, all, options, how)
+	if err != nil {
+		return nil, err
+	}
+	return &ExportJob{launched}, nil
+}
+
+// ID returns the job's id.
+func (j *ExportJob) ID() string { return j.launched.Job.ID }
+
+// Apply adds the job to a pipeline. It returns a PCollection<string> that gets
+// one element when all files are written.
+func (j *ExportJob) Apply(s beam.Scope) beam.PCollection {
+	s, export := s.Scope("lancebeam.Export"), j.launched.Job
+	tasks := stages.Claim(s, listFiles.Apply(s, fileList{export.Config, j.launched.Tasks}, stages.Start(s)))
+	return stages.JSON(s, stages.Gather(s, writeFile.Apply(s, export, tasks)))
+}
+
+// Finish ends the job, given the error that running its pipeline returned. Do
+// not call it for a detached job.
+func (j *ExportJob) Finish(ctx context.Context, runErr error) (ExportSummary, error) {
+	return j.launched.Finish(ctx, failure.Unseal(runErr))
+}
