@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
@@ -37,6 +38,7 @@ type sample struct {
 
 func (kind) Build(ctx context.Context, env indexkind.Env, rows indexkind.Rows) (indexkind.Part, error) {
 	g := newGrouper(env)
+	g.reserve(int(min(rows.AtMost, env.Memory/2/bytesPerRow)))
 	err := env.EachEntries(rows, func(entries *keys.Entries, nulls []uint64) error {
 		g.addEntries(entries)
 		g.addKey(nil, nulls)
@@ -59,14 +61,26 @@ type grouper struct {
 	// recent is a cache in front of byKey, by a key's hash.
 	recent [1 << recentBits]recentKey
 
-	numbers []uint32
-	ids     []uint64
+	*rowSpace
 
 	part indexkind.Part
 	runs []run
 }
 
-const recentBits = 12
+// rowSpace is a key's number and an id for each row. It is reused from one
+// grouper to the next, since fresh memory costs more than the grouping.
+type rowSpace struct {
+	numbers      []uint32
+	ids, grouped []uint64
+}
+
+var rowSpaces = sync.Pool{New: func() any { return new(rowSpace) }}
+
+func (s *rowSpace) reserve(rows int) {
+	s.numbers, s.ids = slices.Grow(s.numbers, rows), slices.Grow(s.ids, rows)
+}
+
+const recentBits = 14
 
 type recentKey struct {
 	hash   uint64
@@ -74,12 +88,14 @@ type recentKey struct {
 }
 
 func newGrouper(env indexkind.Env) *grouper {
-	return &grouper{env: env, keys: [][]byte{nil}, byKey: map[string]uint32{}}
+	return &grouper{env: env, keys: [][]byte{nil}, byKey: map[string]uint32{}, rowSpace: rowSpaces.Get().(*rowSpace)}
 }
 
 func (g *grouper) addEntries(entries *keys.Entries) {
 	var word [8]byte
-	for i := range entries.IDs {
+	g.reserve(entries.Len())
+	numbers := g.numbers[len(g.numbers):][:entries.Len()]
+	for i := range numbers {
 		// A word is its own hash, so only a wide key has to be compared.
 		hash := entries.Hash(i)
 		recent := &g.recent[hash*0x9e3779b97f4a7c15>>(64-recentBits)]
@@ -90,9 +106,9 @@ func (g *grouper) addEntries(entries *keys.Entries) {
 			}
 			*recent = recentKey{hash, g.number(key)}
 		}
-		g.numbers = append(g.numbers, recent.number)
+		numbers[i] = recent.number
 	}
-	g.ids = append(g.ids, entries.IDs...)
+	g.numbers, g.ids = g.numbers[:len(g.numbers)+len(numbers)], append(g.ids, entries.IDs...)
 }
 
 // addKey adds ids under one key, nil being the null.
@@ -126,6 +142,7 @@ func (g *grouper) spillIfFull(ctx context.Context) error {
 
 func (g *grouper) finish(ctx context.Context) (indexkind.Part, error) {
 	err := g.spill(ctx)
+	rowSpaces.Put(g.rowSpace)
 	g.part.Info = indexkind.Encode(g.runs)
 	return g.part, err
 }
@@ -179,7 +196,8 @@ func (g *grouper) groupIDs() (grouped []uint64, ends []int) {
 	for i := 2; i < len(ends); i++ {
 		ends[i] += ends[i-1]
 	}
-	grouped = make([]uint64, len(g.ids))
+	g.grouped = slices.Grow(g.grouped[:0], len(g.ids))
+	grouped = g.grouped[:len(g.ids)]
 	for i, number := range g.numbers {
 		grouped[ends[number+1]] = g.ids[i]
 		ends[number+1]++

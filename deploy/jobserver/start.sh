@@ -14,7 +14,8 @@ jars=$("$(dirname "$0")/fetch.sh" "$1")
 shift
 
 # Both engines serialise the JDK's own classes by reflection.
-for package in java.lang java.lang.invoke java.net java.nio java.util java.util.concurrent sun.nio.ch; do
+for package in java.lang java.lang.invoke java.net java.nio java.util java.util.concurrent java.io \
+	java.util.concurrent.atomic sun.nio.ch sun.nio.cs sun.security.action sun.util.calendar; do
 	JAVA_OPTS="${JAVA_OPTS-} --add-opens=java.base/$package=ALL-UNNAMED"
 done
 # shellcheck disable=SC2086 # JAVA_OPTS is a list

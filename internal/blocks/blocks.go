@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/zeebo/xxh3"
 
+	"github.com/lancebeam/lancebeam/internal/recycle"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -86,6 +87,11 @@ func (b Block) String() string {
 		return fmt.Sprintf("fragment %d", b.Rows[0].Fragment)
 	}
 	return fmt.Sprintf("fragments %d to %d", b.Rows[0].Fragment, b.Rows[len(b.Rows)-1].Fragment)
+}
+
+// Open returns the block's table. Its scans reuse the memory of released batches.
+func (b Block) Open(ctx context.Context) (*lanceio.Table, error) {
+	return b.Table.Open(ctx, lanceio.WithAllocator(recycle.Allocator))
 }
 
 // Scan reads the block's live rows in the caller's goroutine, in batches that

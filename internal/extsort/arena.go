@@ -38,16 +38,17 @@ func (a *arena) add(pairs []pair, src *keys.Entries, start, end int) []pair {
 // gather appends the entries that pairs stand for.
 func (a arena) gather(dst *keys.Entries, pairs []pair) {
 	// Loads that depend on nothing overlap their cache misses; the copies would not.
-	for _, p := range pairs {
-		last := a[p.value>>32+uint64(uint32(p.value))-1]
-		dst.IDs = append(dst.IDs, a.id(p))
-		dst.Offsets = append(dst.Offsets, int32(last))
-	}
-	ends := dst.Offsets[len(dst.Offsets)-len(pairs):]
+	n := len(pairs)
+	dst.IDs, dst.Offsets = slices.Grow(dst.IDs, n)[:len(dst.IDs)+n], slices.Grow(dst.Offsets, n)[:len(dst.Offsets)+n]
+	ids, ends, data := dst.IDs[len(dst.IDs)-n:][:n], dst.Offsets[len(dst.Offsets)-n:][:n], dst.Data
 	for i, p := range pairs {
-		dst.Data = append(dst.Data, a.key(p)...)
-		ends[i] = int32(len(dst.Data))
+		ids[i], ends[i] = a.id(p), int32(a[p.value>>32+uint64(uint32(p.value))-1])
 	}
+	for i, p := range pairs {
+		data = append(data, a.key(p)...)
+		ends[i] = int32(len(data))
+	}
+	dst.Data = data
 }
 
 // wordAt returns eight bytes of key as a number, padded with zeros.

@@ -41,24 +41,17 @@ func spread(src, dst []pair) bool {
 		return false
 	}
 	digitBits := min(maxDigitBits, bits.Len(uint(len(src))))
-	shift := uint(max(bits.Len64(high-low)-digitBits, 0)) & 63
-	const mask = 1<<maxDigitBits - 1
+	shift := uint(max(bits.Len64(high-low)-digitBits, 0))
 
-	var counters [1 << maxDigitBits]uint32
-	for i := range src {
-		counters[(src[i].key-low)>>shift&mask]++
-	}
+	var counters counters
+	counters.count(src, low, shift)
 	buckets := counters[:(high-low)>>shift+1]
 	var total, largest uint32
 	for b, n := range buckets {
 		buckets[b], total, largest = total, total+n, max(largest, n)
 	}
 	dst = dst[:len(src)]
-	for _, p := range src {
-		next := &counters[(p.key-low)>>shift&mask]
-		dst[*next] = p
-		*next++
-	}
+	counters.scatter(dst, src, low, shift)
 	if shift == 0 {
 		return true
 	}
@@ -77,6 +70,46 @@ func spread(src, dst []pair) bool {
 	}
 	insertionSort(dst[done:])
 	return true
+}
+
+// counters has one for each digit. Its loops take four pairs at a time, loads
+// first: where speculative store bypass is off, as in many virtual machines, a
+// load waits until the address of every earlier store is known.
+type counters [1 << maxDigitBits]uint32
+
+func digit(p pair, low uint64, shift uint) uint64 {
+	return (p.key - low) >> (shift & 63) & (1<<maxDigitBits - 1)
+}
+
+func (c *counters) count(src []pair, low uint64, shift uint) {
+	for ; len(src) >= 4; src = src[4:] {
+		d0, d1, d2, d3 := digit(src[0], low, shift), digit(src[1], low, shift), digit(src[2], low, shift), digit(src[3], low, shift)
+		c[d0]++
+		c[d1]++
+		c[d2]++
+		c[d3]++
+	}
+	for _, p := range src {
+		c[digit(p, low, shift)]++
+	}
+}
+
+// take returns a digit's next place.
+func (c *counters) take(digit uint64) uint32 {
+	place := c[digit]
+	c[digit] = place + 1
+	return place
+}
+
+func (c *counters) scatter(dst, src []pair, low uint64, shift uint) {
+	for ; len(src) >= 4; src = src[4:] {
+		d0, d1, d2, d3 := digit(src[0], low, shift), digit(src[1], low, shift), digit(src[2], low, shift), digit(src[3], low, shift)
+		p0, p1, p2, p3 := c.take(d0), c.take(d1), c.take(d2), c.take(d3)
+		dst[p0], dst[p1], dst[p2], dst[p3] = src[0], src[1], src[2], src[3]
+	}
+	for _, p := range src {
+		dst[c.take(digit(p, low, shift))] = p
+	}
 }
 
 func survey(pairs []pair) (low, high uint64, sorted bool) {

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/lancebeam/lancebeam/internal/keys"
+	"github.com/lancebeam/lancebeam/internal/recycle"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 )
 
@@ -76,8 +77,18 @@ func (s *Sorter) reserve(sample *keys.Entries) {
 		arenaBytes = len(sample.Data)/sample.Len() + idBytes + 1
 	}
 	rows := min(s.expected, s.memory/(2*pairBytes+arenaBytes))
-	s.space.pairs = slices.Grow(s.space.pairs[:0], rows)
-	s.space.arena = slices.Grow(s.space.arena[:0], rows*arenaBytes)
+	s.space.pairs = withRoom(s.space.pairs, rows)
+	s.space.arena = withRoom(s.space.arena, rows*arenaBytes)
+}
+
+// withRoom returns an empty slice with room for n, which is old if that has it.
+func withRoom[T any](old []T, n int) []T {
+	if cap(old) >= n {
+		return old[:0]
+	}
+	fresh := make([]T, 0, n)
+	recycle.PreferHugePages(fresh)
+	return fresh
 }
 
 // fitting returns the end of the entries from start on that there is memory for.
@@ -122,9 +133,7 @@ func (s *Sorter) Finish(ctx context.Context) ([]Run, error) {
 
 func (s *Sorter) spill(ctx context.Context) error {
 	space := s.space
-	if cap(space.scratch) < len(space.pairs) {
-		space.scratch = make([]pair, cap(space.pairs))
-	}
+	space.scratch = withRoom(space.scratch, cap(space.pairs))
 	sorted, scratch := space.pairs, space.scratch[:len(space.pairs)]
 	if s.wide {
 		sorted = space.arena.sort(sorted, scratch, 0, 0)

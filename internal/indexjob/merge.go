@@ -18,6 +18,8 @@ const (
 	maxRangeRows  = 4 << 20
 	maxRangeBytes = 512 << 20
 	minRangeRows  = 1 << 15
+	// More ranges let the disk write the first while the rest are merged.
+	overlapBytes, overlapRanges = 16 << 20, 15
 	// Each range reads a little of every part, so their product is kept in bounds.
 	maxRanges = 1024
 )
@@ -130,7 +132,7 @@ func sumParts(kind indexkind.Kind, group []Built) (totals Totals, _ error) {
 
 // rangeCount gives every thread the same number of ranges, even with one segment.
 func (b Build) rangeCount(rows, size int64) int {
-	n := int(max(rows/maxRangeRows, size/maxRangeBytes)) + 1
+	n := int(max(rows/maxRangeRows, size/maxRangeBytes, min(size/overlapBytes, overlapRanges))) + 1
 	threads := (b.Threads + b.Segments - 1) / b.Segments
 	n = (n + threads - 1) / threads * threads
 	return min(n, int(max(rows/minRangeRows, size/maxRangeBytes))+1, maxRanges)
@@ -158,6 +160,11 @@ func (b Build) Merge(ctx context.Context, r Range) ([]Piece, error) {
 		return kind.Merge(ctx, env, parts, r.Keys)
 	}, "piece", r.Parts.Sum, r.Keys)
 	progress.Add(ctx, stageMerge, part.Rows)
+	if file, ok := part.PieceFile(); ok && err == nil && r.Count > 1 {
+		if head := b.HeadStart(r.GroupKey()); head != nil {
+			head.Offer(ctx, r.Number, b.Work.Source(file))
+		}
+	}
 	piece.Part = &part
 	return []Piece{piece}, err
 }
@@ -188,6 +195,7 @@ func (b Build) Join(ctx context.Context, group []Piece) ([]Joined, error) {
 	if joined.Folder, err = b.Work.NewIndexFolder(ctx); err != nil {
 		return nil, err
 	}
+	env.HeadStart = b.HeadStart(group[0].GroupKey())
 	joined.Output, err = kind.Join(ctx, env, pieces, b.Work.Table.Join(string(joined.Folder)))
 	return []Joined{joined}, err
 }

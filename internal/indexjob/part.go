@@ -102,7 +102,7 @@ func (b Build) Part(ctx context.Context, task Task) ([]Built, error) {
 }
 
 func (b Build) buildPart(ctx context.Context, kind indexkind.Kind, env indexkind.Env, block blocks.Block) (indexkind.Part, bool, error) {
-	table, err := block.Table.Open(ctx)
+	table, err := block.Open(ctx)
 	if err != nil {
 		return indexkind.Part{}, false, err
 	}

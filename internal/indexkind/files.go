@@ -3,6 +3,7 @@ package indexkind
 import (
 	"context"
 	"io"
+	"path"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -80,9 +81,21 @@ type Piece struct {
 	Pages writer.Piece `json:"pages"`
 }
 
+const pieceExtension = "piece"
+
+// PieceFile returns the file that [Env.WritePiece] added to a part, if any.
+func (p Part) PieceFile() (workdir.File, bool) {
+	for _, file := range p.Files {
+		if path.Ext(file.Name) == "."+pieceExtension {
+			return file, true
+		}
+	}
+	return workdir.File{}, false
+}
+
 // WritePiece writes rows that [Env.JoinPieces] will make part of a file.
 func (e Env) WritePiece(ctx context.Context, fields *arrow.Schema, fill func(FileWriter) error) (piece Piece, err error) {
-	piece.File, err = e.writeTemporary(ctx, "piece", fields, fill, func(w *writer.Writer) (err error) {
+	piece.File, err = e.writeTemporary(ctx, pieceExtension, fields, fill, func(w *writer.Writer) (err error) {
 		piece.Pages, err = w.ClosePiece()
 		return err
 	})
@@ -127,5 +140,5 @@ func (e Env) JoinPieces(
 		return file, err
 	}
 	file.Size += int64(len(tail))
-	return file, place.Concat(ctx, sources, tail)
+	return file, e.HeadStart.Concat(ctx, place, sources, tail)
 }

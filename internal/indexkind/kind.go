@@ -129,6 +129,8 @@ type Env struct {
 	// Memory and Threads are this step's own share.
 	Memory  int64
 	Threads int
+	// HeadStart, if set, has begun to join the pieces.
+	HeadStart *store.HeadStart
 }
 
 // Rows is a stream of batches with two columns: the values, and uint64 ids.

@@ -26,13 +26,6 @@ func (s Set) Append(dst []byte) []byte {
 	return dst
 }
 
-// AppendIDs appends the stored form of a set of the given ids.
-func AppendIDs(dst []byte, ids []uint64) []byte {
-	set := Set{}
-	set.Add(ids...)
-	return set.Append(dst)
-}
-
 func appendGroup(dst []byte, high uint32, lows *roaring.Bitmap) []byte {
 	lows.RunOptimize()
 	out := bytes.NewBuffer(appendHeader(dst, high, int(lows.GetSerializedSizeInBytes())))

@@ -90,6 +90,25 @@ func Each[In, Out any](ctx context.Context, c Config, inputs []In, step func(con
 	return all, err
 }
 
+// HeadStart returns the head start of the given name that this process's steps
+// share. It is nil unless the whole run is here, and its files are on one disk.
+func (c Config) HeadStart(name string) *store.HeadStart {
+	found, ok := runs.Load(c.ID)
+	if !ok || c.Cluster || !c.Work.InLocalTable() {
+		return nil
+	}
+	r := found.(*Run)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.heads == nil {
+		r.heads = map[string]*store.HeadStart{}
+	}
+	if r.heads[name] == nil {
+		r.heads[name] = store.NewHeadStart(c.Work.Locate(workdir.File{Name: c.ID + "-" + name + ".head"}))
+	}
+	return r.heads[name]
+}
+
 // Commit protects outputs from clean-up, and then calls commit, which must check
 // that they exist before it names them. Once begun it is not interrupted, since
 // an unknown outcome is worse than a short wait.

@@ -39,6 +39,7 @@ type Run struct {
 
 	mu     sync.Mutex
 	stages map[string]*job.Progress
+	heads  map[string]*store.HeadStart
 }
 
 // runs holds the runs that this process started, by id. Workers use it to report
@@ -134,7 +135,7 @@ func (r *Run) Stop() {
 	r.mu.Lock()
 	r.stop(context.Canceled)
 	// The entry stays, so that stragglers find the run stopped; the rest can go.
-	r.options, r.table = job.Options{}, nil
+	r.options, r.table, r.heads = job.Options{}, nil, nil
 	r.mu.Unlock()
 	r.working.Wait()
 }

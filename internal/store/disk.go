@@ -210,7 +210,19 @@ func (disk) remove(_ context.Context, key string) error {
 	return nil
 }
 
-func (disk) removeAll(_ context.Context, key string) error { return os.RemoveAll(key) }
+// removeAll uses every core, since freeing gigabytes of cached pages takes a while.
+func (disk) removeAll(_ context.Context, key string) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	// A link is removed, never followed.
+	if info, err := os.Lstat(key); err == nil && info.IsDir() {
+		entries, _ := os.ReadDir(key)
+		for _, entry := range entries {
+			group.Go(func() error { return os.RemoveAll(filepath.Join(key, entry.Name())) })
+		}
+	}
+	return errors.Join(group.Wait(), os.RemoveAll(key))
+}
 
 func (disk) concat(ctx context.Context, key string, sources []Source, tail []byte) error {
 	w, err := createOnDisk(key, Durable)

@@ -15,6 +15,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/zeebo/xxh3"
@@ -41,6 +42,11 @@ type File struct {
 	Name string `json:"name"`
 	Size int64  `json:"size"`
 	Sum  uint64 `json:"sum"`
+}
+
+// InLocalTable reports whether the folder is inside a table on local disk.
+func (d Dir) InLocalTable() bool {
+	return d.Path.IsLocal() && d.Table.IsLocal() && strings.HasPrefix(d.Path.Key, d.Table.Key+"/")
 }
 
 // Locate returns where f is.

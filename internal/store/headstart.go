@@ -1,0 +1,108 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+)
+
+// HeadStart begins a [Path.Concat] on local disk while later sources are still
+// being made, so that the disk writes while the cores compute. It is only a
+// short cut: if anything is amiss, Concat does all the work itself.
+type HeadStart struct {
+	scratch Path
+
+	mu sync.Mutex
+	// placed is the sources from the first on, and waiting those beyond a gap.
+	placed  []Source
+	end     int64
+	waiting map[int]Source
+	closed  bool
+	failed  bool
+	busy    sync.WaitGroup
+}
+
+// NewHeadStart returns a HeadStart that builds its file at scratch, a local path.
+func NewHeadStart(scratch Path) *HeadStart {
+	return &HeadStart{scratch: scratch, waiting: map[int]Source{}}
+}
+
+// Offer hands over the source that will be at the given position.
+func (h *HeadStart) Offer(ctx context.Context, position int, source Source) {
+	h.mu.Lock()
+	if h.closed || position < len(h.placed) {
+		h.mu.Unlock()
+		return
+	}
+	h.waiting[position] = source
+	first, offset := len(h.placed), h.end
+	for next, ok := h.waiting[first]; ok; next, ok = h.waiting[len(h.placed)] {
+		delete(h.waiting, len(h.placed))
+		h.placed, h.end = append(h.placed, next), h.end+next.Size
+	}
+	ready := h.placed[first:]
+	h.busy.Add(1)
+	h.mu.Unlock()
+
+	file, err := h.copy(ctx, offset, ready)
+	go func() {
+		defer h.busy.Done()
+		if file != nil {
+			err = errors.Join(err, file.Sync(), file.Close())
+		}
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.failed = h.failed || err != nil
+	}()
+}
+
+func (h *HeadStart) copy(ctx context.Context, offset int64, sources []Source) (*os.File, error) {
+	if len(sources) == 0 {
+		return nil, nil
+	}
+	file, err := os.OpenFile(h.scratch.Key, os.O_WRONLY|os.O_CREATE, 0o666)
+	for _, s := range sources {
+		if err == nil {
+			err = copyOnDisk(ctx, h.scratch.Key, offset, s)
+		}
+		offset += s.Size
+	}
+	return file, err
+}
+
+// Concat is to.Concat. h may be nil.
+func (h *HeadStart) Concat(ctx context.Context, to Path, sources []Source, tail []byte) error {
+	if h != nil && h.holds(sources) && to.IsLocal() && h.finish(to.Key, tail) == nil {
+		return nil
+	}
+	return to.Concat(ctx, sources, tail)
+}
+
+// holds reports, only once, whether the file is exactly the given sources.
+func (h *HeadStart) holds(sources []Source) bool {
+	h.mu.Lock()
+	first := !h.closed
+	h.closed = true
+	h.mu.Unlock()
+	h.busy.Wait()
+	same := func(a, b Source) bool { return a.Path.String() == b.Path.String() && a.Size == b.Size }
+	return first && !h.failed && slices.EqualFunc(h.placed, sources, same)
+}
+
+func (h *HeadStart) finish(name string, tail []byte) error {
+	file, err := os.OpenFile(h.scratch.Key, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(tail, h.end)
+	if err := errors.Join(err, file.Sync(), file.Close(), makeFolder(filepath.Dir(name), Durable)); err != nil {
+		return err
+	}
+	if err := os.Rename(h.scratch.Key, name); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(name))
+}
