@@ -22,6 +22,15 @@ func (t *Table) NextRowID() uint64 { return t.manifest.NextRowId }
 // NextFragmentID returns the first id that no fragment has had.
 func (t *Table) NextFragmentID() uint64 { return nextFragmentID(t.manifest) }
 
+// RowsFingerprint tells a fragment from one that had its id before an overwrite.
+// It may also change when the fragment's first columns are rewritten or dropped.
+func (t *Table) RowsFingerprint(fragmentID uint32) string {
+	if files := t.fragments[fragmentID].GetFiles(); len(files) > 0 {
+		return files[0].Path
+	}
+	return ""
+}
+
 // Follow returns the newest version, and the fragments from which a compaction
 // or an update has moved rows since t, or may have. An address of t that is still
 // a live row's in the newest version is that same row's.

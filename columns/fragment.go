@@ -1,0 +1,150 @@
+package columns
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/google/uuid"
+
+	"github.com/lancebeam/lancebeam/internal/input"
+	"github.com/lancebeam/lancebeam/internal/manifest"
+	"github.com/lancebeam/lancebeam/internal/newcolumns"
+	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+const writerMemory = 128 << 20
+
+// Merged is a fragment's new data file, which is not committed.
+type Merged struct {
+	File lanceio.ColumnFile
+	// Schema has the file's columns.
+	Schema *arrow.Schema
+	// Basis is for the operation that commits the file.
+	Basis []int32
+	// RowsMatched counts the fragment's rows that got values.
+	RowsMatched int64
+}
+
+// MergeFragment joins one fragment with rows, and writes one new data file. It
+// holds the fragment's keys and its matched values in memory, and skips the rows
+// that belong to other fragments. The caller releases rows.
+//
+// table may be an excerpt. maxFieldID is the whole table's
+// [lanceio.Table.MaxFieldID], so that all callers give new columns the same ids.
+// Commit the files of all fragments in one [lanceio.AddColumns], or for an update
+// [lanceio.ReplaceColumns]. Lance's clean-up removes them after seven days.
+func MergeFragment(
+	ctx context.Context, table *lanceio.Table, fragmentID uint32, rows array.RecordReader, maxFieldID int32, options Options,
+) (Merged, error) {
+	request := newcolumns.Request{Table: table, On: options.On, Update: options.Update, Types: options.Types, MaxFieldID: maxFieldID}
+	if err := request.Check(); err != nil {
+		return Merged{}, err
+	}
+	selected, err := input.Selection{Key: cmp.Or(options.RightOn, options.On), Columns: options.Columns}.Project(rows.Schema())
+	if err != nil {
+		return Merged{}, fmt.Errorf("input: %w", err)
+	}
+	plan, err := request.Plan(selected)
+	if err != nil {
+		return Merged{}, err
+	}
+	j := fragmentJoin{table: table, slots: map[string]*slot{}}
+	if j.Target, err = plan.Open(); err != nil {
+		return Merged{}, err
+	}
+	if err := j.readKeys(ctx, fragmentID); err != nil {
+		return Merged{}, err
+	}
+	if err := input.Each(rows, j.Input, j.match); err != nil {
+		return Merged{}, err
+	}
+	return j.write(ctx)
+}
+
+type fragmentJoin struct {
+	*newcolumns.Target
+	table    *lanceio.Table
+	fragment lanceio.Fragment
+	// slots has one entry for each key, and byOffset the same for each live row.
+	slots    map[string]*slot
+	byOffset []*slot
+}
+
+// slot holds the encoded values of a key, once the input has given them.
+type slot struct{ values []byte }
+
+func (j *fragmentJoin) readKeys(ctx context.Context, id uint32) error {
+	j.fragment, _ = j.table.Fragment(id)
+	j.byOffset = make([]*slot, j.fragment.PhysicalRows)
+	rows, err := j.table.Scan(ctx, lanceio.ScanOptions{Columns: j.KeyColumns(), Rows: []lanceio.FragmentRows{{Fragment: id}}})
+	if err != nil {
+		return err
+	}
+	defer rows.Release()
+	return j.EachKey(rows, func(key []byte, address uint64) {
+		s := j.slots[string(key)]
+		if s == nil {
+			s = new(slot)
+			j.slots[string(key)] = s
+		}
+		j.byOffset[uint32(address)] = s
+	})
+}
+
+func (j *fragmentJoin) match(arrays []arrow.Array) error {
+	keys, values, err := j.Rows(arrays)
+	if err != nil {
+		return err
+	}
+	for row := range arrays[0].Len() {
+		key, ok := keys(row)
+		switch s := j.slots[string(key)]; {
+		case !ok || s == nil:
+		case s.values != nil:
+			return j.Duplicate(key)
+		default:
+			s.values = values.Append(nil, row)
+		}
+	}
+	return values.Err()
+}
+
+func (j *fragmentJoin) write(ctx context.Context) (merged Merged, _ error) {
+	root, err := store.Parse(j.table.URI(), j.table.StorageOptions())
+	if err != nil {
+		return merged, err
+	}
+	file := lanceio.ColumnFile{Fragment: j.fragment.ID, Name: uuid.NewString() + ".lance", Rows: j.fragment.PhysicalRows}
+	out, err := root.Join(manifest.DataDir, file.Name).Create(ctx, store.Durable)
+	if err != nil {
+		return merged, err
+	}
+	defer out.Abort()
+	filler, err := j.NewFiller(ctx, j.table, newcolumns.Stretch{Fragment: file.Fragment, RowRange: lanceio.RowRange{End: file.Rows}}, out, writerMemory)
+	if err != nil {
+		return merged, err
+	}
+	defer filler.Release()
+	for offset, s := range j.byOffset {
+		if s != nil && s.values != nil {
+			if err := filler.Set(int64(offset), s.values); err != nil {
+				return merged, err
+			}
+			merged.RowsMatched++
+		}
+	}
+	if file.Changed, err = filler.Finish(); err != nil {
+		return merged, err
+	}
+	written, err := filler.Close()
+	if err != nil {
+		return merged, err
+	}
+	file.Size, file.FieldIDs = written.Size, written.FieldIDs
+	merged.File, merged.Schema, merged.Basis = file, j.Columns, j.Basis
+	return merged, out.Commit()
+}

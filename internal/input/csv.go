@@ -1,0 +1,128 @@
+package input
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/lancebeam/lancebeam/internal/failure"
+)
+
+// titleLines is how far down the header may be.
+const titleLines = 100
+
+// errShape marks a row that is not whole.
+var errShape = errors.New("malformed row")
+
+func shapef(line int, format string, args ...any) error {
+	return lineError{line, failure.Mark(fmt.Errorf(format, args...), errShape)}
+}
+
+var errEncoding = errors.New("the text is not UTF-8: name its encoding, such as --encoding windows-1252")
+
+func (t *Text) newCSV(r io.Reader) *csv.Reader {
+	rows := csv.NewReader(r)
+	rows.Comma, rows.FieldsPerRecord, rows.TrimLeadingSpace, rows.ReuseRecord = t.Delimiter, -1, t.Spaced, true
+	return rows
+}
+
+// findHeader takes the first line that has the key's name among its fields, by
+// whichever delimiter. A title that mentions the key is told from the header by
+// being followed by another such line.
+func (t *Text) findHeader(text []byte, key, delimiter string) error {
+	delimiters := ",;\t|"
+	if delimiter != "" {
+		delimiters = delimiter
+	}
+	var seen []string
+	offset, sinceFound := 0, 0
+	start := t.Start
+	for line := 0; line < titleLines && offset < len(text) && sinceFound < 2; line++ {
+		first, _, _ := bytes.Cut(text[offset:], []byte{'\n'})
+		if t.Header != nil && len(bytes.Trim(first, " \r"+delimiters)) > 0 {
+			sinceFound++
+		}
+		for _, d := range delimiters {
+			try := *t
+			try.Delimiter, try.Spaced = d, d != '\t' && bytes.Contains(first, []byte(string(d)+" "))
+			rows := try.newCSV(bytes.NewReader(text[offset:]))
+			names, err := rows.Read()
+			if err != nil || len(names) < 2 || len(bytes.TrimSpace(first)) == 0 {
+				continue
+			}
+			try.Header, try.Start = trimAll(names), start+int64(offset)+rows.InputOffset()
+			if len(names) > len(seen) {
+				seen = try.Header
+			}
+			if slices.ContainsFunc(try.Header, func(name string) bool { return fold(name) == fold(key) }) && len(names) > len(t.Header) {
+				*t = try
+			}
+		}
+		offset += len(first) + 1
+	}
+	switch {
+	case !utf8.ValidString(strings.Join(t.Header, "")) || (t.Header == nil && bytes.IndexByte(text, 0) >= 0):
+		return fmt.Errorf("it is not Parquet, Arrow or JSON, and as CSV %w", errEncoding)
+	case t.Header != nil:
+		return nil
+	case seen == nil:
+		return fmt.Errorf("found no header with the key %q and another column; if the delimiter is unusual, give --delimiter", key)
+	}
+	_, err := Find(seen, key)
+	return fmt.Errorf("found no header: %w; --right_on names the input's key", err)
+}
+
+func trimAll(texts []string) []string {
+	trimmed := make([]string, len(texts))
+	for i, text := range texts {
+		trimmed[i] = strings.Trim(strings.TrimSpace(text), byteOrderMark)
+	}
+	return trimmed
+}
+
+func isBlank(text string) bool { return strings.Trim(strings.TrimSpace(text), "\x1A") == "" }
+
+func hasText(fields []string) bool {
+	return slices.ContainsFunc(fields, func(field string) bool { return !isBlank(field) })
+}
+
+func (t *Text) readCSV(r io.Reader, use func(row cell) error) error {
+	rows := t.newCSV(r)
+	row := cell{kind: objectCell, names: t.Header, items: make([]cell, len(t.Header))}
+	needed := len(t.Header)
+	for t.Header[needed-1] == "" {
+		needed--
+	}
+	for {
+		fields, err := rows.Read()
+		if malformed := (*csv.ParseError)(nil); errors.As(err, &malformed) {
+			return shapef(malformed.StartLine, `%v: put the value between quotes, and write each quote in it as ""`, malformed.Err)
+		} else if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		// Files that were joined end to end repeat their header.
+		if !hasText(fields) || (strings.Contains(fields[0], t.Header[0]) && slices.Equal(trimAll(fields), t.Header)) {
+			continue
+		}
+		line, _ := rows.FieldPos(0)
+		if len(fields) < needed || hasText(fields[needed:]) {
+			return shapef(line, "%.80q has %d fields, and the header has %d: remove the line, or quote the values that hold %q",
+				strings.Join(fields, string(t.Delimiter)), len(fields), needed, t.Delimiter)
+		}
+		for i, field := range fields[:needed] {
+			if row.items[i] = (cell{kind: bare, text: field}); field == "" {
+				row.items[i].kind = absent
+			}
+		}
+		if err := use(row); err != nil {
+			return lineError{line, err}
+		}
+	}
+}

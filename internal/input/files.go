@@ -1,0 +1,182 @@
+package input
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lancebeam/lancebeam/internal/manifest"
+	"github.com/lancebeam/lancebeam/internal/store"
+)
+
+const (
+	formatParquet     = "parquet"
+	formatArrowFile   = "arrow file"
+	formatArrowStream = "arrow stream"
+	formatText        = "text"
+	formatGzip        = "gzip"
+	formatZstd        = "zstd"
+)
+
+// File is one file of an input, as it was when the job began.
+type File struct {
+	Path     store.Path
+	Size     int64
+	Modified time.Time
+	Format   string
+}
+
+func (f File) isText() bool {
+	return f.Format == formatText || f.Format == formatGzip || f.Format == formatZstd
+}
+
+// list returns the files that uri stands for, unless it is a Lance table.
+func list(ctx context.Context, uri string, storage map[string]string) (files []File, isTable bool, _ error) {
+	root, err := store.Parse(uri, storage)
+	if err == nil {
+		if files, isTable, err = listPlace(ctx, root); err != nil || isTable {
+			return nil, isTable, err
+		}
+	}
+	if wild := strings.IndexAny(uri, "*?["); len(files) == 0 && wild >= 0 {
+		cut := strings.LastIndexByte(uri[:wild], '/') + 1
+		folder := uri[:cut]
+		if cut == 0 {
+			folder = "."
+		}
+		if root, err = store.Parse(folder, storage); err == nil {
+			files, err = listMatches(ctx, root, uri[cut:])
+		}
+	}
+	if err == nil && len(files) == 0 {
+		err = errors.New("there is no such file, or it is empty")
+	}
+	return files, false, err
+}
+
+func listPlace(ctx context.Context, root store.Path) (files []File, isTable bool, _ error) {
+	// A folder has no Stat, or one that depends on the store, so the listing decides.
+	info, statErr := root.Stat(ctx)
+	versions, err := root.Join(manifest.VersionsDir).List(ctx)
+	if len(versions) > 0 {
+		return nil, true, nil
+	}
+	if err == nil {
+		files, err = listMatches(ctx, root, "**")
+	}
+	switch {
+	case len(files) > 0:
+		return files, false, nil
+	case statErr == nil && info.Size > 0:
+		return []File{{Path: root, Size: info.Size, Modified: info.Modified.UTC()}}, false, nil
+	case statErr == nil || errors.Is(err, fs.ErrNotExist):
+		return nil, false, nil
+	}
+	return nil, false, err
+}
+
+// listMatches leaves out what Spark and others write beside their data.
+func listMatches(ctx context.Context, root store.Path, pattern string) (files []File, _ error) {
+	if _, err := path.Match(pattern, ""); err != nil {
+		return nil, err
+	}
+	found, err := root.List(ctx)
+	for _, info := range found {
+		names := strings.Split(info.Name, "/")
+		hidden := slices.ContainsFunc(names, func(name string) bool { return strings.IndexAny(name, "._") == 0 })
+		if !hidden && info.Size > 0 && matches(strings.Split(pattern, "/"), names) {
+			place, err := root.Inside(info.Name)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, File{Path: place, Size: info.Size, Modified: info.Modified.UTC()})
+		}
+	}
+	return files, err
+}
+
+// matches takes ** for any number of folders.
+func matches(pattern, names []string) bool {
+	switch {
+	case len(pattern) == 0 || len(names) == 0:
+		return len(pattern) == 0 && len(names) == 0
+	case pattern[0] == "**":
+		return len(pattern) == 1 || matches(pattern[1:], names) || matches(pattern, names[1:])
+	}
+	ok, _ := path.Match(pattern[0], names[0])
+	return ok && matches(pattern[1:], names[1:])
+}
+
+// identify goes by a file's first bytes, since names are often missing or wrong.
+func identify(ctx context.Context, f File) (File, error) {
+	head := make([]byte, min(f.Size, 8))
+	err := f.use(ctx, func(r *reader) error {
+		if _, err := r.ReadAt(head, 0); err != nil {
+			return err
+		}
+		if bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xD0\xCF\x11\xE0")) {
+			return errors.New("it is a spreadsheet or an archive: save it as CSV, or unpack it")
+		}
+		return nil
+	})
+	f.Format = formatText
+	for magic, format := range map[string]string{
+		"PAR1": formatParquet, "PARE": formatParquet, "ARROW1": formatArrowFile, "\xFF\xFF\xFF\xFF": formatArrowStream,
+		"\x1F\x8B": formatGzip, "\x28\xB5\x2F\xFD": formatZstd,
+	} {
+		if bytes.HasPrefix(head, []byte(magic)) {
+			f.Format = format
+		}
+	}
+	return f, err
+}
+
+// reader is an open file.
+type reader struct {
+	*io.SectionReader
+	remote bool
+}
+
+type readerAt func(buf []byte, offset int64) error
+
+func (read readerAt) ReadAt(buf []byte, offset int64) (int, error) {
+	if err := read(buf, offset); err != nil {
+		return 0, err
+	}
+	return len(buf), nil
+}
+
+// use opens the file for work, and names it in any error. Decoders trust what
+// they read, so a panic means a damaged file.
+func (f File) use(ctx context.Context, work func(*reader) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it is damaged: %v", cause)
+		}
+		if err != nil {
+			err = fmt.Errorf("input %s: %w", f.Path, err)
+		}
+	}()
+	file, err := f.Path.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	read := readerAt(func(buf []byte, offset int64) error { return file.ReadAt(ctx, buf, offset) })
+	return work(&reader{io.NewSectionReader(read, 0, f.Size), !f.Path.IsLocal()})
+}
+
+// bufferSize is how much to read at a time from one of several streams.
+func (r *reader) bufferSize(memory int64, streams int) int {
+	if !r.remote {
+		return 64 << 10
+	}
+	return int(min(max(memory/8/int64(streams), 64<<10), 8<<20))
+}

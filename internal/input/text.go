@@ -1,0 +1,376 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/transform"
+
+	"github.com/lancebeam/lancebeam/internal/pool"
+)
+
+const (
+	headBytes = 256 << 10
+	// textTaskBytes is below taskBytes because text is slow to parse.
+	textTaskBytes = 32 << 20
+	byteOrderMark = "\xEF\xBB\xBF"
+)
+
+// TextOptions settles what a text file leaves open. The zero value leaves it all
+// to be found out.
+type TextOptions struct {
+	Delimiter, Decimal, DateOrder, Encoding string
+	Multiline                               bool
+}
+
+func (o TextOptions) check() error {
+	switch {
+	case utf8.RuneCountInString(o.delimiter()) > 1 || strings.ContainsAny(o.Delimiter, "\"\r\n"):
+		return fmt.Errorf("the delimiter must be one character or tab, not %q", o.Delimiter)
+	case !slices.Contains([]string{"", decimalPoint, decimalComma}, o.Decimal):
+		return fmt.Errorf("the decimal mark must be . or , and not %q", o.Decimal)
+	case !slices.Contains([]string{"", dayFirst, monthFirst}, strings.ToLower(o.DateOrder)):
+		return fmt.Errorf("the date order must be dmy or mdy, not %q", o.DateOrder)
+	}
+	if _, err := htmlindex.Get(cmp.Or(o.Encoding, "utf-8")); err != nil {
+		return fmt.Errorf("there is no encoding %q; try windows-1252, utf-16le or shift_jis", o.Encoding)
+	}
+	return nil
+}
+
+func (o TextOptions) delimiter() string {
+	if o.Delimiter == `\t` || strings.EqualFold(o.Delimiter, "tab") {
+		return "\t"
+	}
+	return o.Delimiter
+}
+
+// Text says how to read a text file.
+type Text struct {
+	// Encoding is empty for UTF-8.
+	Encoding string `json:",omitempty"`
+	// Returns says that lines end in a lone carriage return.
+	Returns bool `json:",omitempty"`
+	// Start is where the rows begin in the decoded text.
+	Start int64
+	// Header is nil for JSON.
+	Header    []string
+	Delimiter rune
+	// Spaced says that blanks follow the delimiters.
+	Spaced bool `json:",omitempty"`
+	// Styles has one entry for each column that is read.
+	Styles []style
+	// Selective lets the file have columns that are not read.
+	Selective bool `json:",omitempty"`
+}
+
+// cell is a value as the text has it.
+type cell struct {
+	kind cellKind
+	text string
+	// items are a list's or an object's, and names an object's.
+	items []cell
+	names []string
+}
+
+type cellKind uint8
+
+const (
+	absent cellKind = iota
+	// bare is a CSV field, which may be anything.
+	bare
+	// literal is a JSON number or boolean.
+	literal
+	quoted
+	listCell
+	objectCell
+)
+
+// lineError is a fault in a line, counted from where reading began.
+type lineError struct {
+	line int
+	error
+}
+
+// errEnough ends a reading early.
+var errEnough = errors.New("enough")
+
+// decode returns the file's text as UTF-8 with line feeds.
+func (t *Text) decode(f File, r *reader, share int64) (text io.Reader, done func(), err error) {
+	text, done = bufio.NewReaderSize(io.NewSectionReader(r, 0, f.Size), r.bufferSize(share, 1)), func() {}
+	switch f.Format {
+	case formatGzip:
+		text, err = gzip.NewReader(text)
+	case formatZstd:
+		var decoder *zstd.Decoder
+		decoder, err = zstd.NewReader(text, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(share/2)))
+		text, done = decoder, decoder.Close
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if encoding, err := htmlindex.Get(t.Encoding); err == nil {
+		text = transform.NewReader(text, encoding.NewDecoder())
+	}
+	if t.Returns {
+		text = lineFeeds{text}
+	}
+	return text, done, nil
+}
+
+type lineFeeds struct{ io.Reader }
+
+func (r lineFeeds) Read(buf []byte) (int, error) {
+	n, err := r.Reader.Read(buf)
+	copy(buf, bytes.ReplaceAll(buf[:n], []byte{'\r'}, []byte{'\n'}))
+	return n, err
+}
+
+func (t *Text) head(f File, r *reader, share int64) ([]byte, error) {
+	text, done, err := t.decode(f, r, share)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return io.ReadAll(io.LimitReader(text, headBytes))
+}
+
+// sniff finds a file's encoding and layout.
+func sniff(f File, r *reader, options Options) (*Text, error) {
+	t, share := &Text{Encoding: options.Text.Encoding, Selective: len(options.Columns) > 0}, options.Limits.Share()
+	head, err := t.head(f, r, share)
+	if t.Encoding == "" && len(head) > 1 {
+		if bytes.HasPrefix(head, []byte("\xFF\xFE")) || head[1] == 0 {
+			t.Encoding = "utf-16le"
+		} else if bytes.HasPrefix(head, []byte("\xFE\xFF")) || head[0] == 0 {
+			t.Encoding = "utf-16be"
+		}
+		if t.Encoding != "" {
+			head, err = t.head(f, r, share)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if t.Returns = bytes.Count(head, []byte{'\r'}) > 2*bytes.Count(head, []byte{'\n'}); t.Returns {
+		head = bytes.ReplaceAll(head, []byte{'\r'}, []byte{'\n'})
+	}
+	body := bytes.TrimLeft(head, byteOrderMark)
+	t.Start = int64(len(head) - len(body))
+	if rest := bytes.TrimLeft(body, "[ \t\r\n"); len(rest) == 0 || rest[0] == '{' {
+		return t, nil
+	}
+	return t, t.findHeader(body, options.Key, options.Text.delimiter())
+}
+
+// records hands use each row of the task, as an object that is valid during the call.
+func (t Task) records(r *reader, share int64, use func(row cell) error) error {
+	text, done, err := t.Text.decode(t.File, r, share)
+	if err != nil {
+		return err
+	}
+	defer done()
+	start, rows := t.Text.Start, text
+	if t.To > 0 {
+		var end int64
+		if start, err = lineStart(r, max(t.From, start), start); err == nil {
+			end, err = lineStart(r, t.To, start)
+		}
+		rows = io.NewSectionReader(r, start, end-start)
+	} else {
+		_, err = io.CopyN(io.Discard, text, start)
+	}
+	if err != nil {
+		return err
+	}
+	limited := &rowLimit{Reader: bufio.NewReaderSize(rows, r.bufferSize(share, 1)), limit: share / 16}
+	read := readJSON
+	if t.Text.Header != nil {
+		read = t.Text.readCSV
+	}
+	err = read(limited, func(row cell) error {
+		limited.read = 0
+		return use(row)
+	})
+	if at := (lineError{}); errors.As(err, &at) {
+		err = fmt.Errorf("line %d: %w", t.linesBefore(r, start, share)+at.line, at.error)
+		if t.To > 0 && errors.Is(err, errShape) {
+			err = fmt.Errorf("%w; if values span lines, say so with --multiline", err)
+		}
+	}
+	return err
+}
+
+// rowLimit keeps an unclosed quote or bracket from swallowing a whole file.
+type rowLimit struct {
+	io.Reader
+	read, limit int64
+}
+
+func (r *rowLimit) Read(buf []byte) (int, error) {
+	if r.read > r.limit {
+		return 0, fmt.Errorf("a row runs on for more than %d bytes: close its quote or bracket, or allow more memory", r.limit)
+	}
+	n, err := r.Reader.Read(buf)
+	r.read += int64(n)
+	return n, err
+}
+
+// lineStart returns the first start of a line at or after offset. first is one.
+func lineStart(r *reader, offset, first int64) (int64, error) {
+	if offset <= first {
+		return first, nil
+	}
+	rest := bufio.NewReaderSize(io.NewSectionReader(r, offset-1, r.Size()), 16<<10)
+	for offset--; ; {
+		skipped, err := rest.ReadSlice('\n')
+		if offset += int64(len(skipped)); err == nil || errors.Is(err, io.EOF) {
+			return offset, nil
+		} else if !errors.Is(err, bufio.ErrBufferFull) {
+			return 0, err
+		}
+	}
+}
+
+// linesBefore serves only a message, so it counts as far as it can read.
+func (t Task) linesBefore(r *reader, offset, share int64) (lines int) {
+	text, done, err := t.Text.decode(t.File, r, share)
+	if err != nil {
+		return 0
+	}
+	defer done()
+	text = io.LimitReader(text, offset)
+	for buf := make([]byte, 1<<20); err == nil; {
+		var n int
+		n, err = text.Read(buf)
+		lines += bytes.Count(buf[:n], []byte{'\n'})
+	}
+	return lines
+}
+
+func openText(ctx context.Context, files []File, options Options) (*Input, error) {
+	whole, err := pool.Map(ctx, options.Limits, files, func(ctx context.Context, f File) (Task, error) {
+		task := Task{File: f}
+		err := f.use(ctx, func(r *reader) (err error) {
+			if task.Text, err = sniff(f, r, options); err == nil && task.Text.Header != nil {
+				_, _, err = options.choose(task.Text.Header)
+			}
+			return err
+		})
+		return task, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s, err := drawSample(ctx, whole, options)
+	if err != nil {
+		return nil, err
+	}
+	in := &Input{Unnamed: s.unnamed}
+	var styles []style
+	if in.Schema, styles, err = s.infer(options, whole[0].Text.Delimiter); err != nil {
+		return nil, fmt.Errorf("input %s: %w", files[0].Path, err)
+	}
+	for _, task := range whole {
+		task.Text.Styles = styles
+		in.add(part{tasks: task.cut(s.multiline || options.Text.Multiline), rows: task.File.Size * s.rows / max(s.bytes, 1), bytes: task.File.Size})
+	}
+	return in, nil
+}
+
+// cut divides a file at lines, where that is possible. If a row does span a cut,
+// the task before it ends inside a quote or bracket, and fails.
+func (t Task) cut(multiline bool) (tasks []Task) {
+	if multiline || t.File.Format != formatText || t.Text.Encoding != "" || t.Text.Returns || t.File.Size <= textTaskBytes {
+		return []Task{t}
+	}
+	for ; t.From < t.File.Size; t.From = t.To {
+		t.To = min(t.From+textTaskBytes, t.File.Size)
+		tasks = append(tasks, t)
+	}
+	return tasks
+}
+
+func (t Task) readText(r *reader, want *arrow.Schema, share int64, use func([]arrow.Array) error) error {
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, want)
+	rows, size := 0, 0
+	flush := func() error {
+		rows, size = 0, 0
+		return Pick(builder.NewRecordBatch(), want, use)
+	}
+	names, places := Names(want), map[string]int{}
+	cells := make([]*cell, len(names))
+	var useErr error // is no fault of the line at hand
+	err := t.records(r, share, func(row cell) error {
+		if err := t.Text.arrange(row, names, places, cells); err != nil {
+			return err
+		}
+		for i, c := range cells {
+			if err := t.Text.Styles[i].add(builder.Field(i), *c); err != nil {
+				return fmt.Errorf("column %q: %w", names[i], err)
+			}
+			size += c.size()
+		}
+		if rows++; rows == batchRows || size >= batchBytes {
+			useErr = flush()
+		}
+		return useErr
+	})
+	if err != nil {
+		return cmp.Or(useErr, err)
+	}
+	return flush()
+}
+
+// arrange puts a row's values in the order of names. places remembers where each
+// name goes.
+func (t *Text) arrange(row cell, names []string, places map[string]int, cells []*cell) error {
+	for i := range cells {
+		cells[i] = &noCell
+	}
+	for i, name := range row.names {
+		at, known := places[name]
+		if !known {
+			// A near name counts only where the row lacks the exact one.
+			if at, _ = Find(names, name); at >= 0 && names[at] != name && slices.Contains(row.names, names[at]) {
+				at = -1
+			}
+			if len(places) < maxNames {
+				places[name] = at
+			}
+		}
+		switch {
+		case at >= 0 && cells[at] != &noCell:
+			return fmt.Errorf("two values are called %q", name)
+		case at >= 0:
+			cells[at] = &row.items[i]
+		case !t.Selective && !isIncidental(name) && row.items[i].kind != absent:
+			return fmt.Errorf("column %q is not in the first rows of the input: name the columns to merge with --columns", name)
+		}
+	}
+	return nil
+}
+
+var noCell cell
+
+func (c cell) size() int {
+	size := 8 + len(c.text)
+	for _, item := range c.items {
+		size += item.size()
+	}
+	return size
+}

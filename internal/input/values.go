@@ -1,0 +1,233 @@
+package input
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/float16"
+)
+
+// add appends a cell to a builder, or says why it does not fit.
+func (s style) add(b array.Builder, c cell) error {
+	err := s.addValue(b, c)
+	if !errors.Is(err, errMisfit) {
+		return err
+	}
+	shown := map[cellKind]string{listCell: "a list", objectCell: "an object"}[c.kind]
+	if shown == "" {
+		shown = fmt.Sprintf("%.80q", c.text)
+	}
+	if s.Inferred {
+		return fmt.Errorf("%s does not fit type %s, which the first rows suggest: state the type with --column_type NAME=TYPE", shown, b.Type())
+	}
+	return fmt.Errorf("%s does not fit type %s: correct the value, or leave it empty", shown, b.Type())
+}
+
+func (s style) addValue(b array.Builder, c cell) error {
+	if c.kind == absent {
+		b.AppendNull()
+		return nil
+	}
+	if text, ok := b.(interface{ Append(string) }); ok && c.kind < listCell {
+		if !utf8.ValidString(c.text) {
+			return errEncoding
+		}
+		text.Append(c.text)
+		return nil
+	}
+	if binary, ok := b.(*array.BinaryBuilder); ok && c.kind < listCell {
+		binary.AppendString(c.text)
+		return nil
+	}
+	if c.text = strings.TrimSpace(c.text); c.kind < listCell && isMissing(c.text) {
+		b.AppendNull()
+		return nil
+	}
+	if _, nested := b.Type().(arrow.NestedType); nested {
+		return s.addNested(b, c)
+	}
+	if c.kind >= listCell {
+		return errMisfit
+	}
+	return s.addScalar(b, c)
+}
+
+func (s style) addScalar(b array.Builder, c cell) error {
+	switch b := b.(type) {
+	case *array.Int8Builder:
+		return addInteger(s, c, b.Append)
+	case *array.Int16Builder:
+		return addInteger(s, c, b.Append)
+	case *array.Int32Builder:
+		return addInteger(s, c, b.Append)
+	case *array.Int64Builder:
+		return addInteger(s, c, b.Append)
+	case *array.Uint8Builder:
+		return addInteger(s, c, b.Append)
+	case *array.Uint16Builder:
+		return addInteger(s, c, b.Append)
+	case *array.Uint32Builder:
+		return addInteger(s, c, b.Append)
+	case *array.Uint64Builder:
+		return addInteger(s, c, b.Append)
+	case *array.Float16Builder:
+		return s.addFloat(c, 65504, func(v float64) { b.Append(float16.New(float32(v))) })
+	case *array.Float32Builder:
+		return s.addFloat(c, math.MaxFloat32, func(v float64) { b.Append(float32(v)) })
+	case *array.Float64Builder:
+		return s.addFloat(c, math.MaxFloat64, b.Append)
+	case *array.Decimal128Builder, *array.Decimal256Builder:
+		return s.addDecimal(b, c)
+	case *array.Date32Builder, *array.Date64Builder, *array.TimestampBuilder:
+		return s.addMoment(b, c.text)
+	case *array.BooleanBuilder:
+		value, ok := boolean(c.text, s.Inferred)
+		if !ok {
+			return errMisfit
+		}
+		b.Append(value)
+	case *array.FixedSizeBinaryBuilder:
+		value, err := hex.DecodeString(strings.ReplaceAll(c.text, "-", ""))
+		if err != nil || len(value) != b.Type().(*arrow.FixedSizeBinaryType).ByteWidth {
+			return errMisfit
+		}
+		b.Append(value)
+	default:
+		if b.Type().ID() == arrow.NULL || b.AppendValueFromString(c.text) != nil {
+			return errMisfit
+		}
+	}
+	return nil
+}
+
+// addInteger takes 12.0, but not 1.2E+11, which is how a spreadsheet loses digits.
+func addInteger[T arrow.IntType | arrow.UintType](s style, c cell, add func(T)) error {
+	text, err := s.number(c)
+	if err != nil {
+		return err
+	}
+	text, fraction, _ := strings.Cut(text, ".")
+	if strings.Trim(fraction, "0") != "" || (s.Inferred && isCode(c.text)) {
+		return errMisfit
+	}
+	if signed, err := strconv.ParseInt(text, 10, 64); err == nil && int64(T(signed)) == signed && (T(signed) < 0) == (signed < 0) {
+		add(T(signed))
+	} else if unsigned, err := strconv.ParseUint(text, 10, 64); err == nil && uint64(T(unsigned)) == unsigned && T(unsigned) > 0 {
+		add(T(unsigned))
+	} else {
+		return errMisfit
+	}
+	return nil
+}
+
+func (s style) addFloat(c cell, largest float64, add func(float64)) error {
+	text, err := s.number(c)
+	if err != nil {
+		return err
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || (math.Abs(value) > largest && !math.IsInf(value, 0)) {
+		return errMisfit
+	}
+	if s.Inferred && (isCode(c.text) || (math.Abs(value) >= 1<<53 && isDigits(strings.TrimPrefix(text, "-")))) {
+		return errMisfit
+	}
+	add(value)
+	return nil
+}
+
+func (s style) addDecimal(b array.Builder, c cell) error {
+	text, err := s.number(c)
+	if err != nil {
+		return err
+	}
+	scale := int(b.Type().(arrow.DecimalType).GetScale())
+	exact, ok := new(big.Rat).SetString(text)
+	if !ok {
+		return errMisfit
+	}
+	if places, _ := exact.FloatPrec(); places > scale || b.AppendValueFromString(exact.FloatString(scale)) != nil {
+		return errMisfit
+	}
+	return nil
+}
+
+func (s style) addMoment(b array.Builder, text string) error {
+	m, err := s.moment(text)
+	if err != nil {
+		return err
+	}
+	if stamps, ok := b.(*array.TimestampBuilder); ok {
+		t := b.Type().(*arrow.TimestampType)
+		// A time without a zone is taken for UTC only in a column that is said to be in UTC.
+		if zoned := t.TimeZone != ""; m.zoned != zoned && (s.Inferred || t.TimeZone != "UTC") {
+			return errMisfit
+		}
+		stamp, err := arrow.TimestampFromTime(m.at, t.Unit)
+		if err != nil || !stamp.ToTime(t.Unit).Equal(m.at) {
+			return errMisfit
+		}
+		stamps.Append(stamp)
+		return nil
+	}
+	if m.zoned || !m.at.Truncate(24*time.Hour).Equal(m.at) {
+		return errMisfit
+	}
+	return b.AppendValueFromString(m.at.Format(time.DateOnly))
+}
+
+func (s style) addNested(b array.Builder, c cell) (err error) {
+	if c.kind < listCell {
+		p := jsonParser{rest: c.text}
+		if c, err = p.value(0); err != nil || p.rest != "" {
+			return errMisfit
+		}
+	}
+	if record, ok := b.(*array.StructBuilder); ok && c.kind == objectCell {
+		return s.addObject(record, c)
+	}
+	list, ok := b.(array.ListLikeBuilder)
+	if !ok || c.kind != listCell {
+		return errMisfit
+	}
+	if vector, ok := b.Type().(*arrow.FixedSizeListType); ok && int(vector.Len()) != len(c.items) {
+		return fmt.Errorf("a list has %d items, and the column takes %d", len(c.items), vector.Len())
+	}
+	list.Append(true)
+	for _, item := range c.items {
+		if err := s.add(list.ValueBuilder(), item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s style) addObject(b *array.StructBuilder, c cell) error {
+	t := b.Type().(*arrow.StructType)
+	for i, name := range c.names {
+		if _, ok := t.FieldIdx(name); !ok && c.items[i].kind != absent {
+			return fmt.Errorf("field %q is not in type %s: give it in the first row too, or use Parquet", name, t)
+		}
+	}
+	b.Append(true)
+	for i := range t.NumFields() {
+		var item cell
+		if at := slices.Index(c.names, t.Field(i).Name); at >= 0 {
+			item = c.items[at]
+		}
+		if err := s.add(b.FieldBuilder(i), item); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,158 @@
+package transforms
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/internal/columnjob"
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/stages"
+	"github.com/lancebeam/lancebeam/job"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+var (
+	listInputs     = stages.Define("columns.plan", columnjob.Job.Tasks)
+	scatterRows    = stages.Define("columns.scatter", columnjob.Job.Scatter)
+	listPartitions = stages.Define("columns.plan-join", columnjob.Job.Partitions)
+	joinKeys       = stages.Define("columns.join", columnjob.Job.Join)
+	listBlocks     = stages.Define("columns.plan-fill", columnjob.Job.Blocks)
+	fillBlock      = stages.Define("columns.fill", columnjob.Job.Fill)
+	assembleFile   = stages.Define("columns.assemble", columnjob.Job.Assemble)
+	commitColumns  = stages.Define("columns.commit", columnjob.Job.Commit)
+)
+
+func init() {
+	register.DoFn3x1[context.Context, Batch, func(string, []byte), error](&scatterFn{})
+}
+
+// ColumnsJob is a prepared job that merges files into a table. It can run once.
+type ColumnsJob struct {
+	launched *columnjob.Launched
+}
+
+// PrepareColumns prepares a job that joins an input into a table, as new columns
+// or as an update. The result goes on the table's newest version.
+func PrepareColumns(ctx context.Context, table *lanceio.Table, input columns.Input, options columns.Options, how job.Options) (*ColumnsJob, error) {
+	launched, err := columnjob.Launch(ctx, table, input, options, how)
+	if err != nil {
+		return nil, err
+	}
+	return &ColumnsJob{launched}, nil
+}
+
+// ID returns the id of the job's transaction.
+func (j *ColumnsJob) ID() string { return j.launched.Job.ID }
+
+// Apply adds the job to a pipeline. It returns a PCollection<string> that gets
+// the job's [columns.Summary] as JSON when it is done.
+func (j *ColumnsJob) Apply(s beam.Scope) beam.PCollection {
+	s = s.Scope("lancebeam.MergeColumns")
+	return j.place(s, j.scatter(s))
+}
+
+func (j *ColumnsJob) scatter(s beam.Scope) stages.Collection[columnjob.Spilled] {
+	merge := j.launched.Job
+	return scatterRows.Apply(s, merge, stages.Claim(s, listInputs.Apply(s, merge, stages.Start(s))))
+}
+
+func (j *ColumnsJob) place(s beam.Scope, spilled stages.Collection[columnjob.Spilled]) beam.PCollection {
+	merge := j.launched.Job
+	if merge.Keyed() {
+		partitions := stages.Claim(s, listPartitions.Apply(s, merge, stages.Gather(s, spilled)))
+		spilled = joinKeys.Apply(s, merge, partitions)
+	}
+	blocks := stages.Claim(s, listBlocks.Apply(s, merge, stages.Gather(s, spilled)))
+	pieces := fillBlock.Apply(s, merge, blocks)
+	files := assembleFile.Apply(s, merge, stages.Group(s, pieces))
+	return stages.JSON(s, commitColumns.Apply(s, merge, stages.Gather(s, files)))
+}
+
+// Finish ends the job, given the error that running its pipeline returned. Do
+// not call it for a detached job.
+func (j *ColumnsJob) Finish(ctx context.Context, runErr error) (columns.Summary, error) {
+	return j.launched.Finish(ctx, failure.Unseal(runErr))
+}
+
+// ComputedColumnsJob is a prepared job that merges a PCollection into a table.
+// It can run once.
+type ComputedColumnsJob struct {
+	*ColumnsJob
+}
+
+// PrepareComputedColumns is [PrepareColumns] for rows that the pipeline computes.
+// schema is that of their batches, with the key and the columns to merge.
+func PrepareComputedColumns(ctx context.Context, table *lanceio.Table, schema *arrow.Schema, options columns.Options, how job.Options) (*ComputedColumnsJob, error) {
+	launched, err := columnjob.LaunchForRows(ctx, table, schema, options, how)
+	if err != nil {
+		return nil, err
+	}
+	return &ComputedColumnsJob{&ColumnsJob{launched}}, nil
+}
+
+// Apply merges a bounded PCollection<[Batch]> in the global window, whose rows
+// may come in any order. They go to temporary files and not through a shuffle. It
+// returns what [ColumnsJob.Apply] does.
+func (j *ComputedColumnsJob) Apply(s beam.Scope, batches beam.PCollection) beam.PCollection {
+	s = s.Scope("lancebeam.MergeColumns")
+	encoded, err := json.Marshal(j.launched.Job)
+	if err != nil {
+		panic(err) // as Beam does for a graph that cannot be built
+	}
+	computed := stages.Collection[columnjob.Spilled]{PCollection: beam.ParDo(s, &scatterFn{Job: encoded}, batches)}
+	return j.place(s, stages.Flatten(s, computed, j.scatter(s)))
+}
+
+// scatterFn emits one descriptor for all the rows of a bundle, so the runner
+// keeps or drops them together.
+type scatterFn struct {
+	Job []byte
+
+	job       columnjob.Job
+	scatterer *columnjob.Scatterer
+}
+
+func (fn *scatterFn) Setup() error { return json.Unmarshal(fn.Job, &fn.job) }
+
+func (fn *scatterFn) StartBundle(context.Context, func(string, []byte)) { fn.scatterer = nil }
+
+func (fn *scatterFn) ProcessElement(ctx context.Context, batch Batch, _ func(string, []byte)) error {
+	return fn.do(ctx, func() (err error) {
+		if fn.scatterer == nil {
+			if fn.scatterer, err = fn.job.NewScatterer(ctx); err != nil {
+				return err
+			}
+		}
+		return fn.scatterer.Add(batch.RecordBatch)
+	})
+}
+
+func (fn *scatterFn) FinishBundle(ctx context.Context, emit func(string, []byte)) error {
+	if fn.scatterer == nil {
+		return nil
+	}
+	var encoded []byte
+	err := fn.do(ctx, func() error {
+		spilled, err := fn.scatterer.Close()
+		if err == nil {
+			encoded, err = json.Marshal(spilled)
+		}
+		return err
+	})
+	if err == nil {
+		emit("", encoded)
+	}
+	return err
+}
+
+func (fn *scatterFn) do(ctx context.Context, work func() error) error {
+	if err := fn.job.Do(ctx, nil, func(context.Context) error { return work() }); err != nil {
+		return failure.Seal(err)
+	}
+	return nil
+}
