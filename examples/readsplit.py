@@ -69,11 +69,12 @@ def read_split(line: str, storage_options: dict[str, str] | None = None) -> Iter
         refine = f" AND ({scan['filter']})" if "filter" in scan else ""
         for fragment in scan["fragments"]:
             for addresses in address_batches(fragment):
-                yield dataset.to_table(
+                yield dataset.scanner(
+                    fragments=[dataset.get_fragment(fragment["id"])],
                     columns=split["columns"],
                     filter=address_filter(addresses) + refine,
                     use_scalar_index=False,
-                )
+                ).to_table()
 
 
 def rows_of(line: str) -> list[dict[str, Any]]:

@@ -27,6 +27,9 @@ type binder struct {
 // bind places any error at the innermost syntax that it concerns.
 func (b binder) bind(s *syntax) (*expr, error) {
 	e, err := b.build(s)
+	if err == nil && e.steps > maxSteps {
+		err = fmt.Errorf("this takes more than the limit of %d operations for each row", maxSteps)
+	}
 	return e, placed(s, err)
 }
 
@@ -202,7 +205,10 @@ func (b binder) column(written []string) (*expr, error) {
 		name := unquote(word)
 		i := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name })
 		if i < 0 && depth == 0 && !b.inCall && (!isQuoted(word) || len(written) > 1) {
-			i = slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
+			inAnyCase := func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) }
+			if i = slices.IndexFunc(fields, inAnyCase); slices.ContainsFunc(fields[i+1:], inAnyCase) {
+				return nil, fmt.Errorf("several columns are named %q but for letter case: spell one exactly", name)
+			}
 		}
 		switch {
 		case i >= 0:

@@ -30,6 +30,8 @@ type expr struct {
 	// operands are set for AND, OR and NOT, which form tells apart.
 	form     form
 	operands []*expr
+	// steps counts the operations of one evaluation, some of which repeat an operand.
+	steps int
 	// wholeDecimal marks an integer that Lance holds as a decimal.
 	wholeDecimal bool
 }
@@ -92,7 +94,7 @@ func strict(t arrow.DataType, k kernel, operands ...*expr) (*expr, error) {
 
 // computed makes an expression, and works it out at once if its operands are constant.
 func computed(t arrow.DataType, operands []*expr, k kernel) (*expr, error) {
-	e := &expr{typ: t, eval: func(f *frame) vector {
+	e := &expr{typ: t, steps: stepsOver(operands), eval: func(f *frame) vector {
 		out := newVector(t, f.rows)
 		k(f, &out, mapped(operands, func(operand *expr) vector { return operand.eval(f) }))
 		return out
@@ -103,6 +105,14 @@ func computed(t arrow.DataType, operands []*expr, k kernel) (*expr, error) {
 	f := &frame{rows: 1}
 	value := e.eval(f)
 	return constant(t, value), f.err
+}
+
+func stepsOver(operands []*expr) int {
+	steps := 1
+	for _, operand := range operands {
+		steps += operand.steps
+	}
+	return steps
 }
 
 // perRow makes a strict expression from a function of one row that can fail.
@@ -134,7 +144,7 @@ func junction(f form, operands []*expr) *expr {
 		return merged[0]
 	}
 	decisive := truthOf(f == orForm)
-	return &expr{typ: boolType, form: f, operands: merged, eval: func(in *frame) vector {
+	return &expr{typ: boolType, form: f, operands: merged, steps: stepsOver(merged), eval: func(in *frame) vector {
 		out := slices.Clone(merged[0].eval(in).truths)
 		in.settled = append(in.settled, func(row int) bool { return out[row] == decisive })
 		for _, operand := range merged[1:] {

@@ -23,6 +23,8 @@ const (
 	MaxLength = 4 << 20
 	// MaxDepth is how deep brackets, calls and operators other than AND and OR may nest.
 	MaxDepth = 200
+	// maxSteps stops nested BETWEENs and the like, whose work doubles at each level.
+	maxSteps = 100_000
 )
 
 // Filter is a condition bound to a schema. It is safe for concurrent use.

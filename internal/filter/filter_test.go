@@ -75,6 +75,9 @@ func TestLimits(t *testing.T) {
 	_, err := filter.Compile(strings.Repeat("n", filter.MaxLength+1), schema)
 	require.ErrorContains(t, err, "longer than the limit")
 
+	_, err = filter.Compile("isnan(x)"+strings.Repeat(" BETWEEN false AND true", 60), schema)
+	require.ErrorContains(t, err, "operations for each row")
+
 	// Backtracking would never finish these.
 	_, err = filter.Compile(strings.Repeat("(n IN (", 90)+"1 +", schema)
 	require.ErrorContains(t, err, "unexpected")
