@@ -4,13 +4,14 @@ import ast
 import importlib.util
 import re
 from pathlib import Path
+from typing import TypeAlias
 
 import lance
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-Vectors = NDArray[np.float32]
+Vectors: TypeAlias = NDArray[np.float32]
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
 

@@ -56,9 +56,8 @@ def compare_queries(bench: Bench, results: dict[str, Result], table: Path, dim: 
             found[name] += embeddings.search(datasets[name], query[None], NPROBES)
             seconds[name].append(time.perf_counter() - start)
     index = faiss.read_index(os.fspath(results["faiss-cpu"].table / "index.faiss"))
-    found["faiss-cpu"] = index.search(queries, 10, params=faiss.SearchParametersIVF(nprobe=NPROBES))[
-        1
-    ].tolist()
+    faiss.extract_index_ivf(index).nprobe = NPROBES
+    found["faiss-cpu"] = index.search(queries, 10)[1].tolist()
 
     recalls = ", ".join(f"{name} {embeddings.recall(ids, truth):.3f}" for name, ids in found.items())
     bench.note(f"recall@10 at {NPROBES} probes: {recalls}")

@@ -17,10 +17,11 @@ const (
 )
 
 // seeds picks the first centroids by k-means++: each row's chance is in
-// proportion to its squared distance from those picked before.
+// proportion to its squared distance from those picked before. Codewords
+// are plain random rows, since recall gains from having most where the rows are dense.
 func seeds(points Points, o Options) ([]float32, error) {
 	dim, size := points.Dim, min(poolPerSeed*o.K, maxPoolValues/points.Dim)
-	if o.K > maxSpreadSeeds || size < o.K {
+	if o.Geometry == Roughly || o.K > maxSpreadSeeds || size < o.K {
 		size = o.K
 	}
 	pool, err := points.Thin(size, o.Seed).load()
