@@ -94,6 +94,10 @@ func (b binder) build(s *syntax) (*expr, error) {
 		}
 		return compare(s.word, in[0], in[1])
 	case distinctForm:
+		// Lance looks through the cast there, and so misses the nulls that it makes.
+		if slices.ContainsFunc(s.operands, func(operand *syntax) bool { return operand.word == "TRY_CAST" }) {
+			return nil, errors.New("TRY_CAST is not supported beside IS DISTINCT FROM: use IS NULL and =")
+		}
 		return distinct(in[0], in[1], s.negated)
 	case inForm:
 		return inList(in[0], in[1:], s.negated)

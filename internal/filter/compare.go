@@ -2,6 +2,7 @@ package filter
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -56,6 +57,11 @@ func alike(operands ...*expr) ([]*expr, error) {
 		if e.class() == floatClass && (float == nil || e.typ.ID() == arrow.FLOAT64) {
 			float = e.typ
 		}
+	}
+	isUint64 := func(e *expr) bool { return e.typ.ID() == arrow.UINT64 }
+	isSigned := func(e *expr) bool { return arrow.IsSignedInteger(e.typ.ID()) }
+	if float != nil && slices.ContainsFunc(operands, isUint64) && slices.ContainsFunc(operands, isSigned) {
+		return nil, errors.New("mixing uint64, signed integers and floats in IN or BETWEEN is not supported") // Lance makes them decimals
 	}
 	widened := slices.Clone(operands)
 	for i, e := range operands {

@@ -67,6 +67,9 @@ func compile(text string, schema *arrow.Schema) (*Filter, error) {
 	if err := tree.checkDepth(0); err != nil {
 		return nil, err
 	}
+	if err := tree.checkLists(map[string]bool{}); err != nil {
+		return nil, err
+	}
 	var values []*expr
 	for _, s := range tree.conjuncts(nil) {
 		t := term{text: termText(text, s)}

@@ -52,12 +52,15 @@ var refusals = map[string]string{
 	"n = 3000000000":                      "does not fit type int32",
 	"t > '2024-01-31'":                    "timestamp '2024-01-31 12:00:00'",
 	"t > timestamp '2024-03-31 02:30:00'": "skip or repeat",
-	"n + 1":                               "a condition is needed",
-	"l = 1":                               "only test a column of type list",
-	"_rowid + 1 = 2":                      "uint64 + int64 is not supported",
-	"s LIKE 'a' ESCAPE '!'":               "only with a backslash",
-	`regexp_like(s, '\w')`:                `\w is not supported`,
-	"s = '\xff'":                          "not UTF-8",
+	"NOT (_rowid IN (1, 0.5))":            "mixing uint64",
+	"TRY_CAST(s AS int) IS DISTINCT FROM NULL": "TRY_CAST is not supported beside",
+	"n IN (1, 2) AND n NOT IN (3, NULL)":       "two IN lists",
+	"n + 1":                                    "a condition is needed",
+	"l = 1":                                    "only test a column of type list",
+	"_rowid + 1 = 2":                           "uint64 + int64 is not supported",
+	"s LIKE 'a' ESCAPE '!'":                    "only with a backslash",
+	`regexp_like(s, '\w')`:                     `\w is not supported`,
+	"s = '\xff'":                               "not UTF-8",
 }
 
 func TestRefusals(t *testing.T) {

@@ -180,6 +180,29 @@ func (s *syntax) checkDepth(depth int) error {
 	return nil
 }
 
+// checkLists refuses a second IN list on a column where either list holds NULL
+// or a column, since Lance merges lists as if they were sets of plain values.
+// plain says, for each column, whether the lists so far were such sets.
+func (s *syntax) checkLists(plain map[string]bool) error {
+	if s.form == inForm && s.operands[0].form == columnForm {
+		name, isPlain := strings.ToLower(pathText(mapped(s.operands[0].path, unquote))), !slices.ContainsFunc(s.operands[1:], (*syntax).mayVary)
+		if were, seen := plain[name]; seen && (!were || !isPlain) {
+			return errorAt(s.at, "two IN lists on one column are not supported where one holds NULL or a column")
+		}
+		plain[name] = isPlain
+	}
+	for _, operand := range s.operands {
+		if err := operand.checkLists(plain); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *syntax) mayVary() bool {
+	return s.form == columnForm || s.form == literalForm && strings.EqualFold(s.word, "NULL") || slices.ContainsFunc(s.operands, (*syntax).mayVary)
+}
+
 // conjuncts appends the conditions that s joins with AND.
 func (s *syntax) conjuncts(all []*syntax) []*syntax {
 	if s.form != andForm {
