@@ -67,7 +67,7 @@ func (s *segment) readIndexFile(ctx context.Context, stored indexkind.Stored) er
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	var says summary
 	if json.Unmarshal(metadataOf(file, summaryKey), &says) != nil || !strings.EqualFold(says.Type, s.model.Kind) {
 		return fmt.Errorf("it is not laid out as an %s index of today's Lance", s.model.Kind)
