@@ -95,7 +95,7 @@ func matching(value *expr, matches func(string) bool) (*expr, error) {
 func matchingRegexp(value *expr, source string) (*expr, error) {
 	compiled, err := regexp.Compile(source)
 	if err != nil {
-		return nil, fmt.Errorf("%.200s", err)
+		return nil, fmt.Errorf("%.200s", err.Error())
 	}
 	return matching(value, compiled.MatchString)
 }
