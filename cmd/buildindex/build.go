@@ -11,6 +11,7 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/kinds"
+	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/pipelines"
 )
 
@@ -63,7 +64,7 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 			c.Note(describeSegments(c, summary) + ", not committed")
 			return printSegments(c, summary.Segments)
 		}
-		return c.Print(timed{summary, c.Elapsed().Seconds()}, func(w io.Writer) { printBuild(w, c, summary) })
+		return c.Print(withCosts(c, summary), func(w io.Writer) { printBuild(w, c, summary) })
 	}
 }
 
@@ -96,10 +97,17 @@ func vectorFlags(c *cli.Call, options *index.Options) {
 	f.StringVar(&options.Codebook, "codebook", "", "ivf_pq: use the codebook in this .npy `FILE`")
 }
 
-// timed is a summary as --json prints it.
-type timed struct {
-	index.Summary
-	Seconds float64 `json:"seconds"`
+// withCosts returns a summary as --json prints it. The traffic with buckets is
+// this process's alone.
+func withCosts(c *cli.Call, summary index.Summary) any {
+	traffic := store.Traffic()
+	return struct {
+		index.Summary
+		Seconds      float64 `json:"seconds"`
+		Requests     int64   `json:"requests,omitempty"`
+		BytesRead    int64   `json:"bytes_read,omitempty"`
+		BytesWritten int64   `json:"bytes_written,omitempty"`
+	}{summary, c.Elapsed().Seconds(), traffic.Requests, traffic.BytesRead, traffic.BytesWritten}
 }
 
 func describeSegments(c *cli.Call, s index.Summary) string {

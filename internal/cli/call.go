@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"runtime/pprof"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +30,7 @@ type Call struct {
 	Output string
 	JSON   bool
 
+	files   []string
 	table   tableFlags
 	job     jobFlags
 	display *display
@@ -136,6 +138,9 @@ func (c *Call) writeOutput(ctx context.Context, data []byte) error {
 	}
 	return place.Put(ctx, data)
 }
+
+// Files returns the files that the call names.
+func (c *Call) Files() []string { return slices.Concat(c.Flags.Args(), c.files) }
 
 // Path resolves a path or URI with the call's storage options.
 func (c *Call) Path(uri string) (store.Path, error) { return store.Parse(uri, c.StorageOptions()) }

@@ -22,11 +22,11 @@ const maxInputBytes = 1 << 30
 // standard input. They are usually one to a line, but may be spread over lines
 // or be in a list, and in the encodings that Windows shells save.
 func ReadJSON[T any](ctx context.Context, c *Call, what string) ([]T, error) {
-	if c.Flags.NArg() == 0 {
+	if len(c.Files()) == 0 {
 		return nil, failure.Usagef("name at least one file of %s, or - for standard input", what)
 	}
 	var values []T
-	for _, name := range c.Flags.Args() {
+	for _, name := range c.Files() {
 		data, err := c.readFile(ctx, name)
 		if err == nil {
 			values, err = appendJSON(values, data)

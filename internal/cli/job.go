@@ -28,6 +28,7 @@ func (c *Call) JobFlags() {
 	f := c.Flags
 	f.StringVar(&c.job.runner, "runner", "direct", "Beam runner `NAME`: "+runner.Names+"; Beam's own flags pass through")
 	f.StringToStringVar(&c.job.runnerOptions, "runner_option", nil, "a pipeline option for a Flink or Spark job server, as `KEY=VALUE`; repeats")
+	f.Lookup("runner_option").DefValue = ""
 	f.BoolVar(&c.job.sharedFilesystem, "shared_filesystem", false, "remote workers see local paths as this process does")
 	f.Var(Size(&c.job.limits.Memory), "memory", "a worker process's memory budget, such as 1GiB (default: half the machine's, at most 1GiB a thread)")
 	f.Var(Count(&c.job.limits.Threads), "threads", "a worker process's cores (default: all)")

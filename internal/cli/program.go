@@ -67,6 +67,9 @@ func (p Program) run(ctx context.Context, args []string) error {
 	}
 	call := newCall(p.Name)
 	do := command.Setup(call)
+	if command.TakesFiles {
+		call.Flags.StringArrayVar(&call.files, "file", nil, "a `FILE`, for launchers that pass only flags; repeats")
+	}
 	switch err := call.parse(args); {
 	case errors.Is(err, pflag.ErrHelp) || call.help:
 		p.printHelp(command, call.Flags)
@@ -119,7 +122,7 @@ func (p Program) printHelp(command Command, flags *pflag.FlagSet) {
 	if len(command.Examples) > 0 {
 		fmt.Printf("\nExamples:\n  %s\n", strings.Join(command.Examples, "\n  "))
 	}
-	fmt.Printf("\nFlags:\n%s", flags.FlagUsagesWrapped(100))
+	fmt.Printf("\nFlags:\n%s", strings.ReplaceAll(flags.FlagUsagesWrapped(100), "[=true|false]", strings.Repeat(" ", len("[=true|false]"))))
 	if isDefault && len(p.Commands) > 1 {
 		fmt.Println("\nOther commands, each with its own --help:")
 		for _, other := range p.Commands[1:] {

@@ -8,6 +8,7 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/blocks"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/pool"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -82,7 +83,7 @@ func (b Build) Train(ctx context.Context, samples []Sample) (_ []struct{}, err e
 	}
 	// Nothing else can run until there is a model.
 	env.Threads = b.Limits.Resolve().Threads
-	env.Memory *= int64(env.Threads)
+	env.Memory = pool.Limits{Memory: b.Limits.Resolve().Memory, Threads: 1}.Share()
 	parts := make([]indexkind.Part, len(samples))
 	for i, sample := range samples {
 		parts[i] = sample.Part

@@ -20,6 +20,8 @@ const (
 	// overhead is for the program itself and the runner.
 	overhead = 64 << 20
 	minShare = 32 << 20
+	// ampleShare is enough that a step rarely has to spill.
+	ampleShare = 128 << 20
 )
 
 // Limits is what one process may use. A zero field means the machine's default,
@@ -27,6 +29,9 @@ const (
 type Limits struct {
 	Memory  int64 `json:"memory,omitempty"`
 	Threads int   `json:"threads,omitempty"`
+	// Waits says that the work spends time waiting for a remote store, so that
+	// more of it should run at once than there are threads.
+	Waits bool `json:"waits,omitempty"`
 }
 
 // Check refuses limits that no job can work in.
@@ -65,8 +70,15 @@ func (l Limits) Enforce() {
 
 // Share returns the bytes that one piece of work may hold.
 func (l Limits) Share() int64 {
-	l = l.Resolve()
-	return l.usable() / int64(l.Threads)
+	return l.Resolve().usable() / int64(l.atOnce())
+}
+
+// atOnce returns how many pieces of work may run together.
+func (l Limits) atOnce() int {
+	if l = l.Resolve(); l.Waits {
+		return max(l.Threads, min(2*l.Threads, int(l.usable()/ampleShare)))
+	}
+	return l.Threads
 }
 
 // usable leaves the garbage collector a third of the budget to work in.
@@ -83,10 +95,10 @@ var slots struct {
 // Acquire waits until fewer pieces of work run in this process than l allows.
 // Work that holds a slot must not wait for another.
 func Acquire(ctx context.Context, l Limits) (release func(), err error) {
-	threads := l.Resolve().Threads
+	atOnce := l.atOnce()
 	for ctx.Err() == nil {
 		slots.Lock()
-		if slots.busy < threads {
+		if slots.busy < atOnce {
 			slots.busy++
 			slots.Unlock()
 			return sync.OnceFunc(giveBack), nil

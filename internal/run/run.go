@@ -65,6 +65,7 @@ func Start(ctx context.Context, table *lanceio.Table, fingerprint string, option
 		return nil, err
 	}
 	runs.Delete(r.ID)
+	r.Limits.Waits = !home.IsLocal() || !root.IsLocal()
 	r.table, r.ID = table, r.Work.Run
 	runs.Store(r.ID, r)
 	if options.Cluster && !options.Detached {

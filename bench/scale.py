@@ -1,0 +1,84 @@
+"""Ten times the size, beside the usual size. The large tables are removed afterwards."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import lance
+import pyarrow as pa
+
+from bench import embeddings, tables
+from bench.harness import Bench, ours
+
+GIB = 1 << 30
+BTREE = ours("buildindex", "--column", "key", "--type", "btree")
+IVF_PQ = ours("buildindex", *"--column v --type ivf_pq --num_partitions 256 --num_sub_vectors 16".split())
+
+
+def write_vectors(path: Path, rows: int) -> None:
+    step = 100_000
+    parts = (embeddings.synthetic(min(step, rows - at), 128, seed=at) for at in range(0, rows, step))
+    batches = (pa.record_batch({"v": pa.FixedSizeListArray.from_arrays(part.ravel(), 128)}) for part in parts)
+    lance.write_dataset(batches, path, schema=pa.schema({"v": pa.list_(pa.float32(), 128)}))
+
+
+def once(bench: Bench, name: str, needs: int, write: Callable[[Path], None], vectors: bool = False) -> float:
+    """Makes a table, indexes it once, and removes it."""
+    bench.data.mkdir(parents=True, exist_ok=True)
+    free = shutil.disk_usage(bench.data).free
+    if bench.rows(needs) > free:
+        raise RuntimeError(f"{name} needs {needs / GIB:.0f} GiB of disk, and {free / GIB:.0f} are free")
+    table = bench.cached(f"scale-{''.join(filter(str.isalnum, name))}.lance", write)
+    try:
+        (result,) = replace(bench, runs=1).compare(table, {name: IVF_PQ if vectors else BTREE}).values()
+        shutil.rmtree(result.table)
+    finally:
+        shutil.rmtree(table)
+    return result.seconds
+
+
+def keys(bench: Bench, column: tables.Column, rows: int, fragments: int) -> float:
+    # The table, the sorted runs, the pieces and the index all exist at once.
+    bytes_per_row = 135 if column is tables.uuids else 50
+    name = f"{rows // 1_000_000}M in {fragments:,}"
+    return once(
+        bench,
+        f"{name} {column.__name__}",
+        rows * bytes_per_row,
+        lambda path: tables.write(path, column, bench.rows(rows), fragments),
+    )
+
+
+def vectors(bench: Bench, rows: int) -> float:
+    return once(
+        bench,
+        f"{rows // 1_000_000}M x 128",
+        rows * 600,
+        lambda path: write_vectors(path, bench.rows(rows)),
+        vectors=True,
+    )
+
+
+def growth(bench: Bench, small: float, large: float) -> None:
+    bench.note(f"time grew {large / small:.1f}x")
+
+
+def run(bench: Bench) -> None:
+    if bench.case("Scale: BTREE, 200M int64"):
+        growth(
+            bench,
+            keys(bench, tables.random_ints, 20_000_000, 20),
+            keys(bench, tables.random_ints, 200_000_000, 200),
+        )
+    if bench.case("Scale: BTREE, 10,000 fragments"):
+        growth(
+            bench,
+            keys(bench, tables.random_ints, 2_000_000, 1000),
+            keys(bench, tables.random_ints, 20_000_000, 10_000),
+        )
+    if bench.case("Scale: IVF_PQ, 10M vectors"):
+        growth(bench, vectors(bench, 1_000_000), vectors(bench, 10_000_000))
+    if bench.case("Scale: BTREE, as many UUID strings as the disk allows, up to 700M"):
+        millions = min(int(shutil.disk_usage(bench.data).free * 0.9 / 135e6), 700)
+        keys(bench, tables.uuids, millions * 1_000_000, millions)
