@@ -1,0 +1,49 @@
+package columns_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/internal/oracle"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+func TestFragmentsMergedApartCommitTogether(t *testing.T) {
+	ctx, path := t.Context(), t.TempDir()
+	oracle.Python(t, "testdata/fragments.py", path, "make")
+	table, err := lanceio.Open(ctx, path)
+	require.NoError(t, err)
+	merge := func(fragment uint32, text string) (columns.Merged, error) {
+		schema := arrow.NewSchema([]arrow.Field{
+			{Name: "id", Type: arrow.PrimitiveTypes.Uint8, Nullable: true}, {Name: "tag", Type: arrow.BinaryTypes.String},
+		}, nil)
+		batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(text))
+		require.NoError(t, err)
+		rows, err := array.NewRecordReader(schema, []arrow.RecordBatch{batch})
+		require.NoError(t, err)
+		return columns.MergeFragment(ctx, table, fragment, rows, table.MaxFieldID(), columns.Options{On: "id"})
+	}
+	_, err = merge(0, `[{"id":2,"tag":"a"},{"id":2,"tag":"b"}]`)
+	require.ErrorContains(t, err, "whose id is 2")
+
+	change := lanceio.AddColumns{MaxFieldID: table.MaxFieldID()}
+	for fragment, matched := range []int64{2, 1} {
+		merged, err := merge(uint32(fragment), `[{"id":3,"tag":"three"},{"id":null,"tag":"x"},{"id":4,"tag":"gone"},{"id":2,"tag":"two"}]`)
+		require.NoError(t, err)
+		require.Equal(t, matched, merged.RowsMatched)
+		change.Schema, change.Basis, change.Files = merged.Schema, merged.Basis, append(change.Files, merged.File)
+	}
+	txn := lanceio.Transaction{ID: uuid.NewString(), Operation: change}
+	for range 2 {
+		_, err = table.Commit(ctx, txn)
+		require.NoError(t, err)
+	}
+	oracle.Python(t, "testdata/fragments.py", path, "check")
+}
