@@ -75,8 +75,8 @@ func Launch(ctx context.Context, table *lanceio.Table, from columns.Input, optio
 	if err != nil {
 		return nil, err
 	}
-	if in.Unnamed {
-		run.Notef(how, "a column of the input has no name, and is left out")
+	for _, note := range in.Notes {
+		run.Notef(how, "%s", note)
 	}
 	return r.launch(ctx, in, workdir.Fingerprint(in.Tasks))
 }

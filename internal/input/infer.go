@@ -25,8 +25,9 @@ type sample struct {
 	names       []string
 	columns     map[string][]cell
 	rows, bytes int64
-	// multiline says that a row spans lines, and unnamed that a column has no name.
-	multiline, unnamed bool
+	// multiline says that a row spans lines.
+	multiline bool
+	notes     []string
 }
 
 func drawSample(ctx context.Context, files []Task, options Options) (*sample, error) {
@@ -56,7 +57,7 @@ func (s *sample) add(row cell) error {
 	for i, name := range row.names {
 		s.note(name)
 		if c := row.items[i]; c.kind != absent {
-			s.columns[name], s.unnamed = append(s.columns[name], c), s.unnamed || name == ""
+			s.columns[name] = append(s.columns[name], c)
 			s.multiline = s.multiline || (c.kind == bare && strings.Contains(c.text, "\n"))
 		}
 	}
@@ -110,9 +111,34 @@ func (s *sample) infer(options Options, delimiter rune) (*arrow.Schema, []style,
 		}
 		if styles[i].Inferred {
 			fields[i].Type = styles[i].typeOf(cells)
+			s.noteNumbersAsText(fields[i], styles[i], cells)
 		}
 	}
+	if len(s.columns[""]) > 0 {
+		s.notes = append(s.notes, "a column of the input has no name, and is left out")
+	}
 	return arrow.NewSchema(fields, nil), styles, nil
+}
+
+// noteNumbersAsText names the value that makes text of a column of mostly numbers.
+func (s *sample) noteNumbersAsText(field arrow.Field, spelling style, cells []cell) {
+	if field.Type.ID() != arrow.STRING {
+		return
+	}
+	numbers, odd := 0, ""
+	floats := array.NewFloat64Builder(memory.DefaultAllocator)
+	for _, c := range cells {
+		if _, err := spelling.number(c); err == nil {
+			numbers++
+		}
+		if odd == "" && !spelling.suggests(floats, c) {
+			odd = c.text
+		}
+	}
+	if numbers > 0 && 2*numbers >= len(cells) {
+		s.notes = append(s.notes, fmt.Sprintf(
+			"column %q is read as text because of values such as %.40q; for numbers, state its type with --column_type", field.Name, odd))
+	}
 }
 
 // onlyWay returns the way of reading that some cells need and none rules out.

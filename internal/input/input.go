@@ -50,8 +50,8 @@ type Input struct {
 	Tasks  []Task
 	// Rows and Bytes are estimates.
 	Rows, Bytes int64
-	// Unnamed says that a column of text has no name, and is left out.
-	Unnamed bool
+	// Notes tell of what was made of text, where the user may expect otherwise.
+	Notes []string
 }
 
 // Task is a part of the input. It is a plain value, and changes if the input does.

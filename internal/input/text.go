@@ -280,11 +280,12 @@ func openText(ctx context.Context, files []File, options Options) (*Input, error
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{Unnamed: s.unnamed}
+	in := &Input{}
 	var styles []style
 	if in.Schema, styles, err = s.infer(options, whole[0].Text.Delimiter); err != nil {
 		return nil, fmt.Errorf("input %s: %w", files[0].Path, err)
 	}
+	in.Notes = s.notes
 	for _, task := range whole {
 		task.Text.Styles = styles
 		in.add(part{tasks: task.cut(s.multiline || options.Text.Multiline), rows: task.File.Size * s.rows / max(s.bytes, 1), bytes: task.File.Size})
