@@ -256,7 +256,8 @@ TEXTS = {
     "gzip": gzip.compress(CSV.encode()),
     "german": "Prices; by id\n\nID;Price;Day;ZIP\n007;1.234,5;01.02.2024;00123\n008;;25.03.2024;é\n".encode(),
     "american": 'id,price,day,zip\n7,"1,234.50",2/1/2024,00123\n8,N/A,3/25/2024,é\n'.encode(),
-    "json": b'{"id":7,"price":1234.5,"day":"1 Feb 2024","zip":"00123"}\n{"zip":"\\u00e9","id":"8","day":"2024/03/25"}',
+    "json": b'{"id":7,"price":1234.5,"day":"1 Feb 2024","zip":"00123"}\n'
+    b'{"zip":"\\u00e9","id":"8","day":"2024/03/25"}',
 }
 
 
@@ -296,3 +297,21 @@ def test_text_is_never_misread(mergecolumns, tmp_path, text, message, flags, val
         assert message in mergecolumns.fails(**call)
     mergecolumns(**call, **flags)
     assert lance.dataset(tmp_path / "t").to_table()["v"][1].as_py() == value
+
+
+def test_a_stray_word_among_numbers_is_pointed_out(mergecolumns, tmp_path):
+    make(tmp_path / "t", 20)
+    (tmp_path / "in").write_text("id,v\n1,2.5\n2,#DIV/0!\n3,4\n")
+    done = mergecolumns.run(dataset=tmp_path / "t", input=tmp_path / "in", on="id")
+    assert done.returncode == 0 and 'text because of values such as "#DIV/0!"' in done.stderr
+
+
+def test_large_text_is_cut_at_lines(mergecolumns, tmp_path):
+    make(tmp_path / "t", 4000)
+    lines = [f"{i},{i}{'x' * 10_000}\n" for i in range(4000)]
+    call = {"dataset": tmp_path / "t", "input": tmp_path / "in", "on": "id"}
+    (tmp_path / "in").write_text("id,v\n" + "".join(lines) + "oops,1\n")
+    assert "line 4002" in mergecolumns.fails(**call)
+    (tmp_path / "in").write_text("id,v\n" + "".join(lines))
+    summary = mergecolumns.json(**call)
+    assert (summary["input_rows"], summary["rows_matched"]) == (4000, 4000)
