@@ -13,6 +13,7 @@ linters:
       # Closing what was only read cannot lose data.
       exclude-functions:
         - (github.com/lancebeam/lancebeam/internal/store.File).Close
+        - (*github.com/lancebeam/lancebeam/internal/lancefile/reader.File).Close
         - (*os.File).Close
         - (io.Closer).Close
         - (io.ReadCloser).Close

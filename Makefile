@@ -6,7 +6,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 DEMO := .data/readings.lance
 
-.PHONY: build demo venv test test-go test-integration test-runners lint bench generate clean needs-go
+.PHONY: build demo venv test test-go test-integration test-runners lint bench templates generate clean needs-go
 
 build: needs-go
 	go build -o bin/ ./cmd/...
@@ -54,6 +54,19 @@ $(GOLANGCI_LINT):
 bench: build venv
 	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	$(VENV)/bin/python -m bench $(BENCH)
+
+# Builds, pushes and registers a Dataflow Flex Template for each command.
+templates: needs-go
+	@test -n "$(IMAGES)" -a -n "$(TEMPLATES)" || \
+		{ echo "Usage: make templates IMAGES=<image repository> TEMPLATES=gs://<bucket>/<folder>"; exit 2; }
+	GOOS=linux GOARCH=amd64 go build -o dist/templates/ ./cmd/...
+	set -e; for command in $(notdir $(wildcard cmd/*)); do \
+		docker build --platform linux/amd64 --build-arg COMMAND=$$command --tag "$(IMAGES)/$$command" \
+			--file deploy/dataflow/Dockerfile dist/templates; \
+		docker push "$(IMAGES)/$$command"; \
+		gcloud dataflow flex-template build "$(TEMPLATES)/$$command.json" --image "$(IMAGES)/$$command" \
+			--sdk-language GO --metadata-file deploy/dataflow/$$command.json; \
+	done
 
 generate:
 	internal/pb/generate.sh

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.harness import ROOT, Bench
 
-SUITES = ["scalar", "scan", "splits", "vector", "recall", "columns", "stores"]
+SUITES = "scalar tpch scan splits vector recall columns stores cluster_peer scale".split()
 
 
 def main() -> None:

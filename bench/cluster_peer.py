@@ -1,5 +1,7 @@
 """Builds beside lance-ray with two workers. Ray runs in a network namespace of its own."""
 
+from pathlib import Path
+
 from bench import embeddings, tables
 from bench.harness import ROOT, Bench, Contender, ours, pylance
 
@@ -10,7 +12,7 @@ load = ray.remote(lambda: (__import__('lance_ray'), time.sleep(1)) and None)
 ray.get([load.remote(), load.remote()])
 """
 
-PRIVATE = [
+PRIVATE: list[str | Path] = [
     "env",
     "-u",
     "OPENBLAS_CORETYPE",

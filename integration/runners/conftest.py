@@ -1,4 +1,4 @@
-"""Real Flink and Spark. Neither keeps all its ports to loopback, so `make test-runners` gives them a network of their own."""
+"""Real Flink and Spark. They open ports on every interface, so `make test-runners` isolates them."""
 
 import json
 import os
