@@ -145,6 +145,27 @@ func (h hashTable) find(tag uint32, key []byte) (slot *uint64, values []byte) {
 	}
 }
 
+// lookahead is how many lookups are warmed at a time.
+const lookahead = 32
+
+// warm touches what finding the next keys will read. These loads do not wait for
+// each other, so their cache misses overlap. The result only keeps them alive.
+//
+//go:noinline
+func (h hashTable) warm(keys []byte) (sum byte) {
+	var slots [lookahead]uint64
+	for i := 0; i < lookahead && len(keys) > 0; i++ {
+		var tag uint32
+		tag, _, keys = spill.Next(keys)
+		slots[i] = h.slots[tag&uint32(len(h.slots)-1)]
+	}
+	for _, slot := range slots {
+		offset := int(slot & (matchedBit - 1))
+		sum += h.records[min(offset, len(h.records)-1)] + h.records[min(offset+48, len(h.records)-1)]
+	}
+	return sum
+}
+
 func splitRow(payload []byte) (key, values []byte) {
 	size, n := binary.Uvarint(payload)
 	return payload[n : n+int(size)], payload[n+int(size):]
@@ -175,7 +196,10 @@ func (j *joiner) join(ctx context.Context, input, table spill.Bucket) error {
 }
 
 func (j *joiner) probe(h hashTable, keys []byte) error {
-	for len(keys) > 0 {
+	for i := 0; len(keys) > 0; i++ {
+		if i%lookahead == 0 && len(h.records) > 0 {
+			h.warm(keys)
+		}
 		tag, payload, rest := spill.Next(keys)
 		keys = rest
 		slot, values := h.find(tag, payload[8:])

@@ -78,7 +78,7 @@ func plainKeys(a arrow.Array, like arrow.DataType) (Keys, error) {
 }
 
 func integerKeys(a arrow.Array) (Keys, error) {
-	var wide arrow.DataType = arrow.PrimitiveTypes.Int64
+	wide := arrow.PrimitiveTypes.Int64
 	signed := !arrow.IsUnsignedInteger(a.DataType().ID())
 	if !signed {
 		wide = arrow.PrimitiveTypes.Uint64
