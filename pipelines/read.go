@@ -2,6 +2,8 @@ package pipelines
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/splits"
@@ -25,6 +27,10 @@ func ExportSplits(ctx context.Context, all []splits.Split, options transforms.Ex
 	if err != nil {
 		return transforms.ExportSummary{}, err
 	}
-	run.WorkDir = options.Folder // so that a folder which the workers cannot reach is refused
+	tables := map[string]bool{}
+	for _, split := range all {
+		tables[split.Table] = true
+	}
+	run = run.using(options.Folder).using(slices.Collect(maps.Keys(tables))...)
 	return execute[transforms.ExportSummary](ctx, table, run, prepare)
 }

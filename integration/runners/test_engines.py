@@ -9,9 +9,14 @@ import uuid
 
 import boto3
 import lance
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import tables
+import vectors
 from judge import assert_agrees
+from manual import run_block, shell_blocks, write_readings
 
 
 @pytest.fixture
@@ -104,3 +109,45 @@ def test_a_workers_error_reaches_the_user_as_its_cause(buildindex, engine, table
     error = buildindex.fails(dataset=table, column="id", type="btree", **engine.flags(buildindex))
     assert "fragment 7" in error.splitlines()[-1] and len(error) < 600
     assert lance.dataset(table).version == 2
+
+
+def test_ivf_pq_answers_as_when_it_is_built_locally(buildindex, engine):
+    x = vectors.clustered(8000)
+    here, there = (vectors.write(f"s3://tables/{uuid.uuid4()}.lance", x) for _ in range(2))
+    settings = {"column": "v", "type": "ivf_pq", **vectors.shape("ivf_pq")}
+    buildindex(dataset=here, **settings)
+    buildindex(dataset=there, **settings, **engine.flags(buildindex))
+    for query in vectors.clustered(20, seed=1):
+        assert vectors.search(lance.dataset(there), query) == vectors.search(lance.dataset(here), query)
+    report = buildindex.json("verify", dataset=there, name="v_idx", **engine.flags(buildindex))
+    assert report["ok"] and report["quality"]["recall_at_10"][-1] > 0.6
+
+
+def test_a_filtered_read(plansplits, engine, table, bucket):
+    splits = plansplits(dataset=table, filter="key = 7", columns="id", max_row_count=100_000)
+    plansplits(
+        "read", "-", stdin=splits, format="parquet", output=f"{table}-rows", **engine.flags(plansplits)
+    )
+    names = [key for key in keys_under(bucket, f"{table}-rows/") if key.endswith(".parquet")]
+    assert len(names) == len(splits.splitlines())
+    files = [pq.read_table(pa.BufferReader(bucket.Object(name).get()["Body"].read())) for name in names]
+    assert pa.concat_tables(files).sort_by("id") == lance.dataset(table).to_table(["id"], filter="key = 7")
+
+
+def test_merging_columns(mergecolumns, engine, table):
+    ids = np.random.default_rng(0).permutation(600_000)
+    tables.write(f"{table}-input", pa.table({"id": ids, "double": 2 * ids}), 4)
+    mergecolumns(dataset=table, input=f"{table}-input", on="id", **engine.flags(mergecolumns))
+    dataset = lance.dataset(table)
+    assert (dataset.version, dataset.count_rows("`double` = 2 * id")) == (3, 540_000)
+
+
+def test_the_commands_in_the_docs(engine, bucket, tmp_path):
+    table = "s3://tables/readings.lance"
+    bucket.objects.filter(Prefix="readings.lance/").delete()
+    write_readings(table)
+    blocks = [b for b in shell_blocks("docs/runners.md") if f"--runner {engine.name}" in b]
+    assert blocks
+    for block in blocks:
+        assert "Committed" in run_block(block, tmp_path)
+    assert_agrees(table, "sensor")
