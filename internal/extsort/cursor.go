@@ -81,7 +81,7 @@ func (c *cursor) readAhead(ctx context.Context) bool {
 
 func (c *cursor) close() {
 	if c.ahead.done != nil {
-		<-c.ahead.done
+		<-c.ahead.done //nolint:errcheck // nobody wants that read any more
 	}
 	_ = c.run.file.Close()
 }

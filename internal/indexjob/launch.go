@@ -209,7 +209,7 @@ func (l *Launched) RunHere(ctx context.Context) error {
 		return nil
 	}
 	b, start := l.Job, []struct{}{{}}
-	h := b.Config.Here(ctx)
+	h := b.Here(ctx)
 	if b.Trains {
 		samples := run.Step(h, slices.Concat(run.Step(h, start, b.SampleTasks)...), b.Sample)
 		start = run.Step(h, [][]Sample{samples}, b.Train)

@@ -156,7 +156,7 @@ func (v Verify) planChecks(table *lanceio.Table, segments []lanceio.IndexSegment
 
 // RunHere runs the steps in this process.
 func (l *LaunchedVerify) RunHere(ctx context.Context) error {
-	v, h := l.Job, l.Job.Config.Here(ctx)
+	v, h := l.Job, l.Job.Here(ctx)
 	findings := run.Step(h, slices.Concat(run.Step(h, []struct{}{{}}, v.Checks)...), v.Check)
 	run.Step(h, [][]Finding{run.Step(h, run.Group(findings), v.Judge)}, v.Report)
 	return h.Err

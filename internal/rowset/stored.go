@@ -84,11 +84,7 @@ func parseLows(lows *roaring.Bitmap, data []byte) error {
 	if err := lows.UnmarshalBinary(data); err != nil {
 		return err
 	}
-	// Other writers keep runs where an array would be smaller, which is harmless.
-	if err := lows.Validate(); err != nil && !errors.Is(err, roaring.ErrRunIntervalSize) {
-		return err
-	}
-	return nil
+	return lows.Validate()
 }
 
 // Union joins stored sets that this module wrote. A group that only one of them

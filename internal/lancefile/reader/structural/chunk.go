@@ -29,7 +29,7 @@ type chunkDecoder struct {
 
 func newChunkDecoder(p *miniBlock, t *target) (_ *chunkDecoder, err error) {
 	// The width of the indices is the codec's, whatever the field's key type says.
-	var indexType arrow.DataType = arrow.Null
+	indexType := arrow.Null
 	if p.dictionary != nil {
 		if indexType, err = collect.IndexType(codec.WordBits(p.values)); err != nil {
 			return nil, err
