@@ -197,6 +197,29 @@ def test_sizes_are_the_real_bytes_of_the_columns_read(tmp_path, plansplits):
     assert len(plan(plansplits, tmp_path, max_size_bytes="1MB", max_row_count=150)) == 5
 
 
+@pytest.mark.parametrize("version", ["2.0", "2.1", "2.2"])
+def test_large_values_among_small_ones(tmp_path, plansplits, version):
+    rng, limit, huge = random.Random(0), 200_000, [0, 1500, 1501, 2999]
+    sizes = [400_000 if i in huge else 20_000 if 2000 <= i < 2040 else 40 * (i % 5) for i in range(3000)]
+    raw = [rng.randbytes(size) if size else None for size in sizes]
+    blob = pa.field("blob", pa.large_binary(), metadata={"lance-encoding:blob": "true"})
+    columns = {
+        "binary": pa.array(raw),
+        "nested": pa.array([{"n": 1, "parts": [value]} for value in raw]),
+        "numbers": pa.array([value and np.frombuffer(value, "i8") for value in raw]),
+    }
+    if version == "2.2":
+        data = pa.table(columns).append_column(lance.blob_field("blob"), lance.blob_array(raw))
+    else:
+        data = pa.table(columns).append_column(blob, pa.array(raw, blob.type))
+    lance.write_dataset(data, tmp_path, data_storage_version=version)
+    for name in data.column_names:
+        parts = [addresses(split) for split in plan(plansplits, tmp_path, columns=name, max_size_bytes=limit)]
+        assert sum(parts, []) == list(range(3000)) and len(parts) < 15, name
+        assert all([row] in parts for row in huge), name
+        assert max(sum(sizes[row] for row in part) for part in parts if len(part) > 1) < 1.05 * limit, name
+
+
 def test_split_outlives_changes_until_its_version_is_cleaned_up(tmp_path, plansplits):
     dataset = tables.write(tmp_path, tables.rows(1000), 2)
     dataset.delete("id % 7 = 0")

@@ -24,6 +24,15 @@ type RangeSize struct {
 // none, from the metadata of a fragment's files. The ranges cover the fragment
 // in order, and end wherever a page of any of the columns does.
 func (t *Table) ColumnSizes(ctx context.Context, fragmentID uint32, columns []string) ([]RangeSize, error) {
+	r, err := t.openForSizes(ctx, fragmentID, columns)
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	return r.sizes(), nil
+}
+
+func (t *Table) openForSizes(ctx context.Context, fragmentID uint32, columns []string) (*fragmentReader, error) {
 	outputs, err := t.project(columns)
 	if err != nil {
 		return nil, err
@@ -32,18 +41,12 @@ func (t *Table) ColumnSizes(ctx context.Context, fragmentID uint32, columns []st
 	if err != nil {
 		return nil, err
 	}
-	r, err := t.openColumns(ctx, f, outputs)
-	if err != nil {
-		return nil, err
-	}
-	defer r.close()
-	return r.sizes(), nil
+	return t.openColumns(ctx, f, outputs)
 }
 
 func (r *fragmentReader) sizes() []RangeSize {
 	var stored []column.Extents
 	var madeUp int64 // bytes per row of the columns that no file holds
-	ends := []int64{0, int64(r.fragment.PhysicalRows)}
 	for i, c := range r.columns {
 		if c == nil || len(c.shares) == 0 {
 			madeUp += slotSize(r.outputs[i].field.Type)
@@ -51,9 +54,16 @@ func (r *fragmentReader) sizes() []RangeSize {
 		}
 		for _, s := range c.shares {
 			stored = append(stored, s.column.Extents())
-			for _, e := range stored[len(stored)-1] {
-				ends = append(ends, min(e.Rows.End, ends[1]))
-			}
+		}
+	}
+	return r.addUp(stored, madeUp)
+}
+
+func (r *fragmentReader) addUp(stored []column.Extents, madeUp int64) []RangeSize {
+	ends := []int64{0, int64(r.fragment.PhysicalRows)}
+	for _, extents := range stored {
+		for _, e := range extents {
+			ends = append(ends, min(e.Rows.End, ends[1]))
 		}
 	}
 	slices.Sort(ends)

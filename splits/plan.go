@@ -1,6 +1,7 @@
 package splits
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -198,7 +199,7 @@ func (p *planner) measure(ctx context.Context, c *candidate) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	sizes, err := p.table.ColumnSizes(ctx, c.id, c.refine.stored)
+	sizes, err := p.table.WeighRows(ctx, c.id, c.refine.stored, cmp.Or(p.MaxBytes, DefaultMaxBytes))
 	for _, size := range sizes {
 		if rows := c.rows.CardinalityInRange(uint64(size.Rows.Start), uint64(size.Rows.End)); rows > 0 {
 			c.stretches = append(c.stretches, stretch{int64(rows), c.refine.idBytes + float64(size.Bytes)/float64(size.Rows.End-size.Rows.Start)})
