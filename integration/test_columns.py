@@ -315,3 +315,59 @@ def test_large_text_is_cut_at_lines(mergecolumns, tmp_path):
     (tmp_path / "in").write_text("id,v\n" + "".join(lines))
     summary = mergecolumns.json(**call)
     assert (summary["input_rows"], summary["rows_matched"]) == (4000, 4000)
+
+
+def test_field_ids_that_are_never_reused(mergecolumns, tmp_path):
+    path = tmp_path / "t.lance"
+    make(path, 20)
+    # pylance cannot turn this on, so the manifest gets writer flag 15 and a highest id of 40.
+    (manifest,) = path.glob("_versions/*.manifest")
+    stored = manifest.read_bytes()
+    at = int.from_bytes(stored[-16:-8], "little")
+    message = stored[at + 4 : -16] + b"\x50\x80\x80\x02" + b"\xc0\x01\x28"
+    manifest.write_bytes(stored[:at] + len(message).to_bytes(4, "little") + message + stored[-16:])
+    data = pa.table({"id": [3], "point": [{"x": 1, "y": 2}]})
+    mergecolumns(dataset=path, input=save(tmp_path, data), on="id")
+    ds = assert_joined(path, "id", data)
+    assert ds.lance_schema.field("point").id() == 41
+    ds.drop_columns(["point"])
+    ds.add_columns({"next": "id"})
+    assert ds.lance_schema.field("next").id() == 44
+
+
+def test_update_on_a_branch(mergecolumns, tmp_path):
+    path = tmp_path / "t.lance"
+    ds = make(path)
+    ds.create_scalar_index("group", "BTREE")
+    ds.create_branch("trial").delete("id = 3")
+    data = save(tmp_path, {"id": [1, 3], "group": [777, 777]})
+    mergecolumns(dataset=path, branch="trial", input=data, on="id", update=True)
+    branch = lance.dataset(path).checkout_version(("trial", None))
+    branch.validate()
+    assert branch.to_table(filter="`group` = 777")["id"].to_pylist() == [1]
+    assert lance.dataset(path).count_rows("`group` = 777") == 0
+
+
+def test_update_after_a_compaction_with_deferred_remapping(mergecolumns, tmp_path):
+    path = tmp_path / "t.lance"
+    ds = make(path, fragments=12)
+    ds.create_scalar_index("group", "BTREE")
+    ds.optimize.compact_files(target_rows_per_fragment=3000, defer_index_remap=True)
+    mergecolumns(dataset=path, input=save(tmp_path, {"id": [1], "group": [777]}), on="id", update=True)
+    ds = lance.dataset(path)
+    for _ in range(2):
+        assert [ds.count_rows(f"`group` = {value}") for value in (777, 1, 2)] == [1, 119, 120]
+        ds.optimize.optimize_indices()
+
+
+@pytest.mark.parametrize("change", ["overwrote", "restored"])
+def test_addresses_from_before_an_overwrite_or_a_restore(mergecolumns, tmp_path, change):
+    path = tmp_path / "t.lance"
+    make(path, 20).delete("id = 1")
+    if change == "overwrote":
+        make(path, 20, mode="overwrite")
+    else:
+        lance.dataset(path, version=1).restore()
+    flags = {"dataset": path, "on": "_rowaddr", "input": save(tmp_path, {"_rowaddr": [2], "v": [1]})}
+    assert change in mergecolumns.fails(dataset_version=2, **flags)
+    assert "--dataset_version" in mergecolumns.fails(**flags)

@@ -13,6 +13,7 @@ from vectors import (
     indexed_ids,
     live_ids,
     recall,
+    rows_of,
     search,
     segments_of,
     shape,
@@ -195,3 +196,19 @@ def test_too_few_usable_vectors(buildindex, table):
     assert "has 100: use IVF_FLAT" in buildindex.fails(dataset=table, column="v", type="ivf_pq")
     summary = buildindex.json(dataset=table, column="v", type="ivf_flat")
     assert summary["skipped"] == {"null vector": 200, "null component": 200}
+
+
+def test_in_a_bucket(buildindex, s3):
+    uri, x = "s3://tables/vectors.lance", clustered(1000)
+    write(uri, x, storage_options=s3)
+    flags = {"dataset": uri, "storage_option": [f"{key}={value}" for key, value in s3.items()]}
+    buildindex(column="v", type="ivf_pq", num_segments=2, **shape("ivf_pq"), **flags)
+    assert search(lance.dataset(uri, storage_options=s3), x[5], refine_factor=5)[0] == 5
+
+
+def test_a_vector_inside_a_struct(buildindex, tmp_path):
+    x, nulls = clustered(1000), np.arange(1000) % 10 == 0
+    nested = pa.StructArray.from_arrays([rows_of(x)["v"].chunk(0)], ["v"], mask=pa.array(nulls))
+    lance.write_dataset(pa.table({"id": range(1000), "s": nested}), tmp_path, max_rows_per_file=300)
+    buildindex(dataset=tmp_path, column="s.v", type="ivf_sq")
+    assert sorted(search(lance.dataset(tmp_path), x[5], k=2000, column="s.v")) == list(np.flatnonzero(~nulls))

@@ -3,7 +3,9 @@ package columnjob
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 
@@ -118,6 +120,9 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 	var snapshot lanceio.Snapshot
 	all, err := run.Complete(all, j.Count.Fragments)
 	if err := cmp.Or(err, j.Work.Load(ctx, tallyRecord, &counted), j.Work.Load(ctx, tableRecord, &snapshot)); err != nil {
+		if j.Detached && errors.Is(err, fs.ErrNotExist) && j.committedAlready(ctx) {
+			return nil, nil
+		}
 		return nil, err
 	}
 	target, err := j.Plan.Open()
@@ -151,6 +156,16 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 		return nil, err
 	}
 	return []columns.Summary{summary}, j.Publish(ctx, summary)
+}
+
+// committedAlready reports whether an earlier attempt at the last step succeeded.
+// In a detached job, that attempt has removed the records.
+func (j Job) committedAlready(ctx context.Context) bool {
+	read, err := lanceio.Open(ctx, j.Table.URI, lanceio.WithVersion(j.Table.Version), lanceio.WithStorageOptions(j.Table.StorageOptions))
+	if err == nil {
+		_, err = read.FindCommit(ctx, j.ID)
+	}
+	return err == nil
 }
 
 // count refuses a result that has lost rows on the way, or has none.

@@ -38,6 +38,12 @@ const (
 type Job struct {
 	run.Config
 	Plan newcolumns.Plan
+	// Table is the version that is read.
+	Table struct {
+		URI            string
+		Version        uint64
+		StorageOptions map[string]string
+	}
 	// InputID changes whenever the input does.
 	InputID string
 	// Count has how many elements there are of each sort.

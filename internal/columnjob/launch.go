@@ -162,6 +162,7 @@ func (r *request) launch(ctx context.Context, in *input.Input, inputID string) (
 
 func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error {
 	j, table := &l.Job, r.Table
+	j.Table.URI, j.Table.Version, j.Table.StorageOptions = table.URI(), table.Version(), table.StorageOptions()
 	target, err := j.Plan.Open()
 	if err != nil {
 		return err

@@ -1,0 +1,18 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/lancebeam/lancebeam/internal/oracle"
+)
+
+func TestAddLengths(t *testing.T) {
+	path := t.TempDir()
+	oracle.Python(t, "testdata/titles.py", path, "make")
+	summary, err := addLengths(t.Context(), path, "title")
+	require.NoError(t, err)
+	require.EqualValues(t, 4, summary.RowsMatched)
+	oracle.Python(t, "testdata/titles.py", path, "check")
+}
