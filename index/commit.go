@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/lancebeam/lancebeam/internal/coverage"
+	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -52,11 +55,15 @@ func Commit(ctx context.Context, table *lanceio.Table, name string, segments []S
 	if change.Remove, kept, err = coverage.Displace(existing, covered); err != nil {
 		return nil, err
 	}
-	if err := checkFit(ctx, table, slices.Concat(given, kept), len(given)); err != nil {
+	kind, stored, err := checkFit(ctx, table, slices.Concat(given, kept), len(given))
+	if err != nil {
 		return nil, err
 	}
 	if len(change.Add) == 0 {
 		return table, nil
+	}
+	if err := checkStale(ctx, table, kind, stored, segments, change.Add); err != nil {
+		return nil, err
 	}
 	return table.Commit(ctx, lanceio.Transaction{Operation: change})
 }
@@ -78,17 +85,57 @@ func unchanged(ctx context.Context, table *lanceio.Table, s Segment) (lanceio.In
 }
 
 // checkFit checks that segments can form one index, and that the first n have their files.
-func checkFit(ctx context.Context, table *lanceio.Table, segments []lanceio.IndexSegment, n int) error {
+func checkFit(ctx context.Context, table *lanceio.Table, segments []lanceio.IndexSegment, n int) (indexkind.Kind, []indexkind.Stored, error) {
 	kind, ok := kinds.Of(segments[0])
 	if !ok {
-		return fmt.Errorf("segment %s is of type %s, which cannot be checked here", segments[0].UUID, kinds.NameOf(segments[0]))
+		return nil, nil, fmt.Errorf("segment %s is of type %s, which cannot be checked here", segments[0].UUID, kinds.NameOf(segments[0]))
 	}
 	if err := coverage.CheckFiles(ctx, table, segments[:n]); err != nil {
-		return err
+		return nil, nil, err
 	}
 	column, _ := table.ColumnByID(segments[0].FieldIDs[0])
-	_, _, err := coverage.Stored(ctx, table, kind, column, segments)
-	return err
+	stored, _, err := coverage.Stored(ctx, table, kind, column, segments)
+	return kind, stored, err
+}
+
+// checkStale refuses to put a segment beside one that covers rows for which it
+// may hold old entries. all is the index as it would be.
+func checkStale(
+	ctx context.Context, table *lanceio.Table, kind indexkind.Kind, all []indexkind.Stored, given []Segment, added []lanceio.IndexSegment,
+) error {
+	stale, err := coverage.NewStale(ctx, table, kind, added[0].Name, added[0].FieldIDs[0])
+	if err != nil {
+		return err
+	}
+	everything, fresh, isAdded := roaring.New(), roaring.New(), map[string]bool{}
+	for _, segment := range all {
+		everything.Or(segment.Fragments)
+	}
+	for _, segment := range added {
+		fresh.Or(segment.Fragments)
+		isAdded[segment.UUID] = true
+	}
+	// The stamps of a segment as it was built vouch for all of its addresses.
+	asBuilt := map[string]bool{}
+	for _, segment := range given {
+		asBuilt[segment.UUID] = segment.StampedAt == segment.DatasetVersion
+	}
+	for _, segment := range all {
+		others := fresh
+		if isAdded[segment.UUID] {
+			if asBuilt[segment.UUID] && !segment.HoldsRowIDs {
+				continue
+			}
+			others = roaring.AndNot(everything, segment.Fragments)
+		}
+		if reaches, err := stale.Reaches(ctx, segment, others); err != nil {
+			return err
+		} else if reaches {
+			return fmt.Errorf("segment %s may hold old values of rows that another segment covers, which queries would match: "+
+				"merge it, alone or with others, and commit the result along with the rest", segment.UUID)
+		}
+	}
+	return nil
 }
 
 // Drop removes an index, and returns the new version. Its files stay for older

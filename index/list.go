@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/lancebeam/lancebeam/internal/coverage"
-	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -33,40 +34,29 @@ func List(ctx context.Context, table *lanceio.Table) ([]Info, error) {
 	}
 	slices.SortStableFunc(segments, func(a, b lanceio.IndexSegment) int { return strings.Compare(a.Name, b.Name) })
 	indexes := []Info{}
+	// Some releases wrote segments that overlap, and a fragment counts once.
+	var covered *roaring.Bitmap
 	for _, metadata := range segments {
-		if len(metadata.Files) == 0 {
-			if metadata.Files, err = listFiles(ctx, table, metadata); err != nil {
-				return nil, err
-			}
+		if err := coverage.Complete(ctx, table, &metadata); err != nil {
+			return nil, err
 		}
 		segment := Describe(table, metadata)
 		if len(indexes) == 0 || indexes[len(indexes)-1].Name != segment.Name {
+			covered = roaring.New()
 			indexes = append(indexes, Info{
 				Name: segment.Name, Type: segment.Type, Column: cmp.Or(segment.Column, "?"),
 				UncoveredRows: table.CountRows(), UncoveredFragments: len(table.Fragments()),
 			})
 		}
-		indexes[len(indexes)-1].add(segment)
+		added := roaring.AndNot(metadata.Fragments, covered)
+		covered.Or(added)
+		indexes[len(indexes)-1].add(segment, int(added.GetCardinality()), coverage.LiveRows(table, added.ToArray()))
 	}
 	return indexes, nil
 }
 
-func (info *Info) add(s Segment) {
+func (info *Info) add(s Segment, fragments int, rows int64) {
 	info.Segments, info.Bytes = append(info.Segments, s), info.Bytes+s.Bytes()
-	info.Rows, info.UncoveredRows = info.Rows+s.Rows, info.UncoveredRows-s.Rows
-	info.Fragments, info.UncoveredFragments = info.Fragments+len(s.Fragments), info.UncoveredFragments-len(s.Fragments)
-}
-
-// listFiles is for segments of old releases, which did not record them.
-func listFiles(ctx context.Context, table *lanceio.Table, segment lanceio.IndexSegment) ([]lanceio.IndexFile, error) {
-	folder, err := indexkind.Folder(table, segment)
-	if err != nil {
-		return nil, err
-	}
-	found, err := folder.List(ctx)
-	files := make([]lanceio.IndexFile, len(found))
-	for i, file := range found {
-		files[i] = lanceio.IndexFile{Name: file.Name, Size: file.Size}
-	}
-	return files, err
+	info.Rows, info.UncoveredRows = info.Rows+rows, info.UncoveredRows-rows
+	info.Fragments, info.UncoveredFragments = info.Fragments+fragments, info.UncoveredFragments-fragments
 }

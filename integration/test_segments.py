@@ -1,5 +1,6 @@
 """Building, merging and committing segments as separate steps, and refreshing them."""
 
+import datetime
 import json
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pytest
 import tables
 from commands import ROOT, files_of
-from judge import KINDS, assert_agrees, coverage_of, json_lines, row_ids, segments_of
+from judge import KINDS, assert_agrees, coverage_of, json_lines, segments_of
 
 each_kind = pytest.mark.parametrize("kind", KINDS)
 stable_or_not = pytest.mark.parametrize("stable", [False, True], ids=["addresses", "stable ids"])
@@ -77,29 +78,69 @@ def test_stock_segments_merge_with_ours(buildindex, tmp_path, kind, stable):
     assert_agrees(tmp_path, "key")
 
 
-@each_kind
-def test_an_updated_key_is_gone_after_refresh_and_merge(buildindex, tmp_path, kind):
-    tables.write(tmp_path, pa.table({"key": range(3000)}), 3, enable_stable_row_ids=True)
-    buildindex(dataset=tmp_path, column="key", type=kind)
-    lance.dataset(tmp_path).update({"key": "-1"}, "key = 1500")
-    buildindex(dataset=tmp_path, column="key", incremental=True)
-    merge_all(buildindex, tmp_path)
-    assert len(row_ids(lance.dataset(tmp_path), "key = 1500", True)) == 0
-    assert_agrees(tmp_path, "key", ["key = 1500", "key = -1", "key < 1600"])
+OLD_VALUES = ["key = 777", "key = 8", "key < 25", "NOT (key < 25)", "key IS NULL", "key IS NOT NULL"]
 
 
-@each_kind
-def test_a_column_rewritten_in_place_leaves_no_old_entry(buildindex, table, kind):
-    buildindex(dataset=table, column="key", type=kind)
+def rewrite_in_place(table, first):
+    changed = pa.table({"id": range(first, first + 100), "key": [777] * 100})
     lance.dataset(table).add_columns({"other": "id"})
-    changed = pa.table({"id": range(1000, 1100), "key": [777] * 100})
-    lance.dataset(table).merge_insert("id").when_matched_update_all().write_mode("rewrite_columns").execute(
-        changed
-    )
-    buildindex(dataset=table, column="key", incremental=True)
-    assert coverage_of(table, "key_idx") == [[0, 2, 3, 4, 5], [1]]
-    merge_all(buildindex, table)
-    assert_agrees(table, "key", ["key = 777", "key < 25", "key IS NULL"])
+    merge = lance.dataset(table).merge_insert("id").when_matched_update_all()
+    merge.write_mode("rewrite_columns").execute(changed)
+
+
+def forget_old_versions(table):
+    lance.dataset(table).cleanup_old_versions(datetime.timedelta(0))
+
+
+@each_kind
+@pytest.mark.parametrize("cleaned", [False, True])
+def test_an_updated_key_is_gone_after_refresh_and_merge(buildindex, tmp_path, kind, cleaned):
+    tables.write(tmp_path, tables.rows(3000), 3, enable_stable_row_ids=True)
+    buildindex(dataset=tmp_path, column="key", type=kind)
+    lance.dataset(tmp_path).update({"key": "777"}, "id % 2 = 0")
+    if cleaned:
+        forget_old_versions(tmp_path)
+    buildindex(dataset=tmp_path, column="key", incremental=True)
+    assert_agrees(tmp_path, "key", OLD_VALUES)
+    merge_all(buildindex, tmp_path)
+    assert_agrees(tmp_path, "key", OLD_VALUES)
+
+
+@each_kind
+@pytest.mark.parametrize(
+    ("fragment", "cleaned", "flags"),
+    [(1, False, {"incremental": True}), (5, True, {"incremental": True}), (1, True, {"fragments": "1"})],
+)
+def test_a_column_rewritten_in_place_leaves_no_old_entry(buildindex, table, kind, fragment, cleaned, flags):
+    buildindex(dataset=table, column="key", type=kind)
+    rewrite_in_place(table, 1000 * fragment)
+    if cleaned:
+        forget_old_versions(table)
+    buildindex(dataset=table, column="key", type=kind, **flags)
+    assert coverage_of(table, "key_idx") == [[i for i in range(6) if i != fragment], [fragment]]
+    assert_agrees(table, "key", OLD_VALUES)
+
+
+def test_commit_refuses_to_revive_old_entries(buildindex, table, segment):
+    buildindex(dataset=table, column="key", type="btree")
+    rewrite_in_place(table, 1000)
+    new = segment("1", "btree")
+    assert "old values" in buildindex.fails("commit", "-", dataset=table, name="key_idx", stdin=new)
+    old = buildindex("list", dataset=table, segments=True)
+    renewed = buildindex("merge", "-", dataset=table, stdin=old)
+    buildindex("commit", "-", dataset=table, name="key_idx", stdin=new + renewed)
+    assert_agrees(table, "key", OLD_VALUES)
+
+
+@each_kind
+@pytest.mark.parametrize(("stable", "cleaned"), [(True, False), (False, True)])
+def test_a_refresh_after_an_append_keeps_the_old_segment(buildindex, tmp_path, kind, stable, cleaned):
+    tables.write(tmp_path, tables.rows(300), 3, enable_stable_row_ids=stable)
+    buildindex(dataset=tmp_path, column="key", type=kind)
+    tables.append(tmp_path, tables.rows(10, 300))
+    if cleaned:
+        forget_old_versions(tmp_path)
+    assert buildindex.json(dataset=tmp_path, column="key", incremental=True)["rows"] == 10
 
 
 @each_kind
@@ -262,3 +303,26 @@ def test_a_moved_table_keeps_its_segments_valid(buildindex, table, segment, tmp_
     moved = shutil.move(table, tmp_path / "moved.lance")
     buildindex("commit", "-", dataset=moved, name="key_idx", stdin=lines)
     assert_agrees(moved, "key")
+
+
+def unlabel(table):
+    """Records the index as old releases did: without its kind or files."""
+    dataset = lance.dataset(table)
+    old = [
+        lance.Index(s.uuid, "key_idx", [1], 1, set(s.fragment_ids), 0) for s in segments_of(table, "key_idx")
+    ]
+    dataset.drop_index("key_idx")
+    operation = lance.LanceOperation.CreateIndex(old, [])
+    lance.LanceDataset.commit(table, operation, read_version=dataset.version)
+
+
+@pytest.mark.parametrize("kind", ["btree", "bitmap"])
+def test_an_index_without_details_is_known_by_its_files(buildindex, table, kind):
+    buildindex(dataset=table, column="key", type=kind)
+    unlabel(table)
+    assert kind in buildindex("list", dataset=table)
+    buildindex("verify", dataset=table, name="key_idx")
+    tables.append(table, tables.rows(10, 6000))
+    buildindex(dataset=table, name="key_idx", incremental=True)
+    assert coverage_of(table, "key_idx") == [list(range(7))]
+    assert_agrees(table, "key")

@@ -74,3 +74,6 @@ func (s Snapshot) Open(ctx context.Context, options ...Option) (*Table, error) {
 	}
 	return t, err
 }
+
+// CountDataFiles returns the number of files that hold a fragment's columns.
+func (t *Table) CountDataFiles(fragmentID uint32) int { return len(t.fragments[fragmentID].GetFiles()) }

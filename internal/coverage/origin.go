@@ -4,7 +4,6 @@ package coverage
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -66,8 +65,8 @@ func (o Origin) revivals(ctx context.Context, table *lanceio.Table, fragments []
 	if len(fragments) == 0 {
 		return nil, nil
 	}
-	then, err := lanceio.Open(ctx, table.URI(), lanceio.WithVersion(o.Version), lanceio.WithStorageOptions(table.StorageOptions()))
-	if err != nil && !errors.Is(err, lanceio.ErrNotFound) {
+	then, err := openVersion(ctx, table, o.Version)
+	if err != nil {
 		return nil, err
 	}
 	stamps := map[uint32]string{}

@@ -46,10 +46,17 @@ func Segments(ctx context.Context, table *lanceio.Table) ([]lanceio.IndexSegment
 	return segments, err
 }
 
-// Named is [Segments] for one index, which need not exist.
+// Named is [Segments] for one index, which need not exist. A segment without a
+// kind is completed.
 func Named(ctx context.Context, table *lanceio.Table, name string) ([]lanceio.IndexSegment, error) {
 	segments, err := Segments(ctx, table)
-	return slices.DeleteFunc(segments, func(s lanceio.IndexSegment) bool { return s.Name != name }), err
+	segments = slices.DeleteFunc(segments, func(s lanceio.IndexSegment) bool { return s.Name != name })
+	for i := range segments {
+		if err == nil && segments[i].DetailsURL == "" {
+			err = Complete(ctx, table, &segments[i])
+		}
+	}
+	return segments, err
 }
 
 // Existing is [Named] for an index that must exist.

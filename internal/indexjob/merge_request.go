@@ -62,6 +62,9 @@ func (r *request) stillLive(ctx context.Context, segments []index.Segment) ([]la
 		// The table keeps the coverage of its own segments up to date.
 		if at := slices.IndexFunc(committed, func(s lanceio.IndexSegment) bool { return s.UUID == segment.UUID }); at >= 0 {
 			live[i] = committed[at]
+			if err := coverage.Complete(ctx, r.table, &live[i]); err != nil {
+				return nil, err
+			}
 			continue
 		}
 		changes, err := originOf(segment).Changes(ctx, r.table)

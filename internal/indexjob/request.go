@@ -220,38 +220,3 @@ func (r *request) bytesPerRow(ctx context.Context, fragments []lanceio.Fragment)
 	}
 	return float64(size) / float64(sample.PhysicalRows), err
 }
-
-// follow makes the new segments fit the ones that stay, and in an incremental
-// build has the last of them take in small ones.
-func (r *request) follow(ctx context.Context, options index.Options, kept []lanceio.IndexSegment) error {
-	r.spec = indexkind.Spec{Settings: indexkind.Settings(options.Settings)}
-	models := kept
-	if len(kept) == 0 && options.Incremental {
-		models = r.remove // an index that covers nothing still has its settings
-	}
-	if len(models) == 0 || len(r.segments) == 0 {
-		return nil
-	}
-	stored, specs, err := coverage.Stored(ctx, r.table, r.kind, r.column, models)
-	if err != nil {
-		return fmt.Errorf("index %q: %w", r.name, err)
-	}
-	if r.spec, err = indexkind.Adopt(ctx, r.kind, stored[len(stored)-1], r.spec.Settings); err != nil {
-		return fmt.Errorf("index %q: %w", r.name, err)
-	}
-	if !options.Incremental || r.uncommitted {
-		return nil
-	}
-	var mergeable []lanceio.IndexSegment
-	var rows []int64
-	for i, segment := range kept {
-		if specs[i].MergeKey == r.spec.MergeKey {
-			mergeable, rows = append(mergeable, segment), append(rows, coverage.LiveRows(r.table, segment.Fragments.ToArray()))
-		}
-	}
-	last := &r.segments[len(r.segments)-1]
-	for _, i := range absorbable(rows, liveRows(last.fragments)) {
-		last.imports, r.remove = append(last.imports, mergeable[i]), append(r.remove, mergeable[i])
-	}
-	return nil
-}

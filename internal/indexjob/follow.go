@@ -1,0 +1,92 @@
+package indexjob
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/coverage"
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// follow makes the new segments fit the ones that stay, and in an incremental
+// build has the last of them take in small ones.
+func (r *request) follow(ctx context.Context, options index.Options, kept []lanceio.IndexSegment) error {
+	r.spec = indexkind.Spec{Settings: indexkind.Settings(options.Settings)}
+	models := kept
+	if len(kept) == 0 && options.Incremental {
+		models = r.remove // an index that covers nothing still has its settings
+	}
+	if len(models) == 0 || len(r.segments) == 0 {
+		return nil
+	}
+	stored, specs, err := coverage.Stored(ctx, r.table, r.kind, r.column, models)
+	if err != nil {
+		return fmt.Errorf("index %q: %w", r.name, err)
+	}
+	if r.spec, err = indexkind.Adopt(ctx, r.kind, stored[len(stored)-1], r.spec.Settings); err != nil {
+		return fmt.Errorf("index %q: %w", r.name, err)
+	}
+	if len(kept) == 0 || r.uncommitted && options.Fragments != nil {
+		return nil // several such builds would each renew the same segments
+	}
+	if options.Incremental && !r.uncommitted {
+		if err := r.absorb(ctx, kept, specs); err != nil {
+			return err
+		}
+	}
+	return r.renewStale(ctx, stored)
+}
+
+// renewStale writes anew, each by itself, the segments that stay and may hold
+// old entries for the rows being indexed.
+func (r *request) renewStale(ctx context.Context, kept []indexkind.Stored) error {
+	stale, err := coverage.NewStale(ctx, r.table, r.kind, r.name, r.column.ID)
+	if err != nil {
+		return err
+	}
+	covered := roaring.New()
+	for _, segment := range r.segments {
+		covered.Or(idsOf(segment.fragments))
+	}
+	for _, segment := range kept {
+		if slices.ContainsFunc(r.remove, hasUUID(segment.UUID)) {
+			continue
+		}
+		if reaches, err := stale.Reaches(ctx, segment, covered); err != nil {
+			return err
+		} else if reaches {
+			r.segments = append(r.segments, contents{imports: []lanceio.IndexSegment{segment.IndexSegment}})
+			r.remove = append(r.remove, segment.IndexSegment)
+		}
+	}
+	return nil
+}
+
+// absorb has the last new segment take in the small ones among those that stay,
+// and any that is too old to stand beside it.
+func (r *request) absorb(ctx context.Context, kept []lanceio.IndexSegment, specs []indexkind.Spec) error {
+	unlabelled, err := coverage.Unlabelled(ctx, r.table)
+	if err != nil {
+		return err
+	}
+	last := &r.segments[len(r.segments)-1]
+	var mergeable []lanceio.IndexSegment
+	var rows []int64
+	for i, segment := range kept {
+		if slices.Contains(unlabelled, segment.UUID) {
+			last.imports = append(last.imports, segment)
+		} else if specs[i].MergeKey == r.spec.MergeKey {
+			mergeable, rows = append(mergeable, segment), append(rows, coverage.LiveRows(r.table, segment.Fragments.ToArray()))
+		}
+	}
+	for _, i := range absorbable(rows, liveRows(last.fragments)) {
+		last.imports = append(last.imports, mergeable[i])
+	}
+	r.remove = append(r.remove, last.imports...)
+	return nil
+}
