@@ -32,7 +32,7 @@ def parameters_of(name):
     return {parameter["name"]: parameter for parameter in metadata["parameters"]}
 
 
-def launch(name, **values):
+def launch(name, /, **values):
     parameters = parameters_of(name)
     assert {key for key, p in parameters.items() if not p["isOptional"]} <= values.keys() <= parameters.keys()
     for key, value in values.items():

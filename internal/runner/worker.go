@@ -26,7 +26,7 @@ func ServeIfWorker(args []string) (served bool, err error) {
 	given := map[string]string{}
 	for _, arg := range args {
 		name, value, _ := strings.Cut(arg, "=")
-		given[name] = strings.Trim(value, `"`) // prism quotes them
+		given[name] = strings.Trim(value, `"'`) // prism quotes them
 	}
 	if given["--provision_endpoint"] == "" {
 		return false, nil
