@@ -121,6 +121,15 @@ def test_a_column_rewritten_in_place_leaves_no_old_entry(buildindex, table, kind
     assert_agrees(table, "key", OLD_VALUES)
 
 
+def test_an_uncommitted_refresh_prints_the_renewed_segment_too(buildindex, table):
+    buildindex(dataset=table, column="key", type="btree")
+    rewrite_in_place(table, 1000)
+    lines = buildindex(dataset=table, name="key_idx", incremental=True, uncommitted=True)
+    assert [line["fragments"] for line in json_lines(lines)] == [[1], [0, 2, 3, 4, 5]]
+    buildindex("commit", "-", dataset=table, name="key_idx", stdin=lines)
+    assert_agrees(table, "key", OLD_VALUES)
+
+
 def test_commit_refuses_to_revive_old_entries(buildindex, table, segment):
     buildindex(dataset=table, column="key", type="btree")
     rewrite_in_place(table, 1000)
