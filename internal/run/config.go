@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"runtime/debug"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 const resultRecord = "result"
@@ -107,23 +105,6 @@ func (c Config) HeadStart(name string) *store.HeadStart {
 		r.heads[name] = store.NewHeadStart(c.Work.Locate(workdir.File{Name: c.ID + "-" + name + ".head"}))
 	}
 	return r.heads[name]
-}
-
-// Commit protects outputs from clean-up, and then calls commit, which must check
-// that they exist before it names them. Once begun it is not interrupted, since
-// an unknown outcome is worse than a short wait.
-func (c Config) Commit(ctx context.Context, outputs []workdir.Output, commit func(context.Context) error) error {
-	if err := c.Work.Keep(ctx, outputs); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWithin)
-	defer cancel()
-	err := commit(ctx)
-	// On a cluster another attempt may yet succeed with the same files.
-	if err != nil && !errors.Is(err, lanceio.ErrCommitUnknown) && !c.Cluster {
-		_ = c.Work.Discard(ctx, outputs)
-	}
-	return err
 }
 
 // Publish is a run's last act: it hands the result to whoever is waiting, or

@@ -37,9 +37,10 @@ type Run struct {
 	stop    context.CancelCauseFunc
 	working sync.WaitGroup
 
-	mu     sync.Mutex
-	stages map[string]*job.Progress
-	heads  map[string]*store.HeadStart
+	mu      sync.Mutex
+	stages  map[string]*job.Progress
+	heads   map[string]*store.HeadStart
+	commits attempts
 }
 
 // runs holds the runs that this process started, by id. Workers use it to report
@@ -169,25 +170,6 @@ func (r *Run) Finish(ctx context.Context, stepsErr error, result any) (unreporte
 		Notef(options, "temporary files remain in %s (%v); `buildindex clean` removes them", r.Work.Path, err)
 	}
 	return unreported, nil
-}
-
-// settle makes sure that a run without a result cannot commit later, and returns
-// its version if it has, or else cause.
-func (r *Run) settle(ctx context.Context, table *lanceio.Table, cause error) (uint64, error) {
-	committing, err := r.Work.GiveUp(ctx)
-	if !committing {
-		return 0, cause
-	}
-	committed, findErr := table.FindCommit(ctx, r.ID)
-	if findErr == nil {
-		return committed.Version(), nil
-	}
-	// A step that failed has said how. Otherwise one may be at work on a cluster yet.
-	stepFailed := !errors.Is(cause, context.Canceled) && !errors.Is(cause, failure.ErrPassing)
-	if !stepFailed && (r.Cluster || err == nil && !errors.Is(findErr, lanceio.ErrNotFound)) {
-		return 0, fmt.Errorf("%w: the job ended while it may have been committing: %w", lanceio.ErrCommitUnknown, cause)
-	}
-	return 0, cause
 }
 
 func explain(stepsErr, loadErr error) error {
