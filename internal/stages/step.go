@@ -91,7 +91,7 @@ func (fn *stepFn) Teardown() {
 
 func (b *bundle) process(fn *stepFn, value []byte) {
 	err := fn.Run.Do(b.ctx, b.count, func(ctx context.Context) error {
-		output, err := fn.work(ctx, value)
+		output, err := fn.attempt(ctx, value)
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.output = append(b.output, output...)

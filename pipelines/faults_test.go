@@ -1,0 +1,158 @@
+package pipelines_test
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/internal/store/storetest"
+	"github.com/lancebeam/lancebeam/internal/workdir"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// seed chooses the operations that fail.
+var seed, _ = strconv.ParseUint(cmp.Or(os.Getenv("LANCEBEAM_SEED"), "1"), 10, 64)
+
+// stride is the distance between the operations that are made to fail.
+func stride() int {
+	if os.Getenv("LANCEBEAM_SOAK") != "" {
+		return 1
+	}
+	return 11
+}
+
+type fault struct {
+	name  string
+	hook  store.Hook
+	cause error
+	// lasts says that the operations after the first meet the fault too.
+	lasts bool
+}
+
+var faults = []fault{
+	{"error", storetest.Refused, syscall.EIO, false},
+	{"cut short", storetest.CutShort, syscall.EIO, false},
+	{"reply lost", storetest.ReplyLost, store.ErrGaveUp, false},
+	{"full disk", refuseWrites, syscall.ENOSPC, true},
+	{"outage", storetest.Refused, store.ErrGaveUp, true},
+}
+
+func refuseWrites(op *store.Op, proceed func() error) error {
+	writes := []store.OpKind{store.OpCreate, store.OpWrite, store.OpCommit, store.OpPut, store.OpPutIfAbsent, store.OpConcat}
+	if slices.Contains(writes, op.Kind) {
+		return storetest.CutShort(op, proceed)
+	}
+	return proceed()
+}
+
+// inject starts the fault at the nth operation. stop returns the operation that met it first.
+func (f fault) inject(s site, n int) (stop func() string) {
+	var count atomic.Int64
+	var first atomic.Value
+	end := store.Intercept(s.root(), func(op *store.Op, proceed func() error) error {
+		if i := int(count.Add(1)); i < n || i > n && !f.lasts {
+			return proceed()
+		}
+		err := f.hook(op, proceed)
+		if !errors.Is(err, storetest.ErrInjected) {
+			return err
+		}
+		first.CompareAndSwap(nil, fmt.Sprint(op.Kind, " ", op.Path))
+		return fmt.Errorf("%w: %w", err, f.cause)
+	})
+	return func() string {
+		end()
+		met, _ := first.Load().(string)
+		return met
+	}
+}
+
+func TestAFaultAtAnyOperation(t *testing.T) {
+	original := newSite(t)
+	for number, j := range jobs {
+		t.Run(j.name, func(t *testing.T) {
+			t.Parallel()
+			s := original.clone(t)
+			stop := storetest.AtNth(s.root(), 0, nil)
+			require.NoError(t, s.run(t, j))
+			operations, injected, results := stop(), 0, docket{}
+			random := rand.New(rand.NewPCG(seed, uint64(number)))
+			for _, f := range faults {
+				for n := 1 + random.IntN(stride()); n <= operations; n += stride() {
+					s := original.clone(t)
+					if survive(t, j, s, f, n) {
+						injected++
+					}
+					results.add(t, s)
+				}
+			}
+			results.judge(t, j)
+			require.Positive(t, injected)
+			t.Logf("count: faults %d", injected)
+		})
+	}
+}
+
+// survive runs a job into a fault and then again, and reports whether it met the fault.
+func survive(t *testing.T, j testJob, s site, f fault, n int) bool {
+	before, outputs := s.sums(t), s.outputs(t)
+	stop := f.inject(s, n)
+	err := s.run(t, j)
+	met := stop()
+	where := fmt.Sprintf("seed %d, %s at operation %d (%s): %v", seed, f.name, n, met, err)
+
+	added, unknown := s.version(t)-firstVersion, errors.Is(err, lanceio.ErrCommitUnknown)
+	switch {
+	case err == nil:
+		require.Equal(t, j.commits, added, where)
+	case unknown:
+		require.LessOrEqual(t, added, j.commits, where)
+	default:
+		require.Zero(t, added, where)
+		require.ErrorContains(t, err, storetest.ErrInjected.Error(), where)
+		require.NotErrorAs(t, err, new(wrongReport), where)
+	}
+	if added > 0 && j.name == "mergecolumns" {
+		require.ErrorContains(t, s.run(t, j), "already", where)
+	} else {
+		require.NoError(t, s.run(t, j), where)
+	}
+
+	cleanLater(t, s)
+	require.Subset(t, s.sums(t), before, where)
+	// Only files that a commit may have named are left to Lance's own clean-up.
+	if !unknown && f.name != "outage" {
+		require.Equal(t, outputs+j.outputs*int(s.version(t)-firstVersion), s.outputs(t), where)
+	}
+	return met != ""
+}
+
+// cleanLater lets every lease run out, and removes what the jobs left.
+func cleanLater(t *testing.T, s site) {
+	table, past := s.root().Join("table"), time.Now().Add(-time.Hour)
+	root := table.Join(workdir.DefaultName)
+	_ = filepath.WalkDir(root.Key, func(name string, _ fs.DirEntry, _ error) error { return os.Chtimes(name, past, past) })
+	dead, err := workdir.Jobs(t.Context(), root, table)
+	require.NoError(t, err)
+	for _, job := range dead {
+		removed, err := job.Remove(t.Context())
+		require.NoError(t, err)
+		require.True(t, removed)
+	}
+	left, err := root.List(t.Context())
+	require.NoError(t, err)
+	require.Empty(t, left)
+}
