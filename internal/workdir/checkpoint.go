@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 
 	"github.com/zeebo/xxh3"
 )
@@ -18,7 +19,12 @@ type checkpoint struct {
 	Fingerprint string          `json:"fingerprint"`
 	Files       []File          `json:"files"`
 	Result      json.RawMessage `json:"result"`
-	ResultSum   uint64          `json:"result_sum"`
+	Sum         uint64          `json:"sum"`
+}
+
+// sum covers the list of files too, since one that is lost would go unchecked.
+func (c checkpoint) sum() uint64 {
+	return xxh3.Hash(append(fmt.Append(nil, c.Files), c.Result...))
 }
 
 // Fingerprint digests everything that shapes some work. The values must
@@ -47,7 +53,9 @@ func Once[T any](ctx context.Context, d Dir, fingerprint string, work func() (T,
 	if err != nil {
 		return result, false, err
 	}
-	data, err := json.Marshal(checkpoint{checkpointFormat, fingerprint, files, encoded, xxh3.Hash(encoded)})
+	done := checkpoint{Format: checkpointFormat, Fingerprint: fingerprint, Files: files, Result: encoded}
+	done.Sum = done.sum()
+	data, err := json.Marshal(done)
 	if err != nil {
 		return result, false, err
 	}
@@ -55,7 +63,7 @@ func Once[T any](ctx context.Context, d Dir, fingerprint string, work func() (T,
 }
 
 func (d Dir) holds(ctx context.Context, c checkpoint, fingerprint string) bool {
-	if c.Format != checkpointFormat || c.Fingerprint != fingerprint || xxh3.Hash(c.Result) != c.ResultSum {
+	if c.Format != checkpointFormat || c.Fingerprint != fingerprint || c.sum() != c.Sum {
 		return false
 	}
 	for _, f := range c.Files {
