@@ -76,6 +76,8 @@ func listPlace(ctx context.Context, root store.Path) (files []File, isTable bool
 		return files, false, nil
 	case statErr == nil && info.Size > 0:
 		return []File{{Path: root, Size: info.Size, Modified: info.Modified.UTC()}}, false, nil
+	case statErr != nil && !errors.Is(statErr, fs.ErrNotExist):
+		return nil, false, statErr
 	case statErr == nil || errors.Is(err, fs.ErrNotExist):
 		return nil, false, nil
 	}
