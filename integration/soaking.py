@@ -1,0 +1,11 @@
+"""What the tests that `make soak` runs for longer have in common."""
+
+import os
+
+LONG = bool(os.environ.get("LANCEBEAM_SOAK"))
+SEED = int(os.environ.get("LANCEBEAM_SEED", "1"))
+
+
+def count(what, number):
+    """Prints a figure for scripts/soak.sh to add up."""
+    print(f"\ncount: {what} {number}")
