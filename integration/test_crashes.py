@@ -192,10 +192,15 @@ def test_parts_of_another_model_are_made_again(original, tmp_path):
 
 @pytest.mark.parametrize("job", JOBS, indirect=True)
 def test_ctrl_c_says_how_to_resume(job):
-    with job.paused() as process:
-        process.send_signal(signal.SIGINT)
-        process.send_signal(signal.SIGCONT)
-        message = process.communicate(timeout=30)[1]
+    # So small a job may reach its commit before it hears the signal.
+    for _ in range(10):
+        job.reset()
+        with job.paused() as process:
+            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGCONT)
+            message = process.communicate(timeout=30)[1]
+        if process.returncode != 0:
+            break
     assert process.returncode != 0 and job.version() == 1
     assert "interrupted" in message and "Run the same command again to resume" in message
     assert job.run()["rows_resumed"] > 0
