@@ -6,7 +6,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 DEMO := .data/readings.lance
 
-.PHONY: build demo venv test test-go test-integration test-runners lint bench templates generate clean needs-go
+.PHONY: build demo venv test test-go test-integration test-runners soak lint bench templates generate clean needs-go
 
 build: needs-go
 	go build -o bin/ ./cmd/...
@@ -30,6 +30,9 @@ test-runners: build venv
 	deploy/jobserver/fetch.sh flink
 	deploy/jobserver/fetch.sh spark
 	scripts/private-network.sh $(VENV)/bin/python -m pytest -q integration/runners $(PYTEST)
+
+soak: build venv
+	scripts/soak.sh
 
 venv: $(VENV)/installed
 

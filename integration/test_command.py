@@ -135,3 +135,10 @@ def test_a_terminal_gets_bars_that_fit(buildindex, table, columns):
     assert "read" in lines[0] and "merge" in lines[1] and "100%" in lines[1] and len(lines[1]) <= columns
     assert ("rows/s" in lines[1]) == (columns == 100)
     assert done.stdout.startswith(b"Committed")
+
+
+def test_a_conflict_exits_3(buildindex, table):
+    lance.dataset(table).optimize.compact_files()
+    error = buildindex.fails(dataset=table, dataset_version=1, column="key", type="btree", code=3)
+    assert "newer version" in error
+    assert lance.dataset(table).describe_indices() == []

@@ -122,3 +122,19 @@ def test_stock_indexes_pass_and_uncovered_rows_are_counted(buildindex, tmp_path,
     report = buildindex.json("verify", dataset=tmp_path, name="key_idx", runner=runner)
     assert (report["ok"], report["uncovered_rows"]) == (True, 500)
     assert report["rows"] == lance.dataset(tmp_path).count_rows() - 500
+
+
+@pytest.mark.parametrize("kind", ["btree", "bitmap"])
+@pytest.mark.parametrize("new_key", [777, 1500])
+def test_an_old_value_that_stock_lance_would_match(buildindex, tmp_path, kind, new_key):
+    dataset = tables.write(tmp_path, pa.table({name: range(3000) for name in ["id", "key", "other"]}), 3)
+    dataset.create_scalar_index("key", kind.upper())
+    changed = pa.table({"id": [1500], "key": [new_key]})
+    dataset.merge_insert("id").when_matched_update_all().write_mode("rewrite_columns").execute(changed)
+    lance.dataset(tmp_path).optimize.optimize_indices(num_indices_to_merge=0)
+    if new_key == 1500:
+        buildindex("verify", dataset=tmp_path, name="key_idx")
+    else:
+        assert lance.dataset(tmp_path).count_rows("key = 1500") == 1, "stock Lance no longer matches it"
+        error = buildindex.fails("verify", dataset=tmp_path, name="key_idx")
+        assert "fragment 1, row 500: the segment holds an old value" in error

@@ -19,6 +19,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/suggest"
+	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Call is one invocation of a command.
@@ -116,6 +117,9 @@ func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
 	}
 	err := do(ctx)
 	c.display.stop()
+	if errors.Is(err, lanceio.ErrConflict) && c.table.version != "" {
+		err = failure.Mark(err, errPinned)
+	}
 	if c.Output == "" || err != nil && held.Len() == 0 {
 		return err
 	}

@@ -30,6 +30,9 @@ const (
 	exitConflict
 )
 
+// errPinned marks a conflict that the same call would meet again.
+var errPinned = errors.New("the version is pinned")
+
 // Program is one executable.
 type Program struct {
 	Name string
@@ -150,6 +153,9 @@ func (p Program) report(err error) int {
 	}
 	if errors.Is(err, run.ErrResumable) && !errors.Is(err, lanceio.ErrCommitUnknown) {
 		advice = "Nothing was committed. Run the same command again to resume: the finished work was kept."
+	}
+	if errors.Is(err, errPinned) {
+		advice = "Nothing was committed. Start again from a newer version than the one that --dataset_version names."
 	}
 	fmt.Fprintf(os.Stderr, "%s: %s\n", p.Name, safeLines(message))
 	if advice != "" {

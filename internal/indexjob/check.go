@@ -3,7 +3,6 @@ package indexjob
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -102,6 +101,8 @@ func (v Verify) Judge(ctx context.Context, group []Finding) ([]Finding, error) {
 	}
 	if maps.DeleteFunc(digests, func(_, digest uint64) bool { return digest == 0 }); len(digests) > 0 {
 		total.Fault, err = v.findWrongRow(ctx, total.UUID, slices.Min(slices.Collect(maps.Keys(digests))))
+	} else if v.Outline.Segments > 1 {
+		total.Fault, err = v.findOldEntry(ctx, total.UUID)
 	}
 	return []Finding{total}, err
 }
@@ -118,34 +119,6 @@ func (v Verify) storedSegments(ctx context.Context, kind indexkind.Kind) ([]inde
 		stored[i], err = indexkind.NewStored(table, kind, segments[i])
 	}
 	return stored, err
-}
-
-// findWrongRow reads the segment again, and the rows of one window.
-func (v Verify) findWrongRow(ctx context.Context, id string, window uint64) (*index.Fault, error) {
-	kind, env, err := v.env(ctx)
-	if err != nil {
-		return nil, err
-	}
-	all, err := v.storedSegments(ctx, kind)
-	if err != nil {
-		return nil, err
-	}
-	stored := all[slices.IndexFunc(all, func(s indexkind.Stored) bool { return s.UUID == id })]
-	tally := indexkind.NewFocusedTally(window)
-	if err := kind.CheckSegment(ctx, env, stored, indexkind.Share{Count: 1}, tally); err != nil {
-		return asFault(id, err)
-	}
-	address := window << indexkind.WindowBits
-	fragment, start := uint32(address>>32), int64(uint32(address))
-	rows := lanceio.RowRange{Start: start, End: min(start+1<<indexkind.WindowBits, stored.FragmentRows(fragment))}
-	block := blocks.Block{Rows: []lanceio.FragmentRows{{Fragment: fragment, Ranges: []lanceio.RowRange{rows}}}, PhysicalRows: rows.End - rows.Start}
-	if fault, err := v.checkRows(ctx, stored, block, tally); fault != nil || err != nil {
-		return fault, err
-	}
-	if fault := tally.FirstFault(); fault != nil {
-		return asFault(id, fault)
-	}
-	return nil, fmt.Errorf("fragment %d or segment %s gave other data when read again", fragment, id)
 }
 
 // Report is the last step.

@@ -96,6 +96,16 @@ func (t *Tally) FirstFault() *Fault {
 	return nil
 }
 
+// FirstOldEntry is FirstFault for rows that need no entry, but may have a right one.
+func (t *Tally) FirstOldEntry() *Fault {
+	for _, address := range slices.Sorted(maps.Keys(t.detail)) {
+		if row := t.detail[address]; row.entries > 0 && row.digest != 0 {
+			return RowFault(address, "the segment holds an old value of the row, which another segment covers now")
+		}
+	}
+	return nil
+}
+
 // Fault is something wrong with one row of an index.
 type Fault struct {
 	Address uint64

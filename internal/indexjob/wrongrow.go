@@ -1,0 +1,100 @@
+package indexjob
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/blocks"
+	"github.com/lancebeam/lancebeam/internal/coverage"
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// suspect is a segment that is looked at row by row.
+type suspect struct {
+	indexkind.Stored
+	kind indexkind.Kind
+	env  indexkind.Env
+	// others is what the index's other segments cover.
+	others *roaring.Bitmap
+}
+
+func (v Verify) suspect(ctx context.Context, id string) (s suspect, err error) {
+	if s.kind, s.env, err = v.env(ctx); err != nil {
+		return s, err
+	}
+	all, err := v.storedSegments(ctx, s.kind)
+	s.others = roaring.New()
+	for _, stored := range all {
+		if stored.UUID == id {
+			s.Stored = stored
+		} else {
+			s.others.Or(stored.Fragments)
+		}
+	}
+	return s, err
+}
+
+// findWrongRow names the row behind a window's wrong digest.
+func (v Verify) findWrongRow(ctx context.Context, id string, window uint64) (*index.Fault, error) {
+	s, err := v.suspect(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	fault, err := v.examine(ctx, s, window, (*indexkind.Tally).FirstFault)
+	if fault == nil && err == nil {
+		err = fmt.Errorf("the table or segment %s gave other data when read again", id)
+	}
+	return fault, err
+}
+
+// findOldEntry looks for an outdated entry of a row that another segment covers
+// now. Stock Lance would match it.
+func (v Verify) findOldEntry(ctx context.Context, id string) (*index.Fault, error) {
+	s, err := v.suspect(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	stale, err := coverage.NewStale(ctx, s.Table, s.kind, v.Name, v.FieldID)
+	if err != nil {
+		return nil, err
+	}
+	if reaches, err := stale.Reaches(ctx, s.Stored, s.others); !reaches || err != nil {
+		return nil, err
+	}
+	s.Fragments = s.others
+	tally := indexkind.NewTally()
+	if err := s.kind.CheckSegment(ctx, s.env, s.Stored, indexkind.Share{Count: 1}, tally); err != nil {
+		return asFault(id, err)
+	}
+	for _, window := range slices.Sorted(maps.Keys(tally.Digests)) {
+		if fault, err := v.examine(ctx, s, window, (*indexkind.Tally).FirstOldEntry); fault != nil || err != nil {
+			return fault, err
+		}
+	}
+	return nil, nil
+}
+
+// examine reads the segment again, and the rows of one window.
+func (v Verify) examine(ctx context.Context, s suspect, window uint64, find func(*indexkind.Tally) *indexkind.Fault) (*index.Fault, error) {
+	tally := indexkind.NewFocusedTally(window)
+	if err := s.kind.CheckSegment(ctx, s.env, s.Stored, indexkind.Share{Count: 1}, tally); err != nil {
+		return asFault(s.UUID, err)
+	}
+	address := window << indexkind.WindowBits
+	fragment, start := uint32(address>>32), int64(uint32(address))
+	rows := lanceio.RowRange{Start: start, End: min(start+1<<indexkind.WindowBits, s.FragmentRows(fragment))}
+	block := blocks.Block{Rows: []lanceio.FragmentRows{{Fragment: fragment, Ranges: []lanceio.RowRange{rows}}}, PhysicalRows: rows.End - rows.Start}
+	if fault, err := v.checkRows(ctx, s.Stored, block, tally); fault != nil || err != nil {
+		return fault, err
+	}
+	if fault := find(tally); fault != nil {
+		return asFault(s.UUID, fault)
+	}
+	return nil, nil
+}
