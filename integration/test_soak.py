@@ -75,9 +75,9 @@ class Soak:
         self.dataset.optimize.compact_files(target_rows_per_fragment=self.chance.choice([150, 400]))
 
     def optimise(self):
-        # Stock Lance revives an updated row's old entry unless it merges every segment.
-        scalar = [f"{column}_idx" for column in SCALARS]
-        self.dataset.optimize.optimize_indices(index_names=scalar, num_indices_to_merge=100)
+        # After a rewrite in place, stock Lance revives old entries in any segment that it
+        # does not merge, and a zonemap's old nulls even then.
+        self.dataset.optimize.optimize_indices(index_names=["a_idx", "b_idx"], num_indices_to_merge=100)
         self.dataset.optimize.optimize_indices(index_names=["v_idx"])
 
     def clean_up(self):
@@ -86,8 +86,9 @@ class Soak:
     def index_job(self, column=None):
         column = column or self.chance.choice(list(INDEXES))
         flags = {"column": column, "type": INDEXES[column], "num_segments": self.chance.randint(1, 3)}
-        flags |= {"c": {"rows_per_zone": 16}, "v": {"num_partitions": 2}}.get(column, {})
-        flags |= {"incremental": True} if self.chance.random() < 0.5 else {}
+        # A refresh takes the index's settings, which stock Lance may have changed.
+        settings = {"c": {"rows_per_zone": 16}, "v": {"num_partitions": 2}}.get(column, {})
+        flags |= {"incremental": True} if self.chance.random() < 0.5 else settings
         return Command("buildindex").argv(dataset=self.path, **flags)
 
     def build(self, column=None):
