@@ -10,6 +10,9 @@ from commands import ROOT, Command
 # No test may ask a cloud metadata service for credentials.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
+# Only Linux has network namespaces.
+collect_ignore = [] if sys.platform == "linux" else ["test_network.py"]
+
 
 @pytest.fixture(scope="session")
 def buildindex():

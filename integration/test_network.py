@@ -12,8 +12,6 @@ from judge import assert_agrees
 
 PRIVATE_NETWORK = ROOT / "scripts" / "private-network.sh"
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="network namespaces are Linux's")
-
 
 @pytest.fixture
 def table(tmp_path):

@@ -32,9 +32,12 @@ func TestMain(m *testing.M) {
 func TestDisk(t *testing.T) { conform(t, diskPath(t)) }
 
 func TestBuckets(t *testing.T) {
-	for name, start := range map[string]func(testing.TB) testserver.Bucket{
-		"moto": testserver.S3, "SeaweedFS": testserver.SeaweedFS, "fake-gcs-server": fakegcs.Start, "Azurite": testserver.Azurite,
-	} {
+	servers := map[string]func(testing.TB) testserver.Bucket{"moto": testserver.S3, "fake-gcs-server": fakegcs.Start}
+	// CI adds the servers that need more than Go and Python.
+	if os.Getenv("LANCEBEAM_TEST_WEED")+os.Getenv("LANCEBEAM_TEST_AZURITE") != "" {
+		servers["SeaweedFS"], servers["Azurite"] = testserver.SeaweedFS, testserver.Azurite
+	}
+	for name, start := range servers {
 		t.Run(name, func(t *testing.T) {
 			bucket := start(t)
 			conform(t, bucket.Path(t))

@@ -66,10 +66,9 @@ func S3(t testing.TB) Bucket {
 	return s3Bucket(strings.TrimSpace(endpoint))
 }
 
-// SeaweedFS starts the `weed` program that LANCEBEAM_TEST_WEED names, or else
-// skips the test.
+// SeaweedFS starts the `weed` program that LANCEBEAM_TEST_WEED names.
 func SeaweedFS(t testing.TB) Bucket {
-	program, dir, ports := optional(t, "LANCEBEAM_TEST_WEED"), t.TempDir(), freePorts(t, 8)
+	program, dir, ports := programIn(t, "LANCEBEAM_TEST_WEED"), t.TempDir(), freePorts(t, 8)
 	identities := filepath.Join(dir, "s3.json")
 	require.NoError(t, os.WriteFile(identities, []byte(`{"identities": [
 		{"name": "test", "actions": ["Admin"], "credentials": [{"accessKey": "dummy-id", "secretKey": "dummy-secret"}]},
@@ -95,11 +94,10 @@ func SeaweedFS(t testing.TB) Bucket {
 	return s3Bucket(endpoint)
 }
 
-// Azurite starts the `azurite-blob` program that LANCEBEAM_TEST_AZURITE names, or
-// else skips the test.
+// Azurite starts the `azurite-blob` program that LANCEBEAM_TEST_AZURITE names.
 func Azurite(t testing.TB) Bucket {
 	const account, key = "dummy", "ZHVtbXkta2V5"
-	program, port := optional(t, "LANCEBEAM_TEST_AZURITE"), freePorts(t, 1)[0]
+	program, port := programIn(t, "LANCEBEAM_TEST_AZURITE"), freePorts(t, 1)[0]
 	cmd := exec.Command(program, "--blobHost", loopback, "--blobPort", fmt.Sprint(port),
 		"--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent")
 	cmd.Dir, cmd.Env = t.TempDir(), []string{"AZURITE_ACCOUNTS=" + account + ":" + key}
@@ -119,10 +117,8 @@ func Azurite(t testing.TB) Bucket {
 	}}
 }
 
-func optional(t testing.TB, variable string) string {
-	if os.Getenv(variable) == "" {
-		t.Skipf("%s is not set; see scripts/install-emulators.sh", variable)
-	}
+func programIn(t testing.TB, variable string) string {
+	require.NotEmpty(t, os.Getenv(variable), "%s is not set; see scripts/install-emulators.sh", variable)
 	return os.Getenv(variable)
 }
 
