@@ -15,7 +15,7 @@ PRIVATE_NETWORK = ROOT / "scripts" / "private-network.sh"
 
 @pytest.fixture
 def table(tmp_path):
-    tables.write(tmp_path, tables.rows(2_000_000), 8)
+    tables.write(tmp_path, tables.rows(6_000_000), 8)  # enough that the job can be caught at work
     return tmp_path
 
 
