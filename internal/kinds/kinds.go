@@ -4,13 +4,13 @@ package kinds
 import (
 	"strings"
 
-	"github.com/lancebeam/lancebeam/bitmap"
-	"github.com/lancebeam/lancebeam/btree"
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/kinds/bitmap"
+	"github.com/lancebeam/lancebeam/internal/kinds/btree"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector"
+	"github.com/lancebeam/lancebeam/internal/kinds/zonemap"
 	"github.com/lancebeam/lancebeam/lanceio"
-	"github.com/lancebeam/lancebeam/vector"
-	"github.com/lancebeam/lancebeam/zonemap"
 )
 
 var all = []indexkind.Kind{

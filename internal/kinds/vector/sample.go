@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kmeans"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 	"github.com/lancebeam/lancebeam/lanceio"
-	"github.com/lancebeam/lancebeam/vector/internal/kmeans"
-	"github.com/lancebeam/lancebeam/vector/internal/model"
 )
 
 // sampleBytes is how much of a sample is read at once.

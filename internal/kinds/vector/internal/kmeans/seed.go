@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/lancebeam/lancebeam/vector/internal/kernel"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
 )
 
 const (

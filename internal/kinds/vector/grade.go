@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
 	"github.com/lancebeam/lancebeam/lanceio"
-	"github.com/lancebeam/lancebeam/vector/internal/model"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lancebeam/lancebeam/vector/internal/kernel"
-	"github.com/lancebeam/lancebeam/vector/internal/kmeans"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kmeans"
 )
 
 // Coder applies a model to a column. It is safe for concurrent use.

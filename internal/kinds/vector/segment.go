@@ -12,9 +12,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
 	"github.com/lancebeam/lancebeam/internal/lancefile/reader"
 	"github.com/lancebeam/lancebeam/internal/pb/indexpb"
-	"github.com/lancebeam/lancebeam/vector/internal/model"
 )
 
 // segment is an open segment, whoever wrote it.

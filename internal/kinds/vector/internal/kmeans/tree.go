@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lancebeam/lancebeam/vector/internal/kernel"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
 )
 
 // treeProbes is how many branches are searched for each row.

@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
-	"github.com/lancebeam/lancebeam/vector/internal/kernel"
-	"github.com/lancebeam/lancebeam/vector/internal/model"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
 )
 
 // builder takes rows through assignment and encoding a few at a time, so that

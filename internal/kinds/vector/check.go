@@ -9,7 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
-	"github.com/lancebeam/lancebeam/vector/internal/model"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
 )
 
 // hashOf stands for an entry's value. Only a verbatim code can be compared with

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lancebeam/lancebeam/vector/internal/kernel"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
 )
 
 // Geometry says what makes a centroid a row's own.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lancebeam/lancebeam/vector/internal/kernel"
-	"github.com/lancebeam/lancebeam/vector/internal/kmeans"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kmeans"
 )
 
 // MaxDim is the most components that a vector may have.

@@ -1,4 +1,4 @@
-module github.com/lancebeam/lancebeam/vector/internal/kernel/gen
+module github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel/gen
 
 go 1.26.8
 

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lancebeam/lancebeam/vector/internal/kernel"
-	"github.com/lancebeam/lancebeam/vector/internal/kmeans"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kmeans"
 )
 
 const (

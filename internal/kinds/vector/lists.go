@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
-	"github.com/lancebeam/lancebeam/vector/internal/model"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
 )
 
 // listBytes returns the values of an array of fixed-size lists, end to end.

@@ -21,9 +21,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
 	"github.com/lancebeam/lancebeam/internal/pb/indexpb"
 	"github.com/lancebeam/lancebeam/lanceio"
-	"github.com/lancebeam/lancebeam/vector/internal/model"
 )
 
 // PQ, SQ and Flat plug the three kinds into the index workflow.
