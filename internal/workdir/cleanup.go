@@ -56,7 +56,13 @@ func (d Dir) remove(ctx context.Context, files []store.Info, held lease) error {
 	if err := d.sweepRuns(ctx, files); err != nil {
 		return err
 	}
-	for _, folder := range []string{"done", "files", "runs"} {
+	// The notes go before the verdicts. A note without its verdict, which a crash
+	// here could leave, would have a committed output taken for an abandoned one.
+	var folders []string
+	for run := range declaredOutputs(files) {
+		folders = append(folders, "runs/"+run+"/outputs")
+	}
+	for _, folder := range append(folders, "done", "files", "runs") {
 		if err := d.Path.Join(folder).RemoveAll(ctx); err != nil {
 			return err
 		}
