@@ -1,14 +1,17 @@
-"""Runs a command, freezes it once its job has begun, and tries each listening port from a second host.
+"""Builds an index, holds the job at its first part, and tries each listening port from a second host.
 
 Both hosts are network namespaces made for this, so run it under scripts/private-network.sh.
+
+Usage: probe_ports.py TABLE RUNNER
 """
 
-import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from commands import Command
+from gate import Gate, is_checkpoint
 
 HERE, THERE = "192.0.2.1", "192.0.2.2"
 CONNECT = "import socket, sys; sys.exit(socket.socket().connect_ex((sys.argv[1], int(sys.argv[2]))) != 0)"
@@ -43,17 +46,15 @@ def main():
         with socket.create_server(("", 0)) as control:
             print("control:", attempt(control.getsockname()[1]))
 
-        table = Path(sys.argv[sys.argv.index("--dataset") + 1])
-        with subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL) as job:
-            while not any(table.glob("_lancebeam/*/files")):
-                assert job.poll() is None, "the job ended before it could be frozen"
-                time.sleep(0.001)
-            job.send_signal(signal.SIGSTOP)
-            try:
+        table = Path(sys.argv[1])
+        with Gate(table.parent, is_checkpoint) as gate:
+            flags = gate.flags(dataset=table, column="id", type="btree", runner=sys.argv[2])
+            with gate.holding(Command("buildindex").argv(**flags)) as job:
                 for scope, port in listening():
-                    print(f"{scope}:", attempt(port))
-            finally:
-                job.send_signal(signal.SIGCONT)
+                    if port != gate.server_port:
+                        print(f"{scope}:", attempt(port))
+                gate.open()
+                sys.stderr.write(job.communicate()[1])
         sys.exit(job.returncode)
 
 

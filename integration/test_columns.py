@@ -3,8 +3,6 @@
 import datetime
 import decimal
 import gzip
-import subprocess
-import time
 
 import lance
 import numpy as np
@@ -13,6 +11,7 @@ import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
 from commands import files_of
+from gate import Gate, is_checkpoint
 
 ROWS = 12_000
 
@@ -100,7 +99,9 @@ def test_add_then_update(mergecolumns, tmp_path, version, stable, on):
     second = pa.table({on: keys.take(ids), **values(ids, 100_000)})
     assert mergecolumns.json(dataset=path, input=save(tmp_path, second), on=on, update=True)["fragments"] == 2
     ds = assert_joined(path, on, first, second)
-    assert {index["name"]: set(index["fragment_ids"]) for index in ds.list_indices()}["score_idx"] == {2}
+    assert [
+        set(s.fragment_ids) for i in ds.describe_indices() if i.name == "score_idx" for s in i.segments
+    ] == [{2}]
     if stable:
         changed = ds.to_table(columns=["id", "_row_last_updated_at_version"]).to_pandas()
         assert changed[changed.iloc[:, 1] > before].id.tolist() == ids.tolist()
@@ -229,17 +230,19 @@ def test_killed_backfill(mergecolumns, tmp_path, changed):
     keys = lance.dataset(path).to_table(with_row_address=True)["_rowaddr"]
     data = {"_rowaddr": keys, "v": pa.array(np.arange(rows)).cast(pa.string())}
     flags = {"dataset": path, "on": "_rowaddr", "threads": 1, "input": save(tmp_path, data)}
-    with subprocess.Popen(mergecolumns.argv(**flags), stderr=subprocess.DEVNULL) as process:
-        while len(list(path.glob("_lancebeam/*/done/*"))) < 18:
-            assert process.poll() is None
-            time.sleep(0.001)
-        process.kill()
+    flags["input"] = str(flags["input"])  # which stays on disk
+
+    def is_filled(key, body):
+        return is_checkpoint(key, body) and b'"result":[' in body
+
+    with Gate(tmp_path, is_filled, after=16) as gate, gate.holding(mergecolumns.argv(**gate.flags(**flags))):
+        pass
     assert lance.dataset(path).version == 1
     if changed:
         data["v"] = pa.array(-np.arange(rows)).cast(pa.string())
         save(tmp_path, data)
-    resumed = mergecolumns.json(**flags)["rows_resumed"]
-    assert resumed == 0 if changed else resumed >= 0.8 * rows
+    with Gate(tmp_path) as gate:
+        assert mergecolumns.json(**gate.flags(**flags))["rows_resumed"] == (0 if changed else 0.8 * rows)
     assert lance.dataset(path).to_table()["v"].combine_chunks() == data["v"]
     assert len(list(path.glob("data/*"))) == 40
 

@@ -18,9 +18,11 @@ import pytest
 import tables
 import vectors
 from commands import Command, files_of
+from gate import Gate, is_checkpoint
 from soaking import LONG, SEED, count
 
-ROWS, FRAGMENTS = 400_000, 8
+# Each fragment is large enough to be a part of its own.
+ROWS, FRAGMENTS = 280_000, 8
 JOBS = ["btree", "ivf_pq", "mergecolumns"]
 
 
@@ -34,7 +36,7 @@ def original(tmp_path_factory):
 
 
 class Job:
-    """One command on a table of its own."""
+    """One command on a table of its own, which it reaches through a gate unless it is `on_disk`."""
 
     def __init__(self, kind, original, table, **flags):
         self.kind, self.original, self.table = kind, original, table
@@ -43,6 +45,9 @@ class Job:
             "mergecolumns": {"input": original / "input.parquet", "on": "id"},
             "ivf_pq": {"column": "v", "type": kind, "num_partitions": 8, "num_sub_vectors": 4},
         }.get(kind, {"column": "key", "type": kind})
+        if kind in ("ivf_flat", "ivf_sq"):
+            own |= {"column": "v", "num_partitions": 8}
+        self.on_disk = False
         self.flags = {"dataset": table, "threads": 1} | own | flags
         self.work = flags.get("work_dir", table / "_lancebeam")
         self.reset()
@@ -51,8 +56,18 @@ class Job:
         shutil.rmtree(self.table, ignore_errors=True)
         shutil.copytree(self.original / "t.lance", self.table, copy_function=os.link)
 
+    def call(self, command, *args, **flags):
+        if self.on_disk:
+            return command.json(*args, **flags)
+        with Gate(self.table.parent) as gate:
+            return command.json(*args, **gate.flags(**flags))
+
     def run(self, **flags):
-        return self.command.json(**self.flags | flags)
+        return self.call(self.command, **self.flags | flags)
+
+    def clean(self, **flags):
+        where = {name: self.flags[name] for name in ("dataset", "work_dir") if name in self.flags}
+        return [found["state"] for found in self.call(Command("buildindex"), "clean", **where, **flags)]
 
     @contextlib.contextmanager
     def started(self):
@@ -63,37 +78,20 @@ class Job:
             finally:
                 process.kill()
 
-    def finished_parts(self):
-        """The checkpoints of steps that made rows of the result."""
-        found = []
-        for path in self.work.glob("*/done/*"):
-            with contextlib.suppress(OSError, ValueError):
-                result = json.loads(path.read_text())["result"]
-                found += [path] if self.kind != "mergecolumns" or isinstance(result, list) else []
-        return found
+    def is_part(self, key, body):
+        """Whether a write is the checkpoint of a step that made rows of the result."""
+        return is_checkpoint(key, body) and (
+            self.kind != "mergecolumns" or isinstance(json.loads(body)["result"], list)
+        )
 
     @contextlib.contextmanager
-    def paused(self):
-        """Yields the job's process, stopped after it has finished some parts and before its commit."""
+    def paused(self, parts=3):
+        """Yields the job's process, held with that many parts finished. self.gate lets it go on."""
         # A vector index's samples and model come first.
-        wanted = len(self.finished_parts()) + (FRAGMENTS + 3 if self.kind == "ivf_pq" else 3)
-        for _ in range(10):
-            with self.started() as process:
-                while process.poll() is None:
-                    process.send_signal(signal.SIGCONT)
-                    time.sleep(0.001)
-                    process.send_signal(signal.SIGSTOP)
-                    if len(self.finished_parts()) >= wanted:
-                        break
-                if (
-                    process.poll() is None
-                    and self.version() == 1
-                    and not list(self.work.glob("*/*/*/outputs"))
-                ):
-                    yield process
-                    return
-            self.reset()
-        pytest.fail("the job was never caught midway")
+        before = FRAGMENTS + 1 if self.kind.startswith("ivf") else 0
+        with Gate(self.table.parent, self.is_part, before + parts) as self.gate:
+            with self.gate.holding(self.command.argv(**self.gate.flags(**self.flags))) as process:
+                yield process
 
     def crash(self):
         with self.paused() as process:
@@ -108,7 +106,7 @@ class Job:
         if self.kind == "mergecolumns":
             both = dataset.to_table(["key", "copy"])
             assert both["copy"].equals(both["key"])
-        elif self.kind == "ivf_pq":
+        elif self.kind.startswith("ivf"):
             for row in (0, ROWS // 2, ROWS - 1):
                 query = dataset.take([row], ["v"])["v"][0].as_py()
                 assert vectors.search(dataset, query, refine_factor=50)[0] == row
@@ -128,7 +126,9 @@ def job(request, original, tmp_path):
 
 
 @pytest.mark.parametrize("job", JOBS, indirect=True)
-def test_killed_at_random_moments(job, buildindex):
+def test_killed_at_random_moments(job):
+    """The clock only chooses the moments: all that is asserted holds for any."""
+    job.on_disk = True
     chance, began, kills = random.Random(SEED), time.monotonic(), 0
     job.run()
     duration = time.monotonic() - began
@@ -139,28 +139,41 @@ def test_killed_at_random_moments(job, buildindex):
         with job.started() as process:
             time.sleep(delay)
         if process.returncode == 0:
-            duration *= 0.9
+            duration *= 0.8
             continue
         assert process.returncode == -signal.SIGKILL
         kills += 1
         if chance.random() < 0.3:
-            buildindex("clean", dataset=job.table, remove=True)
+            job.clean(remove=True)
         if job.version() == 1:
             assert lance.dataset(job.table).count_rows("id >= 0") == ROWS
             job.run()
-        buildindex("clean", dataset=job.table, remove=True)
+        job.clean(remove=True)
         assert job.version() == 2 and not any(files_of(job.work).values())
         job.assert_right()
     count("kills", kills)
 
 
-@pytest.mark.parametrize("job", [*JOBS, "bitmap", "zonemap"], indirect=True)
+@pytest.mark.parametrize("job", [*JOBS, "bitmap", "zonemap", "ivf_flat", "ivf_sq"], indirect=True)
 def test_a_rerun_reuses_finished_parts(job):
     job.crash()
     # A vector part counts only under the very model that encoded it.
-    assert job.run()["rows_resumed"] > 0
+    resumed = job.run()["rows_resumed"]
+    assert resumed > 0 if job.kind == "mergecolumns" else resumed == 3 * ROWS // FRAGMENTS
     job.assert_right()
     job.assert_tidy()
+
+
+def test_a_rerun_of_train_reads_no_rows(original, tmp_path):
+    job = Job("ivf_pq", original, tmp_path / "t.lance", model=tmp_path / "model")
+    with Gate(tmp_path, lambda key, _: key == "model") as gate:
+        with gate.holding(job.command.argv("train", **gate.flags(**job.flags))):
+            assert any("/data/" in key for key in gate.read)
+    (trained,) = [path.read_bytes() for path in job.work.glob("*/files/*.model")]
+    with Gate(tmp_path) as gate:
+        job.command("train", **gate.flags(**job.flags))
+    assert not any("/data/" in key for key in gate.read)
+    assert (tmp_path / "model").read_bytes() == trained and not job.work.exists()
 
 
 @pytest.mark.parametrize("job", JOBS, indirect=True)
@@ -192,15 +205,9 @@ def test_parts_of_another_model_are_made_again(original, tmp_path):
 
 @pytest.mark.parametrize("job", JOBS, indirect=True)
 def test_ctrl_c_says_how_to_resume(job):
-    # So small a job may reach its commit before it hears the signal.
-    for _ in range(10):
-        job.reset()
-        with job.paused() as process:
-            process.send_signal(signal.SIGINT)
-            process.send_signal(signal.SIGCONT)
-            message = process.communicate(timeout=30)[1]
-        if process.returncode != 0:
-            break
+    with job.paused() as process:
+        process.send_signal(signal.SIGINT)
+        message = process.communicate(timeout=300)[1]
     assert process.returncode != 0 and job.version() == 1
     assert "interrupted" in message and "Run the same command again to resume" in message
     assert job.run()["rows_resumed"] > 0
@@ -208,33 +215,30 @@ def test_ctrl_c_says_how_to_resume(job):
 
 
 @pytest.mark.parametrize("job", JOBS, indirect=True)
-def test_a_twin_overtakes(job, buildindex):
+def test_a_twin_overtakes(job):
     with job.paused() as first:
         assert job.run()["rows_resumed"] == 0
-        first.send_signal(signal.SIGCONT)
-        message = first.communicate(timeout=60)[1]
+        job.gate.open()
+        message = first.communicate(timeout=300)[1]
     assert job.version() == (3 if first.returncode == 0 else 2), message
     job.assert_right()
-    buildindex("clean", dataset=job.table, remove=True)
+    job.clean(remove=True)
     job.assert_tidy()
 
 
 @pytest.mark.parametrize("job", ["btree", "mergecolumns"], indirect=True)
 def test_twins_side_by_side(job):
     with job.started() as first, job.started() as second:
-        messages = [process.communicate(timeout=60)[1] for process in (first, second)]
+        messages = [process.communicate(timeout=300)[1] for process in (first, second)]
     assert job.version() - 1 == [first.returncode, second.returncode].count(0) > 0, messages
     job.assert_right()
 
 
 @pytest.mark.parametrize("shared", [False, True])
-def test_clean(buildindex, original, tmp_path, shared):
+def test_clean(original, tmp_path, shared):
     where = {"work_dir": tmp_path / "work"} if shared else {}
     job = Job("btree", original, tmp_path / "t.lance", **where)
-
-    def clean(**flags):
-        return [found["state"] for found in buildindex.json("clean", dataset=job.table, **where, **flags)]
-
+    clean = job.clean
     if shared:
         Job("btree", original, tmp_path / "other.lance", **where).crash()
     for name in (
@@ -248,9 +252,7 @@ def test_clean(buildindex, original, tmp_path, shared):
 
     with job.paused():
         assert clean(remove=True) == ["running"]
-    (folder,) = {
-        path.parent.parent for path in job.finished_parts() if str(path.relative_to(tmp_path)) not in before
-    }
+    (folder,) = {path for path in job.work.iterdir() if str(path.relative_to(tmp_path)) not in before}
     planted = folder / "runs" / "stray" / "outputs" / "data" / "mine.lance"
     planted.parent.mkdir(parents=True)
     planted.touch()

@@ -1,10 +1,9 @@
 """Every pipeline on Flink and on Spark, with the table on S3 and pylance as the judge."""
 
+import contextlib
 import os
 import re
 import signal
-import subprocess
-import time
 import uuid
 
 import boto3
@@ -15,6 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 import tables
 import vectors
+from gate import Gate, is_checkpoint
 from judge import assert_agrees
 from manual import run_block, shell_blocks, write_readings
 
@@ -37,14 +37,18 @@ def keys_under(bucket, uri):
     return [item.key for item in bucket.objects.filter(Prefix=uri.removeprefix("s3://tables/"))]
 
 
-def start_and_wait_for_a_part(command, bucket, table, **flags):
-    process = subprocess.Popen(
-        command.argv(dataset=table, **flags), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    )
-    while not any("/done/" in key for key in keys_under(bucket, f"{table}/_lancebeam")):
-        assert process.poll() is None, process.communicate()
-        time.sleep(0.02)
-    return process
+@pytest.fixture
+def local_table(tmp_path):
+    tables.write(tmp_path / "t.lance", tables.rows(600_000), 12).delete("id % 10 = 0")
+    return tmp_path / "t.lance"
+
+
+@contextlib.contextmanager
+def held_after_a_part(command, engine, table):
+    with Gate(table.parent, is_checkpoint, after=1) as gate:
+        flags = gate.flags(credentials=False, dataset=table, column="id", type="btree")
+        with gate.holding(command.argv(**flags, **engine.flags(command))) as process:
+            yield gate, process, flags
 
 
 @pytest.mark.short
@@ -76,31 +80,30 @@ def test_a_loopback_worker_and_a_local_table(buildindex, engine, tmp_path):
     assert lance.dataset(tmp_path).version == 2
 
 
-def test_a_killed_worker_is_retried_and_there_is_one_commit(buildindex, engine, table, bucket):
-    process = start_and_wait_for_a_part(
-        buildindex, bucket, table, column="id", type="btree", **engine.flags(buildindex)
-    )
-    workers = engine.workers()
-    assert workers and lance.dataset(table).version == 2
-    for worker in workers:
-        os.kill(worker, signal.SIGKILL)
-    _, errors = process.communicate(timeout=600)
+def test_a_killed_worker_is_retried_and_there_is_one_commit(buildindex, engine, local_table):
+    with held_after_a_part(buildindex, engine, local_table) as (gate, process, _):
+        workers = engine.workers()
+        assert workers and lance.dataset(local_table).version == 2
+        for worker in workers:
+            os.kill(worker, signal.SIGKILL)
+        gate.open()
+        _, errors = process.communicate(timeout=600)
     assert process.returncode == 0, errors
-    assert lance.dataset(table).version == 3
-    assert_agrees(table, "id")
-    assert len({key.split("/")[2] for key in keys_under(bucket, f"{table}/_indices")}) == 1
+    assert lance.dataset(local_table).version == 3
+    assert_agrees(local_table, "id")
+    assert len(list(local_table.glob("_indices/*"))) == 1
 
 
-def test_ctrl_c_cancels_the_job_and_a_rerun_resumes(buildindex, engine, table, bucket):
-    flags = {"column": "id", "type": "btree", **engine.flags(buildindex)}
-    process = start_and_wait_for_a_part(buildindex, bucket, table, **flags)
-    process.send_signal(signal.SIGINT)
-    _, errors = process.communicate(timeout=60)
-    assert process.returncode == 1 and "interrupted" in errors and "resume" in errors
-    summary = buildindex.json(dataset=table, **flags)
+def test_ctrl_c_cancels_the_job_and_a_rerun_resumes(buildindex, engine, local_table):
+    with held_after_a_part(buildindex, engine, local_table) as (gate, process, flags):
+        process.send_signal(signal.SIGINT)
+        _, errors = process.communicate(timeout=300)
+        assert process.returncode == 1 and "interrupted" in errors and "resume" in errors
+        gate.open()
+        summary = buildindex.json(**flags, **engine.flags(buildindex))
     assert summary["version"] == 3 and summary["rows_resumed"] > 0
-    assert lance.dataset(table).version == 3
-    assert_agrees(table, "id")
+    assert lance.dataset(local_table).version == 3
+    assert_agrees(local_table, "id")
 
 
 def test_a_workers_error_reaches_the_user_as_its_cause(buildindex, engine, table, bucket):
