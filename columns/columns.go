@@ -23,6 +23,8 @@ type Options struct {
 	// Pinned says that the input's addresses come from the very version of the table
 	// that is given. Without it they are refused if any row may ever have moved.
 	Pinned bool
+
+	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
 
 // Input is a file, folder or glob of Parquet, Arrow IPC, CSV or JSON Lines, or a
@@ -43,6 +45,8 @@ type Input struct {
 	Encoding string
 	// Multiline says that rows may span lines, even if the first ones do not.
 	Multiline bool
+
+	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
 
 // Summary is the outcome of a merge.

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lancebeam/lancebeam/internal/input"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/newcolumns"
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -18,29 +19,18 @@ import (
 
 const writerMemory = 128 << 20
 
-// Merged is a fragment's new data file, which is not committed.
-type Merged struct {
-	File lanceio.ColumnFile
-	// Schema has the file's columns.
-	Schema *arrow.Schema
-	// Basis is for the operation that commits the file.
-	Basis []int32
-	// RowsMatched counts the fragment's rows that got values.
-	RowsMatched int64
-}
-
 // MergeFragment joins one fragment with rows, and writes one new data file. It
 // holds the fragment's keys and its matched values in memory, and skips the rows
 // that belong to other fragments. The caller releases rows.
 //
 // table may be an excerpt. maxFieldID is the whole table's
 // [lanceio.Table.MaxFieldID], so that all callers give new columns the same ids.
-// Commit the files of all fragments in one [lanceio.AddColumns], or for an update
-// [lanceio.ReplaceColumns]. Lance's clean-up removes them after seven days.
+// Pass the results for all fragments to [Commit]. Lance's clean-up removes their
+// files if they are not committed within seven days.
 func MergeFragment(
 	ctx context.Context, table *lanceio.Table, fragmentID uint32, rows array.RecordReader, maxFieldID int32, options Options,
 ) (Merged, error) {
-	request := newcolumns.Request{Table: table, On: options.On, Update: options.Update, Types: options.Types, MaxFieldID: maxFieldID}
+	request := newcolumns.Request{Table: (*lance.Table)(table), On: options.On, Update: options.Update, Types: options.Types, MaxFieldID: maxFieldID}
 	if err := request.Check(); err != nil {
 		return Merged{}, err
 	}
@@ -52,7 +42,7 @@ func MergeFragment(
 	if err != nil {
 		return Merged{}, err
 	}
-	j := fragmentJoin{table: table, slots: map[string]*slot{}}
+	j := fragmentJoin{table: request.Table, slots: map[string]*slot{}}
 	if j.Target, err = plan.Open(); err != nil {
 		return Merged{}, err
 	}
@@ -67,8 +57,8 @@ func MergeFragment(
 
 type fragmentJoin struct {
 	*newcolumns.Target
-	table    *lanceio.Table
-	fragment lanceio.Fragment
+	table    *lance.Table
+	fragment lance.Fragment
 	// slots has one entry for each key, and byOffset the same for each live row.
 	slots    map[string]*slot
 	byOffset []*slot
@@ -80,7 +70,7 @@ type slot struct{ values []byte }
 func (j *fragmentJoin) readKeys(ctx context.Context, id uint32) error {
 	j.fragment, _ = j.table.Fragment(id)
 	j.byOffset = make([]*slot, j.fragment.PhysicalRows)
-	rows, err := j.table.Scan(ctx, lanceio.ScanOptions{Columns: j.KeyColumns(), Rows: []lanceio.FragmentRows{{Fragment: id}}})
+	rows, err := j.table.Scan(ctx, lance.ScanOptions{Columns: j.KeyColumns(), Rows: []lance.FragmentRows{{Fragment: id}}})
 	if err != nil {
 		return err
 	}
@@ -118,23 +108,24 @@ func (j *fragmentJoin) write(ctx context.Context) (merged Merged, _ error) {
 	if err != nil {
 		return merged, err
 	}
-	file := lanceio.ColumnFile{Fragment: j.fragment.ID, Name: uuid.NewString() + ".lance", Rows: j.fragment.PhysicalRows}
+	file := lance.ColumnFile{Fragment: j.fragment.ID, Name: uuid.NewString() + ".lance", Rows: j.fragment.PhysicalRows}
 	out, err := root.Join(manifest.DataDir, file.Name).Create(ctx, store.Durable)
 	if err != nil {
 		return merged, err
 	}
 	defer out.Abort()
-	filler, err := j.NewFiller(ctx, j.table, newcolumns.Stretch{Fragment: file.Fragment, RowRange: lanceio.RowRange{End: file.Rows}}, out, writerMemory)
+	filler, err := j.NewFiller(ctx, j.table, newcolumns.Stretch{Fragment: file.Fragment, RowRange: lance.RowRange{End: file.Rows}}, out, writerMemory)
 	if err != nil {
 		return merged, err
 	}
 	defer filler.Release()
+	var matched int64
 	for offset, s := range j.byOffset {
 		if s != nil && s.values != nil {
 			if err := filler.Set(int64(offset), s.values); err != nil {
 				return merged, err
 			}
-			merged.RowsMatched++
+			matched++
 		}
 	}
 	if file.Changed, err = filler.Finish(); err != nil {
@@ -145,6 +136,8 @@ func (j *fragmentJoin) write(ctx context.Context) (merged Merged, _ error) {
 		return merged, err
 	}
 	file.Size, file.FieldIDs = written.Size, written.FieldIDs
-	merged.File, merged.Schema, merged.Basis = file, j.Columns, j.Basis
-	return merged, out.Commit()
+	if err := out.Commit(); err != nil {
+		return merged, err
+	}
+	return newMerged(j.table.Version(), j.Plan, file, matched)
 }

@@ -1,13 +1,15 @@
 package columns_test
 
 import (
+	"bytes"
+	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/columns"
@@ -33,17 +35,31 @@ func TestFragmentsMergedApartCommitTogether(t *testing.T) {
 	_, err = merge(0, `[{"id":2,"tag":"a"},{"id":2,"tag":"b"}]`)
 	require.ErrorContains(t, err, "whose id is 2")
 
-	change := lanceio.AddColumns{MaxFieldID: table.MaxFieldID()}
+	var all []columns.Merged
 	for fragment, matched := range []int64{2, 1} {
 		merged, err := merge(uint32(fragment), `[{"id":3,"tag":"three"},{"id":null,"tag":"x"},{"id":4,"tag":"gone"},{"id":2,"tag":"two"}]`)
 		require.NoError(t, err)
 		require.Equal(t, matched, merged.RowsMatched)
-		change.Schema, change.Basis, change.Files = merged.Schema, merged.Basis, append(change.Files, merged.File)
+		all = append(all, merged)
 	}
-	txn := lanceio.Transaction{ID: uuid.NewString(), Operation: change}
+	message, err := json.Marshal(all)
+	require.NoError(t, err)
+	all = nil
+	require.NoError(t, json.Unmarshal(message, &all))
+
+	other := slices.Clone(all)
+	other[1].Details = bytes.Replace(other[1].Details, []byte(`"update":false`), []byte(`"update":true`), 1)
+	_, err = columns.Commit(ctx, table, other)
+	require.ErrorContains(t, err, "different columns or options")
+
+	var committed *lanceio.Table
 	for range 2 {
-		_, err = table.Commit(ctx, txn)
+		committed, err = columns.Commit(ctx, table, all)
 		require.NoError(t, err)
+		require.Equal(t, table.Version()+1, committed.Version())
+		slices.Reverse(all)
 	}
+	_, err = columns.Commit(ctx, committed, all)
+	require.ErrorContains(t, err, "was merged in version")
 	oracle.Python(t, "testdata/fragments.py", path, "check")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -21,6 +22,11 @@ import (
 // It refuses segments that overlap each other or part of an existing one, mix
 // types or columns, lack files, or were built from data that has changed since.
 func Commit(ctx context.Context, table *lanceio.Table, name string, segments []Segment) (*lanceio.Table, error) {
+	committed, err := commit(ctx, (*lance.Table)(table), name, segments)
+	return (*lanceio.Table)(committed), err
+}
+
+func commit(ctx context.Context, table *lance.Table, name string, segments []Segment) (*lance.Table, error) {
 	if name == "" || len(segments) == 0 {
 		return nil, errors.New("a commit needs an index name and at least one segment")
 	}
@@ -28,10 +34,10 @@ func Commit(ctx context.Context, table *lanceio.Table, name string, segments []S
 	if err != nil {
 		return nil, err
 	}
-	var change lanceio.CreateIndex
-	var given []lanceio.IndexSegment
+	var change lance.CreateIndex
+	var given []lance.IndexSegment
 	for _, segment := range segments {
-		i := slices.IndexFunc(existing, func(s lanceio.IndexSegment) bool { return s.UUID == segment.UUID })
+		i := slices.IndexFunc(existing, func(s lance.IndexSegment) bool { return s.UUID == segment.UUID })
 		switch {
 		case i < 0:
 			added, err := unchanged(ctx, table, segment)
@@ -50,8 +56,8 @@ func Commit(ctx context.Context, table *lanceio.Table, name string, segments []S
 	if err != nil {
 		return nil, err
 	}
-	existing = slices.DeleteFunc(existing, func(s lanceio.IndexSegment) bool { return s.Name != name })
-	var kept []lanceio.IndexSegment
+	existing = slices.DeleteFunc(existing, func(s lance.IndexSegment) bool { return s.Name != name })
+	var kept []lance.IndexSegment
 	if change.Remove, kept, err = coverage.Displace(existing, covered); err != nil {
 		return nil, err
 	}
@@ -65,27 +71,26 @@ func Commit(ctx context.Context, table *lanceio.Table, name string, segments []S
 	if err := checkStale(ctx, table, kind, stored, segments, change.Add); err != nil {
 		return nil, err
 	}
-	return table.Commit(ctx, lanceio.Transaction{Operation: change})
+	return table.Commit(ctx, lance.Transaction{Operation: change})
 }
 
 // unchanged returns a segment's metadata, if it is still right for table.
-func unchanged(ctx context.Context, table *lanceio.Table, s Segment) (lanceio.IndexSegment, error) {
+func unchanged(ctx context.Context, table *lance.Table, s Segment) (lance.IndexSegment, error) {
 	if err := s.check(); err != nil {
-		return lanceio.IndexSegment{}, err
+		return lance.IndexSegment{}, err
 	}
 	if _, ok := table.ColumnByID(s.FieldID); !ok {
-		return lanceio.IndexSegment{}, fmt.Errorf("segment %s is on column %q, which the table no longer has", s.UUID, s.Column)
+		return lance.IndexSegment{}, fmt.Errorf("segment %s is on column %q, which the table no longer has", s.UUID, s.Column)
 	}
-	origin := coverage.Origin{Version: s.StampedAt, FieldID: s.FieldID, Fragments: s.Fragments, Stamps: s.Stamps}
-	changes, err := origin.Changes(ctx, table)
+	changes, err := described(s).Origin().Changes(ctx, table)
 	if err == nil && len(changes) > 0 {
 		err = fmt.Errorf("the data of segment %s has changed since version %d, so build it again: %s", s.UUID, s.StampedAt, changes[0])
 	}
-	return s.Metadata(), err
+	return described(s).Metadata(), err
 }
 
 // checkFit checks that segments can form one index, and that the first n have their files.
-func checkFit(ctx context.Context, table *lanceio.Table, segments []lanceio.IndexSegment, n int) (indexkind.Kind, []indexkind.Stored, error) {
+func checkFit(ctx context.Context, table *lance.Table, segments []lance.IndexSegment, n int) (indexkind.Kind, []indexkind.Stored, error) {
 	kind, ok := kinds.Of(segments[0])
 	if !ok {
 		return nil, nil, fmt.Errorf("segment %s is of type %s, which cannot be checked here", segments[0].UUID, kinds.NameOf(segments[0]))
@@ -101,7 +106,7 @@ func checkFit(ctx context.Context, table *lanceio.Table, segments []lanceio.Inde
 // checkStale refuses to put a segment beside one that covers rows for which it
 // may hold old entries. all is the index as it would be.
 func checkStale(
-	ctx context.Context, table *lanceio.Table, kind indexkind.Kind, all []indexkind.Stored, given []Segment, added []lanceio.IndexSegment,
+	ctx context.Context, table *lance.Table, kind indexkind.Kind, all []indexkind.Stored, given []Segment, added []lance.IndexSegment,
 ) error {
 	stale, err := coverage.NewStale(ctx, table, kind, added[0].Name, added[0].FieldIDs[0])
 	if err != nil {
@@ -141,9 +146,11 @@ func checkStale(
 // Drop removes an index, and returns the new version. Its files stay for older
 // versions, until Lance's clean-up removes those.
 func Drop(ctx context.Context, table *lanceio.Table, name string) (*lanceio.Table, error) {
-	segments, err := coverage.Existing(ctx, table, name)
+	read := (*lance.Table)(table)
+	segments, err := coverage.Existing(ctx, read, name)
 	if err != nil {
 		return nil, err
 	}
-	return table.Commit(ctx, lanceio.Transaction{Operation: lanceio.CreateIndex{Remove: segments}})
+	committed, err := read.Commit(ctx, lance.Transaction{Operation: lance.CreateIndex{Remove: segments}})
+	return (*lanceio.Table)(committed), err
 }

@@ -33,6 +33,8 @@ type Options struct {
 	Uncommitted bool
 
 	Settings
+
+	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
 
 // Settings tunes an index. A zero field takes its default.

@@ -9,6 +9,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancebeam/lancebeam/internal/coverage"
+	"github.com/lancebeam/lancebeam/internal/descriptor"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -28,11 +30,15 @@ type Info struct {
 
 // List returns a table's indexes, by name.
 func List(ctx context.Context, table *lanceio.Table) ([]Info, error) {
+	return list(ctx, (*lance.Table)(table))
+}
+
+func list(ctx context.Context, table *lance.Table) ([]Info, error) {
 	segments, err := coverage.Segments(ctx, table)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(segments, func(a, b lanceio.IndexSegment) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(segments, func(a, b lance.IndexSegment) int { return strings.Compare(a.Name, b.Name) })
 	indexes := []Info{}
 	// Some releases wrote segments that overlap, and a fragment counts once.
 	var covered *roaring.Bitmap
@@ -40,7 +46,7 @@ func List(ctx context.Context, table *lanceio.Table) ([]Info, error) {
 		if err := coverage.Complete(ctx, table, &metadata); err != nil {
 			return nil, err
 		}
-		segment := Describe(table, metadata)
+		segment := Segment(descriptor.Describe[File](table, metadata))
 		if len(indexes) == 0 || indexes[len(indexes)-1].Name != segment.Name {
 			covered = roaring.New()
 			indexes = append(indexes, Info{

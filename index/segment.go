@@ -6,15 +6,13 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/google/uuid"
 
-	"github.com/lancebeam/lancebeam/internal/coverage"
-	"github.com/lancebeam/lancebeam/internal/kinds"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/descriptor"
 )
 
-const segmentFormat = 1
+// described gives a [Segment] the methods that are not public.
+type described = descriptor.Segment[File]
 
 // Segment describes a segment's files and what they were built from. It is all
 // that a merge or a commit needs, and goes to JSON or bytes and back.
@@ -53,46 +51,6 @@ type File struct {
 	Size int64  `json:"size"`
 }
 
-// Describe returns the description of a segment that is right for the given
-// version of its table, such as one that [lanceio.Table.Indexes] returned.
-func Describe(table *lanceio.Table, segment lanceio.IndexSegment) Segment {
-	s := Segment{
-		Format: segmentFormat, UUID: segment.UUID, Name: segment.Name, Type: kinds.NameOf(segment), FieldID: -1,
-		DatasetVersion: segment.TableVersion, Fragments: []uint32{}, Files: []File{},
-		IndexVersion: segment.IndexVersion, DetailsURL: segment.DetailsURL, Details: append([]byte{}, segment.Details...),
-		CreatedAt: segment.CreatedAt.UTC(), BaseID: segment.BaseID, Stamps: []string{}, StampedAt: table.Version(),
-	}
-	if len(segment.FieldIDs) > 0 {
-		column, _ := table.ColumnByID(segment.FieldIDs[0])
-		s.FieldID, s.Column = segment.FieldIDs[0], column.Path
-	}
-	if segment.Fragments != nil {
-		for id := range roaring.Values(segment.Fragments) {
-			if _, exists := table.Fragment(id); exists {
-				s.Fragments, s.Stamps = append(s.Fragments, id), append(s.Stamps, coverage.Stamp(table, id, s.FieldID))
-			}
-		}
-	}
-	s.Rows = coverage.LiveRows(table, s.Fragments)
-	for _, file := range segment.Files {
-		s.Files = append(s.Files, File(file))
-	}
-	return s
-}
-
-// Metadata returns the segment as a table records it.
-func (s Segment) Metadata() lanceio.IndexSegment {
-	m := lanceio.IndexSegment{
-		UUID: s.UUID, Name: s.Name, FieldIDs: []int32{s.FieldID}, TableVersion: s.DatasetVersion,
-		Fragments: roaring.BitmapOf(s.Fragments...), DetailsURL: s.DetailsURL, Details: s.Details,
-		IndexVersion: s.IndexVersion, CreatedAt: s.CreatedAt, BaseID: s.BaseID,
-	}
-	for _, file := range s.Files {
-		m.Files = append(m.Files, lanceio.IndexFile(file))
-	}
-	return m
-}
-
 // Bytes returns the size of the segment's files.
 func (s Segment) Bytes() (size int64) {
 	for _, file := range s.Files {
@@ -112,8 +70,8 @@ func (s *Segment) UnmarshalJSON(data []byte) error {
 	type fields Segment
 	var read fields
 	err := json.Unmarshal(data, &read)
-	if read.Format > segmentFormat {
-		return fmt.Errorf("the segment has format %d, and this release reads up to %d: upgrade it", read.Format, segmentFormat)
+	if read.Format > descriptor.Format {
+		return fmt.Errorf("the segment has format %d, and this release reads up to %d: upgrade it", read.Format, descriptor.Format)
 	}
 	if err != nil {
 		return fmt.Errorf("not a segment: %w", err)

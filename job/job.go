@@ -27,6 +27,8 @@ type Options struct {
 	Progress func(Progress)
 	// Note, if set, is told of choices that the job made and the user may not expect.
 	Note func(message string)
+
+	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
 
 // Progress is how far one stage of a job has come, in rows.

@@ -2,9 +2,9 @@
 // in object stores.
 //
 // [Open] returns one version of a table, which never changes and is safe for
-// concurrent use. [Table.Scan] reads it as Arrow batches. [Create],
-// [Table.Append] and [Table.Commit] each return the version that they made, and
-// are safe beside other writers, stock Lance among them.
+// concurrent use. [Table.Scan] reads it as Arrow batches. [Create] and
+// [Table.Append] each return the version that they made, and are safe beside
+// other writers, stock Lance among them.
 //
 // A table is a list of fragments. Each has a fixed number of physical rows,
 // some of which may be marked as deleted. A row's address is its fragment's id
@@ -12,26 +12,23 @@
 // same number, unless the table has stable row ids, which survive updates and
 // compaction.
 //
-// To spread a read over machines, give each worker an [Excerpt].
+// To spread a read over machines, give each worker an [Excerpt]. To read with a
+// filter, see package splits.
 package lanceio
 
-import (
-	"errors"
+import "github.com/lancebeam/lancebeam/internal/lance"
 
-	"github.com/lancebeam/lancebeam/internal/conflict"
-)
-
-// Test for these errors with [errors.Is].
+// Every package of this module reports these errors. Test for them with [errors.Is].
 var (
-	// ErrNotFound means that there is no such table, version, tag, branch or commit.
-	ErrNotFound = errors.New("not found")
+	// ErrNotFound means that there is no such table, version, tag or branch.
+	ErrNotFound = lance.ErrNotFound
 	// ErrConflict means that another writer got in the way and nothing was
 	// committed. Doing the work again on the newest version can succeed.
-	ErrConflict = conflict.ErrConflict
+	ErrConflict = lance.ErrConflict
 	// ErrIncompatible means that nothing was committed, because another writer
 	// overwrote or restored the table, or dropped a column that the change needs.
-	ErrIncompatible = conflict.ErrIncompatible
+	ErrIncompatible = lance.ErrIncompatible
 	// ErrCommitUnknown means that the commit may or may not exist, so its files
-	// must stay. Repeating it with the same transaction id is safe.
-	ErrCommitUnknown = errors.New("the outcome of the commit is unknown")
+	// must stay. The table's newest version tells which.
+	ErrCommitUnknown = lance.ErrCommitUnknown
 )

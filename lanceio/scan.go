@@ -1,31 +1,25 @@
 package lanceio
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"runtime"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/lancebeam/lancebeam/internal/lancefile"
-	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
+// The columns that every table has besides its own. Both are uint64.
 const (
-	defaultBatchRows  = 64 << 10
-	defaultBatchBytes = 16 << 20
-	// bucketReadAhead is the least number of batches in flight from an object store.
-	bucketReadAhead = 4
+	RowID      = "_rowid"
+	RowAddress = "_rowaddr"
 )
 
 // ScanOptions says what to read. The zero value reads the whole table.
 type ScanOptions struct {
-	// Columns are names or paths as for [Table.Column], and may include [RowID]
-	// and [RowAddress]. A nested field comes as a flat column named by its path,
-	// and is null wherever a parent is. Empty means all of the table's own.
+	// Columns are names, or paths to nested fields such as address.city, and may
+	// include [RowID] and [RowAddress]. In a path, a name with a dot goes between
+	// backquotes. A nested field comes as a flat column named by its path, and is
+	// null wherever a parent is. Empty means all of the table's own.
 	Columns []string
 	// Rows are read in the order given. Nil means all fragments.
 	Rows []FragmentRows
@@ -40,6 +34,8 @@ type ScanOptions struct {
 	// Parallelism is how many batches are decoded at once, by default one for each
 	// core. With 1, local files are read in the caller's goroutine.
 	Parallelism int
+
+	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
 
 // FragmentRows is some rows of one fragment.
@@ -57,80 +53,24 @@ type RowRange struct {
 // Scan reads rows in order. A batch is never empty and never spans fragments.
 // The caller must release the reader, and check its Err after the last batch.
 func (t *Table) Scan(ctx context.Context, options ScanOptions) (array.RecordReader, error) {
-	if options.BatchRows < 0 || options.BatchBytes < 0 || options.Parallelism < 0 {
-		return nil, errors.New("batch sizes and parallelism cannot be negative")
-	}
-	outputs, err := t.project(options.Columns)
-	if err != nil {
-		return nil, err
-	}
-	targets, err := t.targets(options.Rows)
-	if err != nil {
-		return nil, err
-	}
-	fields := make([]arrow.Field, len(outputs))
-	for i, o := range outputs {
-		fields[i] = o.field
-	}
-	metadata := arrow.MetadataFrom(t.schema.Metadata)
-	s := &scanner{
-		schema: arrow.NewSchema(fields, &metadata), targets: targets,
-		width: cmp.Or(options.Parallelism, runtime.GOMAXPROCS(0)),
-		sizer: newBatchSizer(int64(cmp.Or(options.BatchRows, defaultBatchRows)), cmp.Or(options.BatchBytes, defaultBatchBytes), fields),
-		open: func(ctx context.Context, f *tablepb.Fragment) (*fragmentReader, error) {
-			return t.openFragment(ctx, f, outputs, options.IncludeDeleted)
-		},
-	}
-	if !t.root.IsLocal() {
-		s.width = max(s.width, bucketReadAhead)
-	}
-	s.ctx, s.cancel = context.WithCancel(ctx)
-	s.Retain()
-	return s, nil
+	return t.inner().Scan(ctx, lance.ScanOptions{
+		Columns: options.Columns, Rows: convert(options.Rows, FragmentRows.inner), IncludeDeleted: options.IncludeDeleted,
+		BatchRows: options.BatchRows, BatchBytes: options.BatchBytes, Parallelism: options.Parallelism,
+	})
 }
 
-// target is the rows wanted of one fragment. No range is empty.
-type target struct {
-	fragment *tablepb.Fragment
-	ranges   []lancefile.Range
+func (f FragmentRows) inner() lance.FragmentRows {
+	return lance.FragmentRows{Fragment: f.Fragment, Ranges: convert(f.Ranges, func(r RowRange) lance.RowRange { return lance.RowRange(r) })}
 }
 
-func (t *Table) targets(rows []FragmentRows) ([]target, error) {
-	if rows == nil {
-		for _, f := range t.manifest.Fragments {
-			rows = append(rows, FragmentRows{Fragment: uint32(f.Id)})
-		}
+// convert keeps nil apart from empty: one means all, and the other none.
+func convert[From, To any](from []From, each func(From) To) []To {
+	if from == nil {
+		return nil
 	}
-	var targets []target
-	for _, wanted := range rows {
-		f, err := t.fragment(wanted.Fragment)
-		if err != nil {
-			return nil, err
-		}
-		ranges, err := checkRanges(wanted.Ranges, int64(f.PhysicalRows))
-		if err != nil {
-			return nil, inFragment(f, err)
-		}
-		if len(ranges) > 0 {
-			targets = append(targets, target{f, ranges})
-		}
+	to := make([]To, len(from))
+	for i, value := range from {
+		to[i] = each(value)
 	}
-	return targets, nil
-}
-
-func checkRanges(wanted []RowRange, rows int64) ([]lancefile.Range, error) {
-	if wanted == nil {
-		wanted = []RowRange{{0, rows}}
-	}
-	var ranges []lancefile.Range
-	var previous int64
-	for _, r := range wanted {
-		if r.Start < previous || r.End < r.Start || r.End > rows {
-			return nil, fmt.Errorf("rows %d to %d are out of order, or outside its %d rows", r.Start, r.End, rows)
-		}
-		if previous = r.End; r.Start < r.End {
-			ranges = append(ranges, lancefile.Range(r))
-		}
-	}
-	return ranges, nil
+	return to
 }

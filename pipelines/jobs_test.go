@@ -22,7 +22,6 @@ import (
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
 	"github.com/lancebeam/lancebeam/splits"
-	"github.com/lancebeam/lancebeam/transforms"
 )
 
 // firstVersion is the version that testdata/stock.py leaves a table at.
@@ -72,7 +71,7 @@ func export(ctx context.Context, table *lanceio.Table, s site) error {
 	if err != nil {
 		return err
 	}
-	summary, err := pipelines.ExportSplits(ctx, plan.Splits, transforms.ExportOptions{Folder: s.path("out"), Format: "parquet"}, pipelines.Options{})
+	summary, err := pipelines.ExportSplits(ctx, plan.Splits, splits.ExportOptions{Folder: s.path("out"), Format: "parquet"}, pipelines.Options{})
 	return checkReport(err, len(summary.Files) == len(plan.Splits), summary)
 }
 

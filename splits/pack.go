@@ -6,7 +6,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // slack keeps rounding errors from adding a split.
@@ -133,7 +133,7 @@ func (k *packer) finish() error {
 		return err
 	}
 	for _, p := range k.open.pieces {
-		var ranges []lanceio.RowRange
+		var ranges []lance.RowRange
 		for start, end := range p.bitmap().Ranges() {
 			if b.ranges+len(ranges) == maxRanges {
 				b.add(p.candidate, ranges)
@@ -142,7 +142,7 @@ func (k *packer) finish() error {
 				}
 				ranges = ranges[:0]
 			}
-			ranges = append(ranges, lanceio.RowRange{Start: int64(start), End: int64(end)})
+			ranges = append(ranges, lance.RowRange{Start: int64(start), End: int64(end)})
 		}
 		b.add(p.candidate, ranges)
 	}
@@ -169,7 +169,7 @@ type builder struct {
 	ranges  int
 }
 
-func (b *builder) add(c *candidate, ranges []lanceio.RowRange) {
+func (b *builder) add(c *candidate, ranges []lance.RowRange) {
 	if len(ranges) == 0 {
 		return
 	}
@@ -185,7 +185,7 @@ func (b *builder) add(c *candidate, ranges []lanceio.RowRange) {
 
 func (k *packer) seal(b *builder, bytes float64) (Split, error) {
 	s := Split{
-		Format: Format, Table: k.table.URI(), Version: k.table.Version(), StorageOptions: k.table.StorageOptions(),
+		Format: splitFormat, Table: k.table.URI(), Version: k.table.Version(), StorageOptions: k.table.StorageOptions(),
 		Rows: b.rows, Bytes: int64(math.Round(bytes)), Columns: k.Columns, Scans: b.scans,
 	}
 	if len(s.StorageOptions) == 0 {
@@ -195,7 +195,7 @@ func (k *packer) seal(b *builder, bytes float64) (Split, error) {
 		s.Manifest = k.splits[len(k.splits)-1].Manifest
 		return s, nil
 	}
-	excerpt, err := k.table.Excerpt(b.ids, append(b.columns, lanceio.RowID))
+	excerpt, err := k.table.Excerpt(b.ids, append(b.columns, lance.RowID))
 	s.Manifest, k.lastIDs = deflate(excerpt.Manifest), b.ids
 	return s, err
 }

@@ -15,13 +15,14 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/filter"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/prune"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 const (
-	// DefaultMaxBytes is the size of a split when no limit is given.
-	DefaultMaxBytes = 128 << 20
+	// defaultMaxBytes is the size of a split when no limit is given.
+	defaultMaxBytes = 128 << 20
 	// fragmentsAtOnce hides the wait for each fragment's metadata.
 	fragmentsAtOnce = 32
 )
@@ -33,12 +34,21 @@ type Options struct {
 	// Columns are as for [lanceio.ScanOptions]. Empty means all of the table's own.
 	Columns []string
 	// MaxRows and MaxBytes each limit a split, unless they are zero. If both are,
-	// the limit is [DefaultMaxBytes].
+	// the limit is 128 MiB.
 	MaxRows, MaxBytes int64
+
+	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
 
 // Index is an index that planning searched.
-type Index = prune.Index
+type Index struct {
+	Name   string `json:"name"`
+	Type   string `json:"type"`
+	Column string `json:"column"`
+	// Segments were searched, and answered for Fragments.
+	Segments  int `json:"segments"`
+	Fragments int `json:"fragments"`
+}
 
 // Result is a plan.
 type Result struct {
@@ -49,11 +59,11 @@ type Result struct {
 
 // Plan divides a scan into splits. The same table and options give the same plan.
 func Plan(ctx context.Context, table *lanceio.Table, options Options) (Result, error) {
-	p, err := newPlanner(ctx, table, options)
+	p, err := newPlanner(ctx, (*lance.Table)(table), options)
 	if err != nil {
 		return Result{}, err
 	}
-	pruner, err := prune.Search(ctx, table, p.filter)
+	pruner, err := prune.Search(ctx, p.table, p.filter)
 	if err != nil {
 		return Result{}, err
 	}
@@ -61,14 +71,18 @@ func Plan(ctx context.Context, table *lanceio.Table, options Options) (Result, e
 	if err != nil {
 		return Result{}, err
 	}
-	all, err := p.pack(candidates)
-	return Result{Splits: all, Indexes: pruner.Indexes}, err
+	var result Result
+	for _, searched := range pruner.Indexes {
+		result.Indexes = append(result.Indexes, Index(searched))
+	}
+	result.Splits, err = p.pack(candidates)
+	return result, err
 }
 
 // Schema checks the options without any I/O, and returns the schema of the rows
 // that their splits give.
 func Schema(ctx context.Context, table *lanceio.Table, options Options) (*arrow.Schema, error) {
-	p, err := newPlanner(ctx, table, options)
+	p, err := newPlanner(ctx, (*lance.Table)(table), options)
 	if err != nil {
 		return nil, err
 	}
@@ -77,19 +91,19 @@ func Schema(ctx context.Context, table *lanceio.Table, options Options) (*arrow.
 
 type planner struct {
 	Options
-	table  *lanceio.Table
+	table  *lance.Table
 	filter *filter.Filter
 	schema *arrow.Schema
 	// refines holds one *refine for each list of terms, which fragments share.
 	refines sync.Map
 }
 
-func newPlanner(ctx context.Context, table *lanceio.Table, options Options) (p *planner, err error) {
+func newPlanner(ctx context.Context, table *lance.Table, options Options) (p *planner, err error) {
 	p = &planner{Options: options, table: table}
 	if p.MaxRows < 0 || p.MaxBytes < 0 {
 		return nil, failure.Usagef("the limits of a split cannot be negative")
 	} else if p.MaxRows == 0 && p.MaxBytes == 0 {
-		p.MaxBytes = DefaultMaxBytes
+		p.MaxBytes = defaultMaxBytes
 	}
 	if p.filter, err = filter.Compile(p.Filter, table.Schema()); err != nil {
 		return nil, failure.Mark(err, failure.ErrUsage)
@@ -110,11 +124,11 @@ func newPlanner(ctx context.Context, table *lanceio.Table, options Options) (p *
 	return p, failure.Mark(err, failure.ErrUsage)
 }
 
-func schemaOf(ctx context.Context, table *lanceio.Table, columns []string) (*arrow.Schema, error) {
+func schemaOf(ctx context.Context, table *lance.Table, columns []string) (*arrow.Schema, error) {
 	if len(columns) == 0 {
 		return nil, errors.New("the table has no columns")
 	}
-	nothing, err := table.Scan(ctx, lanceio.ScanOptions{Columns: columns, Rows: []lanceio.FragmentRows{}})
+	nothing, err := table.Scan(ctx, lance.ScanOptions{Columns: columns, Rows: []lance.FragmentRows{}})
 	if err != nil {
 		return nil, err
 	}
@@ -199,7 +213,7 @@ func (p *planner) measure(ctx context.Context, c *candidate) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	sizes, err := p.table.WeighRows(ctx, c.id, c.refine.stored, cmp.Or(p.MaxBytes, DefaultMaxBytes))
+	sizes, err := p.table.WeighRows(ctx, c.id, c.refine.stored, cmp.Or(p.MaxBytes, defaultMaxBytes))
 	for _, size := range sizes {
 		if rows := c.rows.CardinalityInRange(uint64(size.Rows.Start), uint64(size.Rows.End)); rows > 0 {
 			c.stretches = append(c.stretches, stretch{int64(rows), c.refine.idBytes + float64(size.Bytes)/float64(size.Rows.End-size.Rows.Start)})

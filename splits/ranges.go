@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -22,7 +23,7 @@ const (
 	maxOffset = 1 << 32
 )
 
-func newFragment(id uint32, ranges []lanceio.RowRange) Fragment {
+func newFragment(id uint32, ranges []lance.RowRange) Fragment {
 	f := Fragment{ID: id}
 	if len(ranges) <= plainRanges {
 		for _, r := range ranges {
@@ -43,6 +44,15 @@ func newFragment(id uint32, ranges []lanceio.RowRange) Fragment {
 
 // RowRanges returns the fragment's rows, in order, whichever way they are stored.
 func (f Fragment) RowRanges() ([]lanceio.RowRange, error) {
+	inner, err := f.rowRanges()
+	var ranges []lanceio.RowRange
+	for _, r := range inner {
+		ranges = append(ranges, lanceio.RowRange(r))
+	}
+	return ranges, err
+}
+
+func (f Fragment) rowRanges() ([]lance.RowRange, error) {
 	ranges, err := f.decode()
 	if err != nil {
 		return nil, fmt.Errorf("fragment %d: %w", f.ID, err)
@@ -57,7 +67,7 @@ func (f Fragment) RowRanges() ([]lanceio.RowRange, error) {
 	return ranges, nil
 }
 
-func (f Fragment) decode() (ranges []lanceio.RowRange, _ error) {
+func (f Fragment) decode() (ranges []lance.RowRange, _ error) {
 	switch {
 	case (len(f.Ranges) == 0) == (len(f.Packed) == 0):
 		return nil, errors.New(`it must have either "ranges" or "packed"`)
@@ -68,12 +78,12 @@ func (f Fragment) decode() (ranges []lanceio.RowRange, _ error) {
 		if len(pair) != 2 {
 			return nil, fmt.Errorf("a range is two numbers, not %d", len(pair))
 		}
-		ranges = append(ranges, lanceio.RowRange{Start: pair[0], End: pair[1]})
+		ranges = append(ranges, lance.RowRange{Start: pair[0], End: pair[1]})
 	}
 	return ranges, nil
 }
 
-func unpack(packed []byte) ([]lanceio.RowRange, error) {
+func unpack(packed []byte) ([]lance.RowRange, error) {
 	data, err := inflate(packed, maxRanges*2*binary.MaxVarintLen32)
 	if err != nil {
 		return nil, fmt.Errorf("its packed ranges: %w", err)
@@ -86,7 +96,7 @@ func unpack(packed []byte) ([]lanceio.RowRange, error) {
 	if numbers == 0 || numbers > 2*maxRanges {
 		return nil, malformed
 	}
-	ranges := make([]lanceio.RowRange, numbers/2)
+	ranges := make([]lance.RowRange, numbers/2)
 	var previous int64
 	for i := range 2 * len(ranges) {
 		n, size := binary.Uvarint(data)

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/lancebeam/lancebeam/internal/filter"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -31,11 +32,18 @@ type ReadOptions struct {
 	Parallelism int
 	// Allocator supplies the batches' memory. The default reuses what is released.
 	Allocator memory.Allocator
+
+	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
 
 // Open returns a read-only table with just the fragments and columns that the
 // split needs. It does no I/O.
 func (s Split) Open(ctx context.Context, options ReadOptions) (*lanceio.Table, error) {
+	table, err := s.open(ctx, options)
+	return (*lanceio.Table)(table), err
+}
+
+func (s Split) open(ctx context.Context, options ReadOptions) (*lance.Table, error) {
 	if err := s.checkFormat(); err != nil {
 		return nil, err
 	}
@@ -43,9 +51,9 @@ func (s Split) Open(ctx context.Context, options ReadOptions) (*lanceio.Table, e
 	if err != nil {
 		return nil, err
 	}
-	settings := []lanceio.Option{lanceio.WithStorageOptions(options.StorageOptions)}
+	settings := []lance.Option{lance.WithStorageOptions(options.StorageOptions)}
 	if options.Allocator != nil {
-		settings = append(settings, lanceio.WithAllocator(options.Allocator))
+		settings = append(settings, lance.WithAllocator(options.Allocator))
 	}
 	return excerpt.Open(ctx, settings...)
 }
@@ -54,7 +62,7 @@ func (s Split) Open(ctx context.Context, options ReadOptions) (*lanceio.Table, e
 // consults no index. A batch is good until the next, unless it is retained. The
 // caller must release the reader, and check its Err after the last batch.
 func (s Split) Read(ctx context.Context, options ReadOptions) (array.RecordReader, error) {
-	table, err := s.Open(ctx, options)
+	table, err := s.open(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -112,14 +120,14 @@ func (s Split) explain(ctx context.Context, options ReadOptions, err error) erro
 		return err
 	}
 	open := func(version uint64) error {
-		_, err := lanceio.Open(ctx, s.Table, lanceio.WithVersion(version),
-			lanceio.WithStorageOptions(s.StorageOptions), lanceio.WithStorageOptions(options.StorageOptions))
+		_, err := lance.Open(ctx, s.Table, lance.WithVersion(version),
+			lance.WithStorageOptions(s.StorageOptions), lance.WithStorageOptions(options.StorageOptions))
 		return err
 	}
 	if noTable := open(0); noTable != nil {
 		return noTable
 	}
-	if errors.Is(open(s.Version), lanceio.ErrNotFound) {
+	if errors.Is(open(s.Version), lance.ErrNotFound) {
 		return fmt.Errorf("version %d of table %s %w, so plan the splits again", s.Version, s.Table, ErrCleanedUp)
 	}
 	return err
@@ -129,7 +137,7 @@ func (s Split) explain(ctx context.Context, options ReadOptions, err error) erro
 var errStopped = errors.New("stopped")
 
 type reading struct {
-	table   *lanceio.Table
+	table   *lance.Table
 	options ReadOptions
 	columns []string
 	yield   func(arrow.RecordBatch, error) bool
@@ -137,10 +145,10 @@ type reading struct {
 
 // scan reads a filter's columns first, and then the output of just the rows that pass.
 func (r *reading) scan(ctx context.Context, scan Scan, f *filter.Filter) (err error) {
-	rows := make([]lanceio.FragmentRows, len(scan.Fragments))
+	rows := make([]lance.FragmentRows, len(scan.Fragments))
 	for i, fragment := range scan.Fragments {
 		rows[i].Fragment = fragment.ID
-		if rows[i].Ranges, err = fragment.RowRanges(); err != nil {
+		if rows[i].Ranges, err = fragment.rowRanges(); err != nil {
 			return err
 		}
 	}
@@ -148,11 +156,11 @@ func (r *reading) scan(ctx context.Context, scan Scan, f *filter.Filter) (err er
 		return r.output(ctx, rows)
 	}
 	var passed survivors
-	tested := append(slices.Clip(f.Columns()), lanceio.RowAddress)
+	tested := append(slices.Clip(f.Columns()), lance.RowAddress)
 	err = r.each(ctx, tested, rows, func(batch arrow.RecordBatch) error {
 		addresses, ok := batch.Column(len(tested) - 1).(*array.Uint64)
 		if !ok {
-			return fmt.Errorf("a table with a column of its own named %s cannot be filtered", lanceio.RowAddress)
+			return fmt.Errorf("a table with a column of its own named %s cannot be filtered", lance.RowAddress)
 		}
 		err := f.Keep(batch, func(start, end int) { passed.add(addresses.Values()[start:end]) })
 		if err != nil || passed.ranges < heldRanges {
@@ -167,7 +175,7 @@ func (r *reading) scan(ctx context.Context, scan Scan, f *filter.Filter) (err er
 	return r.output(ctx, passed.rows)
 }
 
-func (r *reading) output(ctx context.Context, rows []lanceio.FragmentRows) error {
+func (r *reading) output(ctx context.Context, rows []lance.FragmentRows) error {
 	return r.each(ctx, r.columns, rows, func(batch arrow.RecordBatch) error {
 		if batch.Retain(); !r.yield(batch, nil) {
 			return errStopped
@@ -176,8 +184,8 @@ func (r *reading) output(ctx context.Context, rows []lanceio.FragmentRows) error
 	})
 }
 
-func (r *reading) each(ctx context.Context, columns []string, rows []lanceio.FragmentRows, visit func(arrow.RecordBatch) error) error {
-	batches, err := r.table.Scan(ctx, lanceio.ScanOptions{
+func (r *reading) each(ctx context.Context, columns []string, rows []lance.FragmentRows, visit func(arrow.RecordBatch) error) error {
+	batches, err := r.table.Scan(ctx, lance.ScanOptions{
 		Columns: columns, Rows: rows, BatchBytes: r.options.BatchBytes, Parallelism: r.options.Parallelism,
 	})
 	if err != nil {
@@ -188,7 +196,7 @@ func (r *reading) each(ctx context.Context, columns []string, rows []lanceio.Fra
 
 // survivors is the rows that passed a filter.
 type survivors struct {
-	rows   []lanceio.FragmentRows
+	rows   []lance.FragmentRows
 	ranges int
 }
 
@@ -196,7 +204,7 @@ type survivors struct {
 func (s *survivors) add(addresses []uint64) {
 	fragment := uint32(addresses[0] >> 32)
 	if len(s.rows) == 0 || s.rows[len(s.rows)-1].Fragment != fragment {
-		s.rows = append(s.rows, lanceio.FragmentRows{Fragment: fragment})
+		s.rows = append(s.rows, lance.FragmentRows{Fragment: fragment})
 	}
 	ranges := &s.rows[len(s.rows)-1].Ranges
 	for _, address := range addresses {
@@ -204,7 +212,7 @@ func (s *survivors) add(addresses []uint64) {
 		if last := len(*ranges) - 1; last >= 0 && (*ranges)[last].End == offset {
 			(*ranges)[last].End++
 		} else {
-			*ranges = append(*ranges, lanceio.RowRange{Start: offset, End: offset + 1})
+			*ranges = append(*ranges, lance.RowRange{Start: offset, End: offset + 1})
 			s.ranges++
 		}
 	}

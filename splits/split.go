@@ -14,19 +14,20 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 const (
-	// Format is the version of the format of a split. It rises whenever older
-	// code could misread a newer split.
-	Format = 1
-	// MaxSize is the most bytes that a split may take, as JSON or in binary.
-	MaxSize = 256 << 20
+	// splitFormat rises whenever older code could misread a newer split.
+	splitFormat = 1
+	// maxSize is the most bytes that a split may take, as JSON or in binary.
+	maxSize = 256 << 20
 )
 
 // Split is some rows and columns of one version of a table. It holds no secret.
+// As JSON or in binary it takes at most 256 MiB.
 type Split struct {
+	// Format is the version of this description.
 	Format  int    `json:"format"`
 	Table   string `json:"table"`
 	Version uint64 `json:"version"`
@@ -92,7 +93,7 @@ func (s *Split) decode(data []byte) error {
 	err := decoder.Decode((*plainSplit)(s))
 	var wrongType *json.UnmarshalTypeError
 	switch {
-	case s.Format > 0 && s.Format != Format:
+	case s.Format > 0 && s.Format != splitFormat:
 		return s.checkFormat()
 	case errors.As(err, &wrongType) && wrongType.Field != "":
 		return fmt.Errorf("not a split: its field %q cannot be a %.40s", wrongType.Field, wrongType.Value)
@@ -105,20 +106,20 @@ func (s *Split) decode(data []byte) error {
 }
 
 func checkSize(size int) error {
-	if size > MaxSize {
-		return fmt.Errorf("a split takes more than the limit of %d MiB", MaxSize>>20)
+	if size > maxSize {
+		return fmt.Errorf("a split takes more than the limit of %d MiB", maxSize>>20)
 	}
 	return nil
 }
 
 func (s *Split) checkFormat() error {
 	switch s.Format {
-	case Format:
+	case splitFormat:
 		return nil
 	case 0:
 		return errors.New(`not a split: it has no "format"`)
 	}
-	return fmt.Errorf("the split has format %d, and this release reads format %d", s.Format, Format)
+	return fmt.Errorf("the split has format %d, and this release reads format %d", s.Format, splitFormat)
 }
 
 func (s *Split) check() error {
@@ -144,7 +145,7 @@ func (s *Split) checkContent() error {
 	var count int
 	for _, scan := range s.Scans {
 		for _, fragment := range scan.Fragments {
-			ranges, err := fragment.RowRanges()
+			ranges, err := fragment.rowRanges()
 			if err != nil {
 				return err
 			}
@@ -162,15 +163,15 @@ func (s *Split) checkContent() error {
 	return nil
 }
 
-// excerptFormat is the form of the manifest in a split of this [Format].
+// excerptFormat is the form of the manifest in a split of this format.
 const excerptFormat = 1
 
-func (s *Split) excerpt() (lanceio.Excerpt, error) {
-	manifest, err := inflate(s.Manifest, MaxSize)
+func (s *Split) excerpt() (lance.Excerpt, error) {
+	manifest, err := inflate(s.Manifest, maxSize)
 	if err != nil {
-		return lanceio.Excerpt{}, fmt.Errorf("the split is damaged: its manifest: %w", err)
+		return lance.Excerpt{}, fmt.Errorf("the split is damaged: its manifest: %w", err)
 	}
-	return lanceio.Excerpt{Format: excerptFormat, URI: s.Table, StorageOptions: s.StorageOptions, Version: s.Version, Manifest: manifest}, nil
+	return lance.Excerpt{Format: excerptFormat, URI: s.Table, StorageOptions: s.StorageOptions, Version: s.Version, Manifest: manifest}, nil
 }
 
 // magic starts the binary form. Then come chunks, each a LEB128 length and that
@@ -214,7 +215,7 @@ func (s *Split) UnmarshalBinary(data []byte) error {
 		rest = rest[n+len(chunk):]
 		return append([]byte(nil), chunk...)
 	}
-	head, err := inflate(next(), MaxSize)
+	head, err := inflate(next(), maxSize)
 	if err != nil {
 		return fmt.Errorf("the split is damaged: %w", err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -79,13 +80,13 @@ func TestEditedSplits(t *testing.T) {
 
 func TestMillionScatteredRowsStaySmall(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	var ranges []lanceio.RowRange
+	var ranges []lance.RowRange
 	for row := int64(0); len(ranges) < 1_000_000; row += 2 + int64(random.ExpFloat64()*18) {
-		ranges = append(ranges, lanceio.RowRange{Start: row, End: row + 1})
+		ranges = append(ranges, lance.RowRange{Start: row, End: row + 1})
 	}
 	fragment := newFragment(0, ranges)
 	require.Less(t, len(fragment.Packed), 1_100_000)
-	back, err := fragment.RowRanges()
+	back, err := fragment.rowRanges()
 	require.NoError(t, err)
 	require.Equal(t, ranges, back)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lancebeam/lancebeam/columns"
 	"github.com/lancebeam/lancebeam/internal/columnjob"
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/stages"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -39,7 +40,7 @@ type ColumnsJob struct {
 // PrepareColumns prepares a job that joins an input into a table, as new columns
 // or as an update. The result goes on the table's newest version.
 func PrepareColumns(ctx context.Context, table *lanceio.Table, input columns.Input, options columns.Options, how job.Options) (*ColumnsJob, error) {
-	launched, err := columnjob.Launch(ctx, table, input, options, how)
+	launched, err := columnjob.Launch(ctx, (*lance.Table)(table), input, options, how)
 	if err != nil {
 		return nil, err
 	}
@@ -82,17 +83,25 @@ func (j *ColumnsJob) Finish(ctx context.Context, runErr error) (columns.Summary,
 // ComputedColumnsJob is a prepared job that merges a PCollection into a table.
 // It can run once.
 type ComputedColumnsJob struct {
-	*ColumnsJob
+	merge ColumnsJob
 }
 
 // PrepareComputedColumns is [PrepareColumns] for rows that the pipeline computes.
 // schema is that of their batches, with the key and the columns to merge.
 func PrepareComputedColumns(ctx context.Context, table *lanceio.Table, schema *arrow.Schema, options columns.Options, how job.Options) (*ComputedColumnsJob, error) {
-	launched, err := columnjob.LaunchForRows(ctx, table, schema, options, how)
+	launched, err := columnjob.LaunchForRows(ctx, (*lance.Table)(table), schema, options, how)
 	if err != nil {
 		return nil, err
 	}
-	return &ComputedColumnsJob{&ColumnsJob{launched}}, nil
+	return &ComputedColumnsJob{ColumnsJob{launched}}, nil
+}
+
+// ID returns the id of the job's transaction.
+func (j *ComputedColumnsJob) ID() string { return j.merge.ID() }
+
+// Finish is as for [ColumnsJob.Finish].
+func (j *ComputedColumnsJob) Finish(ctx context.Context, runErr error) (columns.Summary, error) {
+	return j.merge.Finish(ctx, runErr)
 }
 
 // Apply merges a bounded PCollection<[Batch]> in the global window, whose rows
@@ -100,12 +109,12 @@ func PrepareComputedColumns(ctx context.Context, table *lanceio.Table, schema *a
 // returns what [ColumnsJob.Apply] does.
 func (j *ComputedColumnsJob) Apply(s beam.Scope, batches beam.PCollection) beam.PCollection {
 	s = s.Scope("lancebeam.MergeColumns")
-	encoded, err := json.Marshal(j.launched.Job)
+	encoded, err := json.Marshal(j.merge.launched.Job)
 	if err != nil {
 		panic(err) // as Beam does for a graph that cannot be built
 	}
 	computed := stages.Collection[columnjob.Spilled]{PCollection: beam.ParDo(s, &scatterFn{Job: encoded}, batches)}
-	return j.place(s, stages.Flatten(s, computed, j.scatter(s)))
+	return j.merge.place(s, stages.Flatten(s, computed, j.merge.scatter(s)))
 }
 
 // scatterFn emits one descriptor for all the rows of a bundle, so the runner

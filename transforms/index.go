@@ -15,6 +15,7 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexjob"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/stages"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -40,18 +41,18 @@ type IndexJob struct {
 
 // PrepareIndex prepares a job that builds an index.
 func PrepareIndex(ctx context.Context, table *lanceio.Table, options index.Options, how job.Options) (*IndexJob, error) {
-	return indexJob(indexjob.LaunchBuild(ctx, table, options, how))
+	return indexJob(indexjob.LaunchBuild(ctx, (*lance.Table)(table), options, how))
 }
 
 // PrepareMerge prepares a job that merges segments into one, which it does not commit.
 func PrepareMerge(ctx context.Context, table *lanceio.Table, segments []index.Segment, how job.Options) (*IndexJob, error) {
-	return indexJob(indexjob.LaunchMerge(ctx, table, segments, how))
+	return indexJob(indexjob.LaunchMerge(ctx, (*lance.Table)(table), segments, how))
 }
 
 // PrepareTraining prepares a job that trains a vector index's model, and stores
 // it at options.Model.
 func PrepareTraining(ctx context.Context, table *lanceio.Table, options index.Options, how job.Options) (*IndexJob, error) {
-	return indexJob(indexjob.LaunchTrain(ctx, table, options, how))
+	return indexJob(indexjob.LaunchTrain(ctx, (*lance.Table)(table), options, how))
 }
 
 func indexJob(launched *indexjob.Launched, err error) (*IndexJob, error) {

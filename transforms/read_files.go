@@ -18,13 +18,6 @@ var (
 	writeFile = stages.Define("export.write", splitfiles.Job.Write)
 )
 
-type (
-	// ExportOptions says where and in what format an export writes its files.
-	ExportOptions = splitfiles.Options
-	// ExportSummary is what an export wrote.
-	ExportSummary = splitfiles.Summary
-)
-
 // fileList is given to the first step alone, so that the splits are in the graph once.
 type fileList struct {
 	run.Config
@@ -42,7 +35,7 @@ type ExportJob struct {
 
 // PrepareExport prepares a job that writes each split's rows to a file of its
 // own. Files that an earlier run finished are kept.
-func PrepareExport(ctx context.Context, all []splits.Split, options ExportOptions, how job.Options) (*ExportJob, error) {
+func PrepareExport(ctx context.Context, all []splits.Split, options splits.ExportOptions, how job.Options) (*ExportJob, error) {
 	launched, err := splitfiles.Launch(ctx, all, options, how)
 	if err != nil {
 		return nil, err
@@ -63,6 +56,6 @@ func (j *ExportJob) Apply(s beam.Scope) beam.PCollection {
 
 // Finish ends the job, given the error that running its pipeline returned. Do
 // not call it for a detached job.
-func (j *ExportJob) Finish(ctx context.Context, runErr error) (ExportSummary, error) {
+func (j *ExportJob) Finish(ctx context.Context, runErr error) (splits.ExportSummary, error) {
 	return j.launched.Finish(ctx, failure.Unseal(runErr))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexjob"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/stages"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -27,7 +28,7 @@ type VerifyJob struct {
 
 // PrepareVerify prepares a job that checks the index of the given name.
 func PrepareVerify(ctx context.Context, table *lanceio.Table, name string, how job.Options) (*VerifyJob, error) {
-	launched, err := indexjob.LaunchVerify(ctx, table, name, how)
+	launched, err := indexjob.LaunchVerify(ctx, (*lance.Table)(table), name, how)
 	if err != nil {
 		return nil, err
 	}

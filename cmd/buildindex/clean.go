@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/internal/run"
+	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 )
 
@@ -30,7 +30,7 @@ var cleanCommand = cli.Command{
 			if err != nil {
 				return err
 			}
-			home, err := run.TablePath(table)
+			home, err := store.Parse(table.URI(), table.StorageOptions())
 			if err != nil {
 				return err
 			}

@@ -16,7 +16,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/splitfiles"
 	"github.com/lancebeam/lancebeam/pipelines"
 	"github.com/lancebeam/lancebeam/splits"
-	"github.com/lancebeam/lancebeam/transforms"
 )
 
 var readCommand = cli.Command{
@@ -81,7 +80,7 @@ func read(ctx context.Context, c *cli.Call, format rowformat.Format) error {
 }
 
 func export(ctx context.Context, c *cli.Call, all []splits.Split, folder string, format rowformat.Format, how pipelines.Options) error {
-	options := transforms.ExportOptions{Folder: folder, Format: format.Name, ForSpreadsheet: format.ForSpreadsheet, StorageOptions: c.StorageOptions()}
+	options := splits.ExportOptions{Folder: folder, Format: format.Name, ForSpreadsheet: format.ForSpreadsheet, StorageOptions: c.StorageOptions()}
 	summary, err := pipelines.ExportSplits(ctx, all, options, how)
 	if err != nil || c.Submitted() {
 		return err

@@ -7,13 +7,14 @@ import (
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/indexjob"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Index builds an index, and commits it unless options say otherwise.
 func Index(ctx context.Context, table *lanceio.Table, options index.Options, how job.Options) (index.Summary, error) {
-	b, err := indexjob.LaunchBuild(ctx, table, options, how)
+	b, err := indexjob.LaunchBuild(ctx, (*lance.Table)(table), options, how)
 	if err != nil {
 		return index.Summary{}, err
 	}
@@ -33,17 +34,21 @@ func Segments(ctx context.Context, table *lanceio.Table, options index.Options, 
 // and built by stock Lance or not. It does not read the table's column, and
 // leaves out the entries of rows and fragments that are no longer live.
 func Merge(ctx context.Context, table *lanceio.Table, segments []index.Segment, how job.Options) (index.Segment, error) {
-	b, err := indexjob.LaunchMerge(ctx, table, segments, how)
+	b, err := indexjob.LaunchMerge(ctx, (*lance.Table)(table), segments, how)
 	if err != nil {
 		return index.Segment{}, err
 	}
-	return b.FinishMerge(ctx, b.RunHere(ctx))
+	summary, err := b.Finish(ctx, b.RunHere(ctx))
+	if err != nil {
+		return index.Segment{}, err
+	}
+	return summary.Segments[0], nil
 }
 
 // Verify checks an index against the table's rows. A wrong index is no error:
 // the report says what is wrong.
 func Verify(ctx context.Context, table *lanceio.Table, name string, how job.Options) (index.Report, error) {
-	v, err := indexjob.LaunchVerify(ctx, table, name, how)
+	v, err := indexjob.LaunchVerify(ctx, (*lance.Table)(table), name, how)
 	if err != nil {
 		return index.Report{}, err
 	}

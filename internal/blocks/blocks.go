@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/zeebo/xxh3"
 
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/recycle"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 const (
@@ -27,8 +27,8 @@ const (
 // Block is a stretch of one large fragment, or several small ones whole. It
 // carries what is needed to read it.
 type Block struct {
-	Table lanceio.Excerpt        `json:"table"`
-	Rows  []lanceio.FragmentRows `json:"rows"`
+	Table lance.Excerpt        `json:"table"`
+	Rows  []lance.FragmentRows `json:"rows"`
 	// PhysicalRows includes deleted rows.
 	PhysicalRows int64 `json:"physical_rows"`
 }
@@ -43,7 +43,7 @@ func Size(rows int64, threads int) int64 {
 
 // Plan cuts fragments into blocks of at most about size rows, in order. Cuts
 // fall on multiples of align.
-func Plan(table *lanceio.Table, fragments []lanceio.Fragment, columns []string, size, align int64) ([]Block, error) {
+func Plan(table *lance.Table, fragments []lance.Fragment, columns []string, size, align int64) ([]Block, error) {
 	var blocks []Block
 	for len(fragments) > 0 {
 		n, rows := 1, fragments[0].PhysicalRows
@@ -54,7 +54,7 @@ func Plan(table *lanceio.Table, fragments []lanceio.Fragment, columns []string, 
 		var ids []uint32
 		for _, f := range fragments[:n] {
 			ids = append(ids, f.ID)
-			whole.Rows = append(whole.Rows, lanceio.FragmentRows{Fragment: f.ID})
+			whole.Rows = append(whole.Rows, lance.FragmentRows{Fragment: f.ID})
 		}
 		var err error
 		if whole.Table, err = table.Excerpt(ids, columns); err != nil {
@@ -75,8 +75,8 @@ func (b Block) cut(size, align int64) []Block {
 	var pieces []Block
 	for start := int64(0); start < b.PhysicalRows; start += step {
 		end := min(start+step, b.PhysicalRows)
-		rows := lanceio.FragmentRows{Fragment: b.Rows[0].Fragment, Ranges: []lanceio.RowRange{{Start: start, End: end}}}
-		pieces = append(pieces, Block{b.Table, []lanceio.FragmentRows{rows}, end - start})
+		rows := lance.FragmentRows{Fragment: b.Rows[0].Fragment, Ranges: []lance.RowRange{{Start: start, End: end}}}
+		pieces = append(pieces, Block{b.Table, []lance.FragmentRows{rows}, end - start})
 	}
 	return pieces
 }
@@ -90,21 +90,21 @@ func (b Block) String() string {
 }
 
 // Open returns the block's table. Its scans reuse the memory of released batches.
-func (b Block) Open(ctx context.Context) (*lanceio.Table, error) {
-	return b.Table.Open(ctx, lanceio.WithAllocator(recycle.Allocator))
+func (b Block) Open(ctx context.Context) (*lance.Table, error) {
+	return b.Table.Open(ctx, lance.WithAllocator(recycle.Allocator))
 }
 
 // Scan reads the block's live rows in the caller's goroutine, in batches that
 // take a small part of memory. table is the block's own, opened.
-func (b Block) Scan(ctx context.Context, table *lanceio.Table, columns []string, memory int64) (array.RecordReader, error) {
-	return table.Scan(ctx, lanceio.ScanOptions{
+func (b Block) Scan(ctx context.Context, table *lance.Table, columns []string, memory int64) (array.RecordReader, error) {
+	return table.Scan(ctx, lance.ScanOptions{
 		Columns: columns, Rows: b.Rows, BatchRows: batchRows, BatchBytes: min(memory/16, 8<<20), Parallelism: 1,
 	})
 }
 
 // Fingerprint digests what a scan of one column would return: the rows, their
 // data files and their deletions. The table's version plays no part.
-func (b Block) Fingerprint(ctx context.Context, table *lanceio.Table, fieldID int32) (string, error) {
+func (b Block) Fingerprint(ctx context.Context, table *lance.Table, fieldID int32) (string, error) {
 	values := []any{b.Rows}
 	for _, rows := range b.Rows {
 		deleted, err := table.DeletedRows(ctx, rows.Fragment)

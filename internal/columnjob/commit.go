@@ -12,18 +12,18 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/newcolumns"
 	"github.com/lancebeam/lancebeam/internal/rowids"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Written is a fragment that is ready for the commit. Without a match it has no Output.
 type Written struct {
-	File                   lanceio.ColumnFile
+	File                   lance.ColumnFile
 	Output                 workdir.Output
 	Matched, Dead, Resumed int64
 }
@@ -35,7 +35,7 @@ func (w Written) Position() int { return int(w.File.Fragment) }
 func (j Job) Assemble(ctx context.Context, pieces []Piece) ([]Written, error) {
 	slices.SortStableFunc(pieces, func(a, b Piece) int { return cmp.Compare(a.Start, b.Start) })
 	pieces = slices.CompactFunc(pieces, func(a, b Piece) bool { return a.Start == b.Start })
-	w := Written{File: lanceio.ColumnFile{Fragment: pieces[0].Fragment}}
+	w := Written{File: lance.ColumnFile{Fragment: pieces[0].Fragment}}
 	for _, p := range pieces {
 		w.File.Rows, w.Matched, w.Dead = w.File.Rows+p.End-p.Start, w.Matched+p.Matched, w.Dead+p.Dead
 		if p.Resumed {
@@ -117,7 +117,7 @@ func changedRows(pieces []Piece) ([]byte, error) {
 // and publishes the summary.
 func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, error) {
 	var counted tally
-	var snapshot lanceio.Snapshot
+	var snapshot lance.Snapshot
 	all, err := run.Complete(all, j.Count.Fragments)
 	if err := cmp.Or(err, j.Work.Load(ctx, tallyRecord, &counted), j.Work.Load(ctx, tableRecord, &snapshot)); err != nil {
 		if j.Detached && errors.Is(err, fs.ErrNotExist) && j.committedAlready(ctx) {
@@ -133,7 +133,7 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 	if err := j.count(&summary, all, counted); err != nil {
 		return nil, err
 	}
-	var files []lanceio.ColumnFile
+	var files []lance.ColumnFile
 	var outputs []workdir.Output
 	for _, w := range all {
 		if w.Output != "" {
@@ -146,7 +146,7 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 		if err != nil {
 			return err
 		}
-		committed, err := read.Commit(ctx, lanceio.Transaction{ID: j.ID, Operation: target.Operation(files)})
+		committed, err := read.Commit(ctx, lance.Transaction{ID: j.ID, Operation: target.Operation(files)})
 		if err == nil {
 			summary.Version, summary.RowsUnmatched = committed.Version(), read.CountRows()-summary.RowsMatched
 		}
@@ -161,7 +161,7 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 // committedAlready reports whether an earlier attempt at the last step succeeded.
 // In a detached job, that attempt has removed the records.
 func (j Job) committedAlready(ctx context.Context) bool {
-	read, err := lanceio.Open(ctx, j.Table.URI, lanceio.WithVersion(j.Table.Version), lanceio.WithStorageOptions(j.Table.StorageOptions))
+	read, err := lance.Open(ctx, j.Table.URI, lance.WithVersion(j.Table.Version), lance.WithStorageOptions(j.Table.StorageOptions))
 	if err == nil {
 		_, err = read.FindCommit(ctx, j.ID)
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/lancebeam/lancebeam/columns"
 	"github.com/lancebeam/lancebeam/internal/columnjob"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/job"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 func each[In, Out any](t *testing.T, step func(context.Context, In) ([]Out, error), inputs ...In) (all []Out) {
@@ -29,11 +29,11 @@ func each[In, Out any](t *testing.T, step func(context.Context, In) ([]Out, erro
 func TestADetachedJobMayRepeatItsLastStep(t *testing.T) {
 	ctx, folder := t.Context(), t.TempDir()
 	schema := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}}, nil)
-	table, err := lanceio.Create(ctx, filepath.Join(folder, "table"), array.NewJSONReader(strings.NewReader(`{"id": 7}`), schema))
+	table, err := lance.Create(ctx, filepath.Join(folder, "table"), array.NewJSONReader(strings.NewReader(`{"id": 7}`), schema))
 	require.NoError(t, err)
 	input := columns.Input{URI: filepath.Join(folder, "tags.csv")}
 	require.NoError(t, os.WriteFile(input.URI, []byte("_rowaddr,tag\n0,a\n"), 0o600))
-	launched, err := columnjob.Launch(ctx, table, input, columns.Options{On: lanceio.RowAddress}, job.Options{Cluster: true, Detached: true})
+	launched, err := columnjob.Launch(ctx, table, input, columns.Options{On: lance.RowAddress}, job.Options{Cluster: true, Detached: true})
 	require.NoError(t, err)
 
 	j := launched.Job

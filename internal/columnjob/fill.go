@@ -12,6 +12,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancebeam/lancebeam/internal/blocks"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/newcolumns"
 	"github.com/lancebeam/lancebeam/internal/progress"
@@ -19,7 +20,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/spill"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // FillTask is a block, with the runs that hold its rows' values.
@@ -42,8 +42,8 @@ type Piece struct {
 	// has Table instead, so that it can be written later.
 	File    workdir.File
 	Pages   writer.Piece
-	Changed []byte           `json:",omitempty"`
-	Table   *lanceio.Excerpt `json:",omitempty"`
+	Changed []byte         `json:",omitempty"`
+	Table   *lance.Excerpt `json:",omitempty"`
 }
 
 // GroupKey groups pieces by fragment.
@@ -109,7 +109,7 @@ type blockFiller struct {
 	job    Job
 	task   FillTask
 	target *newcolumns.Target
-	table  *lanceio.Table
+	table  *lance.Table
 	pieces []Piece
 	files  []workdir.File
 	// bases has the position of each piece's first row, and then the block's size.
@@ -231,7 +231,7 @@ type pieceWriter struct {
 	file *workdir.Writer
 }
 
-func (j Job) newPieceWriter(ctx context.Context, target *newcolumns.Target, table *lanceio.Table, s newcolumns.Stretch) (*pieceWriter, error) {
+func (j Job) newPieceWriter(ctx context.Context, target *newcolumns.Target, table *lance.Table, s newcolumns.Stretch) (*pieceWriter, error) {
 	file, err := j.Work.Create(ctx, "piece")
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/lancebeam/lancebeam/columns"
 	"github.com/lancebeam/lancebeam/internal/blocks"
 	"github.com/lancebeam/lancebeam/internal/input"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/newcolumns"
 	"github.com/lancebeam/lancebeam/internal/pool"
@@ -23,7 +24,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/spill"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 	"github.com/lancebeam/lancebeam/job"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 const (
@@ -48,13 +48,13 @@ type request struct {
 	limits    pool.Limits
 	// source is the version that the input's addresses refer to, and moved the
 	// fragments that have lost rows to others since. Both are nil with a key.
-	source *lanceio.Table
+	source *lance.Table
 	moved  *roaring.Bitmap
 	pinned bool
 }
 
 // Launch plans a merge of files.
-func Launch(ctx context.Context, table *lanceio.Table, from columns.Input, options columns.Options, how job.Options) (*Launched, error) {
+func Launch(ctx context.Context, table *lance.Table, from columns.Input, options columns.Options, how job.Options) (*Launched, error) {
 	r, err := newRequest(ctx, table, options, how)
 	if err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func Launch(ctx context.Context, table *lanceio.Table, from columns.Input, optio
 
 // LaunchForRows plans a merge of batches that the caller hands to [Job.NewScatterer].
 // Nobody can tell whether they are the same as last time, so it never resumes.
-func LaunchForRows(ctx context.Context, table *lanceio.Table, schema *arrow.Schema, options columns.Options, how job.Options) (*Launched, error) {
+func LaunchForRows(ctx context.Context, table *lance.Table, schema *arrow.Schema, options columns.Options, how job.Options) (*Launched, error) {
 	r, err := newRequest(ctx, table, options, how)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func LaunchForRows(ctx context.Context, table *lanceio.Table, schema *arrow.Sche
 	return r.launch(ctx, in, uuid.NewString())
 }
 
-func newRequest(ctx context.Context, table *lanceio.Table, options columns.Options, how job.Options) (*request, error) {
+func newRequest(ctx context.Context, table *lance.Table, options columns.Options, how job.Options) (*request, error) {
 	latest, moved, err := table.Follow(ctx)
 	if err != nil {
 		return nil, final(err)
@@ -108,10 +108,10 @@ func newRequest(ctx context.Context, table *lanceio.Table, options columns.Optio
 	if err := cmp.Or(r.Check(), latest.CheckWritable()); err != nil {
 		return nil, err
 	}
-	if r.On == lanceio.RowID && table.HasStableRowIDs() != latest.HasStableRowIDs() {
+	if r.On == lance.RowID && table.HasStableRowIDs() != latest.HasStableRowIDs() {
 		return nil, fmt.Errorf("the table has got stable row ids since version %d, so its %s means something else", table.Version(), r.On)
 	}
-	if r.On == lanceio.RowAddress || (r.On == lanceio.RowID && !table.HasStableRowIDs()) {
+	if r.On == lance.RowAddress || (r.On == lance.RowID && !table.HasStableRowIDs()) {
 		if r.source, r.moved = table, moved; !r.pinned {
 			return r, checkNeverMoved(ctx, table, r.On)
 		}
@@ -121,22 +121,22 @@ func newRequest(ctx context.Context, table *lanceio.Table, options columns.Optio
 
 // final takes the promise of a cure out of a conflict with the past.
 func final(err error) error {
-	if errors.Is(err, lanceio.ErrConflict) {
+	if errors.Is(err, lance.ErrConflict) {
 		return errors.New(err.Error())
 	}
 	return err
 }
 
-func checkNeverMoved(ctx context.Context, table *lanceio.Table, key string) error {
+func checkNeverMoved(ctx context.Context, table *lance.Table, key string) error {
 	var moved *roaring.Bitmap
-	first, err := lanceio.Open(ctx, table.URI(), lanceio.WithVersion(1), lanceio.WithStorageOptions(table.StorageOptions()))
+	first, err := lance.Open(ctx, table.URI(), lance.WithVersion(1), lance.WithStorageOptions(table.StorageOptions()))
 	if err == nil {
 		_, moved, err = first.Follow(ctx)
 	}
 	switch {
 	case err == nil && moved.IsEmpty():
 		return nil
-	case err == nil || errors.Is(err, lanceio.ErrNotFound) || errors.Is(err, lanceio.ErrIncompatible) || errors.Is(err, lanceio.ErrConflict):
+	case err == nil || errors.Is(err, lance.ErrNotFound) || errors.Is(err, lance.ErrIncompatible) || errors.Is(err, lance.ErrConflict):
 		return fmt.Errorf("rows of this table may have moved, so a %s means something only at one version: "+
 			"give the one that the input was computed from as --dataset_version (the newest is %d)", key, table.Version())
 	}
@@ -171,7 +171,7 @@ func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error 
 	if r.Update {
 		needed = append(needed, input.Names(target.Columns)...)
 	}
-	fragments := slices.DeleteFunc(table.Fragments(), func(f lanceio.Fragment) bool { return f.PhysicalRows == 0 })
+	fragments := slices.DeleteFunc(table.Fragments(), func(f lance.Fragment) bool { return f.PhysicalRows == 0 })
 	var rows int64
 	for _, f := range fragments {
 		rows += f.PhysicalRows
@@ -194,7 +194,7 @@ func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error 
 			return err
 		}
 		l.run.Expect(progress.Stage{Name: stageKeys, Total: rows}, progress.Stage{Name: stageJoin, Total: int64(j.Count.Partitions)})
-		if r.On == lanceio.RowID {
+		if r.On == lance.RowID {
 			j.IDLimit = new(table.NextRowID())
 		}
 	}
@@ -215,7 +215,7 @@ func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error 
 // little is cut as before.
 func powerOfTwo(n int64) int64 { return 1 << bits.Len64(uint64(n)) }
 
-func appendKeyTasks(tasks []Task, table *lanceio.Table, fragments []lanceio.Fragment, key string) ([]Task, error) {
+func appendKeyTasks(tasks []Task, table *lance.Table, fragments []lance.Fragment, key string) ([]Task, error) {
 	cut, err := blocks.Plan(table, fragments, []string{key}, keyBlockRows, 1)
 	for i := range cut {
 		tasks = append(tasks, Task{Number: len(tasks), Keys: &cut[i]})

@@ -6,8 +6,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancebeam/lancebeam/internal/blocks"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/newcolumns"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // routes says where each address that the input may have belongs.
@@ -31,7 +31,7 @@ type route struct {
 }
 
 // newRoutes routes the addresses of source to blocks of a version that is no older.
-func newRoutes(source, latest *lanceio.Table, cut []blocks.Block, moved *roaring.Bitmap) routes {
+func newRoutes(source, latest *lance.Table, cut []blocks.Block, moved *roaring.Bitmap) routes {
 	r := routes{Version: source.Version(), Fragments: map[uint32]*route{}}
 	for _, f := range source.Fragments() {
 		r.Fragments[f.ID] = &route{Rows: f.PhysicalRows, Block: -1, Moved: moved.Contains(f.ID)}
@@ -48,11 +48,11 @@ func newRoutes(source, latest *lanceio.Table, cut []blocks.Block, moved *roaring
 	return r
 }
 
-func stretchesOf(table *lanceio.Table, block blocks.Block) []newcolumns.Stretch {
+func stretchesOf(table *lance.Table, block blocks.Block) []newcolumns.Stretch {
 	stretches := make([]newcolumns.Stretch, len(block.Rows))
 	for i, rows := range block.Rows {
 		fragment, _ := table.Fragment(rows.Fragment)
-		stretches[i] = newcolumns.Stretch{Fragment: rows.Fragment, RowRange: lanceio.RowRange{End: fragment.PhysicalRows}}
+		stretches[i] = newcolumns.Stretch{Fragment: rows.Fragment, RowRange: lance.RowRange{End: fragment.PhysicalRows}}
 		if rows.Ranges != nil {
 			stretches[i].RowRange = rows.Ranges[0]
 		}

@@ -11,12 +11,12 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/blocks"
 	"github.com/lancebeam/lancebeam/internal/input"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/newcolumns"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/spill"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // The records that the steps spill:
@@ -178,7 +178,7 @@ func (s *Scatterer) scatterKeys(ctx context.Context, block blocks.Block) (Spille
 }
 
 // contentOf digests a block's rows, and their values in some fields.
-func contentOf(ctx context.Context, table *lanceio.Table, block blocks.Block, fields []int32) (string, error) {
+func contentOf(ctx context.Context, table *lance.Table, block blocks.Block, fields []int32) (string, error) {
 	rows, err := block.Fingerprint(ctx, table, -1)
 	content := []string{rows}
 	for _, part := range block.Rows {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // detailsByFile tells a segment's kind from a file that only that kind has.
@@ -16,7 +16,7 @@ var detailsByFile = map[string]string{
 
 // Complete fills in what old releases of Lance did not record of a segment: its
 // files and, as stock Lance does, the kind that they show.
-func Complete(ctx context.Context, table *lanceio.Table, segment *lanceio.IndexSegment) error {
+func Complete(ctx context.Context, table *lance.Table, segment *lance.IndexSegment) error {
 	if len(segment.Files) == 0 {
 		folder, err := indexkind.Folder(table, *segment)
 		if err != nil {
@@ -27,7 +27,7 @@ func Complete(ctx context.Context, table *lanceio.Table, segment *lanceio.IndexS
 			return err
 		}
 		for _, file := range found {
-			segment.Files = append(segment.Files, lanceio.IndexFile{Name: file.Name, Size: file.Size})
+			segment.Files = append(segment.Files, lance.IndexFile{Name: file.Name, Size: file.Size})
 		}
 	}
 	if segment.DetailsURL != "" || len(segment.FieldIDs) != 1 {
@@ -45,14 +45,14 @@ func Complete(ctx context.Context, table *lanceio.Table, segment *lanceio.IndexS
 	return nil
 }
 
-func hasKeys(column lanceio.Column) bool {
+func hasKeys(column lance.Column) bool {
 	_, err := keys.For(column.Field.Type)
 	return err == nil
 }
 
 // Unlabelled returns the UUIDs of the segments whose kind the table does not
 // record. No new segment can be committed beside one.
-func Unlabelled(ctx context.Context, table *lanceio.Table) (uuids []string, _ error) {
+func Unlabelled(ctx context.Context, table *lance.Table) (uuids []string, _ error) {
 	segments, err := table.Indexes(ctx)
 	for _, segment := range segments {
 		if segment.DetailsURL == "" {

@@ -9,13 +9,13 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // Stamp records the state of one column in one fragment: its data files, and how
 // many rows were deleted. Fragment ids alone prove nothing, since an overwrite
 // may start them again.
-func Stamp(table *lanceio.Table, fragmentID uint32, fieldID int32) string {
+func Stamp(table *lance.Table, fragmentID uint32, fieldID int32) string {
 	fragment, _ := table.Fragment(fragmentID)
 	return fmt.Sprintf("%s/%d", table.DataFingerprint(fragmentID, fieldID), fragment.DeletedRows)
 }
@@ -40,7 +40,7 @@ func (c Change) String() string { return fmt.Sprintf("fragment %d %s", c.Fragmen
 
 // Changes returns the fragments whose live rows the segment may not hold in table.
 // Rows deleted since do no harm: readers mask them.
-func (o Origin) Changes(ctx context.Context, table *lanceio.Table) ([]Change, error) {
+func (o Origin) Changes(ctx context.Context, table *lance.Table) ([]Change, error) {
 	var changes []Change
 	var hadDeletions []uint32
 	for i, id := range o.Fragments {
@@ -61,7 +61,7 @@ func (o Origin) Changes(ctx context.Context, table *lanceio.Table) ([]Change, er
 
 // revivals finds fragments in which restoring an old version brought back rows
 // that the segment left out as deleted.
-func (o Origin) revivals(ctx context.Context, table *lanceio.Table, fragments []uint32) ([]Change, error) {
+func (o Origin) revivals(ctx context.Context, table *lance.Table, fragments []uint32) ([]Change, error) {
 	if len(fragments) == 0 {
 		return nil, nil
 	}

@@ -12,11 +12,11 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // Fragments returns the ids of a table's fragments.
-func Fragments(table *lanceio.Table) *roaring.Bitmap {
+func Fragments(table *lance.Table) *roaring.Bitmap {
 	ids := roaring.New()
 	for _, fragment := range table.Fragments() {
 		ids.Add(fragment.ID)
@@ -25,7 +25,7 @@ func Fragments(table *lanceio.Table) *roaring.Bitmap {
 }
 
 // LiveRows counts the rows of the given fragments that are not deleted.
-func LiveRows(table *lanceio.Table, fragments []uint32) (rows int64) {
+func LiveRows(table *lance.Table, fragments []uint32) (rows int64) {
 	for _, id := range fragments {
 		fragment, _ := table.Fragment(id)
 		rows += fragment.PhysicalRows - fragment.DeletedRows
@@ -35,7 +35,7 @@ func LiveRows(table *lanceio.Table, fragments []uint32) (rows int64) {
 
 // Segments returns all segments of a table's indexes, each claiming only
 // fragments that still exist.
-func Segments(ctx context.Context, table *lanceio.Table) ([]lanceio.IndexSegment, error) {
+func Segments(ctx context.Context, table *lance.Table) ([]lance.IndexSegment, error) {
 	segments, err := table.Indexes(ctx)
 	existing := Fragments(table)
 	for i, segment := range segments {
@@ -48,9 +48,9 @@ func Segments(ctx context.Context, table *lanceio.Table) ([]lanceio.IndexSegment
 
 // Named is [Segments] for one index, which need not exist. A segment without a
 // kind is completed.
-func Named(ctx context.Context, table *lanceio.Table, name string) ([]lanceio.IndexSegment, error) {
+func Named(ctx context.Context, table *lance.Table, name string) ([]lance.IndexSegment, error) {
 	segments, err := Segments(ctx, table)
-	segments = slices.DeleteFunc(segments, func(s lanceio.IndexSegment) bool { return s.Name != name })
+	segments = slices.DeleteFunc(segments, func(s lance.IndexSegment) bool { return s.Name != name })
 	for i := range segments {
 		if err == nil && segments[i].DetailsURL == "" {
 			err = Complete(ctx, table, &segments[i])
@@ -60,7 +60,7 @@ func Named(ctx context.Context, table *lanceio.Table, name string) ([]lanceio.In
 }
 
 // Existing is [Named] for an index that must exist.
-func Existing(ctx context.Context, table *lanceio.Table, name string) ([]lanceio.IndexSegment, error) {
+func Existing(ctx context.Context, table *lance.Table, name string) ([]lance.IndexSegment, error) {
 	if segments, err := Named(ctx, table, name); err != nil || len(segments) > 0 {
 		return segments, err
 	}
@@ -73,15 +73,15 @@ func Existing(ctx context.Context, table *lanceio.Table, name string) ([]lanceio
 		names = append(names, segment.Name)
 	}
 	if slices.Sort(names); len(names) == 0 {
-		return nil, fmt.Errorf("index %q %w: the table has no index", name, lanceio.ErrNotFound)
+		return nil, fmt.Errorf("index %q %w: the table has no index", name, lance.ErrNotFound)
 	}
-	return nil, fmt.Errorf("index %q %w: the table has %q", name, lanceio.ErrNotFound, slices.Compact(names))
+	return nil, fmt.Errorf("index %q %w: the table has %q", name, lance.ErrNotFound, slices.Compact(names))
 }
 
 // Displace sorts an index's segments into those that new ones covering the given
 // fragments replace, and those that stay. To cover part of one is an error: an
 // index never loses coverage by accident.
-func Displace(existing []lanceio.IndexSegment, covered *roaring.Bitmap) (replaced, kept []lanceio.IndexSegment, err error) {
+func Displace(existing []lance.IndexSegment, covered *roaring.Bitmap) (replaced, kept []lance.IndexSegment, err error) {
 	for _, segment := range existing {
 		switch rest := roaring.AndNot(segment.Fragments, covered); {
 		case rest.IsEmpty():
@@ -100,7 +100,7 @@ func Displace(existing []lanceio.IndexSegment, covered *roaring.Bitmap) (replace
 // Stored checks that segments are all of one kind, on one column, and fit to be
 // in one index. It returns them with the spec that each was built to.
 func Stored(
-	ctx context.Context, table *lanceio.Table, kind indexkind.Kind, column lanceio.Column, segments []lanceio.IndexSegment,
+	ctx context.Context, table *lance.Table, kind indexkind.Kind, column lance.Column, segments []lance.IndexSegment,
 ) ([]indexkind.Stored, []indexkind.Spec, error) {
 	stored, specs := make([]indexkind.Stored, len(segments)), make([]indexkind.Spec, len(segments))
 	for i, segment := range segments {
@@ -126,11 +126,11 @@ func Stored(
 }
 
 // Disjoint returns the fragments that the segments cover, and refuses an overlap.
-func Disjoint(segments []lanceio.IndexSegment) (*roaring.Bitmap, error) {
+func Disjoint(segments []lance.IndexSegment) (*roaring.Bitmap, error) {
 	covered := roaring.New()
 	for i, segment := range segments {
 		if covered.Intersects(segment.Fragments) {
-			other := segments[slices.IndexFunc(segments[:i], func(s lanceio.IndexSegment) bool { return s.Fragments.Intersects(segment.Fragments) })]
+			other := segments[slices.IndexFunc(segments[:i], func(s lance.IndexSegment) bool { return s.Fragments.Intersects(segment.Fragments) })]
 			return nil, fmt.Errorf("segments %s and %s overlap: both cover fragments %s",
 				other.UUID, segment.UUID, Format(roaring.And(other.Fragments, segment.Fragments)))
 		}
@@ -140,7 +140,7 @@ func Disjoint(segments []lanceio.IndexSegment) (*roaring.Bitmap, error) {
 }
 
 // CheckFiles checks that the segments' files exist, with the sizes that they give.
-func CheckFiles(ctx context.Context, table *lanceio.Table, segments []lanceio.IndexSegment) error {
+func CheckFiles(ctx context.Context, table *lance.Table, segments []lance.IndexSegment) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)
 	for _, segment := range segments {
@@ -154,7 +154,7 @@ func CheckFiles(ctx context.Context, table *lanceio.Table, segments []lanceio.In
 	return group.Wait()
 }
 
-func checkFiles(ctx context.Context, table *lanceio.Table, segment lanceio.IndexSegment) error {
+func checkFiles(ctx context.Context, table *lance.Table, segment lance.IndexSegment) error {
 	folder, err := indexkind.Folder(table, segment)
 	if err != nil {
 		return err

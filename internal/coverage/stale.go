@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // Stale finds the segments that may hold old entries for rows which other
@@ -20,18 +20,18 @@ import (
 // are stable row ids, when an update moves the row. A table does not record
 // which segment had the row, so Stale errs towards suspicion.
 type Stale struct {
-	table   *lanceio.Table
+	table   *lance.Table
 	kind    indexkind.Kind
 	fieldID int32
 	// claimed is what the index's segments claim, deleted fragments included.
 	claimed *roaring.Bitmap
 	// past has nil for a version that was cleaned up.
-	past map[uint64]*lanceio.Table
+	past map[uint64]*lance.Table
 }
 
 // NewStale prepares to judge segments of the named index.
-func NewStale(ctx context.Context, table *lanceio.Table, kind indexkind.Kind, name string, fieldID int32) (*Stale, error) {
-	s := &Stale{table, kind, fieldID, roaring.New(), map[uint64]*lanceio.Table{table.Version(): table}}
+func NewStale(ctx context.Context, table *lance.Table, kind indexkind.Kind, name string, fieldID int32) (*Stale, error) {
+	s := &Stale{table, kind, fieldID, roaring.New(), map[uint64]*lance.Table{table.Version(): table}}
 	segments, err := table.Indexes(ctx)
 	for _, segment := range segments {
 		if segment.Name == name {
@@ -53,10 +53,10 @@ func (s *Stale) Reaches(ctx context.Context, segment indexkind.Stored, others *r
 	if then == nil {
 		return segment.HoldsRowIDs || !s.lookAppended(others), nil
 	}
-	var added []lanceio.FragmentRows
+	var added []lance.FragmentRows
 	for id := range roaring.Values(others) {
 		if _, existed := then.Fragment(id); !existed {
-			added = append(added, lanceio.FragmentRows{Fragment: id})
+			added = append(added, lance.FragmentRows{Fragment: id})
 		} else if then.DataFingerprint(id, s.fieldID) != s.table.DataFingerprint(id, s.fieldID) {
 			return true, nil
 		}
@@ -72,7 +72,7 @@ func (s *Stale) Reaches(ctx context.Context, segment indexkind.Stored, others *r
 	return !roaring.AndNot(gone, s.claimed).IsEmpty(), nil
 }
 
-func (s *Stale) at(ctx context.Context, version uint64) (*lanceio.Table, error) {
+func (s *Stale) at(ctx context.Context, version uint64) (*lance.Table, error) {
 	then, known := s.past[version]
 	if known {
 		return then, nil
@@ -85,9 +85,9 @@ func (s *Stale) at(ctx context.Context, version uint64) (*lanceio.Table, error) 
 }
 
 // openVersion returns nil if the version has been cleaned up.
-func openVersion(ctx context.Context, table *lanceio.Table, version uint64) (*lanceio.Table, error) {
-	then, err := lanceio.Open(ctx, table.URI(), lanceio.WithVersion(version), lanceio.WithStorageOptions(table.StorageOptions()))
-	if errors.Is(err, lanceio.ErrNotFound) {
+func openVersion(ctx context.Context, table *lance.Table, version uint64) (*lance.Table, error) {
+	then, err := lance.Open(ctx, table.URI(), lance.WithVersion(version), lance.WithStorageOptions(table.StorageOptions()))
+	if errors.Is(err, lance.ErrNotFound) {
 		return nil, nil
 	}
 	return then, err
@@ -104,8 +104,8 @@ func (s *Stale) lookAppended(fragments *roaring.Bitmap) bool {
 	return s.claimed.IsEmpty() || fragments.Minimum() > s.claimed.Maximum()
 }
 
-func (s *Stale) haveRowIDBelow(ctx context.Context, rows []lanceio.FragmentRows, limit uint64) (bool, error) {
-	reader, err := s.table.Scan(ctx, lanceio.ScanOptions{Columns: []string{lanceio.RowID}, Rows: rows})
+func (s *Stale) haveRowIDBelow(ctx context.Context, rows []lance.FragmentRows, limit uint64) (bool, error) {
+	reader, err := s.table.Scan(ctx, lance.ScanOptions{Columns: []string{lance.RowID}, Rows: rows})
 	if err != nil {
 		return false, err
 	}

@@ -12,8 +12,8 @@ import (
 	"regexp"
 	"syscall"
 
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/store"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 var (
@@ -42,9 +42,9 @@ func Mark(err, class error) error {
 // Usagef returns an error marked [ErrUsage].
 func Usagef(format string, args ...any) error { return Mark(fmt.Errorf(format, args...), ErrUsage) }
 
-// Conflictf returns an error marked [lanceio.ErrConflict].
+// Conflictf returns an error marked [lance.ErrConflict].
 func Conflictf(format string, args ...any) error {
-	return Mark(fmt.Errorf(format, args...), lanceio.ErrConflict)
+	return Mark(fmt.Errorf(format, args...), lance.ErrConflict)
 }
 
 // classes are the ones that survive a runner. A later one does not hide an earlier.
@@ -52,8 +52,8 @@ var classes = []struct {
 	name string
 	err  error
 }{
-	{"unknown", lanceio.ErrCommitUnknown},
-	{"conflict", lanceio.ErrConflict},
+	{"unknown", lance.ErrCommitUnknown},
+	{"conflict", lance.ErrConflict},
 	{"cancelled", context.Canceled},
 	{"usage", ErrUsage},
 }
@@ -62,7 +62,7 @@ var classes = []struct {
 // finished work is worth keeping.
 func Curable(err error) bool {
 	for _, passing := range []error{
-		ErrPassing, lanceio.ErrConflict, lanceio.ErrCommitUnknown, context.Canceled, context.DeadlineExceeded,
+		ErrPassing, lance.ErrConflict, lance.ErrCommitUnknown, context.Canceled, context.DeadlineExceeded,
 		store.ErrGaveUp, io.ErrShortWrite, fs.ErrPermission, // credentials expire
 		syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ESTALE,
 	} {

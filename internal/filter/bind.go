@@ -8,8 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/suggest"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // binder gives syntax its types.
@@ -202,7 +202,7 @@ func (b binder) bindAs(s *syntax, t arrow.DataType) (*expr, error) {
 
 // column resolves a path. Only a first name without quotes may be in another letter case.
 func (b binder) column(written []string) (*expr, error) {
-	fields := slices.Concat(b.schema.Fields(), []arrow.Field{{Name: lanceio.RowID, Type: uint64Type}, {Name: lanceio.RowAddress, Type: uint64Type}})
+	fields := slices.Concat(b.schema.Fields(), []arrow.Field{{Name: lance.RowID, Type: uint64Type}, {Name: lance.RowAddress, Type: uint64Type}})
 	var path []string
 	var t arrow.DataType
 	for depth, word := range written {
@@ -234,7 +234,7 @@ func (b binder) column(written []string) (*expr, error) {
 	return &expr{typ: t, column: name, eval: func(f *frame) vector { return load(f.columns[name]) }}, nil
 }
 
-// pathText spells a path for lanceio, so that it cannot be taken for a name with dots.
+// pathText spells a path for a scan, so that it cannot be taken for a name with dots.
 func pathText(path []string) string {
 	if len(path) == 1 && path[0] != "" {
 		return path[0]

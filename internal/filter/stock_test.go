@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/internal/filter"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/oracle"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 var (
@@ -22,12 +22,12 @@ var (
 )
 
 // kept returns the positions of the rows that a filter keeps in a table of one batch.
-func kept(t *testing.T, table *lanceio.Table, text string) ([]int, error) {
+func kept(t *testing.T, table *lance.Table, text string) ([]int, error) {
 	f, err := filter.Compile(text, table.Schema())
 	if err != nil {
 		return nil, err
 	}
-	batches, err := table.Scan(t.Context(), lanceio.ScanOptions{Columns: append(slices.Clip(f.Columns()), "id")})
+	batches, err := table.Scan(t.Context(), lance.ScanOptions{Columns: append(slices.Clip(f.Columns()), "id")})
 	require.NoError(t, err)
 	defer batches.Release()
 	rows, first := []int{}, 0
@@ -52,7 +52,7 @@ func TestAgainstStockLance(t *testing.T) {
 		IDs    []int
 	}
 	require.NoError(t, json.Unmarshal(oracle.Python(t, "testdata/answers.py", path, strconv.Itoa(*seed), strconv.Itoa(*drawn)), &cases))
-	table, err := lanceio.Open(t.Context(), path)
+	table, err := lance.Open(t.Context(), path)
 	require.NoError(t, err)
 	var answered, compared int
 	for _, c := range cases {

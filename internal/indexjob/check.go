@@ -11,8 +11,8 @@ import (
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/run"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Finding is the outcome of a check, or of all those of a segment.
@@ -72,7 +72,7 @@ func (v Verify) checkRows(
 	if err != nil {
 		return nil, err
 	}
-	_, err = v.scan(ctx, block, stored.Table, lanceio.RowAddress, stageCheck, func(rows indexkind.Rows) (err error) {
+	_, err = v.scan(ctx, block, stored.Table, lance.RowAddress, stageCheck, func(rows indexkind.Rows) (err error) {
 		if err = kind.CheckRows(ctx, env, stored, rows, tally); rows.Err() == nil {
 			fault, err = asFault(stored.UUID, err)
 		}

@@ -12,9 +12,9 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Commit is the last step: it commits all segments in one transaction, unless
@@ -97,15 +97,15 @@ func (b Build) commit(ctx context.Context, summary *index.Summary, remove []stri
 	// The commit is judged from the version that was read, or if a clean-up has
 	// removed that, from the newest.
 	table, err := b.openTable(ctx)
-	if errors.Is(err, lanceio.ErrNotFound) {
+	if errors.Is(err, lance.ErrNotFound) {
 		table, err = b.openVersion(ctx, 0)
 	}
 	if err != nil {
 		return err
 	}
-	var change lanceio.CreateIndex
+	var change lance.CreateIndex
 	for _, segment := range summary.Segments {
-		change.Add = append(change.Add, segment.Metadata())
+		change.Add = append(change.Add, described(segment).Metadata())
 	}
 	if err := coverage.CheckFiles(ctx, table, change.Add); err != nil || b.Uncommitted {
 		return err
@@ -121,7 +121,7 @@ func (b Build) commit(ctx context.Context, summary *index.Summary, remove []stri
 		if change.Remove, err = b.replaced(existing, remove, change.Add); err != nil {
 			return err
 		}
-		if table, err = table.Commit(ctx, lanceio.Transaction{ID: b.ID, Operation: change}); err != nil {
+		if table, err = table.Commit(ctx, lance.Transaction{ID: b.ID, Operation: change}); err != nil {
 			return err
 		}
 	}
@@ -130,13 +130,13 @@ func (b Build) commit(ctx context.Context, summary *index.Summary, remove []stri
 	return nil
 }
 
-func hasUUID(id string) func(lanceio.IndexSegment) bool {
-	return func(s lanceio.IndexSegment) bool { return s.UUID == id }
+func hasUUID(id string) func(lance.IndexSegment) bool {
+	return func(s lance.IndexSegment) bool { return s.UUID == id }
 }
 
 // replaced returns the segments with the given ids, which the job saw at its
 // start. No other may be in the way of the added ones.
-func (b Build) replaced(existing []lanceio.IndexSegment, ids []string, added []lanceio.IndexSegment) (replaced []lanceio.IndexSegment, _ error) {
+func (b Build) replaced(existing []lance.IndexSegment, ids []string, added []lance.IndexSegment) (replaced []lance.IndexSegment, _ error) {
 	after := slices.Clone(added)
 	for _, segment := range existing {
 		if slices.Contains(ids, segment.UUID) {
@@ -156,12 +156,12 @@ func (b Build) replaced(existing []lanceio.IndexSegment, ids []string, added []l
 
 // dropChanged takes the fragments that were rewritten before table's version out
 // of the new segments.
-func (b Build) dropChanged(ctx context.Context, table *lanceio.Table, segments []index.Segment, added []lanceio.IndexSegment) error {
+func (b Build) dropChanged(ctx context.Context, table *lance.Table, segments []index.Segment, added []lance.IndexSegment) error {
 	if _, ok := table.ColumnByID(b.FieldID); !ok {
 		return fmt.Errorf("column %q was dropped during the build", b.Column)
 	}
 	for i, segment := range segments {
-		changes, err := originOf(segment).Changes(ctx, table)
+		changes, err := described(segment).Origin().Changes(ctx, table)
 		if err != nil {
 			return err
 		}
@@ -177,20 +177,20 @@ func (b Build) dropChanged(ctx context.Context, table *lanceio.Table, segments [
 
 // noteLostCoverage tells the user of fragments that the commit had to leave out.
 // It cannot fail, because by now the commit exists.
-func noteLostCoverage(ctx context.Context, table *lanceio.Table, summary *index.Summary) {
+func noteLostCoverage(ctx context.Context, table *lance.Table, summary *index.Summary) {
 	committed, _ := coverage.Named(ctx, table, summary.Name)
 	for i, segment := range summary.Segments {
 		at := slices.IndexFunc(committed, hasUUID(segment.UUID))
 		if at < 0 {
 			continue
 		}
-		lost := segment.Metadata().Fragments
+		lost := described(segment).Metadata().Fragments
 		lost.AndNot(committed[at].Fragments)
 		if lost.And(coverage.Fragments(table)); !lost.IsEmpty() {
 			summary.Warnings = append(summary.Warnings, fmt.Sprintf(
 				"the column changed during the build in fragments %s, which are not covered: an incremental build adds them", coverage.Format(lost)))
 			summary.Fragments -= int(lost.GetCardinality())
-			summary.Segments[i] = index.Describe(table, committed[at])
+			summary.Segments[i] = describe(table, committed[at])
 		}
 	}
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // follow makes the new segments fit the ones that stay, and in an incremental
 // build has the last of them take in small ones.
-func (r *request) follow(ctx context.Context, options index.Options, kept []lanceio.IndexSegment) error {
+func (r *request) follow(ctx context.Context, options index.Options, kept []lance.IndexSegment) error {
 	r.spec = indexkind.Spec{Settings: indexkind.Settings(options.Settings)}
 	models := kept
 	if len(kept) == 0 && options.Incremental {
@@ -60,7 +60,7 @@ func (r *request) renewStale(ctx context.Context, kept []indexkind.Stored) error
 		if reaches, err := stale.Reaches(ctx, segment, covered); err != nil {
 			return err
 		} else if reaches {
-			r.segments = append(r.segments, contents{imports: []lanceio.IndexSegment{segment.IndexSegment}})
+			r.segments = append(r.segments, contents{imports: []lance.IndexSegment{segment.IndexSegment}})
 			r.remove = append(r.remove, segment.IndexSegment)
 		}
 	}
@@ -69,13 +69,13 @@ func (r *request) renewStale(ctx context.Context, kept []indexkind.Stored) error
 
 // absorb has the last new segment take in the small ones among those that stay,
 // and any that is too old to stand beside it.
-func (r *request) absorb(ctx context.Context, kept []lanceio.IndexSegment, specs []indexkind.Spec) error {
+func (r *request) absorb(ctx context.Context, kept []lance.IndexSegment, specs []indexkind.Spec) error {
 	unlabelled, err := coverage.Unlabelled(ctx, r.table)
 	if err != nil {
 		return err
 	}
 	last := &r.segments[len(r.segments)-1]
-	var mergeable []lanceio.IndexSegment
+	var mergeable []lance.IndexSegment
 	var rows []int64
 	for i, segment := range kept {
 		if slices.Contains(unlabelled, segment.UUID) {

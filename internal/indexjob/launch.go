@@ -11,13 +11,13 @@ import (
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/pool"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 	"github.com/lancebeam/lancebeam/job"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // The records that a launch saves for the steps.
@@ -45,7 +45,7 @@ type Launched struct {
 }
 
 // LaunchBuild plans a build.
-func LaunchBuild(ctx context.Context, table *lanceio.Table, options index.Options, how job.Options) (*Launched, error) {
+func LaunchBuild(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*Launched, error) {
 	r, err := newRequest(ctx, table, options, how)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func LaunchBuild(ctx context.Context, table *lanceio.Table, options index.Option
 }
 
 // LaunchMerge plans a merge of segments into one.
-func LaunchMerge(ctx context.Context, table *lanceio.Table, segments []index.Segment, how job.Options) (*Launched, error) {
+func LaunchMerge(ctx context.Context, table *lance.Table, segments []index.Segment, how job.Options) (*Launched, error) {
 	r, err := newMergeRequest(ctx, table, segments, how)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func LaunchMerge(ctx context.Context, table *lanceio.Table, segments []index.Seg
 }
 
 // LaunchTrain plans a job that only trains a model, and stores it at options.Model.
-func LaunchTrain(ctx context.Context, table *lanceio.Table, options index.Options, how job.Options) (*Launched, error) {
+func LaunchTrain(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*Launched, error) {
 	output := options.Model
 	if output == "" {
 		return nil, failure.Usagef("training needs a place to store the model")
@@ -134,9 +134,9 @@ func (r *request) prepare(ctx context.Context, limits pool.Limits) error {
 func (r *request) save(ctx context.Context, l *Launched) error {
 	var p plan
 	var rows int64
-	var fragments []lanceio.Fragment
+	var fragments []lance.Fragment
 	for _, segment := range r.segments {
-		described := index.Describe(r.table, lanceio.IndexSegment{
+		described := describe(r.table, lance.IndexSegment{
 			UUID: l.Job.ID, Name: r.name, FieldIDs: []int32{r.column.ID}, TableVersion: r.table.Version(),
 			Fragments: segment.covered(), IndexVersion: r.spec.IndexVersion,
 		})
@@ -164,7 +164,7 @@ func (r *request) save(ctx context.Context, l *Launched) error {
 	return errors.Join(l.Job.Work.Save(ctx, planRecord, p), l.Job.Work.Save(ctx, tasksRecord, tasks))
 }
 
-func physicalRows(fragments []lanceio.Fragment) (rows int64) {
+func physicalRows(fragments []lance.Fragment) (rows int64) {
 	for _, fragment := range fragments {
 		rows += fragment.PhysicalRows
 	}
@@ -183,7 +183,7 @@ func (r *request) tasks(planned []index.Segment, blockRows int64) ([]Task, error
 		}
 		var tasks []Task
 		for _, imported := range segment.imports {
-			for _, slice := range sliceSegment(index.Describe(r.table, imported), blockRows) {
+			for _, slice := range sliceSegment(describe(r.table, imported), blockRows) {
 				tasks = append(tasks, Task{Slice: &slice})
 			}
 		}
@@ -236,13 +236,4 @@ func (l *Launched) Finish(ctx context.Context, stepsErr error) (index.Summary, e
 		summary.Warnings = []string{"the index was committed, but the job's figures were lost"}
 	}
 	return summary, err
-}
-
-// FinishMerge is Finish for a merge.
-func (l *Launched) FinishMerge(ctx context.Context, stepsErr error) (index.Segment, error) {
-	summary, err := l.Finish(ctx, stepsErr)
-	if err != nil {
-		return index.Segment{}, err
-	}
-	return summary.Segments[0], nil
 }

@@ -8,13 +8,13 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/job"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // newMergeRequest asks for one uncommitted segment made of existing ones.
-func newMergeRequest(ctx context.Context, table *lanceio.Table, segments []index.Segment, how job.Options) (*request, error) {
+func newMergeRequest(ctx context.Context, table *lance.Table, segments []index.Segment, how job.Options) (*request, error) {
 	if len(segments) == 0 {
 		return nil, failure.Usagef("there are no segments to merge")
 	}
@@ -52,26 +52,26 @@ func newMergeRequest(ctx context.Context, table *lanceio.Table, segments []index
 
 // stillLive returns the segments, each claiming only the fragments that it is
 // still right for.
-func (r *request) stillLive(ctx context.Context, segments []index.Segment) ([]lanceio.IndexSegment, error) {
+func (r *request) stillLive(ctx context.Context, segments []index.Segment) ([]lance.IndexSegment, error) {
 	committed, err := coverage.Segments(ctx, r.table)
 	if err != nil {
 		return nil, err
 	}
-	live := make([]lanceio.IndexSegment, len(segments))
+	live := make([]lance.IndexSegment, len(segments))
 	for i, segment := range segments {
 		// The table keeps the coverage of its own segments up to date.
-		if at := slices.IndexFunc(committed, func(s lanceio.IndexSegment) bool { return s.UUID == segment.UUID }); at >= 0 {
+		if at := slices.IndexFunc(committed, func(s lance.IndexSegment) bool { return s.UUID == segment.UUID }); at >= 0 {
 			live[i] = committed[at]
 			if err := coverage.Complete(ctx, r.table, &live[i]); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		changes, err := originOf(segment).Changes(ctx, r.table)
+		changes, err := described(segment).Origin().Changes(ctx, r.table)
 		if err != nil {
 			return nil, err
 		}
-		live[i] = segment.Metadata()
+		live[i] = described(segment).Metadata()
 		for _, change := range changes {
 			live[i].Fragments.Remove(change.Fragment)
 		}
@@ -80,8 +80,4 @@ func (r *request) stillLive(ctx context.Context, segments []index.Segment) ([]la
 		}
 	}
 	return live, nil
-}
-
-func originOf(s index.Segment) coverage.Origin {
-	return coverage.Origin{Version: s.StampedAt, FieldID: s.FieldID, Fragments: s.Fragments, Stamps: s.Stamps}
 }

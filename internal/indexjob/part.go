@@ -7,10 +7,10 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/blocks"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Build is a job that makes segments. Its methods are its steps, in this order:
@@ -110,9 +110,9 @@ func (b Build) buildPart(ctx context.Context, kind indexkind.Kind, env indexkind
 	if err != nil {
 		return indexkind.Part{}, false, err
 	}
-	idColumn := lanceio.RowAddress
+	idColumn := lance.RowAddress
 	if table.HasStableRowIDs() && kind.StoresRowIDs(env.IndexVersion) {
-		idColumn = lanceio.RowID
+		idColumn = lance.RowID
 	}
 	return b.once(ctx, env, func() (part indexkind.Part, _ error) {
 		read, err := b.scan(ctx, block, table, idColumn, stageRead, func(rows indexkind.Rows) (err error) {

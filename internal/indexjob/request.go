@@ -14,17 +14,17 @@ import (
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/job"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // request is a build that has been checked against its table.
 type request struct {
-	table  *lanceio.Table
+	table  *lance.Table
 	how    job.Options
 	kind   indexkind.Kind
-	column lanceio.Column
+	column lance.Column
 	name   string
 	spec   indexkind.Spec
 
@@ -33,13 +33,13 @@ type request struct {
 	modelOutput string
 
 	segments []contents
-	remove   []lanceio.IndexSegment
+	remove   []lance.IndexSegment
 }
 
 // contents is what goes into one new segment.
 type contents struct {
-	fragments []lanceio.Fragment
-	imports   []lanceio.IndexSegment
+	fragments []lance.Fragment
+	imports   []lance.IndexSegment
 }
 
 func (c contents) covered() *roaring.Bitmap {
@@ -50,7 +50,7 @@ func (c contents) covered() *roaring.Bitmap {
 	return covered
 }
 
-func idsOf(fragments []lanceio.Fragment) *roaring.Bitmap {
+func idsOf(fragments []lance.Fragment) *roaring.Bitmap {
 	ids := roaring.New()
 	for _, fragment := range fragments {
 		ids.Add(fragment.ID)
@@ -58,14 +58,14 @@ func idsOf(fragments []lanceio.Fragment) *roaring.Bitmap {
 	return ids
 }
 
-func liveRows(fragments []lanceio.Fragment) (rows int64) {
+func liveRows(fragments []lance.Fragment) (rows int64) {
 	for _, fragment := range fragments {
 		rows += fragment.PhysicalRows - fragment.DeletedRows
 	}
 	return rows
 }
 
-func newRequest(ctx context.Context, table *lanceio.Table, options index.Options, how job.Options) (*request, error) {
+func newRequest(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*request, error) {
 	if options.NumSegments < 0 {
 		return nil, failure.Usagef("the number of segments must be positive, not %d", options.NumSegments)
 	}
@@ -78,7 +78,7 @@ func newRequest(ctx context.Context, table *lanceio.Table, options index.Options
 	if err != nil {
 		return nil, err
 	}
-	var kept []lanceio.IndexSegment
+	var kept []lance.IndexSegment
 	switch {
 	case options.Incremental:
 		for _, segment := range existing {
@@ -107,7 +107,7 @@ func newRequest(ctx context.Context, table *lanceio.Table, options index.Options
 }
 
 // resolve settles the column, kind and name, and returns the segments of that name.
-func (r *request) resolve(ctx context.Context, options index.Options) (existing []lanceio.IndexSegment, err error) {
+func (r *request) resolve(ctx context.Context, options index.Options) (existing []lance.IndexSegment, err error) {
 	if options.Type != "" {
 		if r.kind, err = kinds.Named(options.Type); err != nil {
 			return nil, err
@@ -142,7 +142,7 @@ func (r *request) resolve(ctx context.Context, options index.Options) (existing 
 	return existing, nil
 }
 
-func findColumn(table *lanceio.Table, path string) (lanceio.Column, error) {
+func findColumn(table *lance.Table, path string) (lance.Column, error) {
 	column, err := table.Column(path)
 	if names := strings.Split(path, ","); err != nil && len(names) > 1 {
 		return column, failure.Usagef("an index takes one column, and %q names %d: build one index for each", path, len(names))
@@ -150,10 +150,10 @@ func findColumn(table *lanceio.Table, path string) (lanceio.Column, error) {
 	return column, err
 }
 
-func kindAndColumn(table *lanceio.Table, segment lanceio.IndexSegment) (indexkind.Kind, lanceio.Column, error) {
+func kindAndColumn(table *lance.Table, segment lance.IndexSegment) (indexkind.Kind, lance.Column, error) {
 	kind, ok := kinds.Of(segment)
 	if !ok {
-		return nil, lanceio.Column{}, fmt.Errorf("index %q is of type %s, version %d, which is not supported",
+		return nil, lance.Column{}, fmt.Errorf("index %q is of type %s, version %d, which is not supported",
 			segment.Name, kinds.NameOf(segment), segment.IndexVersion)
 	}
 	column, ok := table.ColumnByID(segment.FieldIDs[0])
@@ -163,7 +163,7 @@ func kindAndColumn(table *lanceio.Table, segment lanceio.IndexSegment) (indexkin
 	return kind, column, nil
 }
 
-func chosenFragments(table *lanceio.Table, ids []uint32) (*roaring.Bitmap, error) {
+func chosenFragments(table *lance.Table, ids []uint32) (*roaring.Bitmap, error) {
 	all := coverage.Fragments(table)
 	if ids == nil {
 		return all, nil
@@ -181,7 +181,7 @@ func chosenFragments(table *lanceio.Table, ids []uint32) (*roaring.Bitmap, error
 
 // assign shares the wanted fragments out among segments, neighbours together.
 func (r *request) assign(ctx context.Context, wanted *roaring.Bitmap, count int) error {
-	fragments := slices.DeleteFunc(slices.Clone(r.table.Fragments()), func(f lanceio.Fragment) bool { return !wanted.Contains(f.ID) })
+	fragments := slices.DeleteFunc(slices.Clone(r.table.Fragments()), func(f lance.Fragment) bool { return !wanted.Contains(f.ID) })
 	if len(fragments) == 0 {
 		r.segments = []contents{{}}
 		return nil
@@ -208,7 +208,7 @@ func (r *request) assign(ctx context.Context, wanted *roaring.Bitmap, count int)
 }
 
 // bytesPerRow judges by one fragment, and only where the width could matter.
-func (r *request) bytesPerRow(ctx context.Context, fragments []lanceio.Fragment) (float64, error) {
+func (r *request) bytesPerRow(ctx context.Context, fragments []lance.Fragment) (float64, error) {
 	sample := fragments[len(fragments)/2]
 	if liveRows(fragments) < 1_000_000 || sample.PhysicalRows == 0 {
 		return 0, nil

@@ -13,9 +13,9 @@ import (
 	"github.com/lancebeam/lancebeam/internal/blocks"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/run"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // The stages that report progress.
@@ -30,7 +30,7 @@ const (
 type Subject struct {
 	run.Config
 	// Table has the column, and no fragment.
-	Table   lanceio.Excerpt
+	Table   lance.Excerpt
 	Column  string
 	FieldID int32
 	Name    string
@@ -38,7 +38,7 @@ type Subject struct {
 	Spec    indexkind.Spec
 }
 
-func newSubject(table *lanceio.Table, column lanceio.Column, kind indexkind.Kind, name string) (Subject, error) {
+func newSubject(table *lance.Table, column lance.Column, kind indexkind.Kind, name string) (Subject, error) {
 	excerpt, err := table.Excerpt(nil, []string{column.Path})
 	return Subject{Table: excerpt, Column: column.Path, FieldID: column.ID, Name: name, Kind: kind.Name()}, err
 }
@@ -61,12 +61,12 @@ func (s Subject) env(ctx context.Context) (indexkind.Kind, indexkind.Env, error)
 
 // openTable reads the whole manifest of the job's version, which only the steps
 // that read existing segments need.
-func (s Subject) openTable(ctx context.Context) (*lanceio.Table, error) {
+func (s Subject) openTable(ctx context.Context) (*lance.Table, error) {
 	return s.openVersion(ctx, s.Table.Version)
 }
 
-func (s Subject) openVersion(ctx context.Context, version uint64) (*lanceio.Table, error) {
-	return lanceio.Open(ctx, s.Table.URI, lanceio.WithVersion(version), lanceio.WithStorageOptions(s.Table.StorageOptions))
+func (s Subject) openVersion(ctx context.Context, version uint64) (*lance.Table, error) {
+	return lance.Open(ctx, s.Table.URI, lance.WithVersion(version), lance.WithStorageOptions(s.Table.StorageOptions))
 }
 
 // Slice is a share of an existing segment.
@@ -90,12 +90,12 @@ func (s Subject) stored(ctx context.Context, kind indexkind.Kind, segment index.
 	if err != nil {
 		return indexkind.Stored{}, err
 	}
-	return indexkind.NewStored(table, kind, segment.Metadata())
+	return indexkind.NewStored(table, kind, described(segment).Metadata())
 }
 
 // scan calls use with a block's (value, id) rows, and returns how many there were.
 func (s Subject) scan(
-	ctx context.Context, block blocks.Block, table *lanceio.Table, idColumn, stage string, use func(indexkind.Rows) error,
+	ctx context.Context, block blocks.Block, table *lance.Table, idColumn, stage string, use func(indexkind.Rows) error,
 ) (int64, error) {
 	reader, err := block.Scan(ctx, table, []string{s.Column, idColumn}, s.Limits.Share())
 	if err != nil {

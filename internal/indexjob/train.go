@@ -8,12 +8,12 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/blocks"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/pool"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // SampleTask asks for some of a block's rows.
@@ -31,7 +31,7 @@ type Sample struct {
 
 // sampleTasks gives every block its share. The blocks do not depend on the
 // machine, so that a seed gives the same sample anywhere.
-func (r *request) sampleTasks(fragments []lanceio.Fragment) ([]SampleTask, error) {
+func (r *request) sampleTasks(fragments []lance.Fragment) ([]SampleTask, error) {
 	total := physicalRows(fragments)
 	cut, err := blocks.Plan(r.table, fragments, []string{r.column.Path}, blocks.Size(total, 1), 1)
 	// Deleted rows are drawn too, and then dropped.

@@ -10,11 +10,11 @@ import (
 	"github.com/lancebeam/lancebeam/internal/blocks"
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 	"github.com/lancebeam/lancebeam/job"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Verify is a job that checks an index against its table. Its methods are its
@@ -42,7 +42,7 @@ type LaunchedVerify struct {
 }
 
 // LaunchVerify plans the verification of an index.
-func LaunchVerify(ctx context.Context, table *lanceio.Table, name string, how job.Options) (*LaunchedVerify, error) {
+func LaunchVerify(ctx context.Context, table *lance.Table, name string, how job.Options) (*LaunchedVerify, error) {
 	segments, err := coverage.Existing(ctx, table, name)
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func LaunchVerify(ctx context.Context, table *lanceio.Table, name string, how jo
 }
 
 func (l *LaunchedVerify) plan(
-	ctx context.Context, table *lanceio.Table, kind indexkind.Kind, column lanceio.Column, segments []lanceio.IndexSegment,
+	ctx context.Context, table *lance.Table, kind indexkind.Kind, column lance.Column, segments []lance.IndexSegment,
 ) error {
 	v := &l.Job
 	v.Outline = index.Report{Name: v.Name, Type: v.Kind, Column: v.Column, Version: table.Version(), Segments: len(segments)}
@@ -95,7 +95,7 @@ func (l *LaunchedVerify) plan(
 
 // checkMetadata finds what is wrong with an index before any of its entries are read.
 func checkMetadata(
-	ctx context.Context, table *lanceio.Table, kind indexkind.Kind, column lanceio.Column, segments []lanceio.IndexSegment,
+	ctx context.Context, table *lance.Table, kind indexkind.Kind, column lance.Column, segments []lance.IndexSegment,
 ) (stored []indexkind.Stored, fault *index.Fault, err error) {
 	for i, segment := range segments {
 		_, err := coverage.Disjoint(segments[:i+1])
@@ -104,7 +104,7 @@ func checkMetadata(
 		}
 		var pair []indexkind.Stored
 		if err == nil {
-			pair, _, err = coverage.Stored(ctx, table, kind, column, []lanceio.IndexSegment{segments[0], segment})
+			pair, _, err = coverage.Stored(ctx, table, kind, column, []lance.IndexSegment{segments[0], segment})
 		}
 		if err != nil {
 			fault, err = asFault(segment.UUID, err)
@@ -115,7 +115,7 @@ func checkMetadata(
 	return stored, nil, nil
 }
 
-func (l *LaunchedVerify) drawQuestions(ctx context.Context, table *lanceio.Table, stored []indexkind.Stored) error {
+func (l *LaunchedVerify) drawQuestions(ctx context.Context, table *lance.Table, stored []indexkind.Stored) error {
 	kind, env, err := l.Job.env(ctx)
 	grader, grades := kind.(indexkind.Grader)
 	if err != nil || !grades {
@@ -130,17 +130,17 @@ func (l *LaunchedVerify) drawQuestions(ctx context.Context, table *lanceio.Table
 	return err
 }
 
-func (v Verify) planChecks(table *lanceio.Table, segments []lanceio.IndexSegment) ([]Check, error) {
+func (v Verify) planChecks(table *lance.Table, segments []lance.IndexSegment) ([]Check, error) {
 	size := blocks.Size(v.Outline.Rows, v.Limits.Resolve().Threads)
 	var all []Check
 	for number, segment := range segments {
-		covered := slices.DeleteFunc(slices.Clone(table.Fragments()), func(f lanceio.Fragment) bool { return !segment.Fragments.Contains(f.ID) })
+		covered := slices.DeleteFunc(slices.Clone(table.Fragments()), func(f lance.Fragment) bool { return !segment.Fragments.Contains(f.ID) })
 		cut, err := blocks.Plan(table, covered, []string{v.Column}, size, 1)
 		if err != nil {
 			return nil, err
 		}
 		var checks []Check
-		for _, slice := range sliceSegment(index.Describe(table, segment), size) {
+		for _, slice := range sliceSegment(describe(table, segment), size) {
 			checks = append(checks, Check{Slice: slice})
 		}
 		for i := range cut {

@@ -12,7 +12,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/blocks"
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // suspect is a segment that is looked at row by row.
@@ -88,8 +88,8 @@ func (v Verify) examine(ctx context.Context, s suspect, window uint64, find func
 	}
 	address := window << indexkind.WindowBits
 	fragment, start := uint32(address>>32), int64(uint32(address))
-	rows := lanceio.RowRange{Start: start, End: min(start+1<<indexkind.WindowBits, s.FragmentRows(fragment))}
-	block := blocks.Block{Rows: []lanceio.FragmentRows{{Fragment: fragment, Ranges: []lanceio.RowRange{rows}}}, PhysicalRows: rows.End - rows.Start}
+	rows := lance.RowRange{Start: start, End: min(start+1<<indexkind.WindowBits, s.FragmentRows(fragment))}
+	block := blocks.Block{Rows: []lance.FragmentRows{{Fragment: fragment, Ranges: []lance.RowRange{rows}}}, PhysicalRows: rows.End - rows.Start}
 	if fault, err := v.checkRows(ctx, s.Stored, block, tally); fault != nil || err != nil {
 		return fault, err
 	}

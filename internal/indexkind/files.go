@@ -8,12 +8,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile/reader"
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // FileWriter writes the rows of a Lance file.
@@ -45,21 +45,21 @@ func (e Env) fill(out io.Writer, fields *arrow.Schema, fill func(FileWriter) err
 }
 
 // WriteFile writes one of a segment's files.
-func (e Env) WriteFile(ctx context.Context, place store.Path, fields *arrow.Schema, fill func(FileWriter) error) (lanceio.IndexFile, error) {
+func (e Env) WriteFile(ctx context.Context, place store.Path, fields *arrow.Schema, fill func(FileWriter) error) (lance.IndexFile, error) {
 	out, err := place.Create(ctx, store.Durable)
 	if err != nil {
-		return lanceio.IndexFile{}, err
+		return lance.IndexFile{}, err
 	}
 	defer out.Abort()
 	w, err := e.fill(out, fields, fill)
 	if err != nil {
-		return lanceio.IndexFile{}, err
+		return lance.IndexFile{}, err
 	}
 	summary, err := w.Close()
 	if err != nil {
-		return lanceio.IndexFile{}, err
+		return lance.IndexFile{}, err
 	}
-	return lanceio.IndexFile{Name: place.Base(), Size: summary.Size}, out.Commit()
+	return lance.IndexFile{Name: place.Base(), Size: summary.Size}, out.Commit()
 }
 
 // WriteScratch writes a Lance file in the work folder, for [Env.OpenScratch].
@@ -124,8 +124,8 @@ func (e Env) writeTemporary(
 // The first of globalBuffers gets the number 1.
 func (e Env) JoinPieces(
 	ctx context.Context, place store.Path, fields *arrow.Schema, pieces []Piece, metadata map[string]string, globalBuffers ...[]byte,
-) (lanceio.IndexFile, error) {
-	file := lanceio.IndexFile{Name: place.Base()}
+) (lance.IndexFile, error) {
+	file := lance.IndexFile{Name: place.Base()}
 	layout, err := schema.FromArrow(fields, 0)
 	if err != nil {
 		return file, err

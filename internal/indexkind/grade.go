@@ -3,7 +3,7 @@ package indexkind
 import (
 	"context"
 
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // Grader is a kind whose answers are approximate, and which can say how good
@@ -12,7 +12,7 @@ type Grader interface {
 	// Questions draws the queries to grade by, when the job is launched. Each
 	// check then gets them as Stored.Questions, and leaves its answers, which
 	// must be small, in its tally's notes.
-	Questions(ctx context.Context, env Env, table *lanceio.Table, column string, segments []Stored) ([]byte, error)
+	Questions(ctx context.Context, env Env, table *lance.Table, column string, segments []Stored) ([]byte, error)
 	// Grade gets the notes of all checks, in no particular order.
 	Grade(ctx context.Context, env Env, segments []Stored, notes [][]byte) (Quality, error)
 }

@@ -17,10 +17,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Kind is one kind of index. It holds no state.
@@ -28,7 +28,7 @@ type Kind interface {
 	// Name is the kind's name on the command line, in lower case.
 	Name() string
 	// Owns reports whether a segment is of this kind, in a version that it can read.
-	Owns(segment lanceio.IndexSegment) bool
+	Owns(segment lance.IndexSegment) bool
 	// StoresRowIDs reports whether a segment of the given version holds stable
 	// row ids, on a table that has them, rather than row addresses.
 	StoresRowIDs(indexVersion int32) bool
@@ -65,7 +65,7 @@ type Trainer interface {
 	SampleRows(spec Spec) int64
 	// Sample draws about n rows from some of the table's, reading only those.
 	// The same arguments and seed give the same sample.
-	Sample(ctx context.Context, env Env, table *lanceio.Table, column string, rows []lanceio.FragmentRows, n int64) (Part, error)
+	Sample(ctx context.Context, env Env, table *lance.Table, column string, rows []lance.FragmentRows, n int64) (Part, error)
 	// Train writes a model. It has the whole process to itself, which env shows.
 	Train(ctx context.Context, env Env, samples []Part, model *workdir.Writer) error
 }
@@ -112,7 +112,7 @@ type Spec struct {
 
 // Target is what is about to be indexed.
 type Target struct {
-	Table *lanceio.Table
+	Table *lance.Table
 	Type  arrow.DataType
 	// Rows is the number of live rows, and SegmentRows that of the largest segment.
 	Rows, SegmentRows int64
@@ -165,7 +165,7 @@ type Part struct {
 
 // Output describes a finished segment.
 type Output struct {
-	Files      []lanceio.IndexFile
+	Files      []lance.IndexFile
 	DetailsURL string
 	Details    []byte
 	// Warnings are for the job's summary.

@@ -9,17 +9,17 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/keys"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lancefile/reader"
 	"github.com/lancebeam/lancebeam/internal/store"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Stored is an existing segment, committed or not, as seen from one version of
 // its table. Its files may hold dead entries, which [Stored.Locator] tells apart.
 type Stored struct {
-	lanceio.IndexSegment
-	Table  *lanceio.Table
+	lance.IndexSegment
+	Table  *lance.Table
 	Folder store.Path
 	// HoldsRowIDs says that its ids are stable row ids, not addresses.
 	HoldsRowIDs bool
@@ -28,14 +28,14 @@ type Stored struct {
 }
 
 // NewStored finds a segment of the given kind in its table.
-func NewStored(table *lanceio.Table, kind Kind, segment lanceio.IndexSegment) (Stored, error) {
+func NewStored(table *lance.Table, kind Kind, segment lance.IndexSegment) (Stored, error) {
 	folder, err := Folder(table, segment)
 	holdsRowIDs := table.HasStableRowIDs() && kind.StoresRowIDs(segment.IndexVersion)
 	return Stored{IndexSegment: segment, Table: table, Folder: folder, HoldsRowIDs: holdsRowIDs}, err
 }
 
 // Folder returns the folder of a segment's files.
-func Folder(table *lanceio.Table, segment lanceio.IndexSegment) (store.Path, error) {
+func Folder(table *lance.Table, segment lance.IndexSegment) (store.Path, error) {
 	uri := table.IndexURI(segment)
 	if uri == "" {
 		return store.Path{}, fmt.Errorf("segment %q has no valid UUID or base path", segment.UUID)
@@ -45,12 +45,12 @@ func Folder(table *lanceio.Table, segment lanceio.IndexSegment) (store.Path, err
 
 // HasDetails reports whether a segment's details are a message of the given
 // name. Releases have differed in the package before it.
-func HasDetails(segment lanceio.IndexSegment, name string) bool {
+func HasDetails(segment lance.IndexSegment, name string) bool {
 	return strings.HasSuffix(segment.DetailsURL, "."+name)
 }
 
 // Locator returns what maps the segment's ids to the addresses of live rows.
-func (s Stored) Locator(ctx context.Context) (*lanceio.Locator, error) {
+func (s Stored) Locator(ctx context.Context) (*lance.Locator, error) {
 	return s.Table.Locator(ctx, s.IndexSegment, !s.HoldsRowIDs)
 }
 
@@ -87,7 +87,7 @@ func (s Stored) Open(ctx context.Context, name string, types ...arrow.DataType) 
 		return nil, err
 	}
 	var options reader.Options
-	if i := slices.IndexFunc(s.Files, func(f lanceio.IndexFile) bool { return f.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(s.Files, func(f lance.IndexFile) bool { return f.Name == name }); i >= 0 {
 		options.Size = s.Files[i].Size
 	}
 	file, err := reader.Open(ctx, place, options)

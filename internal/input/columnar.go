@@ -16,7 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lancebeam/lancebeam/internal/blocks"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 const (
@@ -187,7 +187,7 @@ func (t Task) readArrow(r *reader, want *arrow.Schema, share int64, use func([]a
 }
 
 func openTable(ctx context.Context, uri string, options Options) (*Input, error) {
-	table, err := lanceio.Open(ctx, uri, lanceio.WithStorageOptions(options.Storage))
+	table, err := lance.Open(ctx, uri, lance.WithStorageOptions(options.Storage))
 	if err != nil {
 		return nil, fmt.Errorf("input: %w", err)
 	}
@@ -220,7 +220,7 @@ func openTable(ctx context.Context, uri string, options Options) (*Input, error)
 }
 
 // columnsOf returns the table's own spelling of the columns of want.
-func columnsOf(table *lanceio.Table, want *arrow.Schema) (columns []string, _ error) {
+func columnsOf(table *lance.Table, want *arrow.Schema) (columns []string, _ error) {
 	schema := table.Schema()
 	at, err := Positions(schema, want)
 	for _, i := range at {

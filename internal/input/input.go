@@ -16,9 +16,9 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/blocks"
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/pool"
 	"github.com/lancebeam/lancebeam/internal/suggest"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // A task is about this much input, so that its runs are worth a file.
@@ -228,7 +228,7 @@ func (s Selection) choose(have []string) (names []string, at []int, _ error) {
 
 // isIncidental tells the columns that exports leave behind.
 func isIncidental(name string) bool {
-	return name == "" || name == lanceio.RowID || name == lanceio.RowAddress || strings.HasPrefix(name, "__index_level_")
+	return name == "" || name == lance.RowID || name == lance.RowAddress || strings.HasPrefix(name, "__index_level_")
 }
 
 // Names returns the names of a schema's fields.

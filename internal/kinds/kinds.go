@@ -10,7 +10,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/kinds/btree"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector"
 	"github.com/lancebeam/lancebeam/internal/kinds/zonemap"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 var all = []indexkind.Kind{
@@ -42,7 +42,7 @@ func Named(name string) (indexkind.Kind, error) {
 }
 
 // Of returns the kind of a segment, if it is one that can be read.
-func Of(segment lanceio.IndexSegment) (indexkind.Kind, bool) {
+func Of(segment lance.IndexSegment) (indexkind.Kind, bool) {
 	for _, kind := range all {
 		if kind.Owns(segment) && len(segment.FieldIDs) == 1 {
 			return kind, true
@@ -52,7 +52,7 @@ func Of(segment lanceio.IndexSegment) (indexkind.Kind, bool) {
 }
 
 // NameOf names a segment's kind for the user, whether or not it can be read.
-func NameOf(segment lanceio.IndexSegment) string {
+func NameOf(segment lance.IndexSegment) string {
 	if kind, ok := Of(segment); ok {
 		return kind.Name()
 	}

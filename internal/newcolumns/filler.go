@@ -9,10 +9,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/input"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/rowcodec"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // batchBytes keeps a batch in the processor's cache on its way to the writer.
@@ -21,7 +21,7 @@ const batchBytes = 512 << 10
 // Stretch is consecutive physical rows of one fragment.
 type Stretch struct {
 	Fragment uint32
-	lanceio.RowRange
+	lance.RowRange
 }
 
 // Filler writes the columns for a stretch. A row that is not set is null, or in
@@ -42,7 +42,7 @@ type Filler struct {
 }
 
 // NewFiller starts writing to out. Call Release when done with it.
-func (t *Target) NewFiller(ctx context.Context, table *lanceio.Table, s Stretch, out io.Writer, memory int64) (*Filler, error) {
+func (t *Target) NewFiller(ctx context.Context, table *lance.Table, s Stretch, out io.Writer, memory int64) (*Filler, error) {
 	w, err := writer.New(out, t.Stored, t.Version, writer.Options{Memory: int(memory / 4)})
 	if err != nil {
 		return nil, err
@@ -54,8 +54,8 @@ func (t *Target) NewFiller(ctx context.Context, table *lanceio.Table, s Stretch,
 	if table.HasStableRowIDs() {
 		f.changed = roaring.New()
 	}
-	f.old, err = table.Scan(ctx, lanceio.ScanOptions{
-		Columns: input.Names(t.Columns), Rows: []lanceio.FragmentRows{{Fragment: s.Fragment, Ranges: []lanceio.RowRange{s.RowRange}}},
+	f.old, err = table.Scan(ctx, lance.ScanOptions{
+		Columns: input.Names(t.Columns), Rows: []lance.FragmentRows{{Fragment: s.Fragment, Ranges: []lance.RowRange{s.RowRange}}},
 		IncludeDeleted: true, BatchBytes: min(memory/8, 4<<20), Parallelism: 1,
 	})
 	return f, err
@@ -111,7 +111,7 @@ func (f *Filler) keepOld() (err error) {
 }
 
 // Finish fills the rest of the stretch, after which the writer can be closed. It
-// returns what [lanceio.ColumnFile] records of the rows that were set.
+// returns what [lance.ColumnFile] records of the rows that were set.
 func (f *Filler) Finish() (changed []byte, _ error) {
 	if err := f.keepUntil(f.end); err != nil {
 		return nil, err
@@ -131,9 +131,9 @@ func (f *Filler) Release() {
 }
 
 // Operation returns the change that puts files into the table.
-func (t *Target) Operation(files []lanceio.ColumnFile) lanceio.Operation {
+func (t *Target) Operation(files []lance.ColumnFile) lance.Operation {
 	if t.Update {
-		return lanceio.ReplaceColumns{Columns: input.Names(t.Columns), Files: files, Basis: t.Basis}
+		return lance.ReplaceColumns{Columns: input.Names(t.Columns), Files: files, Basis: t.Basis}
 	}
-	return lanceio.AddColumns{Schema: t.Columns, MaxFieldID: t.MaxFieldID, Files: files, Basis: t.Basis}
+	return lance.AddColumns{Schema: t.Columns, MaxFieldID: t.MaxFieldID, Files: files, Basis: t.Basis}
 }

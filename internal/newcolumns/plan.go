@@ -15,18 +15,18 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/input"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/pb/filepb"
 	"github.com/lancebeam/lancebeam/internal/rowcodec"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Request is a merge as the user asked for it.
 type Request struct {
-	Table      *lanceio.Table
+	Table      *lance.Table
 	On         string
 	Update     bool
 	Types      map[string]arrow.DataType
@@ -49,7 +49,7 @@ type Plan struct {
 // Check refuses a table or a key that no input can be merged with.
 func (r Request) Check() error {
 	if r.On == "" {
-		return failure.Usagef("a merge needs a key: %s, %s or a column", lanceio.RowAddress, lanceio.RowID)
+		return failure.Usagef("a merge needs a key: %s, %s or a column", lance.RowAddress, lance.RowID)
 	}
 	if lancefile.Version(r.Table.FileVersion()) == lancefile.Legacy {
 		return fmt.Errorf("table %s has legacy (0.1) files, which cannot be written: migrate it first, with "+
@@ -59,9 +59,9 @@ func (r Request) Check() error {
 	return err
 }
 
-func (r Request) key() (lanceio.Column, error) {
-	if r.On == lanceio.RowID || r.On == lanceio.RowAddress {
-		return lanceio.Column{ID: -1, Path: r.On, Field: arrow.Field{Type: arrow.PrimitiveTypes.Uint64}}, nil
+func (r Request) key() (lance.Column, error) {
+	if r.On == lance.RowID || r.On == lance.RowAddress {
+		return lance.Column{ID: -1, Path: r.On, Field: arrow.Field{Type: arrow.PrimitiveTypes.Uint64}}, nil
 	}
 	column, err := r.Table.Column(r.On)
 	if d, ok := column.Field.Type.(*arrow.DictionaryType); ok {
@@ -281,7 +281,7 @@ func (t *Target) Duplicate(key []byte) error {
 func (t *Target) Format(key []byte) string { return rowcodec.FormatKey(key, t.Input.Field(0).Type) }
 
 // KeyColumns returns the columns to scan for [Target.EachKey].
-func (p Plan) KeyColumns() []string { return slices.Compact([]string{p.On, lanceio.RowAddress}) }
+func (p Plan) KeyColumns() []string { return slices.Compact([]string{p.On, lance.RowAddress}) }
 
 // EachKey hands use the key and the address of each table row whose key is not null.
 func (t *Target) EachKey(rows array.RecordReader, use func(key []byte, address uint64)) error {

@@ -7,12 +7,12 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancebeam/lancebeam/internal/filter"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // Fragment returns the live rows of a fragment that the filter may keep, and the
 // filter's terms that they must still be tested against.
-func (p *Pruner) Fragment(ctx context.Context, fragment lanceio.Fragment) (rows *roaring.Bitmap, terms []int, err error) {
+func (p *Pruner) Fragment(ctx context.Context, fragment lance.Fragment) (rows *roaring.Bitmap, terms []int, err error) {
 	rows = roaring.New()
 	rows.AddRange(0, uint64(fragment.PhysicalRows))
 	for _, clause := range p.clauses {

@@ -17,7 +17,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
 	"github.com/lancebeam/lancebeam/internal/kinds"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // searchesAtOnce bounds the index files that are open.
@@ -28,35 +28,35 @@ var preference = []string{"btree", "bitmap", "zonemap"}
 
 // Index is an index that was searched.
 type Index struct {
-	Name   string `json:"name"`
-	Type   string `json:"type"`
-	Column string `json:"column"`
+	Name   string
+	Type   string
+	Column string
 	// Segments were searched, and answered for Fragments.
-	Segments  int `json:"segments"`
-	Fragments int `json:"fragments"`
+	Segments  int
+	Fragments int
 }
 
 // Pruner holds the indexes' answers. It is safe for concurrent use.
 type Pruner struct {
 	Indexes []Index
 
-	table    *lanceio.Table
+	table    *lance.Table
 	clauses  []filter.Clause
 	searches map[*filter.Lookup][]*search
 }
 
 // search is one query of one segment.
 type search struct {
-	segment lanceio.IndexSegment
+	segment lance.IndexSegment
 	kind    indexkind.Kind
-	column  lanceio.Column
+	column  lance.Column
 	// fragments are those of the segment that no better one answers for.
 	fragments *roaring.Bitmap
 	matches   indexkind.Matches
 }
 
 // Search asks the table's indexes all that they can say about a filter.
-func Search(ctx context.Context, table *lanceio.Table, f *filter.Filter) (*Pruner, error) {
+func Search(ctx context.Context, table *lance.Table, f *filter.Filter) (*Pruner, error) {
 	p := &Pruner{table: table, clauses: f.Clauses(), searches: map[*filter.Lookup][]*search{}}
 	if len(p.clauses) == 0 {
 		return p, nil
@@ -81,7 +81,7 @@ func Search(ctx context.Context, table *lanceio.Table, f *filter.Filter) (*Prune
 }
 
 // usableSegments returns the segments to search for each field id. They cover no fragment twice.
-func usableSegments(ctx context.Context, table *lanceio.Table) (map[int32][]search, error) {
+func usableSegments(ctx context.Context, table *lance.Table) (map[int32][]search, error) {
 	segments, err := coverage.Segments(ctx, table)
 	if err != nil {
 		return nil, err
@@ -142,7 +142,7 @@ func (p *Pruner) worthAsking(l *filter.Lookup, usable map[int32][]search) (leave
 	return leaves
 }
 
-func (s *search) run(ctx context.Context, table *lanceio.Table, query indexkind.Query) error {
+func (s *search) run(ctx context.Context, table *lance.Table, query indexkind.Query) error {
 	stored, err := indexkind.NewStored(table, s.kind, s.segment)
 	if err == nil {
 		s.matches, err = s.kind.(indexkind.Searcher).Search(ctx, stored, s.column.Field.Type, query)

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // attempts is what this process knows of its attempts at a run's commit.
@@ -30,7 +30,7 @@ func (c Config) Commit(ctx context.Context, outputs []workdir.Output, commit fun
 		defer cancel()
 		err = commit(ctx)
 	}
-	if err != nil && !errors.Is(err, lanceio.ErrCommitUnknown) {
+	if err != nil && !errors.Is(err, lance.ErrCommitUnknown) {
 		c.noteAttempt(func(a *attempts) { a.lost++ })
 	}
 	return err
@@ -47,7 +47,7 @@ func (c Config) noteAttempt(note func(*attempts)) {
 
 // settle makes sure that a stopped run without a result cannot commit later, and
 // returns its version if it has, or else cause.
-func (r *Run) settle(ctx context.Context, table *lanceio.Table, cause error) (uint64, error) {
+func (r *Run) settle(ctx context.Context, table *lance.Table, cause error) (uint64, error) {
 	// If this fails, it says that a commit may have begun.
 	if committing, _ := r.Work.GiveUp(ctx); !committing {
 		return 0, cause
@@ -56,12 +56,12 @@ func (r *Run) settle(ctx context.Context, table *lanceio.Table, cause error) (ui
 	if err == nil {
 		return committed.Version(), nil
 	}
-	absent := errors.Is(err, lanceio.ErrNotFound)
+	absent := errors.Is(err, lance.ErrNotFound)
 	if r.mayHaveCommitted(cause, absent) {
-		if errors.Is(cause, lanceio.ErrCommitUnknown) {
+		if errors.Is(cause, lance.ErrCommitUnknown) {
 			return 0, cause
 		}
-		return 0, fmt.Errorf("%w: the job ended while it may have been committing: %w", lanceio.ErrCommitUnknown, cause)
+		return 0, fmt.Errorf("%w: the job ended while it may have been committing: %w", lance.ErrCommitUnknown, cause)
 	}
 	if absent && !r.Cluster && r.commits.lost == r.commits.begun {
 		_ = r.Work.Discard(ctx, r.commits.outputs) // Lance's clean-up finds what stays

@@ -12,12 +12,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/pool"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 	"github.com/lancebeam/lancebeam/job"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // cleanUpWithin keeps a store that has stopped answering from hanging the exit.
@@ -30,7 +30,7 @@ var ErrResumable = errors.New("finished work was kept")
 type Run struct {
 	Config
 	options job.Options
-	table   *lanceio.Table
+	table   *lance.Table
 
 	// stopped ends the run's work in this process, and working counts that work.
 	stopped context.Context
@@ -49,7 +49,7 @@ var runs sync.Map
 
 // Start launches a run that keeps temporary files. Runs with the same
 // fingerprint can reuse each other's work.
-func Start(ctx context.Context, table *lanceio.Table, fingerprint string, options job.Options) (*Run, error) {
+func Start(ctx context.Context, table *lance.Table, fingerprint string, options job.Options) (*Run, error) {
 	r, err := StartWithoutFiles(options)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func StartWithoutFiles(options job.Options) (*Run, error) {
 }
 
 // TablePath returns the table's folder.
-func TablePath(table *lanceio.Table) (store.Path, error) {
+func TablePath(table *lance.Table) (store.Path, error) {
 	return store.Parse(table.URI(), table.StorageOptions())
 }
 

@@ -28,28 +28,6 @@ const (
 	partialPrefix = ".partial-"
 )
 
-// Options says where and how the files are written.
-type Options struct {
-	// Folder is a path or URI.
-	Folder string
-	// Format is table, csv, jsonl, arrow or parquet.
-	Format string
-	// ForSpreadsheet makes CSV in which no text can be taken for a formula.
-	ForSpreadsheet bool
-	// StorageOptions are for the folder, and are added to each split's own.
-	StorageOptions map[string]string
-}
-
-// Summary is what a job wrote.
-type Summary struct {
-	Folder string `json:"folder"`
-	// Files has a name for each split, in order.
-	Files []string `json:"files"`
-	Bytes int64    `json:"bytes"`
-	// Reused counts the files that an earlier run had finished.
-	Reused int `json:"reused"`
-}
-
 // Job is what the workers know.
 type Job struct {
 	run.Config
@@ -72,7 +50,7 @@ type Launched struct {
 }
 
 // Launch finds the files that are still to be written.
-func Launch(ctx context.Context, all []splits.Split, options Options, how job.Options) (l *Launched, err error) {
+func Launch(ctx context.Context, all []splits.Split, options splits.ExportOptions, how job.Options) (l *Launched, err error) {
 	l = &Launched{Job: Job{Format: rowformat.Format{Name: strings.ToLower(options.Format), ForSpreadsheet: options.ForSpreadsheet}}}
 	if err := l.Job.Format.Check(); err != nil {
 		return nil, err
@@ -153,22 +131,22 @@ func (j Job) Write(ctx context.Context, task Task) ([]struct{}, error) {
 }
 
 // Finish ends the job. Only the files prove success, whatever the runner said.
-func (l *Launched) Finish(ctx context.Context, stepsErr error) (Summary, error) {
+func (l *Launched) Finish(ctx context.Context, stepsErr error) (splits.ExportSummary, error) {
 	l.run.Stop()
 	if err := ctx.Err(); err != nil {
-		return Summary{}, err
+		return splits.ExportSummary{}, err
 	}
 	sizes, err := l.parts(ctx)
 	if err != nil {
-		return Summary{}, errors.Join(stepsErr, err)
+		return splits.ExportSummary{}, errors.Join(stepsErr, err)
 	}
-	summary := Summary{Folder: l.Job.Folder.String(), Files: append([]string{}, l.names...), Reused: len(l.names) - len(l.Tasks)}
+	summary := splits.ExportSummary{Folder: l.Job.Folder.String(), Files: append([]string{}, l.names...), Reused: len(l.names) - len(l.Tasks)}
 	for _, name := range l.names {
 		size, exists := sizes[name]
 		if !exists && stepsErr != nil {
-			return Summary{}, stepsErr
+			return splits.ExportSummary{}, stepsErr
 		} else if !exists {
-			return Summary{}, fmt.Errorf("the job ended without writing %s: it was cancelled or drained", name)
+			return splits.ExportSummary{}, fmt.Errorf("the job ended without writing %s: it was cancelled or drained", name)
 		}
 		summary.Bytes += size
 	}

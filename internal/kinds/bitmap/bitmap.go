@@ -15,7 +15,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 const (
@@ -30,7 +30,7 @@ type kind struct{}
 
 func (kind) Name() string { return "bitmap" }
 
-func (kind) Owns(segment lanceio.IndexSegment) bool {
+func (kind) Owns(segment lance.IndexSegment) bool {
 	return indexkind.HasDetails(segment, "BitmapIndexDetails") && segment.IndexVersion == 0
 }
 

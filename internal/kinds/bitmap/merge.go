@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/rowset"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 const (
@@ -160,6 +160,6 @@ func (kind) Join(ctx context.Context, env indexkind.Env, parts []indexkind.Part,
 	}
 	metadata := map[string]string{"lance:index_stats": fmt.Sprintf(`{"num_bitmaps":%d}`, distinct)}
 	file, err := env.JoinPieces(ctx, folder.Join(fileName), fileSchema(env.Type), pieces, metadata)
-	out.Files = []lanceio.IndexFile{file}
+	out.Files = []lance.IndexFile{file}
 	return out, err
 }

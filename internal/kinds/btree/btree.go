@@ -20,7 +20,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 const (
@@ -44,7 +44,7 @@ type kind struct{}
 
 func (kind) Name() string { return "btree" }
 
-func (kind) Owns(segment lanceio.IndexSegment) bool {
+func (kind) Owns(segment lance.IndexSegment) bool {
 	return indexkind.HasDetails(segment, "BTreeIndexDetails") && segment.IndexVersion <= addressVersion
 }
 

@@ -13,12 +13,12 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/store"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 func (kind) Join(ctx context.Context, env indexkind.Env, parts []indexkind.Part, folder store.Path) (indexkind.Output, error) {
-	out := indexkind.Output{DetailsURL: "/lance.table.BTreeIndexDetails", Files: make([]lanceio.IndexFile, 2)}
+	out := indexkind.Output{DetailsURL: "/lance.table.BTreeIndexDetails", Files: make([]lance.IndexFile, 2)}
 	pieces, err := indexkind.Infos[piece](parts)
 	if err != nil {
 		return out, err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 const (
@@ -53,13 +53,13 @@ func (k kind) usualError(ctx context.Context, spec indexkind.Spec, target indexk
 	if err != nil {
 		return 0, err
 	}
-	adopted := slices.IndexFunc(segments, func(s lanceio.IndexSegment) bool { return s.UUID == spec.ModelPath.Base() })
+	adopted := slices.IndexFunc(segments, func(s lance.IndexSegment) bool { return s.UUID == spec.ModelPath.Base() })
 	if adopted < 0 {
 		return 0, nil
 	}
 	name := segments[adopted].Name
-	segments = slices.DeleteFunc(slices.Clone(segments), func(s lanceio.IndexSegment) bool { return s.Name != name || s.Fragments.IsEmpty() })
-	slices.SortFunc(segments, func(a, b lanceio.IndexSegment) int { return cmp.Compare(a.Fragments.Minimum(), b.Fragments.Minimum()) })
+	segments = slices.DeleteFunc(slices.Clone(segments), func(s lance.IndexSegment) bool { return s.Name != name || s.Fragments.IsEmpty() })
+	slices.SortFunc(segments, func(a, b lance.IndexSegment) int { return cmp.Compare(a.Fragments.Minimum(), b.Fragments.Minimum()) })
 	for _, segment := range segments {
 		if f, err := k.fitOfSegment(ctx, segment, spec.ModelID, target); err != nil || f.Rows > 0 {
 			return f.mean(), err
@@ -69,7 +69,7 @@ func (k kind) usualError(ctx context.Context, spec indexkind.Spec, target indexk
 }
 
 // fitOfSegment has no rows unless the segment has the given model.
-func (k kind) fitOfSegment(ctx context.Context, segment lanceio.IndexSegment, modelID string, target indexkind.Target) (fit, error) {
+func (k kind) fitOfSegment(ctx context.Context, segment lance.IndexSegment, modelID string, target indexkind.Target) (fit, error) {
 	stored, err := indexkind.NewStored(target.Table, k, segment)
 	if err != nil {
 		return fit{}, err

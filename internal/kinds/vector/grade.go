@@ -8,7 +8,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 const (
@@ -116,7 +116,7 @@ func (k kind) survey(ctx context.Context, segments []indexkind.Stored) (metric s
 	return metric, sizes, most, nil
 }
 
-func (k kind) Questions(ctx context.Context, env indexkind.Env, table *lanceio.Table, column string, segments []indexkind.Stored) ([]byte, error) {
+func (k kind) Questions(ctx context.Context, env indexkind.Env, table *lance.Table, column string, segments []indexkind.Stored) ([]byte, error) {
 	metric, _, partitions, err := k.survey(ctx, segments)
 	if err != nil {
 		return nil, err
@@ -130,7 +130,7 @@ func (k kind) Questions(ctx context.Context, env indexkind.Env, table *lanceio.T
 		q.Probes = append(q.Probes, min(count, partitions))
 	}
 	q.Probes = slices.Compact(q.Probes)
-	covering := make([]lanceio.IndexSegment, len(segments))
+	covering := make([]lance.IndexSegment, len(segments))
 	for i, stored := range segments {
 		covering[i] = stored.IndexSegment
 	}

@@ -9,13 +9,13 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/pb/indexpb"
 	"github.com/lancebeam/lancebeam/internal/store"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 func (k kind) Join(ctx context.Context, env indexkind.Env, parts []indexkind.Part, folder store.Path) (indexkind.Output, error) {
-	out := indexkind.Output{DetailsURL: "/lance.index.pb." + detailsName, Files: make([]lanceio.IndexFile, 2)}
+	out := indexkind.Output{DetailsURL: "/lance.index.pb." + detailsName, Files: make([]lance.IndexFile, 2)}
 	pieces, err := indexkind.Infos[piece](parts)
 	if err != nil {
 		return out, err
@@ -60,7 +60,7 @@ func emptyPartitions(n int) *indexpb.Partitions {
 	return &indexpb.Partitions{FirstRows: make([]uint64, n), RowCounts: make([]uint32, n)}
 }
 
-func joinEntries(ctx context.Context, env indexkind.Env, c *model.Coder, says storage, pieces []piece, place store.Path) (lanceio.IndexFile, error) {
+func joinEntries(ctx context.Context, env indexkind.Env, c *model.Coder, says storage, pieces []piece, place store.Path) (lance.IndexFile, error) {
 	partitions, entries := emptyPartitions(c.Centroids.Rows), make([]indexkind.Piece, len(pieces))
 	for i, p := range pieces {
 		entries[i] = p.Entries
@@ -77,7 +77,7 @@ func joinEntries(ctx context.Context, env indexkind.Env, c *model.Coder, says st
 	return writeWithPartitions(ctx, env, place, entriesSchema(c), entries, metadata, messages...)
 }
 
-func writeIndexFile(ctx context.Context, env indexkind.Env, m *model.Model, place store.Path) (lanceio.IndexFile, error) {
+func writeIndexFile(ctx context.Context, env indexkind.Env, m *model.Model, place store.Path) (lance.IndexFile, error) {
 	partitions := emptyPartitions(m.Centroids.Rows)
 	partitions.Centroids = m.Centroids.Tensor()
 	metadata := map[string]string{
@@ -92,12 +92,12 @@ func writeIndexFile(ctx context.Context, env indexkind.Env, m *model.Model, plac
 func writeWithPartitions(
 	ctx context.Context, env indexkind.Env, place store.Path, fields *arrow.Schema, pieces []indexkind.Piece,
 	metadata map[string]string, messages ...proto.Message,
-) (_ lanceio.IndexFile, err error) {
+) (_ lance.IndexFile, err error) {
 	metadata[partitionsKey] = "1"
 	buffers := make([][]byte, len(messages))
 	for i, message := range messages {
 		if buffers[i], err = proto.Marshal(message); err != nil {
-			return lanceio.IndexFile{}, err
+			return lance.IndexFile{}, err
 		}
 	}
 	return env.JoinPieces(ctx, place, fields, pieces, metadata, buffers...)

@@ -8,13 +8,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 func TestDefaultsFitTheBudget(t *testing.T) {
 	rows, err := array.NewRecordReader(arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}}, nil), nil)
 	require.NoError(t, err)
-	table, err := lanceio.Create(t.Context(), t.TempDir(), rows)
+	table, err := lance.Create(t.Context(), t.TempDir(), rows)
 	require.NoError(t, err)
 	for _, c := range []struct {
 		kind                   indexkind.Kind

@@ -10,8 +10,8 @@ import (
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kmeans"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // sampleBytes is how much of a sample is read at once.
@@ -19,22 +19,22 @@ const sampleBytes = 2 << 20
 
 // sampler draws vectors from all over some rows of a table.
 type sampler struct {
-	table  *lanceio.Table
+	table  *lance.Table
 	column string
 	space  model.Space
 	// stretches have one range each.
-	stretches []lanceio.FragmentRows
+	stretches []lance.FragmentRows
 	total     int64
 }
 
-func newSampler(table *lanceio.Table, column string, space model.Space, rows []lanceio.FragmentRows) *sampler {
+func newSampler(table *lance.Table, column string, space model.Space, rows []lance.FragmentRows) *sampler {
 	s := &sampler{table: table, column: column, space: space}
 	for _, some := range rows {
 		if fragment, _ := table.Fragment(some.Fragment); some.Ranges == nil {
-			some.Ranges = []lanceio.RowRange{{End: fragment.PhysicalRows}}
+			some.Ranges = []lance.RowRange{{End: fragment.PhysicalRows}}
 		}
 		for _, r := range some.Ranges {
-			s.stretches = append(s.stretches, lanceio.FragmentRows{Fragment: some.Fragment, Ranges: []lanceio.RowRange{r}})
+			s.stretches = append(s.stretches, lance.FragmentRows{Fragment: some.Fragment, Ranges: []lance.RowRange{r}})
 			s.total += r.End - r.Start
 		}
 	}
@@ -42,17 +42,17 @@ func newSampler(table *lanceio.Table, column string, space model.Space, rows []l
 }
 
 // coveredRows returns the rows of the table that some segments cover.
-func coveredRows(table *lanceio.Table, segments ...lanceio.IndexSegment) (rows []lanceio.FragmentRows) {
+func coveredRows(table *lance.Table, segments ...lance.IndexSegment) (rows []lance.FragmentRows) {
 	for _, fragment := range table.Fragments() {
-		if slices.ContainsFunc(segments, func(s lanceio.IndexSegment) bool { return s.Fragments.Contains(fragment.ID) }) {
-			rows = append(rows, lanceio.FragmentRows{Fragment: fragment.ID})
+		if slices.ContainsFunc(segments, func(s lance.IndexSegment) bool { return s.Fragments.Contains(fragment.ID) }) {
+			rows = append(rows, lance.FragmentRows{Fragment: fragment.ID})
 		}
 	}
 	return rows
 }
 
 // pick returns n of the rows, one from each of n even stretches.
-func (s *sampler) pick(random *rand.Rand, n int64) (picked []lanceio.FragmentRows) {
+func (s *sampler) pick(random *rand.Rand, n int64) (picked []lance.FragmentRows) {
 	stretch, before := 0, int64(0)
 	for i := range n {
 		position := kmeans.Stratified(random, i, n, s.total)
@@ -62,13 +62,13 @@ func (s *sampler) pick(random *rand.Rand, n int64) (picked []lanceio.FragmentRow
 			r = s.stretches[stretch].Ranges[0]
 		}
 		if id := s.stretches[stretch].Fragment; len(picked) == 0 || picked[len(picked)-1].Fragment != id {
-			picked = append(picked, lanceio.FragmentRows{Fragment: id})
+			picked = append(picked, lance.FragmentRows{Fragment: id})
 		}
 		last, row := &picked[len(picked)-1], r.Start+position-before
 		if end := len(last.Ranges) - 1; end >= 0 && last.Ranges[end].End == row {
 			last.Ranges[end].End++
 		} else {
-			last.Ranges = append(last.Ranges, lanceio.RowRange{Start: row, End: row + 1})
+			last.Ranges = append(last.Ranges, lance.RowRange{Start: row, End: row + 1})
 		}
 	}
 	return picked
@@ -84,8 +84,8 @@ func (s *sampler) draw(
 	}
 	random := rand.New(rand.NewPCG(seed, uint64(s.stretches[0].Fragment)<<32|uint64(s.stretches[0].Ranges[0].Start)))
 	for picks := min(n, most); ; {
-		rows, err := s.table.Scan(ctx, lanceio.ScanOptions{
-			Columns: []string{s.column, lanceio.RowAddress}, Rows: s.pick(random, picks), BatchBytes: sampleBytes, Parallelism: 1,
+		rows, err := s.table.Scan(ctx, lance.ScanOptions{
+			Columns: []string{s.column, lance.RowAddress}, Rows: s.pick(random, picks), BatchBytes: sampleBytes, Parallelism: 1,
 		})
 		if err != nil {
 			return err
@@ -118,7 +118,7 @@ func (k kind) SampleRows(spec indexkind.Spec) int64 {
 
 // Sample writes vectors end to end, as the column has them.
 func (kind) Sample(
-	ctx context.Context, env indexkind.Env, table *lanceio.Table, column string, rows []lanceio.FragmentRows, n int64,
+	ctx context.Context, env indexkind.Env, table *lance.Table, column string, rows []lance.FragmentRows, n int64,
 ) (indexkind.Part, error) {
 	var part indexkind.Part
 	space, err := model.SpaceOf(env.Type, env.Metric)
@@ -213,7 +213,7 @@ type examples struct {
 
 // drawExamples draws about n vectors from the rows that some segments cover.
 func drawExamples(
-	ctx context.Context, table *lanceio.Table, column string, space model.Space, n int64, segments ...lanceio.IndexSegment,
+	ctx context.Context, table *lance.Table, column string, space model.Space, n int64, segments ...lance.IndexSegment,
 ) (e examples, err error) {
 	restart := func() error {
 		e = examples{}

@@ -22,8 +22,8 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/pb/indexpb"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // PQ, SQ and Flat plug the three kinds into the index workflow.
@@ -60,7 +60,7 @@ type kind struct{ name string }
 func (k kind) Name() string { return k.name }
 
 // Owns refuses the empty details of old releases, which could be of any kind.
-func (k kind) Owns(segment lanceio.IndexSegment) bool {
+func (k kind) Owns(segment lance.IndexSegment) bool {
 	var details indexpb.VectorDetails
 	if !indexkind.HasDetails(segment, detailsName) || segment.IndexVersion > indexVersion || len(segment.Details) == 0 ||
 		proto.Unmarshal(segment.Details, &details) != nil || details.Graph != nil || int(details.Metric) >= len(model.Metrics) {
@@ -118,5 +118,5 @@ func codeField(c *model.Coder) arrow.Field {
 }
 
 func entriesSchema(c *model.Coder) *arrow.Schema {
-	return arrow.NewSchema([]arrow.Field{{Name: lanceio.RowID, Type: arrow.PrimitiveTypes.Uint64, Nullable: true}, codeField(c)}, nil)
+	return arrow.NewSchema([]arrow.Field{{Name: lance.RowID, Type: arrow.PrimitiveTypes.Uint64, Nullable: true}, codeField(c)}, nil)
 }

@@ -9,12 +9,12 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/pb/indexpb"
 	"github.com/lancebeam/lancebeam/internal/rowset"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/workdir"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // writePart writes a part, which is a file like a segment's. fill returns the
@@ -90,7 +90,7 @@ func (kind) Join(ctx context.Context, env indexkind.Env, pieces []indexkind.Part
 		Seeded:      new(false), // true asks every later writer to embed statistics in its data files
 		HasNullRows: new(nullRows != nil),
 	})
-	return indexkind.Output{Files: []lanceio.IndexFile{file}, DetailsURL: "/lance.table.ZoneMapIndexDetails", Details: details}, err
+	return indexkind.Output{Files: []lance.IndexFile{file}, DetailsURL: "/lance.table.ZoneMapIndexDetails", Details: details}, err
 }
 
 func copyZones(ctx context.Context, env indexkind.Env, w *zoneWriter, from workdir.File) (rowset.Set, error) {

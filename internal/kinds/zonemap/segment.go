@@ -7,9 +7,9 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile/reader"
 	"github.com/lancebeam/lancebeam/internal/rowset"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 var wholeSegment = indexkind.Share{Count: 1}
@@ -19,7 +19,7 @@ type segment struct {
 	indexkind.Stored
 	file    *reader.File
 	codec   keys.Codec
-	locator *lanceio.Locator
+	locator *lance.Locator
 }
 
 func openSegment(ctx context.Context, stored indexkind.Stored, t arrow.DataType) (s segment, err error) {
@@ -98,7 +98,7 @@ func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stor
 		return indexkind.Part{}, err
 	}
 	defer s.file.Close()
-	current, err := stored.Table.Locator(ctx, lanceio.IndexSegment{Fragments: stored.Fragments}, true)
+	current, err := stored.Table.Locator(ctx, lance.IndexSegment{Fragments: stored.Fragments}, true)
 	if err != nil {
 		return indexkind.Part{}, err
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
-	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 const (
@@ -39,7 +39,7 @@ type kind struct{}
 
 func (kind) Name() string { return "zonemap" }
 
-func (kind) Owns(segment lanceio.IndexSegment) bool {
+func (kind) Owns(segment lance.IndexSegment) bool {
 	return indexkind.HasDetails(segment, "ZoneMapIndexDetails") && segment.IndexVersion == 0
 }
 

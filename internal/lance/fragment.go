@@ -1,0 +1,227 @@
+package lance
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/manifest"
+	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/rowids"
+)
+
+// Fragment is a run of rows that are stored together.
+type Fragment struct {
+	ID uint32
+	// PhysicalRows includes the deleted ones.
+	PhysicalRows, DeletedRows int64
+}
+
+func describeFragment(f *tablepb.Fragment) Fragment {
+	return Fragment{ID: uint32(f.GetId()), PhysicalRows: int64(f.GetPhysicalRows()), DeletedRows: int64(f.GetDeletions().GetRows())}
+}
+
+// Fragments returns the table's fragments, in the order of a scan.
+func (t *Table) Fragments() []Fragment {
+	fragments := make([]Fragment, len(t.manifest.Fragments))
+	for i, f := range t.manifest.Fragments {
+		fragments[i] = describeFragment(f)
+	}
+	return fragments
+}
+
+// Fragment finds a fragment by its id.
+func (t *Table) Fragment(id uint32) (Fragment, bool) {
+	f, ok := t.fragments[id]
+	return describeFragment(f), ok
+}
+
+func (t *Table) fragment(id uint32) (*tablepb.Fragment, error) {
+	f, ok := t.fragments[id]
+	if !ok {
+		return nil, fmt.Errorf("version %d of table %s has no fragment %d", t.Version(), t.root, id)
+	}
+	return f, nil
+}
+
+// DataFingerprint identifies the stored values of one column in one fragment.
+// It changes when they are rewritten or the table is overwritten, but not when
+// rows are deleted, the column is renamed or other columns change. It is empty
+// if there is no such fragment or column.
+func (t *Table) DataFingerprint(fragmentID uint32, fieldID int32) string {
+	fragment, path := t.fragments[fragmentID], t.fields[fieldID]
+	if fragment == nil || path == nil {
+		return ""
+	}
+	var identity []byte
+	for _, unit := range storedUnits(path.stored().leaf()) {
+		if file := holder(fragment, unit.ID); file != nil {
+			identity = fmt.Appendf(identity, "%d %q ", unit.ID, file.Path)
+		}
+	}
+	if identity == nil && len(fragment.Files) > 0 {
+		// A column of nulls has no file, so another must tell this fragment from its namesakes.
+		identity = []byte(fragment.Files[0].Path)
+	}
+	return fmt.Sprintf("%016x", xxh3.HashSeed(identity, fragment.PhysicalRows))
+}
+
+// holder returns the data file that has a field, or nil if the field is all null.
+func holder(fragment *tablepb.Fragment, fieldID int32) *tablepb.DataFile {
+	for _, file := range fragment.Files {
+		if slices.Contains(file.FieldIds, fieldID) {
+			return file
+		}
+	}
+	return nil
+}
+
+// isUnit reports whether a field is stored whole, in one file.
+func isUnit(f *schema.Field) bool {
+	return len(f.Children) == 0 || isPacked(f) || isBlob(f)
+}
+
+func isPacked(f *schema.Field) bool {
+	return isTrue(f.Metadata["packed"]) || isTrue(f.Metadata["lance-encoding:packed"])
+}
+
+func isBlob(f *schema.Field) bool {
+	_, marked := f.Metadata["lance-encoding:blob"]
+	return marked || f.Metadata["ARROW:extension:name"] == "lance.blob.v2"
+}
+
+func isTrue(value string) bool {
+	return slices.Contains([]string{"1", "true", "on", "yes", "y"}, strings.ToLower(value))
+}
+
+// storedUnits returns the parts of f that can each be in a different file.
+func storedUnits(f *schema.Field) []*schema.Field {
+	if isUnit(f) {
+		return []*schema.Field{f}
+	}
+	var units []*schema.Field
+	for _, child := range f.Children {
+		units = append(units, storedUnits(child)...)
+	}
+	return units
+}
+
+// stored cuts p off at a field that is stored whole.
+func (p fieldPath) stored() fieldPath {
+	if i := slices.IndexFunc(p, isUnit); i >= 0 {
+		return p[:i+1]
+	}
+	return p
+}
+
+// DeletedRows returns the physical offsets of a fragment's deleted rows.
+func (t *Table) DeletedRows(ctx context.Context, fragmentID uint32) (*roaring.Bitmap, error) {
+	f, err := t.fragment(fragmentID)
+	if err != nil {
+		return nil, err
+	}
+	deleted, err := t.readDeletions(ctx, f)
+	return deleted, inFragment(f, err)
+}
+
+func inFragment(f *tablepb.Fragment, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("fragment %d: %w", f.Id, err)
+}
+
+func (t *Table) readDeletions(ctx context.Context, f *tablepb.Fragment) (*roaring.Bitmap, error) {
+	d := f.Deletions
+	if d == nil {
+		return roaring.New(), nil
+	}
+	extension, decode := "arrow", rowids.DecodeArrowDeletions
+	if d.Format == tablepb.DeletionFile_ROARING {
+		extension, decode = "bin", rowids.DecodeBitmap
+	} else if d.Format != tablepb.DeletionFile_ARROW {
+		return nil, fmt.Errorf("deletion file format %d is not supported", d.Format)
+	}
+	path, err := t.locate(d.BaseId, manifest.DeletionsDir, fmt.Sprintf("%d-%d-%d.%s", f.Id, d.ReadVersion, d.Id, extension))
+	if err != nil {
+		return nil, err
+	}
+	data, err := path.ReadAll(ctx, manifest.MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	deleted, err := decode(data)
+	switch {
+	case err != nil:
+	case !deleted.IsEmpty() && uint64(deleted.Maximum()) >= f.PhysicalRows:
+		err = fmt.Errorf("it names row %d, but there are %d rows", deleted.Maximum(), f.PhysicalRows)
+	case d.Rows != 0 && d.Rows != deleted.GetCardinality():
+		err = fmt.Errorf("it names %d rows, but the manifest says %d", deleted.GetCardinality(), d.Rows)
+	default:
+		return deleted, nil
+	}
+	return nil, fmt.Errorf("deletion file %s is damaged: %w", path, err)
+}
+
+// smallReads is how many reads of metadata are in flight at once.
+const smallReads = 16
+
+// inParallel calls read for 0 to n-1, and stops at the first error.
+func inParallel(ctx context.Context, n int, read func(ctx context.Context, i int) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(smallReads)
+	for i := 0; i < n && groupCtx.Err() == nil; i++ {
+		group.Go(func() error { return read(groupCtx, i) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// recount takes row counts from the files where the manifest has none. The
+// releases that did not sign their manifests also wrote wrong ones.
+func (t *Table) recount(ctx context.Context) error {
+	unsigned := t.manifest.Writer == nil
+	doubtful := slices.DeleteFunc(slices.Clone(t.manifest.Fragments), func(f *tablepb.Fragment) bool {
+		return !unsigned && f.PhysicalRows != 0 && (f.Deletions == nil || f.Deletions.Rows != 0)
+	})
+	return inParallel(ctx, len(doubtful), func(ctx context.Context, i int) error {
+		return inFragment(doubtful[i], t.recountFragment(ctx, doubtful[i]))
+	})
+}
+
+func (t *Table) recountFragment(ctx context.Context, f *tablepb.Fragment) error {
+	if len(f.Files) > 0 {
+		rows, err := t.rowsInFile(ctx, f.Files[0])
+		if err != nil {
+			return err
+		}
+		f.PhysicalRows = uint64(rows)
+	}
+	if f.Deletions == nil {
+		return nil
+	}
+	f.Deletions.Rows = 0
+	deleted, err := t.readDeletions(ctx, f)
+	if err == nil {
+		f.Deletions.Rows = deleted.GetCardinality()
+	}
+	return err
+}
+
+func (t *Table) checkCounts() error {
+	for _, f := range t.manifest.Fragments {
+		if f.PhysicalRows > math.MaxUint32 || f.Deletions.GetRows() > f.PhysicalRows {
+			return fmt.Errorf("fragment %d cannot have %d rows with %d deleted", f.Id, f.PhysicalRows, f.Deletions.GetRows())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package lance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/rowids"
+)
+
+// Locator finds the rows that an index segment's entries stand for, and tells
+// the dead entries from the living. It is safe for concurrent use.
+type Locator struct {
+	// stable is set if ids are stable row ids, and the rest if they are addresses.
+	stable     *rowids.Index
+	moves      *rowids.Moves
+	fragments  map[uint32]liveRows
+	translated bool
+}
+
+type liveRows struct {
+	physical uint32
+	// deleted is nil if no row is.
+	deleted *roaring.Bitmap
+}
+
+// Locator prepares to look up the ids that a segment stores. Set idsAreAddresses
+// for a kind of index that stores addresses even where row ids are stable.
+//
+// A segment with nothing but Fragments set gives a lookup of this version's own
+// row ids in those fragments. On an excerpt, only its fragments have live rows.
+func (t *Table) Locator(ctx context.Context, segment IndexSegment, idsAreAddresses bool) (*Locator, error) {
+	if segment.Fragments == nil {
+		return nil, fmt.Errorf("segment %q has no set of fragments", segment.UUID)
+	}
+	l := &Locator{fragments: map[uint32]liveRows{}}
+	covered := segment.Fragments
+	if segment.UUID != "" {
+		var err error
+		if covered, err = l.followCompactions(ctx, t, segment); err != nil {
+			return nil, err
+		}
+	}
+	stable := t.HasStableRowIDs() && !idsAreAddresses
+	fragments, err := t.loadRows(ctx, covered, stable)
+	if err != nil {
+		return nil, err
+	}
+	if stable {
+		l.stable = rowids.NewIndex(fragments)
+		return l, nil
+	}
+	for _, f := range fragments {
+		rows := liveRows{physical: uint32(t.fragments[f.ID].PhysicalRows)}
+		if !f.Deleted.IsEmpty() {
+			rows.deleted = f.Deleted
+		}
+		l.fragments[f.ID] = rows
+	}
+	return l, nil
+}
+
+// followCompactions sets up translation, and returns what the segment covers after it.
+func (l *Locator) followCompactions(ctx context.Context, t *Table, segment IndexSegment) (*roaring.Bitmap, error) {
+	log, err := t.reuseLog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	covered, _ := rowids.Coverage(log, segment.Fragments)
+	if log = rowids.LeadingTo(log, covered); len(log.Compactions) == 0 {
+		return covered, nil
+	}
+	if l.moves, err = rowids.NewMoves(log); err != nil {
+		return nil, fmt.Errorf("the fragment-reuse index of table %s is damaged: %w", t.root, err)
+	}
+	l.translated = !covered.Equals(segment.Fragments) ||
+		slices.ContainsFunc(log.Compactions, func(c *tablepb.ReuseLog_Compaction) bool { return segment.TableVersion <= c.TableVersion })
+	return covered, nil
+}
+
+// loadRows reads the deletions, and perhaps the row ids, of those fragments that exist.
+func (t *Table) loadRows(ctx context.Context, ids *roaring.Bitmap, withRowIDs bool) ([]rowids.Fragment, error) {
+	var fragments []rowids.Fragment
+	for _, f := range t.manifest.Fragments {
+		if ids.Contains(uint32(f.Id)) {
+			fragments = append(fragments, rowids.Fragment{ID: uint32(f.Id)})
+		}
+	}
+	return fragments, inParallel(ctx, len(fragments), func(ctx context.Context, i int) (err error) {
+		f, stored := &fragments[i], t.fragments[fragments[i].ID]
+		if f.Deleted, err = t.readDeletions(ctx, stored); err == nil && withRowIDs {
+			f.IDs, err = t.readRowIDs(ctx, stored)
+		}
+		return inFragment(stored, err)
+	})
+}
+
+// Locate returns the present address of the row that the segment calls id. It
+// is ok only for a live row in a fragment that the segment covers.
+func (l *Locator) Locate(id uint64) (address uint64, ok bool) {
+	if l.stable != nil {
+		return l.stable.Find(id)
+	}
+	if l.moves != nil {
+		if id, ok = l.moves.Translate(id); !ok {
+			return 0, false
+		}
+	}
+	rows, offset := l.fragments[uint32(id>>32)], uint32(id)
+	if offset >= rows.physical || (rows.deleted != nil && rows.deleted.Contains(offset)) {
+		return 0, false
+	}
+	return id, true
+}
+
+// Translates reports whether compaction has moved rows that the segment covers,
+// so that it holds addresses from before. Ranges of addresses then mean nothing.
+func (l *Locator) Translates() bool { return l.translated }

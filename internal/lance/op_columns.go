@@ -1,0 +1,193 @@
+package lance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/manifest"
+	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/rowids"
+)
+
+// ColumnFile is a data file with some columns' values for every physical row of
+// one fragment. It is in the table's data folder and file version.
+type ColumnFile struct {
+	Fragment uint32 `json:"fragment"`
+	Name     string `json:"name"`
+	Size     int64  `json:"size"`
+	Rows     int64  `json:"rows"`
+	// FieldIDs has the field that each of the file's columns holds.
+	FieldIDs []int32 `json:"field_ids"`
+	// Changed is the offsets that an update set, as a portable Roaring bitmap.
+	// Only tables with stable row ids record them. Empty means all.
+	Changed []byte `json:"changed,omitempty"`
+}
+
+// AddColumns adds nullable columns. Fragments without a file, such as those that
+// were appended meanwhile, read as null.
+//
+// It is a conflict if a compaction or an update has moved rows of a fragment
+// with a file, or another writer has taken the columns' names or ids.
+type AddColumns struct {
+	Schema *arrow.Schema
+	// MaxFieldID is what [Table.MaxFieldID] gave. The files number their fields
+	// from the next id on, parents first.
+	MaxFieldID int32
+	Files      []ColumnFile
+	// Basis has the ids of the fields by which the values were matched to rows. It
+	// is a conflict if one has been rewritten in a fragment with a file.
+	Basis []int32
+}
+
+func (op AddColumns) fields() (*schema.Schema, error) {
+	if op.Schema == nil || op.Schema.NumFields() == 0 {
+		return nil, errors.New("there is no column to add")
+	}
+	return schema.FromArrow(op.Schema, op.MaxFieldID+1)
+}
+
+func (op AddColumns) check(ctx context.Context, read *Table) error {
+	added, err := op.fields()
+	if err != nil {
+		return err
+	}
+	for _, f := range added.Fields {
+		if !f.Nullable {
+			return fmt.Errorf("new column %q must allow nulls", f.Name)
+		}
+		if read.Schema().HasField(f.Name) {
+			return fmt.Errorf("the table already has a column %q", f.Name)
+		}
+	}
+	return read.checkColumnFiles(ctx, op.Files, added, op.Basis)
+}
+
+func (op AddColumns) apply(_ context.Context, d *draft) error {
+	added, err := op.fields()
+	if err != nil {
+		return err
+	}
+	fields := added.Proto().Fields
+	if err := d.judgeColumnFiles(op.Files, op.Basis); err != nil {
+		return err
+	}
+	if err := d.race.CheckNewFields(fields); err != nil {
+		return err
+	}
+	m := d.next.Manifest
+	if m.Fields = append(m.Fields, fields...); m.MaxFieldId != nil {
+		m.MaxFieldId = &fields[len(fields)-1].Id
+	}
+	_, err = d.attach(op.Files, func(f *tablepb.Fragment, _ ColumnFile) error { return d.stamp(f, nil) })
+	d.next.Transaction.Operation = &tablepb.Transaction_Merge_{Merge: &tablepb.Transaction_Merge{
+		Fragments: m.Fragments, Fields: m.Fields, SchemaMetadata: m.SchemaMetadata, KeepsNullability: true,
+	}}
+	return err
+}
+
+// checkColumnFiles makes sure that each file exists, fits its fragment, and holds
+// all the fields of columns and no others.
+func (t *Table) checkColumnFiles(ctx context.Context, files []ColumnFile, columns *schema.Schema, basis []int32) error {
+	for _, id := range basis {
+		if t.fields[id] == nil {
+			return fmt.Errorf("the table has no field with id %d", id)
+		}
+	}
+	if int(fragmentsOf(files).GetCardinality()) != len(files) {
+		return errors.New("two column files are for the same fragment")
+	}
+	stored := columns.StoredIDs(t.fileVersion)
+	return inParallel(ctx, len(files), func(ctx context.Context, i int) error {
+		file := files[i]
+		fragment, err := t.fragment(file.Fragment)
+		if err != nil {
+			return err
+		}
+		if uint64(file.Rows) != fragment.PhysicalRows || !slices.Equal(file.FieldIDs, stored) {
+			return fmt.Errorf("file %s has %d rows of the fields %v, and fragment %d needs %d rows of %v",
+				file.Name, file.Rows, file.FieldIDs, fragment.Id, fragment.PhysicalRows, stored)
+		}
+		path, err := t.locate(nil, manifest.DataDir, file.Name)
+		if err != nil {
+			return err
+		}
+		info, err := path.Stat(ctx)
+		if err == nil && info.Size != file.Size {
+			err = fmt.Errorf("%s has %d bytes, not %d", path, info.Size, file.Size)
+		}
+		return err
+	})
+}
+
+func fragmentsOf(files []ColumnFile) *roaring.Bitmap {
+	ids := roaring.New()
+	for _, file := range files {
+		ids.Add(file.Fragment)
+	}
+	return ids
+}
+
+func (d *draft) judgeColumnFiles(files []ColumnFile, basis []int32) error {
+	for _, file := range files {
+		if slices.ContainsFunc(d.latest.fragments[file.Fragment].GetFiles(), func(f *tablepb.DataFile) bool { return f.Path == file.Name }) {
+			return errLanded
+		}
+	}
+	if d.latest.fileVersion != d.read.fileVersion {
+		return fmt.Errorf("%w: the table now has file version %s", ErrConflict, d.latest.fileVersion)
+	}
+	return d.race.CheckColumnFiles(fragmentsOf(files), basis)
+}
+
+// attach puts each file on its fragment, after prepare, unless that was deleted
+// meanwhile. It returns the fragments that got one.
+func (d *draft) attach(files []ColumnFile, prepare func(*tablepb.Fragment, ColumnFile) error) (changed []*tablepb.Fragment, _ error) {
+	byFragment := make(map[uint64]ColumnFile, len(files))
+	for _, file := range files {
+		byFragment[uint64(file.Fragment)] = file
+	}
+	for _, f := range d.next.Manifest.Fragments {
+		file, ok := byFragment[f.Id]
+		if !ok {
+			continue
+		}
+		if err := prepare(f, file); err != nil {
+			return nil, inFragment(f, err)
+		}
+		stored := &tablepb.DataFile{Path: file.Name, FieldIds: file.FieldIDs, Size: uint64(file.Size)}
+		for column := range file.FieldIDs {
+			stored.Columns = append(stored.Columns, int32(column))
+		}
+		stored.Major, stored.Minor = d.latest.fileVersion.ManifestNumbers()
+		f.Files, changed = append(f.Files, stored), append(changed, f)
+	}
+	return changed, nil
+}
+
+// stamp records that this version changed the rows at some offsets, or all rows.
+func (d *draft) stamp(f *tablepb.Fragment, offsets []byte) (err error) {
+	var versions []byte
+	switch inline := f.GetUpdatedAtInline(); {
+	case !d.latest.HasStableRowIDs():
+		return nil
+	case len(offsets) == 0:
+		_, versions, err = rowids.EncodeNew(0, f.PhysicalRows, d.next.Manifest.Version)
+	case f.UpdatedAt == nil:
+		return nil // the other rows have no version, and none can be made up
+	case inline == nil:
+		return errors.New("its row versions are kept in a data file, where they cannot be updated")
+	default:
+		var changed *roaring.Bitmap
+		if changed, err = rowids.DecodeBitmap(offsets); err == nil {
+			versions, err = rowids.Restamp(inline, f.PhysicalRows, changed, d.next.Manifest.Version)
+		}
+	}
+	f.UpdatedAt = &tablepb.Fragment_UpdatedAtInline{UpdatedAtInline: versions}
+	return err
+}

@@ -1,0 +1,175 @@
+package lance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/google/uuid"
+
+	"github.com/lancebeam/lancebeam/internal/conflict"
+	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/rowids"
+	"github.com/lancebeam/lancebeam/internal/store"
+)
+
+// CreateIndex adds and removes index segments in one step, so it also replaces
+// and drops indexes. The added segments' files must be in place at
+// [Table.IndexURI]. Their TableVersion defaults to the version read, and
+// CreatedAt to now.
+//
+// If others have committed since that version, a fragment whose column was
+// rewritten is left out of the new segments. Compaction of a covered fragment is
+// a conflict, unless the fragment-reuse index lets readers follow the rows.
+type CreateIndex struct {
+	Add, Remove []IndexSegment
+}
+
+func (op CreateIndex) check(ctx context.Context, read *Table) error {
+	if len(op.Add) == 0 && len(op.Remove) == 0 {
+		return errors.New("there is no index segment to add or remove")
+	}
+	for i, s := range op.Add {
+		if hasSegment(op.Add[:i], s.UUID) || (read.hasSegment(s) && !hasSegment(op.Remove, s.UUID)) {
+			return fmt.Errorf("segment %s would be in the table twice", s.UUID)
+		}
+	}
+	return inParallel(ctx, len(op.Add), func(ctx context.Context, i int) error {
+		s := op.Add[i]
+		err := read.checkSegment(s)
+		if err == nil {
+			err = read.checkSegmentFiles(ctx, s)
+		}
+		if err != nil {
+			return fmt.Errorf("segment %s of index %q: %w", s.UUID, s.Name, err)
+		}
+		return nil
+	})
+}
+
+func hasSegment(segments []IndexSegment, id string) bool {
+	return slices.ContainsFunc(segments, func(s IndexSegment) bool { return s.UUID == id })
+}
+
+func (t *Table) hasSegment(s IndexSegment) bool {
+	return slices.ContainsFunc(t.segments, func(p *tablepb.IndexSegment) bool { return storedUUID(p) == s.UUID })
+}
+
+func storedUUID(p *tablepb.IndexSegment) string {
+	var id uuid.UUID
+	copy(id[:], p.Uuid.GetRaw())
+	return id.String()
+}
+
+func (t *Table) checkSegment(s IndexSegment) error {
+	switch {
+	case s.Name == "" || strings.HasPrefix(s.Name, systemPrefix):
+		return fmt.Errorf("an index needs a name that does not start with %s", systemPrefix)
+	case len(s.FieldIDs) == 0 || s.Fragments == nil || s.DetailsURL == "":
+		return errors.New("it must name its column, its fragments and its kind")
+	case s.TableVersion > t.Version():
+		return fmt.Errorf("it was built from version %d, after version %d", s.TableVersion, t.Version())
+	case !s.Fragments.IsEmpty() && uint64(s.Fragments.Maximum()) >= nextFragmentID(t.manifest):
+		return fmt.Errorf("it covers fragment %d, which the table has never had", s.Fragments.Maximum())
+	}
+	for _, id := range s.FieldIDs {
+		if t.fields[id] == nil {
+			return fmt.Errorf("the table has no field with id %d", id)
+		}
+	}
+	return nil
+}
+
+func (t *Table) checkSegmentFiles(ctx context.Context, s IndexSegment) error {
+	folder, err := t.indexFolder(s)
+	if err != nil {
+		return err
+	}
+	found, err := folder.List(ctx)
+	if err != nil {
+		return err
+	}
+	if len(found) == 0 {
+		return fmt.Errorf("there are no files in %s", folder)
+	}
+	for _, f := range s.Files {
+		if !slices.ContainsFunc(found, func(info store.Info) bool { return info.Name == f.Name && info.Size == f.Size }) {
+			return fmt.Errorf("%s has no file %s of %d bytes", folder, f.Name, f.Size)
+		}
+	}
+	return nil
+}
+
+func (op CreateIndex) apply(ctx context.Context, d *draft) error {
+	if op.landed(d) {
+		return errLanded
+	}
+	read, earlier, err := d.read.loadIndexes(ctx)
+	if err != nil {
+		return err
+	}
+	latest, reuse, err := d.latest.loadIndexes(ctx)
+	if err != nil {
+		return err
+	}
+	add := forRules(op.Add)
+	for i := range add {
+		add[i].Fragments, _ = rowids.Coverage(earlier, add[i].Fragments)
+	}
+	claims, err := d.race.RebaseIndex(conflict.IndexChange{
+		Add: add, Remove: forRules(op.Remove), Read: forRules(read), Latest: forRules(latest), Reuse: reuse,
+	})
+	if err != nil {
+		return err
+	}
+	return op.record(d, claims)
+}
+
+// record changes the draft, giving each added segment the fragments it may claim.
+func (op CreateIndex) record(d *draft, claims []*roaring.Bitmap) error {
+	change := &tablepb.Transaction_CreateIndex{}
+	d.next.Indexes = slices.DeleteFunc(d.next.Indexes, func(p *tablepb.IndexSegment) bool {
+		removed := hasSegment(op.Remove, storedUUID(p))
+		if removed {
+			change.Removed = append(change.Removed, p)
+		}
+		return removed
+	})
+	for i, s := range op.Add {
+		s.Fragments, s.TableVersion = claims[i], cmp.Or(s.TableVersion, d.read.Version())
+		if s.CreatedAt.IsZero() {
+			s.CreatedAt = time.Now()
+		}
+		stored, err := encodeSegment(s)
+		if err != nil {
+			return err
+		}
+		change.Added = append(change.Added, stored)
+	}
+	d.next.Indexes = append(d.next.Indexes, change.Added...)
+	d.next.Transaction.Operation = &tablepb.Transaction_CreateIndex_{CreateIndex: change}
+	return nil
+}
+
+// landed reports whether the added segments have all come in since the version read.
+func (op CreateIndex) landed(d *draft) bool {
+	return len(op.Add) > 0 && !slices.ContainsFunc(op.Add, func(s IndexSegment) bool {
+		return d.read.hasSegment(s) || !d.latest.hasSegment(s)
+	})
+}
+
+func forRules(segments []IndexSegment) []conflict.Segment {
+	out := make([]conflict.Segment, len(segments))
+	for i, s := range segments {
+		out[i] = conflict.Segment{
+			UUID: s.UUID, Name: s.Name, FieldIDs: s.FieldIDs, Fragments: s.Fragments,
+			Kind: s.DetailsURL[strings.LastIndexByte(s.DetailsURL, '.')+1:], Version: s.IndexVersion, Details: s.Details,
+		}
+	}
+	return out
+}

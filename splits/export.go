@@ -1,0 +1,26 @@
+package splits
+
+// ExportOptions says where and how splits are written to files, one each, by
+// transforms.PrepareExport or pipelines.ExportSplits.
+type ExportOptions struct {
+	// Folder is a path or URI.
+	Folder string
+	// Format is table, csv, jsonl, arrow or parquet.
+	Format string
+	// ForSpreadsheet makes CSV in which no text can be taken for a formula.
+	ForSpreadsheet bool
+	// StorageOptions are for the folder, and are added to each split's own.
+	StorageOptions map[string]string
+
+	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
+}
+
+// ExportSummary is what an export wrote.
+type ExportSummary struct {
+	Folder string `json:"folder"`
+	// Files has a name for each split, in order.
+	Files []string `json:"files"`
+	Bytes int64    `json:"bytes"`
+	// Reused counts the files that an earlier run had finished.
+	Reused int `json:"reused"`
+}
