@@ -3,6 +3,7 @@ package extsort
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/keys"
@@ -53,10 +54,12 @@ func (a arena) gather(dst *keys.Entries, pairs []pair) {
 
 // wordAt returns eight bytes of key as a number, padded with zeros.
 func wordAt(key []byte, depth int) uint64 {
-	if len(key) >= depth+8 {
-		return binary.BigEndian.Uint64(key[depth:])
-	}
 	var word uint64
+	if depth+8 <= cap(key) {
+		// Where a key ends cannot be predicted, so what follows it is masked off.
+		word = binary.BigEndian.Uint64(key[depth : depth+8])
+		return word &^ (math.MaxUint64 >> uint(8*max(len(key)-depth, 0)))
+	}
 	for i := depth; i < len(key); i++ {
 		word |= uint64(key[i]) << (56 - 8*(i-depth))
 	}
@@ -88,18 +91,16 @@ func (a arena) sort(pairs, scratch []pair, depth, round int) []pair {
 
 // sortTies orders keys that agree before depth, once short ones are padded.
 func (a arena) sortTies(ties, scratch []pair, depth, round int) {
-	if len(ties) <= 4 || round > maxRadixRounds {
+	if round > maxRadixRounds {
 		slices.SortStableFunc(ties, func(x, y pair) int { return bytes.Compare(a.key(x), a.key(y)) })
 		return
 	}
-	longest := 0
-	for _, p := range ties {
-		longest = max(longest, int(uint32(p.value)))
+	longest, differ := a.loadWords(ties, depth)
+	if !differ && longest > depth+8 {
+		depth += max(8, a.sharedFrom(ties, depth))
+		_, differ = a.loadWords(ties, depth)
 	}
-	if longest > depth {
-		depth += a.sharedFrom(ties, depth)
-	}
-	if longest <= depth {
+	if !differ && longest <= depth+8 {
 		// Only trailing zeros can differ, and the shorter key comes first.
 		for i, p := range ties {
 			ties[i].key = uint64(uint32(p.value))
@@ -107,12 +108,20 @@ func (a arena) sortTies(ties, scratch []pair, depth, round int) {
 		sortInPlace(ties, scratch)
 		return
 	}
-	for i, p := range ties {
-		ties[i].key = wordAt(a.key(p), depth)
-	}
 	if sorted := a.sort(ties, scratch, depth, round); &sorted[0] != &ties[0] {
 		copy(ties, sorted)
 	}
+}
+
+// loadWords gives each pair its word at depth. It decides nothing on the way, so
+// that its cache misses overlap.
+func (a arena) loadWords(pairs []pair, depth int) (longest int, differ bool) {
+	first, changed := wordAt(a.key(pairs[0]), depth), uint64(0)
+	for i, p := range pairs {
+		word := wordAt(a.key(p), depth)
+		pairs[i].key, changed, longest = word, changed|(word^first), max(longest, int(uint32(p.value)))
+	}
+	return longest, changed != 0
 }
 
 // sharedFrom returns how many bytes from depth on all the keys have in common.

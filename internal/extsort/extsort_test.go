@@ -41,6 +41,8 @@ func hot(common []byte, rare func(*rand.Rand, int) []byte) func(*rand.Rand, int)
 
 func randomWord(r *rand.Rand, _ int) []byte { return word(r.Uint64()) }
 
+var vocabulary = strings.Fields("carefully quickly slyly final regular pending express deposits requests accounts packages above among the")
+
 var shapes = []shape{
 	{"random", false, randomWord},
 	{"sorted", false, func(_ *rand.Rand, i int) []byte { return word(uint64(i)) }},
@@ -51,6 +53,12 @@ var shapes = []shape{
 	{"uuid", true, uuidText},
 	{"hot text", true, hot([]byte("8 is in most rows"), uuidText)},
 	{"shared prefix", true, func(r *rand.Rand, i int) []byte { return append(bytes.Repeat([]byte("p"), 200), uuidText(r, i)...) }},
+	{"words", true, func(r *rand.Rand, _ int) (key []byte) {
+		for range 2 + r.IntN(4) {
+			key = append(key, vocabulary[r.IntN(1+r.IntN(len(vocabulary)))]+" "...)
+		}
+		return key[r.IntN(4):]
+	}},
 	{"zeros and ones", true, func(r *rand.Rand, _ int) []byte {
 		key := make([]byte, r.IntN(20))
 		for i := range key {
@@ -60,6 +68,12 @@ var shapes = []shape{
 	}},
 	{"longer than a bound", true, func(r *rand.Rand, _ int) []byte {
 		return fmt.Appendf(nil, "%02d%s%d", r.IntN(99), strings.Repeat("x", maxBoundBytes-5+r.IntN(6)), r.IntN(30))
+	}},
+	{"longer than the columns", true, func(r *rand.Rand, i int) []byte {
+		if i%8 > 0 {
+			return uuidText(r, i)
+		}
+		return fmt.Appendf(nil, "%d%s%d", r.IntN(3), strings.Repeat("x", maxColumns*columnBytes-9+r.IntN(12)), r.IntN(30))
 	}},
 	{"prefixes of each other", true, func(r *rand.Rand, _ int) []byte { return bytes.Repeat([]byte("a"), r.IntN(900)) }},
 }
@@ -177,7 +191,7 @@ func TestADamagedRunIsNoticed(t *testing.T) {
 }
 
 func BenchmarkSort(b *testing.B) {
-	for _, s := range shapes[:9] {
+	for _, s := range shapes[:10] {
 		b.Run(s.name, func(b *testing.B) {
 			dir, input := tempDir(b), s.entries(1, 1<<20)
 			for b.Loop() {
@@ -189,7 +203,7 @@ func BenchmarkSort(b *testing.B) {
 }
 
 func BenchmarkMerge(b *testing.B) {
-	for _, s := range shapes[:9] {
+	for _, s := range shapes[:10] {
 		b.Run(s.name, func(b *testing.B) {
 			dir, input := tempDir(b), s.entries(1, 1<<20)
 			runs := sortAll(b, dir, input, int64(len(input.Data)+40*input.Len())/16)

@@ -1,7 +1,6 @@
 package extsort
 
 import (
-	"bytes"
 	"context"
 	"math"
 	"math/bits"
@@ -10,8 +9,8 @@ import (
 	"github.com/lancebeam/lancebeam/internal/keys"
 )
 
-// entrant is a cursor in the tournament, with its current word key, or eight
-// bytes of its wide one.
+// entrant is a cursor in the tournament, with its current word key, or the
+// code of its wide one.
 type entrant struct {
 	word   uint64
 	cursor uint64
@@ -42,8 +41,10 @@ func (t *tournament) start(ctx context.Context) error {
 	}
 	for node := n - 1; node > 0; node-- {
 		winner, loser := winners[2*node], winners[2*node+1]
-		if loser.word < winner.word || loser.word == winner.word && t.winsTie(loser, winner) {
+		if loser.word < winner.word {
 			winner, loser = loser, winner
+		} else if loser.word == winner.word {
+			winner, loser = t.breakTie(winner, loser)
 		}
 		winners[node], t.nodes[node] = winner, loser
 	}
@@ -51,27 +52,28 @@ func (t *tournament) start(ctx context.Context) error {
 	return nil
 }
 
-// refill moves a cursor to its next page, and returns it as an entrant.
+// refill moves a cursor to its next page, and returns it as an entrant that
+// follows no key.
 func (t *tournament) refill(ctx context.Context, i uint64) (entrant, error) {
 	c := &t.cursors[i]
 	if more, err := c.nextPage(ctx); !more || err != nil {
 		return exhausted, err
 	}
 	if t.wide {
-		return entrant{wordAt(c.page.Bytes(c.pos), t.depth), i}, nil
+		return entrant{codeAt(0, t.column(c.page.Bytes(c.pos), 0)), i}, nil
 	}
 	return entrant{c.page.Words[c.pos], i}, nil
 }
 
-// winsTie orders two entrants with the same word.
-func (t *tournament) winsTie(a, b entrant) bool {
-	if t.wide && a != exhausted && b != exhausted {
-		x, y := &t.cursors[a.cursor], &t.cursors[b.cursor]
-		if order := bytes.Compare(x.page.Bytes(x.pos)[t.depth:], y.page.Bytes(y.pos)[t.depth:]); order != 0 {
-			return order < 0
-		}
+// breakTie orders two entrants with the same word.
+func (t *tournament) breakTie(a, b entrant) (winner, loser entrant) {
+	if b.cursor < a.cursor {
+		a, b = b, a
 	}
-	return a.cursor < b.cursor
+	if t.wide && b != exhausted {
+		return t.breakWideTie(a, b)
+	}
+	return a, b
 }
 
 // fill appends the next entries to the empty dst, up to rows of them.
@@ -124,46 +126,4 @@ func exchange(node *entrant, e entrant, mask uint64) entrant {
 	word, cursor := (node.word^e.word)&mask, (node.cursor^e.cursor)&mask
 	*node = entrant{node.word ^ word, node.cursor ^ cursor}
 	return entrant{e.word ^ word, e.cursor ^ cursor}
-}
-
-func (t *tournament) fillWide(ctx context.Context, dst *keys.Entries, rows int) error {
-	winner, maxBytes := t.nodes[0], rows*(pageKeyBytes/pageRows)
-	for len(dst.IDs) < rows && len(dst.Data) < maxBytes && winner.cursor != exhausted.cursor {
-		i := winner.cursor
-		c := &t.cursors[i]
-		key := c.page.Bytes(c.pos)
-		dst.Data = append(dst.Data, key...)
-		dst.Offsets = append(dst.Offsets, int32(len(dst.Data)))
-		dst.IDs = append(dst.IDs, c.page.IDs[c.pos])
-		if c.pos++; c.pos == c.end {
-			var err error
-			if winner, err = t.refill(ctx, i); err != nil {
-				return err
-			}
-		} else {
-			next := c.page.Bytes(c.pos)
-			word := wordAt(next, t.depth)
-			if word == winner.word && bytes.Equal(next, key) {
-				continue
-			}
-			winner.word = word
-		}
-		winner = t.replayWide(i, winner)
-	}
-	t.nodes[0] = winner
-	return nil
-}
-
-func (t *tournament) replayWide(leaf uint64, e entrant) entrant {
-	nodes := t.nodes
-	for i := (uint64(len(nodes)) + leaf) / 2; i > 0; i /= 2 {
-		node := &nodes[i]
-		if node.word != e.word {
-			swap, _ := bits.Sub64(0, 0, lessWithBorrow(node.word, e.word, 0))
-			e = exchange(node, e, swap)
-		} else if t.winsTie(*node, e) {
-			*node, e = e, *node
-		}
-	}
-	return e
 }

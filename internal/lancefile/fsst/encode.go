@@ -2,6 +2,7 @@ package fsst
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unsafe"
 )
@@ -24,15 +25,13 @@ func (e *Encoder) Table() []byte {
 // Encode appends each value data[offsets[i]:offsets[i+1]], compressed, to codes,
 // and the length of codes after it to ends. A value may double in size.
 func (e *Encoder) Encode(codes []byte, ends []uint32, data []byte, offsets []uint32) ([]byte, []uint32) {
+	if e.greedy != nil {
+		return e.greedy.encodeAll(codes, ends, data, offsets)
+	}
 	for i := 1; i < len(offsets); i++ {
 		value := data[offsets[i-1]:offsets[i]]
 		codes = slices.Grow(codes, 2*len(value)+8)
-		out := codes[len(codes):cap(codes)]
-		if e.pairs != nil {
-			codes = codes[:len(codes)+e.pairs.encode(out, value)]
-		} else {
-			codes = codes[:len(codes)+e.greedy.encode(out, data[offsets[i-1]:], len(value))]
-		}
+		codes = codes[:len(codes)+e.pairs.encode(codes[len(codes):cap(codes)], value)]
 		ends = append(ends, uint32(len(codes)))
 	}
 	return codes, ends
@@ -130,16 +129,64 @@ func (m *matcher) find(word uint64, left int) match {
 	return m.single[uint8(word)]
 }
 
-// encode compresses the first n bytes of data, and returns the size.
-func (m *matcher) encode(out, data []byte, n int) (size int) {
-	for i := 0; i < n; {
+// trail records how the first 64 bytes of a value were encoded: a bit for each
+// byte at which a code starts, and for each that was escaped.
+type trail struct{ starts, escapes uint64 }
+
+// encodeAll matches only what a value does not share with the one before it. In
+// sorted text, as an index holds, that halves the work.
+func (m *matcher) encodeAll(codes []byte, ends []uint32, data []byte, offsets []uint32) ([]byte, []uint32) {
+	var previous, previousCodes []byte
+	t := trail{starts: 1}
+	for v := 1; v < len(offsets); v++ {
+		value, rest := data[offsets[v-1]:offsets[v]], data[offsets[v-1]:]
+		codes = slices.Grow(codes, 2*len(value)+8)
+		out := codes[len(codes):cap(codes)]
+
+		// A code depends on the 8 bytes from its start, or on all that are left.
+		from := sharedBytes(previous, value)
+		if from < len(value) || from < len(previous) {
+			from = max(from-7, 0)
+			from += bits.TrailingZeros64(t.starts >> from)
+		}
+		t = trail{t.starts & (1<<from - 1), t.escapes & (1<<from - 1)}
+		size := bits.OnesCount64(t.starts) + bits.OnesCount64(t.escapes)
+		if size > 0 {
+			copy(out, previousCodes[:size])
+		}
+		size, t = m.encode(out, size, rest, from, len(value), t)
+
+		previous, previousCodes = value, out
+		codes = codes[:len(codes)+size]
+		ends = append(ends, uint32(len(codes)))
+	}
+	return codes, ends
+}
+
+// sharedBytes returns the length of the common start, up to what a trail covers.
+func sharedBytes(a, b []byte) int {
+	n := min(len(a), len(b), 63)
+	for i := 0; i < n; i += 8 {
+		if changed := wordAt(a[:cap(a)], i) ^ wordAt(b[:cap(b)], i); changed != 0 {
+			return min(i+bits.TrailingZeros64(changed)/8, n)
+		}
+	}
+	return n
+}
+
+// encode compresses data[i:n] to out from size on, and returns the new size.
+func (m *matcher) encode(out []byte, size int, data []byte, i, n int, t trail) (int, trail) {
+	for i < n {
 		word := wordAt(data, i)
 		found := m.find(word, n-i)
 		out[size+1], out[size] = byte(word), byte(found)
-		size += 1 + (int(byte(found))+1)>>8
+		escaped := (uint64(byte(found)) + 1) >> 8
+		t = trail{t.starts | 1<<uint(i), t.escapes | escaped<<uint(i)}
+		size += 1 + int(escaped)
 		i += int(found >> 8)
 	}
-	return size
+	t.starts |= 1 << uint(n)
+	return size, t
 }
 
 func wordAt(data []byte, i int) uint64 {

@@ -73,6 +73,26 @@ func TestEveryTableTakesEveryCorpus(t *testing.T) {
 	}
 }
 
+func TestSharedStartsChangeNoCode(t *testing.T) {
+	for name, source := range corpora {
+		_, _, sample := generate(source.value, 3000)
+		e := &Encoder{greedy: trainMatcher(sample)}
+		var previous string
+		data, offsets, _ := generate(func(r *rand.Rand) string {
+			fresh := corpora[[]string{name, "noise"}[r.IntN(2)]].value(r)
+			previous = previous[:min(len(previous), r.IntN(80))] + fresh[:min(len(fresh), r.IntN(3)*r.IntN(30))]
+			return previous
+		}, 5000)
+		codes, ends := e.Encode(nil, []uint32{0}, data, offsets)
+		alone, aloneEnds := []byte{}, []uint32{0}
+		for i := range len(offsets) - 1 {
+			alone, aloneEnds = e.Encode(alone, aloneEnds, data, offsets[i:i+2])
+		}
+		require.Equal(t, alone, codes, name)
+		require.Equal(t, aloneEnds, ends, name)
+	}
+}
+
 func TestDamageIsRefused(t *testing.T) {
 	var table Table
 	table.add(symbol{'a' | 'b'<<8, 2})
