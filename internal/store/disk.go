@@ -252,11 +252,14 @@ func copyOnDisk(ctx context.Context, to string, offset int64, from Source) error
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	src, err := os.Open(from.Path.Key)
+	src, start, err := openSource(from, func(p Path) (*os.File, error) { return os.Open(p.Key) })
 	if err != nil {
 		return err
 	}
 	defer src.Close()
+	if _, err := src.Seek(start, io.SeekStart); err != nil {
+		return err
+	}
 	dst, err := os.OpenFile(to, os.O_WRONLY, 0)
 	if err != nil {
 		return err

@@ -12,6 +12,9 @@ import (
 // HeadStart begins a [Path.Concat] on local disk while later sources are still
 // being made, so that the disk writes while the cores compute. It is only a
 // short cut: if anything is amiss, Concat does all the work itself.
+//
+// A source that is safely in the file gives way to a note of where it lies, which
+// readers of a [Source] follow. So its bytes need neither room nor writing twice.
 type HeadStart struct {
 	scratch Path
 
@@ -25,7 +28,8 @@ type HeadStart struct {
 	busy    sync.WaitGroup
 }
 
-// NewHeadStart returns a HeadStart that builds its file at scratch, a local path.
+// NewHeadStart returns a HeadStart that builds its file at scratch, a local path
+// in the folder of the sources.
 func NewHeadStart(scratch Path) *HeadStart {
 	return &HeadStart{scratch: scratch, waiting: map[int]Source{}}
 }
@@ -52,6 +56,12 @@ func (h *HeadStart) Offer(ctx context.Context, position int, source Source) {
 		defer h.busy.Done()
 		if file != nil {
 			err = errors.Join(err, file.Sync(), file.Close())
+		}
+		if err == nil {
+			for _, s := range ready {
+				s.giveWay(move{h.scratch.Base(), offset})
+				offset += s.Size
+			}
 		}
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -101,7 +111,7 @@ func (h *HeadStart) finish(name string, tail []byte) error {
 	if err := errors.Join(err, file.Sync(), file.Close(), makeFolder(filepath.Dir(name), Durable)); err != nil {
 		return err
 	}
-	if err := os.Rename(h.scratch.Key, name); err != nil {
+	if err := os.Link(h.scratch.Key, name); err != nil {
 		return err
 	}
 	return syncFolder(filepath.Dir(name))

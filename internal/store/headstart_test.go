@@ -2,6 +2,7 @@ package store
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -36,8 +37,33 @@ func TestAHeadStartGivesWhatConcatGives(t *testing.T) {
 				require.NoError(t, err)
 				require.Equal(t, "onetwothree!", string(data))
 			}
-			_, err := os.Stat(dir.Join("head").Key)
-			require.Equal(t, c.shortCut, os.IsNotExist(err))
+			scratch, err := os.Stat(dir.Join("head").Key)
+			require.NoError(t, err)
+			out, err := os.Stat(dir.Join("a", "out").Key)
+			require.NoError(t, err)
+			require.Equal(t, c.shortCut, os.SameFile(scratch, out))
+			require.NoFileExists(t, sources[0].Path.Key, "its bytes are kept twice")
+
+			// A resumed job reads the same sources, and makes a head start of its own.
+			resumed := NewHeadStart(dir.Join("next head"))
+			for i, source := range sources {
+				resumed.Offer(t.Context(), i, source)
+			}
+			require.NoError(t, resumed.Concat(t.Context(), dir.Join("resumed"), sources, nil))
+			require.NoError(t, os.Remove(dir.Join("head").Key))
+			var text strings.Builder
+			for _, source := range sources {
+				require.NoError(t, source.CopyTo(t.Context(), &text, make([]byte, 2)))
+			}
+			require.Equal(t, "onetwothree", text.String())
 		})
 	}
+}
+
+func TestAMoveCannotLeadOutsideItsFolder(t *testing.T) {
+	dir := Path{Key: t.TempDir()}
+	require.NoError(t, dir.Join("outside").Put(t.Context(), []byte("secret")))
+	require.NoError(t, dir.Join("work", "piece"+moveSuffix).Put(t.Context(), []byte(`{"to": "../outside"}`)))
+	err := dir.Join("out").Concat(t.Context(), []Source{{dir.Join("work", "piece"), 6}}, nil)
+	require.ErrorContains(t, err, "leads outside")
 }

@@ -51,12 +51,6 @@ type Info struct {
 	Modified time.Time
 }
 
-// Source is one input of [Path.Concat].
-type Source struct {
-	Path Path
-	Size int64
-}
-
 // backend is one store. Its keys are those of a Path.
 type backend interface {
 	open(ctx context.Context, key string) (File, error)
@@ -163,7 +157,7 @@ func (p Path) streamConcat(ctx context.Context, sources []Source, tail []byte) e
 	defer w.Abort()
 	buf := make([]byte, 8<<20)
 	for _, s := range sources {
-		if err := s.copyTo(ctx, w, buf); err != nil {
+		if err := s.CopyTo(ctx, w, buf); err != nil {
 			return err
 		}
 	}
@@ -171,23 +165,4 @@ func (p Path) streamConcat(ctx context.Context, sources []Source, tail []byte) e
 		return err
 	}
 	return w.Commit()
-}
-
-func (s Source) copyTo(ctx context.Context, w io.Writer, buf []byte) error {
-	f, err := s.Path.Open(ctx)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	for offset := int64(0); offset < s.Size; {
-		chunk := buf[:min(int64(len(buf)), s.Size-offset)]
-		if err := f.ReadAt(ctx, chunk, offset); err != nil {
-			return err
-		}
-		if _, err := w.Write(chunk); err != nil {
-			return err
-		}
-		offset += int64(len(chunk))
-	}
-	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // checkpointFormat changes with the layout of any scratch file. A checkpoint of
@@ -79,18 +81,6 @@ func (d Dir) intact(ctx context.Context, f File) bool {
 	if err != nil {
 		return false
 	}
-	file, err := place.Open(ctx)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
 	hash, buf := xxh3.New(), make([]byte, min(max(f.Size, 0), 8<<20))
-	for offset := int64(0); offset < f.Size; offset += int64(len(buf)) {
-		chunk := buf[:min(int64(len(buf)), f.Size-offset)]
-		if file.ReadAt(ctx, chunk, offset) != nil {
-			return false
-		}
-		_, _ = hash.Write(chunk)
-	}
-	return hash.Sum64() == f.Sum
+	return store.Source{Path: place, Size: f.Size}.CopyTo(ctx, hash, buf) == nil && hash.Sum64() == f.Sum
 }
