@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.harness import ROOT, Bench
 
-SUITES = "scalar tpch scan splits vector recall columns stores runners cluster_peer scale".split()
+SUITES = "scalar tpch scan splits vector recall columns stores runners cluster_peer scale chart".split()
 
 
 def main() -> None:

@@ -42,6 +42,10 @@ def ours(command: str, *args: object) -> Contender:
     return lambda table: [ROOT / "bin" / command, *words, "--dataset", table, *budget, "--json"]
 
 
+def on_one_core(contender: Contender) -> Contender:
+    return lambda table: ["taskset", "--cpu-list", "0", *contender(table)]
+
+
 def pylance(call: str, setup: str = "", env: Mapping[str, str] | None = None) -> Contender:
     """A Python process that opens the table as `ds`, runs `setup`, and times `call`."""
     code = "\n".join(
@@ -93,6 +97,7 @@ class Bench:
     quick: bool
     runs: int
     only: str = ""
+    title: str = ""
 
     def describe_machine(self) -> None:
         peers = ", ".join(f"{name} {version(name)}" for name in ["pylance", "pyarrow"])
@@ -105,12 +110,26 @@ class Bench:
         """Starts a case, unless it was not asked for."""
         wanted = self.only.lower() in title.lower()
         if wanted:
+            self.title = title
             print(f"\n{title}", flush=True)
         return wanted
 
+    @property
+    def folder(self) -> Path:
+        return self.data / ("quick" if self.quick else "full")
+
+    def recorded(self) -> dict[str, dict[str, float]]:
+        """The latest seconds of each contender, by case."""
+        path = self.folder / "seconds.json"
+        return dict(json.loads(path.read_text())) if path.exists() else {}
+
+    def record(self, results: Mapping[str, Result]) -> None:
+        seconds = self.recorded() | {self.title: {name: r.seconds for name, r in results.items()}}
+        (self.folder / "seconds.json").write_text(json.dumps(seconds, indent=1))
+
     def cached(self, name: str, make: Callable[[Path], object]) -> Path:
         """Returns a table or file that `make` writes once, and that nobody may change."""
-        path = self.data / ("quick" if self.quick else "full") / name
+        path = self.folder / name
         if not path.exists():
             partial = path.with_name(f"partial-{os.getpid()}-{name}")
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -146,6 +165,7 @@ class Bench:
                 f"  wrote {r.added_bytes / MIB:7.2f} MiB{call}",
                 flush=True,
             )
+        self.record(results)
         return results
 
     def note(self, text: str) -> None:

@@ -9,10 +9,12 @@ import lance
 import numpy as np
 
 from bench import tables
-from bench.harness import MIB, Bench, Contender, Result, measure, ours, pylance, size_of, warm
+from bench.harness import MIB, Bench, Contender, Result, measure, on_one_core, ours, pylance, size_of, warm
 
 # With its default pool pylance spills its sort, so it is also given the budget that we get.
 STOCK_SETTINGS = {"LANCE_MEM_POOL_SIZE": str(1 << 30)}
+# A query takes milliseconds, so one round's median is off by up to a fifth.
+QUERY_ROUNDS = 5
 
 
 def build(kind: str, *flags: object, column: str = "key") -> Contender:
@@ -52,7 +54,7 @@ def filters(table: Path, kind: str, column: str) -> dict[str, list[str]]:
             return "'" + value.replace("'", "''") + "'"
         return str(value) if isinstance(value, int) else f"date '{value}'"
 
-    picks = range(0, len(values) - 2, 400 if kind == "zonemap" else 50)
+    picks = range(0, len(values) - 2, 1000 if kind == "zonemap" else 50)
     return {
         "point": [f"{column} = {literal(values[i])}" for i in picks],
         "range": [f"{column} BETWEEN {literal(values[i])} AND {literal(values[i + 2])}" for i in picks],
@@ -65,7 +67,7 @@ def compare_queries(bench: Bench, our_table: Path, stock_table: Path, kind: str,
     ratios = []
     for name, each in filters(our_table, kind, column).items():
         seconds: list[list[float]] = [[], []]
-        for turn, condition in enumerate(each):
+        for turn, condition in enumerate(each * QUERY_ROUNDS):
             counts = set()
             for side in (turn % 2, 1 - turn % 2):
                 start = time.perf_counter()
@@ -92,10 +94,6 @@ def refresh(bench: Bench) -> None:
     bench.note(
         f"{result.seconds:.2f} s; read {result.report['rows_read']:,} rows, {share:.1%} of the column's bytes"
     )
-
-
-def on_one_core(contender: Contender) -> Contender:
-    return lambda table: ["taskset", "--cpu-list", "0", *contender(table)]
 
 
 def run(bench: Bench) -> None:

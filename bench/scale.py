@@ -12,6 +12,8 @@ from bench import embeddings, tables
 from bench.harness import Bench, ours
 
 GIB = 1 << 30
+# The table, the sorted runs and the index all exist at once.
+UUID_ROW_BYTES = 100
 BTREE = ours("buildindex", "--column", "key", "--type", "btree")
 IVF_PQ = ours("buildindex", *"--column v --type ivf_pq --num_partitions 256 --num_sub_vectors 16".split())
 
@@ -23,15 +25,15 @@ def write_vectors(path: Path, rows: int) -> None:
     lance.write_dataset(batches, path, schema=pa.schema({"v": pa.list_(pa.float32(), 128)}))
 
 
-def once(bench: Bench, name: str, needs: int, write: Callable[[Path], None], vectors: bool = False) -> float:
-    """Makes a table, indexes it once, and removes it."""
+def timed(bench: Bench, name: str, needs: int, write: Callable[[Path], None], vectors: bool = False) -> float:
+    """Makes a table, indexes it, and removes it."""
     bench.data.mkdir(parents=True, exist_ok=True)
     free = shutil.disk_usage(bench.data).free
     if bench.rows(needs) > free:
         raise RuntimeError(f"{name} needs {needs / GIB:.0f} GiB of disk, and {free / GIB:.0f} are free")
     table = bench.cached(f"scale-{''.join(filter(str.isalnum, name))}.lance", write)
     try:
-        (result,) = replace(bench, runs=1).compare(table, {name: IVF_PQ if vectors else BTREE}).values()
+        (result,) = bench.compare(table, {name: IVF_PQ if vectors else BTREE}).values()
         shutil.rmtree(result.table)
     finally:
         shutil.rmtree(table)
@@ -39,10 +41,9 @@ def once(bench: Bench, name: str, needs: int, write: Callable[[Path], None], vec
 
 
 def keys(bench: Bench, column: tables.Column, rows: int, fragments: int) -> float:
-    # The table, the sorted runs, the pieces and the index all exist at once.
-    bytes_per_row = 135 if column is tables.uuids else 50
+    bytes_per_row = UUID_ROW_BYTES if column is tables.uuids else 36
     name = f"{rows // 1_000_000}M in {fragments:,}"
-    return once(
+    return timed(
         bench,
         f"{name} {column.__name__}",
         rows * bytes_per_row,
@@ -51,7 +52,7 @@ def keys(bench: Bench, column: tables.Column, rows: int, fragments: int) -> floa
 
 
 def vectors(bench: Bench, rows: int) -> float:
-    return once(
+    return timed(
         bench,
         f"{rows // 1_000_000}M x 128",
         rows * 600,
@@ -80,5 +81,5 @@ def run(bench: Bench) -> None:
     if bench.case("Scale: IVF_PQ, 10M vectors"):
         growth(bench, vectors(bench, 1_000_000), vectors(bench, 10_000_000))
     if bench.case("Scale: BTREE, as many UUID strings as the disk allows, up to 700M"):
-        millions = min(int(shutil.disk_usage(bench.data).free * 0.9 / 135e6), 700)
-        keys(bench, tables.uuids, millions * 1_000_000, millions)
+        millions = min(int(shutil.disk_usage(bench.data).free * 0.9 / UUID_ROW_BYTES / 1e6), 700)
+        keys(replace(bench, runs=1), tables.uuids, millions * 1_000_000, millions)

@@ -22,11 +22,10 @@ def random_ints(rng: np.random.Generator, rows: int) -> pa.Array:
 
 def uuids(rng: np.random.Generator, rows: int) -> pa.Array:
     """Version 4 UUIDs as text."""
-    digits = np.frombuffer(b"0123456789abcdef", np.uint8)
-    text = digits[rng.integers(0, 16, (rows, 36), dtype=np.uint8)]
+    text = np.frombuffer(bytearray(rng.bytes(18 * rows).hex(), "ascii"), np.uint8).reshape(rows, 36)
     text[:, [8, 13, 18, 23]] = ord("-")
     text[:, 14] = ord("4")
-    text[:, 19] = digits[rng.integers(8, 12, rows)]
+    text[:, 19] = rng.choice(np.frombuffer(b"89ab", np.uint8), rows)
     offsets = pa.py_buffer(np.arange(rows + 1, dtype=np.int32) * 36)
     return pa.StringArray.from_buffers(rows, offsets, pa.py_buffer(text))
 

@@ -10,7 +10,7 @@ import faiss
 import lance
 
 from bench import embeddings
-from bench.harness import Bench, Contender, Result, measure, ours, pylance
+from bench.harness import Bench, Contender, Result, measure, on_one_core, ours, pylance
 
 NPROBES = 20
 QUERIES = 1000
@@ -82,6 +82,7 @@ def ivf_pq(bench: Bench, rows: int, dim: int, partitions: int, sub_vectors: int)
     contenders = {
         "lancebeam": ours("buildindex", *flags),
         "lancebeam, 256 MiB": ours("buildindex", *flags, "--memory", "256MiB"),
+        "lancebeam, one core": on_one_core(ours("buildindex", *flags)),
         "pylance": peer(
             f"ds.create_index('v', 'IVF_PQ', num_partitions={partitions}, num_sub_vectors={sub_vectors})"
         ),
