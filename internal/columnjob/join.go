@@ -181,7 +181,10 @@ func (j *joiner) join(ctx context.Context, input, table spill.Bucket) error {
 		defer recycle.Allocator.Free(space)
 		clear(space)
 		h := hashTable{records, arrow.GetData[uint64](space)}
-		for rest := records; len(rest) > 0; {
+		for i, rest := 0, records; len(rest) > 0; i++ {
+			if i%lookahead == 0 {
+				h.warm(rest)
+			}
 			offset := len(records) - len(rest)
 			tag, payload, after := spill.Next(rest)
 			key, _ := splitRow(payload)
