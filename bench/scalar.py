@@ -2,6 +2,8 @@
 
 import os
 import statistics
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from bench.harness import MIB, Bench, Contender, Result, measure, on_one_core, o
 STOCK_SETTINGS = {"LANCE_MEM_POOL_SIZE": str(1 << 30)}
 # A query takes milliseconds, so one round's median is off by up to a fifth.
 QUERY_ROUNDS = 5
+SORT = "import random; keys = [random.random() for _ in range(10**5)]; [sorted(keys)[0] for _ in range(100)]"
 
 
 def build(kind: str, *flags: object, column: str = "key") -> Contender:
@@ -96,6 +99,19 @@ def refresh(bench: Bench) -> None:
     )
 
 
+def machine_scaling(bench: Bench) -> None:
+    """How much more two cores do than one at best: virtual cores may share a physical one."""
+
+    def rate(processes: int) -> float:
+        start = time.perf_counter()
+        for process in [subprocess.Popen([sys.executable, "-c", SORT]) for _ in range(processes)]:
+            process.wait()
+        return processes / (time.perf_counter() - start)
+
+    gain = statistics.median(rate(2) / rate(1) for _ in range(bench.runs))
+    bench.note(f"ceiling: two separate sorts at once do {gain:.2f}x the work of one")
+
+
 def run(bench: Bench) -> None:
     for title, kind, column in [
         ("BTREE, 20M random int64", "btree", tables.random_ints),
@@ -118,6 +134,7 @@ def run(bench: Bench) -> None:
                 "256 MiB budget": build("btree", "--memory", "256MiB"),
             }
             bench.compare(tables.keys(bench, column), contenders)
+            machine_scaling(bench)
 
     if bench.case("Refresh of a BTREE after 1% new rows"):
         refresh(bench)

@@ -15,24 +15,69 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lancebeam/lancebeam/columns"
 	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/index/build"
 	"github.com/lancebeam/lancebeam/internal/testserver"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/splits"
 	"github.com/lancebeam/lancebeam/transforms"
 )
 
-func TestTheGraphTranslatesForDataflowAndHoldsNoSecret(t *testing.T) {
+type prepared interface {
+	Apply(beam.Scope) beam.PCollection
+}
+
+func TestEveryGraphTranslatesForDataflowAndHoldsNoSecret(t *testing.T) {
 	ctx, bucket := t.Context(), testserver.S3(t)
-	schema := arrow.NewSchema([]arrow.Field{{Name: "key", Type: arrow.PrimitiveTypes.Int64}}, nil)
-	rows := array.NewJSONReader(strings.NewReader(strings.Repeat(`{"key": 1}`, 3)), schema)
-	defer rows.Release()
-	table, err := lanceio.Create(ctx, bucket.URI+"/t.lance", rows, lanceio.WithStorageOptions(bucket.Options))
+	schema := arrow.NewSchema([]arrow.Field{
+		{Name: "key", Type: arrow.PrimitiveTypes.Int64}, {Name: "v", Type: arrow.FixedSizeListOf(2, arrow.PrimitiveTypes.Float32)},
+	}, nil)
+	create := func(name string) *lanceio.Table {
+		rows := array.NewJSONReader(strings.NewReader(strings.Repeat(`{"key": 1, "v": [1, 2]}`, 3)), schema)
+		defer rows.Release()
+		table, err := lanceio.Create(ctx, bucket.URI+"/"+name, rows, lanceio.WithStorageOptions(bucket.Options))
+		require.NoError(t, err)
+		return table
+	}
+	btree, how := index.Options{Column: "key", Type: "btree"}, job.Options{Cluster: true, Detached: true}
+	indexed := create("indexed.lance")
+	segments, err := build.Segments(ctx, indexed, btree, job.Options{})
 	require.NoError(t, err)
-	prepared, err := transforms.PrepareIndex(ctx, table, index.Options{Column: "key", Type: "btree"}, job.Options{Cluster: true, Detached: true})
+	indexed, err = index.Commit(ctx, indexed, "key_idx", segments)
 	require.NoError(t, err)
+	table := create("t.lance")
+	plan, err := splits.Plan(ctx, table, splits.Options{})
+	require.NoError(t, err)
+
+	for name, prepare := range map[string]func() (prepared, error){
+		"btree": func() (prepared, error) { return transforms.PrepareIndex(ctx, table, btree, how) },
+		"vectors": func() (prepared, error) {
+			return transforms.PrepareIndex(ctx, table, index.Options{Column: "v", Type: "ivf_flat"}, how)
+		},
+		"verify": func() (prepared, error) { return transforms.PrepareVerify(ctx, indexed, "key_idx", how) },
+		"export": func() (prepared, error) {
+			options := splits.ExportOptions{Folder: bucket.URI + "/out", Format: "parquet", StorageOptions: bucket.Options}
+			return transforms.PrepareExport(ctx, plan.Splits, options, how)
+		},
+		"columns": func() (prepared, error) {
+			options := columns.Options{On: "key", Columns: []string{"v"}, Update: true}
+			return transforms.PrepareColumns(ctx, table, columns.Input{URI: indexed.URI()}, options, how)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			job, err := prepare()
+			require.NoError(t, err)
+			requireTranslates(t, job, bucket.Options)
+		})
+	}
+}
+
+func requireTranslates(t *testing.T, job prepared, storage map[string]string) {
+	ctx := t.Context()
 	p, root := beam.NewPipelineWithRoot()
-	prepared.Apply(root)
+	job.Apply(root)
 
 	initBeam()
 	graph, err := translate(ctx, p, "beam:env:docker:v1", func(context.Context) string { return "image" })
@@ -41,13 +86,13 @@ func TestTheGraphTranslatesForDataflowAndHoldsNoSecret(t *testing.T) {
 	translated, err := dataflowlib.Translate(ctx, graph, options, "gs://bucket/worker", "gs://bucket/graph", "")
 	require.NoError(t, err)
 	require.Equal(t, "JOB_TYPE_BATCH", translated.Type)
-	require.Equal(t, []string{"beam:requirement:pardo:splittable_dofn:v1"}, graph.GetRequirements())
+	require.Subset(t, []string{"beam:requirement:pardo:splittable_dofn:v1"}, graph.GetRequirements())
 
 	encoded, err := proto.Marshal(graph)
 	require.NoError(t, err)
-	require.True(t, holds(encoded, bucket.Options["aws_endpoint"]), "the search must be able to find an option")
-	require.False(t, holds(encoded, bucket.Options["aws_secret_access_key"]))
-	require.False(t, holds(encoded, bucket.Options["aws_access_key_id"]))
+	require.True(t, holds(encoded, storage["aws_endpoint"]), "the search must be able to find an option")
+	require.False(t, holds(encoded, storage["aws_secret_access_key"]))
+	require.False(t, holds(encoded, storage["aws_access_key_id"]))
 }
 
 var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{24,}`)
