@@ -1,13 +1,33 @@
 """Runs the commands that the docs show."""
 
+import functools
 import os
 import re
 import subprocess
+import textwrap
 
 import numpy as np
 import pyarrow as pa
 import tables
-from commands import ROOT
+from commands import ROOT, Command
+
+PROGRAMS = sorted(path.name for path in (ROOT / "cmd").iterdir())
+ENVIRONMENT = {**os.environ, "PATH": f"{ROOT / 'bin'}:{os.environ['PATH']}"}
+
+
+@functools.cache
+def help_of(program, *command):
+    return Command(program)(*command, "--help")
+
+
+def commands_of(program):
+    """The words that pick each of a program's commands: none for the first."""
+    others = help_of(program).partition("\nOther commands")[2]
+    return [(), *((name,) for name in re.findall(rf"^  {program} (\w+)", others, re.MULTILINE))]
+
+
+def flags_of(program, *command):
+    return set(re.findall(r"^ {2,6}(?:-\w, )?(--\w+)", help_of(program, *command), re.MULTILINE))
 
 
 def write_readings(uri):
@@ -21,12 +41,18 @@ def write_readings(uri):
     tables.write(uri, pa.table(columns), 8)
 
 
+def blocks_of(page):
+    """Each fenced block, as the words after its fence and its text."""
+    found = re.findall(r"^( *)```(.*?)\n(.*?)^\1```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+    return [(label.strip(), textwrap.dedent(text)) for _, label, text in found]
+
+
 def shell_blocks(page):
-    return re.findall(r"^```sh\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+    return [text for label, text in blocks_of(page) if label.startswith("sh")]
 
 
 def run_block(block, folder):
-    env = {**os.environ, "PATH": f"{ROOT / 'bin'}:{os.environ['PATH']}"}
+    env = {**os.environ, "PATH": ENVIRONMENT["PATH"]}
     argv = ["bash", "-e", "-o", "pipefail", "-c", block]
     done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, block + done.stderr

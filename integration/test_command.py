@@ -121,7 +121,7 @@ def test_control_characters_do_not_reach_the_terminal(buildindex, tmp_path):
         assert "\x1b" not in text and "\\x1b" in text
 
 
-@pytest.mark.parametrize("columns", [100, 40])
+@pytest.mark.parametrize("columns", [200, 40, 20])
 def test_a_terminal_gets_bars_that_fit(buildindex, table, columns):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
@@ -129,11 +129,17 @@ def test_a_terminal_gets_bars_that_fit(buildindex, table, columns):
     done = subprocess.run(
         argv, stdout=subprocess.PIPE, stderr=theirs, env={**os.environ, "TERM": "xterm"}, check=True
     )
-    lines = os.read(ours, 1 << 16).decode().splitlines()[-2:]
+    lines = os.read(ours, 1 << 16).decode().split("\x1b[J")[-1].splitlines()
     os.close(ours)
     os.close(theirs)
-    assert "read" in lines[0] and "merge" in lines[1] and "100%" in lines[1] and len(lines[1]) <= columns
-    assert ("rows/s" in lines[1]) == (columns == 100)
+    assert (
+        len(lines) == 2
+        and "read" in lines[0]
+        and "merge" in lines[1]
+        and "100%" in lines[1]
+        and len(lines[1]) <= columns
+    )
+    assert ("rows/s" in lines[1]) == (columns == 200)
     assert done.stdout.startswith(b"Committed")
 
 

@@ -23,6 +23,7 @@ var listCommand = cli.Command{
 	Setup: func(c *cli.Call) func(context.Context) error {
 		c.TableFlags()
 		name := c.Flags.String("name", "", "only the index of this `NAME`")
+		c.OfferIndexes("name")
 		asSegments := c.Flags.Bool("segments", false, "print each segment as a line of JSON, as merge takes them")
 		return func(ctx context.Context) error {
 			table, err := c.OpenTable(ctx)
@@ -70,14 +71,14 @@ func printIndexes(out io.Writer, indexes []index.Info) {
 
 var dropCommand = cli.Command{
 	Name:     "drop",
-	Summary:  "Drop an index.",
+	Summary:  "Drop an index.\nIts files stay for older versions, until Lance's clean-up removes them.",
 	Usage:    "--dataset URI --name NAME [flags]",
 	Examples: []string{"buildindex drop --dataset flights.lance --name tailnum_idx"},
 	Setup: func(c *cli.Call) func(context.Context) error {
 		c.TableFlags()
 		name := nameFlag(c)
 		return func(ctx context.Context) error {
-			if err := c.Require("name"); err != nil {
+			if err := c.Require("dataset", "name"); err != nil {
 				return err
 			}
 			table, err := c.OpenTable(ctx)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
 )
 
@@ -22,22 +23,16 @@ var mergeCommand = cli.Command{
 	TakesFiles: true,
 	Setup: func(c *cli.Call) func(context.Context) error {
 		c.TableFlags()
+		cli.ExplainFlag(c, printExplanation)
 		c.JobFlags()
 		return func(ctx context.Context) error {
 			segments, err := readSegments(ctx, c)
 			if err != nil {
 				return err
 			}
-			table, how, err := c.OpenJob(ctx)
-			if err != nil {
-				return err
-			}
-			summary, err := pipelines.MergeSegments(ctx, table, segments, how)
-			if err != nil || c.Submitted() {
-				return err
-			}
-			c.Note(describeSegments(c, summary) + ", not committed")
-			return printSegments(c, summary.Segments)
+			return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (index.Summary, error) {
+				return pipelines.MergeSegments(ctx, table, segments, how)
+			}, func(s index.Summary) error { return printUncommitted(c, s) })
 		}
 	},
 }
@@ -52,7 +47,7 @@ var commitCommand = cli.Command{
 		c.TableFlags()
 		name := nameFlag(c)
 		return func(ctx context.Context) error {
-			if err := c.Require("name"); err != nil {
+			if err := c.Require("dataset", "name"); err != nil {
 				return err
 			}
 			segments, err := readSegments(ctx, c)
@@ -86,7 +81,10 @@ type change struct {
 	Version   uint64 `json:"version"`
 }
 
-func nameFlag(c *cli.Call) *string { return c.Flags.String("name", "", "the index's `NAME`") }
+func nameFlag(c *cli.Call) *string {
+	c.OfferIndexes("name")
+	return c.Flags.String("name", "", "the index's `NAME`")
+}
 
 // readSegments comes before the table is opened, since the command that feeds a
 // pipe may take hours.
@@ -94,11 +92,17 @@ func readSegments(ctx context.Context, c *cli.Call) ([]index.Segment, error) {
 	if err := c.Require("dataset"); err != nil {
 		return nil, err
 	}
-	segments, err := cli.ReadJSON[index.Segment](ctx, c, "segments")
+	segments, err := cli.ReadJSON[index.Segment](ctx, c, "segments", "buildindex --uncommitted, merge or list --segments")
 	if err == nil && len(segments) == 0 {
-		err = errors.New("the files hold no segments")
+		err = errors.New("the files hold no segments: see whether the command that made them failed")
 	}
 	return segments, err
+}
+
+func printUncommitted(c *cli.Call, s index.Summary) error {
+	c.Warn(s.Warnings)
+	c.Note(describeSegments(c, s) + ", not committed")
+	return printSegments(c, s.Segments)
 }
 
 func printSegments(c *cli.Call, segments []index.Segment) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
 )
 
@@ -19,24 +20,26 @@ var verifyCommand = cli.Command{
 		c.TableFlags()
 		name := nameFlag(c)
 		c.JobFlags()
+		c.Flags.Lookup("work_dir").Usage = "path or `URI` for temporary files (default: the system's temporary folder, or on a cluster the table)"
 		return func(ctx context.Context) error {
-			if err := c.Require("name"); err != nil {
+			if err := c.Require("dataset", "name"); err != nil {
 				return err
 			}
-			table, how, err := c.OpenJob(ctx)
-			if err != nil {
-				return err
-			}
-			report, err := pipelines.VerifyIndex(ctx, table, *name, how)
-			if err != nil || c.Submitted() {
-				return err
-			}
-			if err := c.Print(report, func(w io.Writer) { printReport(w, report) }); err != nil || report.OK {
-				return err
-			}
-			return fmt.Errorf("index %q is wrong, so rebuild it: segment %s: %s", *name, report.Fault.Segment, report.Fault.Reason)
+			return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (index.Report, error) {
+				return pipelines.VerifyIndex(ctx, table, *name, how)
+			}, func(r index.Report) error {
+				if err := c.Print(verifyResult{r, c.Costs()}, func(w io.Writer) { printReport(w, r) }); err != nil || r.OK {
+					return err
+				}
+				return fmt.Errorf("index %q is wrong, so rebuild it: segment %s: %s", *name, r.Fault.Segment, r.Fault.Reason)
+			})
 		}
 	},
+}
+
+type verifyResult struct {
+	index.Report
+	cli.Costs
 }
 
 func printReport(w io.Writer, r index.Report) {

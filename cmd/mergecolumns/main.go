@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"strings"
 
@@ -11,8 +10,10 @@ import (
 
 	"github.com/lancebeam/lancebeam/columns"
 	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/columnjob"
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/input"
+	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
 )
 
@@ -23,6 +24,7 @@ func main() {
 		Usage:   "--dataset URI --input PATH --on _rowaddr|_rowid|COLUMN [flags]",
 		Examples: []string{
 			"mergecolumns --dataset docs.lance --input scores.csv --on id",
+			"mergecolumns --dataset docs.lance --input scores.csv --on id --explain",
 			"mergecolumns --dataset s3://lake/docs.lance --input 's3://lake/tags/*.parquet' --on _rowaddr --dataset_version 12",
 			"mergecolumns --dataset docs.lance --input vectors.jsonl --on id --column_type 'embedding=float32[128]'",
 			"mergecolumns --dataset docs.lance --input today.parquet --on id --columns embedding --update",
@@ -38,8 +40,9 @@ func setup(c *cli.Call) func(context.Context) error {
 	c.TableFlags()
 	f.StringVar(&from.URI, "input", "", "a file, folder or glob of Parquet, Arrow IPC, CSV or JSON Lines, or a Lance table, as a path or `URI`")
 	f.StringVar(&options.On, "on", "", "the table's `KEY`: a column, _rowid or _rowaddr")
+	c.OfferColumns("on", lanceio.RowID, lanceio.RowAddress)
 	f.StringVar(&options.RightOn, "right_on", "", "the input's key `COLUMN` (default: named as in --on)")
-	f.StringSliceVar(&options.Columns, "columns", nil, "the input's columns to merge, as `A,B` (default: all but the key)")
+	names := c.ColumnsFlag("those of the input to merge (default: all but the key)")
 	f.BoolVar(&options.Update, "update", false, "the columns exist: set the matched rows, and keep the rest")
 	types := f.StringArray("column_type", nil, "a new column's type, as `NAME=TYPE`, such as zip=string or v=float32[128]; repeats")
 	f.StringVar(&from.Delimiter, "delimiter", "", "CSV: the `CHARACTER` between fields, or tab (default: found out)")
@@ -47,32 +50,41 @@ func setup(c *cli.Call) func(context.Context) error {
 	f.StringVar(&from.DateOrder, "date_order", "", "text: the `ORDER` in 01/02/2024, dmy or mdy (default: found out)")
 	f.StringVar(&from.Encoding, "encoding", "", "text: the encoding's `NAME`, such as windows-1252 (default: UTF-8 or UTF-16)")
 	f.BoolVar(&from.Multiline, "multiline", false, "text: rows may span lines, even if the first ones do not")
+	c.Offer("delimiter", "tab")
+	c.Offer("decimal", ".", ",")
+	c.Offer("date_order", "dmy", "mdy")
+	cli.ExplainFlag(c, func(w io.Writer, e columnjob.Explanation) {
+		c.Warn(e.Warnings)
+		printExplanation(w, e)
+	})
 	c.JobFlags()
 
 	return func(ctx context.Context) (err error) {
 		if err := c.Require("dataset", "input", "on"); err != nil {
 			return err
 		}
+		if from.URI == "-" {
+			return failure.Usagef("--input cannot be standard input, since it is read in parallel: save it as a file first")
+		}
+		for _, name := range names(func(string) bool { return false }) {
+			options.Columns = append(options.Columns, strings.Trim(name, "`"))
+		}
 		if options.Types, err = parseTypes(*types); err != nil {
 			return err
 		}
 		options.Pinned, from.StorageOptions = f.Lookup("dataset_version").Value.String() != "", c.StorageOptions()
-		table, how, err := c.OpenJob(ctx)
-		if err != nil {
-			return err
-		}
-		summary, err := pipelines.MergeColumns(ctx, table, from, options, how)
-		if err != nil || c.Submitted() {
-			return err
-		}
-		for _, warning := range summary.Warnings {
-			c.Note("warning: " + warning)
-		}
-		return c.Print(struct {
-			columns.Summary
-			Seconds float64 `json:"seconds"`
-		}{summary, c.Elapsed().Seconds()}, func(w io.Writer) { printSummary(w, c, summary) })
+		return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (columns.Summary, error) {
+			return pipelines.MergeColumns(ctx, table, from, options, how)
+		}, func(s columns.Summary) error {
+			c.Warn(s.Warnings)
+			return c.Print(mergeResult{s, c.Costs()}, func(w io.Writer) { printSummary(w, c, s) })
+		})
 	}
+}
+
+type mergeResult struct {
+	columns.Summary
+	cli.Costs
 }
 
 func parseTypes(stated []string) (map[string]arrow.DataType, error) {
@@ -91,22 +103,4 @@ func parseTypes(stated []string) (map[string]arrow.DataType, error) {
 		types[pair[:at]] = t
 	}
 	return types, nil
-}
-
-func printSummary(w io.Writer, c *cli.Call, s columns.Summary) {
-	verb, others := "Added", "left null"
-	if s.Update {
-		verb, others = "Updated", "kept as they were"
-	}
-	var described []string
-	for _, column := range s.Columns {
-		described = append(described, cli.Safe(fmt.Sprintf("%s (%s)", column.Name, column.Type)))
-	}
-	fmt.Fprintf(w, "%s %s as version %d.\n", verb, strings.Join(described, ", "), s.Version)
-	fmt.Fprintf(w, "  %s matched, %s %s\n", cli.Counted(s.RowsMatched, "row"), cli.Counted(s.RowsUnmatched, "row"), others)
-	fmt.Fprintf(w, "  %s read, %s matched nothing\n", cli.Counted(s.InputRows, "input row"), cli.Counted(s.InputRowsUnmatched, "row"))
-	fmt.Fprintf(w, "  %s in %s, %s\n", cli.Bytes(s.Bytes), cli.Counted(s.Fragments, "fragment"), cli.Duration(c.Elapsed()))
-	if s.RowsResumed > 0 {
-		fmt.Fprintf(w, "  resumed: reused %s from an earlier run\n", cli.Counted(s.RowsResumed, "row"))
-	}
 }

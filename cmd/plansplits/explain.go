@@ -91,28 +91,25 @@ func histogram(sizes []int64) []bar {
 }
 
 func (e explanation) print(w io.Writer) {
-	line := func(label, format string, args ...any) {
-		fmt.Fprintf(w, "%-10s %s\n", label, cli.Safe(fmt.Sprintf(format, args...)))
-	}
-	line("Table", "%s, version %d", e.Table, e.Version)
+	cli.TableLine(w, e.Table, e.Version)
 	if len(e.Indexes) == 0 {
-		line("Index", "none used")
+		cli.Line(w, "Index", "none used")
 	}
 	for _, index := range e.Indexes {
-		line("Index", "%s (%s on %s): %s, %s", index.Name, index.Type, index.Column,
+		cli.Line(w, "Index", "%s (%s on %s): %s, %s", index.Name, index.Type, index.Column,
 			cli.Counted(index.Segments, "segment"), cli.Counted(index.Fragments, "fragment"))
 	}
-	line("Rows", "%s to read, %s pruned", humanize.Comma(e.Rows), humanize.Comma(e.RowsPruned))
-	line("Fragments", "%s to read, %s pruned", humanize.Comma(int64(e.Fragments)), humanize.Comma(int64(e.FragmentsPruned)))
+	cli.Line(w, "Rows", "%s to read, %s pruned", humanize.Comma(e.Rows), humanize.Comma(e.RowsPruned))
+	cli.Line(w, "Fragments", "%s to read, %s pruned", humanize.Comma(int64(e.Fragments)), humanize.Comma(int64(e.FragmentsPruned)))
 	for _, r := range e.Refine {
 		if text := []rune(r.Filter); len(text) == 0 {
 			r.Filter = "none"
 		} else if len(text) > shownFilter {
 			r.Filter = string(text[:shownFilter]) + "..."
 		}
-		line("Refine", "in %s: %s", cli.Counted(r.Fragments, "fragment"), r.Filter)
+		cli.Line(w, "Refine", "in %s: %s", cli.Counted(r.Fragments, "fragment"), r.Filter)
 	}
-	line("Splits", "%s, of %s in all", humanize.Comma(int64(e.Splits)), cli.Bytes(e.Bytes))
+	cli.Line(w, "Splits", "%s, of %s in all", humanize.Comma(int64(e.Splits)), cli.Bytes(e.Bytes))
 	for _, b := range e.Histogram {
 		marks := strings.Repeat("#", (b.Splits*histogramWidth+e.Splits-1)/e.Splits)
 		fmt.Fprintf(w, "  %8s to %-8s %-*s %d\n", cli.Bytes(b.From), cli.Bytes(b.To), histogramWidth, marks, b.Splits)

@@ -3,9 +3,9 @@ package main
 import (
 	"bufio"
 	"context"
-	"strings"
 
 	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/splits"
 )
 
@@ -22,7 +22,8 @@ var planCommand = cli.Command{
 		var options splits.Options
 		c.TableFlags()
 		c.Flags.StringVar(&options.Filter, "filter", "", "keep the rows for which this `SQL` is true")
-		columns := c.Flags.StringArray("columns", nil, "the output's column `NAMES`, with commas; _rowid and _rowaddr too (default: all)")
+		columns := c.ColumnsFlag("the output, in order; _rowid and _rowaddr too (default: all)")
+		c.OfferColumns("columns", lanceio.RowID, lanceio.RowAddress)
 		c.Flags.Var(cli.Count(&options.MaxRows), "max_row_count", "the most rows that a split reads")
 		c.Flags.Var(cli.Size(&options.MaxBytes), "max_size_bytes", "the most bytes that a split reads (default: 128MiB, without --max_row_count)")
 		explain := c.Flags.Bool("explain", false, "describe the plan, and print no splits")
@@ -31,9 +32,7 @@ var planCommand = cli.Command{
 			if err != nil {
 				return err
 			}
-			for _, list := range *columns {
-				options.Columns = append(options.Columns, columnNames(list, table.Schema().HasField)...)
-			}
+			options.Columns = columns(table.Schema().HasField)
 			plan, err := splits.Plan(ctx, table, options)
 			if err != nil {
 				return err
@@ -45,24 +44,6 @@ var planCommand = cli.Command{
 			return printSplits(c, plan.Splits)
 		}
 	},
-}
-
-// columnNames divides a list at the commas that are not between backquotes.
-func columnNames(list string, exists func(name string) bool) []string {
-	if exists(list) {
-		return []string{list}
-	}
-	quoted := false
-	names := strings.FieldsFunc(list, func(r rune) bool {
-		quoted = quoted != (r == '`')
-		return r == ',' && !quoted
-	})
-	for i, name := range names {
-		if !exists(name) {
-			names[i] = strings.TrimSpace(name)
-		}
-	}
-	return names
 }
 
 func printSplits(c *cli.Call, all []splits.Split) error {

@@ -21,7 +21,7 @@ import (
 var readCommand = cli.Command{
 	Name:    "read",
 	Summary: "Print the rows of splits.\nWith --output FOLDER, run a pipeline that writes a file for each split.",
-	Usage:   "[--format NAME] [--output FOLDER] [flags] FILE...",
+	Usage:   "[--format FORMAT] [--output FOLDER] [flags] FILE...",
 	Examples: []string{
 		"plansplits read splits.jsonl",
 		"head -1 splits.jsonl | plansplits read --format csv -",
@@ -30,11 +30,13 @@ var readCommand = cli.Command{
 	TakesFiles: true,
 	Setup: func(c *cli.Call) func(context.Context) error {
 		var format rowformat.Format
-		c.Flags.StringVar(&format.Name, "format", "", "`NAME` is table, csv, jsonl, arrow or parquet (default: table, or jsonl with --json)")
+		c.Flags.StringVar(&format.Name, "format", "", "the rows' `FORMAT`: "+cli.Or(rowformat.Names())+" (default: table, or jsonl with --json)")
+		c.Offer("format", rowformat.Names()...)
+		folder := c.Flags.String("output", "", "write a file for each split to the folder at this path or `URI`, not the rows to standard output")
 		c.Flags.BoolVar(&format.ForSpreadsheet, "spreadsheet", false, "write CSV that is safe to open in a spreadsheet: no text can run as a formula")
 		c.StorageFlag()
 		c.JobFlags()
-		return func(ctx context.Context) error { return read(ctx, c, withDefault(format, c.JSON)) }
+		return func(ctx context.Context) error { return read(ctx, c, withDefault(format, c.JSON), *folder) }
 	},
 }
 
@@ -51,9 +53,10 @@ func withDefault(format rowformat.Format, asJSON bool) rowformat.Format {
 	return format
 }
 
-func read(ctx context.Context, c *cli.Call, format rowformat.Format) error {
-	folder := c.Output
-	c.Output, c.Out = "", os.Stdout
+func read(ctx context.Context, c *cli.Call, format rowformat.Format, folder string) error {
+	if folder == "-" {
+		folder = ""
+	}
 	if err := format.Check(); err != nil {
 		return err
 	}
@@ -66,7 +69,7 @@ func read(ctx context.Context, c *cli.Call, format rowformat.Format) error {
 	case folder == "" && c.Flags.Changed("runner") && how.Runner != "direct":
 		c.Note("--runner needs --output, so the splits are read in this process")
 	}
-	all, err := cli.ReadJSON[splits.Split](ctx, c, "splits")
+	all, err := cli.ReadJSON[splits.Split](ctx, c, "splits", "plansplits --dataset URI")
 	if err != nil {
 		return err
 	} else if len(all) == 0 {
@@ -79,14 +82,19 @@ func read(ctx context.Context, c *cli.Call, format rowformat.Format) error {
 	return splitfiles.Stream{Format: format, StorageOptions: c.StorageOptions(), Memory: limits.Memory, Threads: limits.Threads}.Write(ctx, c.Out, all)
 }
 
+type exportResult struct {
+	splits.ExportSummary
+	cli.Costs
+}
+
 func export(ctx context.Context, c *cli.Call, all []splits.Split, folder string, format rowformat.Format, how pipelines.Options) error {
 	options := splits.ExportOptions{Folder: folder, Format: format.Name, ForSpreadsheet: format.ForSpreadsheet, StorageOptions: c.StorageOptions()}
 	summary, err := pipelines.ExportSplits(ctx, all, options, how)
 	if err != nil || c.Submitted() {
 		return err
 	}
-	return c.Print(summary, func(w io.Writer) {
-		fmt.Fprintf(w, "Wrote %s (%s) to %s in %s.\n",
+	return c.Print(exportResult{summary, c.Costs()}, func(w io.Writer) {
+		fmt.Fprintf(w, "Wrote %s (%s) to the folder %s in %s.\n",
 			cli.Counted(len(summary.Files), "file"), cli.Bytes(summary.Bytes), cli.Safe(summary.Folder), cli.Duration(c.Elapsed()))
 		if summary.Reused > 0 {
 			fmt.Fprintf(w, "  kept %s from an earlier run\n", cli.Counted(summary.Reused, "file"))

@@ -9,85 +9,43 @@ import (
 	"io"
 	"os"
 	"runtime/pprof"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/store"
-	"github.com/lancebeam/lancebeam/internal/suggest"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Call is one invocation of a command.
 type Call struct {
+	// Flags may get an --output of the command's own, in place of the common one.
 	Flags *pflag.FlagSet
-	// Out is standard output, or what will be written to Output.
-	Out io.Writer
-	// Output is --output. A command that deals with it itself sets it to "".
-	Output string
-	JSON   bool
+	// Out is standard output, or what will be written to --output.
+	Out  io.Writer
+	JSON bool
 
 	files   []string
 	table   tableFlags
 	job     jobFlags
+	offers  map[string]func(context.Context) []string
 	display *display
 	started time.Time
 
 	help, version, verbose bool
-	cpuProfile             string
+	output, cpuProfile     string
 }
 
-func newCall(program string) *Call {
-	c := &Call{Flags: pflag.NewFlagSet(program, pflag.ContinueOnError), Out: os.Stdout, display: newDisplay(program), started: time.Now()}
-	c.Flags.SortFlags = false
-	c.Flags.SetOutput(io.Discard)
-	c.Flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(strings.ReplaceAll(name, "-", "_"))
-	})
-	return c
-}
-
-// parse adds the flags that every command has, after the command's own.
-func (c *Call) parse(args []string) error {
-	f := c.Flags
-	f.BoolVar(&c.JSON, "json", false, "print the result as JSON")
-	f.StringVar(&c.Output, "output", "", "write the result to this path or `URI`, not to standard output")
-	f.String("action", "", "the command's `NAME`, for launchers that pass only flags")
-	f.BoolVar(&c.verbose, "verbose", false, "show Beam's own log")
-	f.StringVar(&c.cpuProfile, "cpu_profile", "", "write this process's CPU profile to `FILE`")
-	f.BoolVar(&c.version, "version", false, "print this program's version")
-	f.BoolVarP(&c.help, "help", "h", false, "show this help")
-	var ours []string
-	f.VisitAll(func(flag *pflag.Flag) { ours = append(ours, "--"+flag.Name) })
-	addBeamFlags(f)
-
-	err := f.Parse(c.joinBooleans(args))
-	var unknown *pflag.NotExistError
-	if errors.As(err, &unknown) {
-		return failure.Usagef("%v%s", err, suggest.Hint("--"+unknown.GetSpecifiedName(), ours))
+// newCall returns a call with all of a command's flags, and what to do once they are parsed.
+func (p Program) newCall(command Command) (*Call, func(context.Context) error) {
+	c := &Call{
+		Flags: newFlagSet(), Out: os.Stdout, offers: map[string]func(context.Context) []string{},
+		display: newDisplay(p.Name), started: time.Now(),
 	}
-	return failure.Mark(err, failure.ErrUsage)
-}
-
-// joinBooleans lets a boolean flag take its value as the next argument, like any other.
-func (c *Call) joinBooleans(args []string) []string {
-	var joined []string
-	afterBoolean := false
-	for _, arg := range args {
-		if _, err := strconv.ParseBool(arg); afterBoolean && err == nil && len(arg) > 1 {
-			joined[len(joined)-1] += "=" + arg
-		} else {
-			joined = append(joined, arg)
-		}
-		name, isFlag := strings.CutPrefix(arg, "--")
-		flag := c.Flags.Lookup(name)
-		afterBoolean = isFlag && flag != nil && flag.NoOptDefVal == "true"
-	}
-	return joined
+	do := command.Setup(c)
+	c.commonFlags(p, command)
+	return c, do
 }
 
 func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
@@ -106,11 +64,11 @@ func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
 		defer pprof.StopCPUProfile()
 	}
 	var held bytes.Buffer
-	if c.Output == "-" {
-		c.Output = ""
+	if c.output == "-" {
+		c.output = ""
 	}
-	if c.Output != "" {
-		if _, err := c.Path(c.Output); err != nil {
+	if c.output != "" {
+		if _, err := c.Path(c.output); err != nil {
 			return failure.Usagef("--output: %v", err)
 		}
 		c.Out = &held
@@ -118,9 +76,9 @@ func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
 	err := do(ctx)
 	c.display.stop()
 	if errors.Is(err, lanceio.ErrConflict) && c.table.version != "" {
-		err = failure.Mark(err, errPinned)
+		err = Advise(err, "Nothing was committed. Start again from a newer version than the one that --dataset_version names.")
 	}
-	if c.Output == "" || err != nil && held.Len() == 0 {
+	if c.output == "" || err != nil && held.Len() == 0 {
 		return err
 	}
 	if writeErr := c.writeOutput(context.WithoutCancel(ctx), held.Bytes()); writeErr != nil {
@@ -132,7 +90,7 @@ func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
 }
 
 func (c *Call) writeOutput(ctx context.Context, data []byte) error {
-	place, err := c.Path(c.Output)
+	place, err := c.Path(c.output)
 	if err != nil {
 		return err
 	}
@@ -143,24 +101,18 @@ func (c *Call) writeOutput(ctx context.Context, data []byte) error {
 	return place.Put(ctx, data)
 }
 
-// Files returns the files that the call names.
-func (c *Call) Files() []string { return slices.Concat(c.Flags.Args(), c.files) }
-
 // Path resolves a path or URI with the call's storage options.
 func (c *Call) Path(uri string) (store.Path, error) { return store.Parse(uri, c.StorageOptions()) }
 
-// Require refuses the call unless the named flags have values.
-func (c *Call) Require(names ...string) error {
-	for _, name := range names {
-		if c.Flags.Lookup(name).Value.String() == "" {
-			return failure.Usagef("--%s is required", name)
-		}
-	}
-	return nil
-}
-
 // Note tells the user something on standard error.
 func (c *Call) Note(message string) { c.display.note(message) }
+
+// Warn notes each of a job's warnings.
+func (c *Call) Warn(warnings []string) {
+	for _, warning := range warnings {
+		c.Note("warning: " + warning)
+	}
+}
 
 // Elapsed returns the time since the program started.
 func (c *Call) Elapsed() time.Duration { return time.Since(c.started) }

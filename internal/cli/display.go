@@ -1,54 +1,53 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
 	"github.com/lancebeam/lancebeam/job"
 )
 
 const (
+	drawEvery = 100 * time.Millisecond
 	lineEvery = 10 * time.Second
-	// narrowColumns is the width below which a bar shows only its percentage.
-	narrowColumns = 60
+
+	eraseBelow = "\r\x1b[J"
+	cursorUp   = "\x1b[A"
 )
 
 // display shows progress on standard error: bars on a terminal, and otherwise an
 // occasional line.
+//
+// Between drawings the cursor rests at the start of the first bar. A terminal
+// that gets narrower wraps the bars, so counting lines up from the last one, as
+// libraries for progress bars do, would leave some behind.
 type display struct {
 	program string
-	// columns is the terminal's width, or 0 if it is not one.
-	columns int
+	out     io.Writer
+	// columns returns the terminal's present width. It is nil for anything else.
+	columns func() int
+	now     func() time.Time
 
-	mu       sync.Mutex
-	bars     *mpb.Progress
-	stages   map[string]*stageView
-	lastLine time.Time
-	stopped  bool
-}
-
-type stageView struct {
-	bar *mpb.Bar
-
-	mu sync.Mutex
-	job.Progress
-	// since is when the stage could start: the last time that any other moved.
-	since, updated time.Time
+	mu      sync.Mutex
+	meter   meter
+	shown   time.Time
+	hasBars bool
+	stopped bool
 }
 
 func newDisplay(program string) *display {
-	d := &display{program: program, stages: map[string]*stageView{}, lastLine: time.Now()}
+	d := &display{program: program, out: os.Stderr, now: time.Now, shown: time.Now()}
 	if fd := int(os.Stderr.Fd()); term.IsTerminal(fd) && os.Getenv("TERM") != "dumb" {
-		if d.columns, _, _ = term.GetSize(fd); d.columns <= 0 {
-			d.columns = 80
+		d.columns = func() int {
+			columns, _, _ := term.GetSize(fd)
+			return cmp.Or(max(columns, 0), 80)
 		}
 	}
 	return d
@@ -60,81 +59,46 @@ func (d *display) update(p job.Progress) {
 	if d.stopped || p.Total == 0 {
 		return
 	}
-	now := time.Now()
-	if d.stages[p.Stage] == nil {
-		d.stages[p.Stage] = d.addStage(p)
+	now := d.now()
+	stage, isMilestone := d.meter.record(p, now)
+	switch waited := now.Sub(d.shown); {
+	case d.columns != nil && (isMilestone || waited >= drawEvery):
+		d.shown, d.hasBars = now, true
+		d.draw("")
+	case d.columns == nil && waited >= lineEvery && p.Done > 0:
+		d.shown = now
+		fmt.Fprintf(d.out, "%s: %s %d%%, %s\n", d.program, p.Stage, stage.percent(), stage.pace())
 	}
-	for name, view := range d.stages {
-		view.mu.Lock()
-		if name == p.Stage {
-			view.Progress, view.updated = p, now
+}
+
+// draw prints some whole lines and then the bars, in one write so that nothing flickers.
+func (d *display) draw(lines string) {
+	if d.hasBars {
+		bars := d.meter.bars(d.columns())
+		lines = eraseBelow + lines + strings.Join(bars, "\n") + "\n"
+		if !d.stopped {
+			lines += strings.Repeat(cursorUp, len(bars))
 		}
-		if view.Done == 0 {
-			view.since = now
-		}
-		view.mu.Unlock()
 	}
-	if view := d.stages[p.Stage]; view.bar != nil {
-		view.bar.SetCurrent(p.Done)
-	} else if now.Sub(d.lastLine) >= lineEvery {
-		d.lastLine = now
-		fmt.Fprintf(os.Stderr, "%s: %s %d%%, %s\n", d.program, p.Stage, 100*p.Done/p.Total, view.pace())
-	}
+	_, _ = io.WriteString(d.out, lines) // there is nowhere else to complain
 }
 
-func (d *display) addStage(p job.Progress) *stageView {
-	view := &stageView{since: time.Now()}
-	if d.columns == 0 {
-		return view
-	}
-	if d.bars == nil {
-		d.bars = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40), mpb.WithAutoRefresh())
-	}
-	after := []decor.Decorator{decor.NewPercentage("%d", decor.WC{W: 4})}
-	if d.columns >= narrowColumns {
-		after = append(after, decor.Any(func(decor.Statistics) string { return fmt.Sprintf("  %-30s", view.pace()) }))
-	}
-	view.bar = d.bars.AddBar(p.Total, mpb.PrependDecorators(decor.Name(p.Stage, decor.WCSyncWidthR)), mpb.AppendDecorators(after...))
-	return view
-}
+func (d *display) note(message string) { fmt.Fprintf(d, "%s: %s\n", d.program, safeLines(message)) }
 
-// pace describes the stage's rate, and the time left or taken.
-func (v *stageView) pace() string {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	elapsed := v.updated.Sub(v.since)
-	if v.Done == 0 || elapsed <= 0 {
-		return ""
-	}
-	perSecond := float64(v.Done) / elapsed.Seconds()
-	value, prefix := humanize.ComputeSI(max(perSecond, 1))
-	rate := fmt.Sprintf("%.1f%s rows/s", value, prefix)
-	if v.Done == v.Total {
-		return rate + ", " + Duration(elapsed)
-	}
-	return fmt.Sprintf("%s, %s left", rate, Duration(time.Duration(float64(v.Total-v.Done)/perSecond*float64(time.Second))))
-}
-
-func (d *display) note(message string) {
+// Write prints whole lines above the bars.
+func (d *display) Write(lines []byte) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var out io.Writer = os.Stderr
-	if d.bars != nil {
-		out = d.bars // which prints above the bars
-	}
-	fmt.Fprintf(out, "%s: %s\n", d.program, safeLines(message))
+	d.draw(string(lines))
+	return len(lines), nil
 }
 
 // stop leaves the bars as they are, so that other output can follow.
 func (d *display) stop() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.stopped = true; d.bars == nil {
-		return
+	if d.stopped = true; d.hasBars {
+		d.draw("")
+		d.hasBars = false
 	}
-	for _, view := range d.stages {
-		view.bar.Abort(false)
-	}
-	d.bars.Wait()
-	d.bars = nil
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -20,13 +21,15 @@ const maxInputBytes = 1 << 30
 
 // ReadJSON reads every value from the files that the call names, where - is
 // standard input. They are usually one to a line, but may be spread over lines
-// or be in a list, and in the encodings that Windows shells save.
-func ReadJSON[T any](ctx context.Context, c *Call, what string) ([]T, error) {
-	if len(c.Files()) == 0 {
+// or be in a list, and in the encodings that Windows shells save. source is the
+// command that prints them.
+func ReadJSON[T any](ctx context.Context, c *Call, what, source string) ([]T, error) {
+	names := slices.Concat(c.Flags.Args(), c.files)
+	if len(names) == 0 {
 		return nil, failure.Usagef("name at least one file of %s, or - for standard input", what)
 	}
 	var values []T
-	for _, name := range c.Files() {
+	for _, name := range names {
 		data, err := c.readFile(ctx, name)
 		if err == nil {
 			values, err = appendJSON(values, data)
@@ -35,7 +38,11 @@ func ReadJSON[T any](ctx context.Context, c *Call, what string) ([]T, error) {
 			if name == "-" {
 				name = "standard input"
 			}
-			return nil, fmt.Errorf("cannot read %s from %s: %w", what, name, err)
+			err = fmt.Errorf("cannot read %s from %s: %w", what, name, err)
+			if failure.Curable(err) {
+				return nil, err
+			}
+			return nil, Advise(err, "Give a file with the lines that %s prints.", source)
 		}
 	}
 	return values, nil

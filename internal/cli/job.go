@@ -2,13 +2,13 @@ package cli
 
 import (
 	"context"
-	"flag"
+	"errors"
+	"io"
 	"strings"
-
-	"github.com/spf13/pflag"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/pool"
+	"github.com/lancebeam/lancebeam/internal/preview"
 	"github.com/lancebeam/lancebeam/internal/runner"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/job"
@@ -21,12 +21,16 @@ type jobFlags struct {
 	runnerOptions    map[string]string
 	sharedFilesystem bool
 	limits           pool.Limits
+
+	explain   bool
+	printPlan func(plan any) error
 }
 
 // JobFlags defines the flags that say where and how a job runs.
 func (c *Call) JobFlags() {
 	f := c.Flags
-	f.StringVar(&c.job.runner, "runner", "direct", "Beam runner `NAME`: "+runner.Names+"; Beam's own flags pass through")
+	f.StringVar(&c.job.runner, "runner", "direct", "the Beam `RUNNER`, whose own flags pass through: "+Or(runner.Names))
+	c.Offer("runner", runner.Names...)
 	f.StringToStringVar(&c.job.runnerOptions, "runner_option", nil, "a pipeline option for a Flink or Spark job server, as `KEY=VALUE`; repeats")
 	f.Lookup("runner_option").DefValue = ""
 	f.BoolVar(&c.job.sharedFilesystem, "shared_filesystem", false, "remote workers see local paths as this process does")
@@ -35,11 +39,44 @@ func (c *Call) JobFlags() {
 	f.StringVar(&c.job.workDir, "work_dir", "", "path or `URI` for temporary files (default: a folder in the table)")
 }
 
+// ExplainFlag defines --explain, for a job that stops with a Plan when it is
+// previewed. text shows that without --json.
+func ExplainFlag[Plan any](c *Call, text func(io.Writer, Plan)) {
+	c.Flags.BoolVar(&c.job.explain, "explain", false, "show what the job would read and write, and change nothing")
+	c.job.printPlan = func(plan any) error { return c.Print(plan, func(w io.Writer) { text(w, plan.(Plan)) }) }
+}
+
+// RunJob checks the job flags, opens the table and runs a job on it. It calls
+// report unless the job failed, was only explained, or is left to its runner.
+func RunJob[Result any](
+	ctx context.Context, c *Call,
+	run func(context.Context, *lanceio.Table, pipelines.Options) (Result, error), report func(Result) error,
+) error {
+	how, err := c.JobOptions()
+	if err != nil {
+		return err
+	}
+	table, err := c.OpenTable(ctx)
+	if err != nil {
+		return err
+	}
+	if c.job.explain {
+		ctx = preview.Ask(ctx)
+	}
+	result, err := run(ctx, table, how)
+	if stop, ok := errors.AsType[preview.Stop](err); ok {
+		return c.job.printPlan(stop.Plan)
+	} else if err != nil || c.Submitted() {
+		return err
+	}
+	return report(result)
+}
+
 // JobOptions returns what the job flags say, and holds this process to its budget.
 func (c *Call) JobOptions() (pipelines.Options, error) {
 	options := pipelines.Options{Runner: c.job.runner, Options: job.Options{
 		Memory: c.job.limits.Memory, Threads: c.job.limits.Threads, WorkDir: c.job.workDir,
-		Output: c.Output, Progress: c.display.update, Note: c.Note,
+		Output: c.output, Progress: c.display.update, Note: c.Note,
 	}}
 	options.RunnerOptions, options.SharedFilesystem = c.job.runnerOptions, c.job.sharedFilesystem
 	if err := c.job.limits.Check(); err != nil {
@@ -56,7 +93,7 @@ func (c *Call) JobOptions() (pipelines.Options, error) {
 			"give it to them and to this command through the environment, as %s, or through the machine's own identity",
 			secrets[0], strings.ToUpper(secrets[0]))
 	}
-	if r.Detached() && c.Output == "" {
+	if r.Detached() && !c.job.explain && c.Flags.Lookup("output").Value.String() == "" {
 		c.Note("nobody will wait for this job, so pass --output to keep its result")
 	}
 	return options, nil
@@ -69,45 +106,21 @@ func (c *Call) Submitted() bool {
 		return false
 	}
 	c.Note("the job was handed to its runner")
-	c.Output = ""
+	c.output = ""
 	return true
 }
 
-// beamFlag passes a value on to Beam. Only those flags reach Go's global flag
-// set, all of which Beam copies into the job.
-type beamFlag struct{ *flag.Flag }
-
-func (f beamFlag) Set(value string) error { return flag.Set(f.Name, value) }
-func (f beamFlag) String() string         { return f.Value.String() }
-func (beamFlag) Type() string             { return "" }
-
-func addBeamFlags(flags *pflag.FlagSet) {
-	flag.VisitAll(func(f *flag.Flag) {
-		if flags.Lookup(f.Name) != nil {
-			return
-		}
-		added := flags.VarPF(beamFlag{f}, f.Name, "", f.Usage)
-		added.Hidden = true
-		if boolean, ok := f.Value.(interface{ IsBoolFlag() bool }); ok && boolean.IsBoolFlag() {
-			added.NoOptDefVal = "true"
-		}
-	})
-	// Every command accepts these, so that a script can pass the same flags to each.
-	for _, name := range []string{"runner", "memory", "threads", "work_dir"} {
-		if flags.Lookup(name) == nil {
-			flags.String(name, "", "")
-			flags.Lookup(name).Hidden = true
-		}
-	}
+// Costs is what --json adds to every job's result. The traffic with buckets is
+// this process's alone.
+type Costs struct {
+	Seconds      float64 `json:"seconds"`
+	Requests     int64   `json:"requests,omitempty"`
+	BytesRead    int64   `json:"bytes_read,omitempty"`
+	BytesWritten int64   `json:"bytes_written,omitempty"`
 }
 
-// OpenJob returns the table and the job's options, and checks the flags before
-// it touches the table.
-func (c *Call) OpenJob(ctx context.Context) (*lanceio.Table, pipelines.Options, error) {
-	options, err := c.JobOptions()
-	if err != nil {
-		return nil, options, err
-	}
-	table, err := c.OpenTable(ctx)
-	return table, options, err
+// Costs returns the call's costs so far.
+func (c *Call) Costs() Costs {
+	traffic := store.Traffic()
+	return Costs{c.Elapsed().Seconds(), traffic.Requests, traffic.BytesRead, traffic.BytesWritten}
 }

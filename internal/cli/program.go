@@ -1,37 +1,22 @@
-// Package cli is what the commands share: subcommands, flags, exit codes,
-// progress and output.
+// Package cli is what the commands share: subcommands, flags, help, shell
+// completion, exit codes, progress and output.
 package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"log"
 	"log/slog"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 
-	"github.com/spf13/pflag"
-
 	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/runner"
 	"github.com/lancebeam/lancebeam/internal/suggest"
 	"github.com/lancebeam/lancebeam/internal/version"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
-
-// The exit codes.
-const (
-	exitOK = iota
-	exitFailure
-	exitUsage
-	exitConflict
-)
-
-// errPinned marks a conflict that the same call would meet again.
-var errPinned = errors.New("the version is pinned")
 
 // Program is one executable.
 type Program struct {
@@ -56,43 +41,47 @@ type Command struct {
 // Main runs the program and exits.
 func (p Program) Main() {
 	if served, err := runner.ServeIfWorker(os.Args[1:]); served {
-		os.Exit(p.report(err))
+		os.Exit(p.report(p.Commands[0], err))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(p.report(p.run(ctx, os.Args[1:])))
+	if served, err := p.serveShell(ctx, os.Args[1:]); served {
+		os.Exit(p.report(p.Commands[0], err))
+	}
+	command, args, err := p.choose(os.Args[1:])
+	if err == nil {
+		err = p.run(ctx, command, args)
+	}
+	os.Exit(p.report(command, err))
 }
 
-func (p Program) run(ctx context.Context, args []string) error {
-	command, args, err := p.choose(args)
-	if err != nil {
-		return err
-	}
-	call := newCall(p.Name)
-	do := command.Setup(call)
-	if command.TakesFiles {
-		call.Flags.StringArrayVar(&call.files, "file", nil, "a `FILE`, for launchers that pass only flags; repeats")
-	}
+func (p Program) run(ctx context.Context, command Command, args []string) error {
+	call, do := p.newCall(command)
 	switch err := call.parse(args); {
-	case errors.Is(err, pflag.ErrHelp) || call.help:
+	case call.help:
 		p.printHelp(command, call.Flags)
 		return nil
 	case err != nil:
-		return err
+		return p.wrongFlag(command, err)
+	case call.version && call.Flags.NArg() > 0:
+		return failure.Usagef("--version prints this program's version: a table's is --dataset_version")
 	case call.version:
 		fmt.Println(p.Name, version.Number)
 		return nil
 	case call.Flags.NArg() > 0 && !command.TakesFiles:
-		return failure.Usagef("unexpected argument %q: a command's name goes first, and all else takes a flag", call.Flags.Arg(0))
+		return p.strayArgument(call.Flags.Arg(0))
 	}
-	if !call.verbose {
+	if call.verbose {
+		log.SetOutput(call.display)
+	} else {
 		slog.SetDefault(slog.New(slog.DiscardHandler))
 	}
 	return call.run(ctx, do)
 }
 
-// choose finds the command in the first argument, or in --action.
-func (p Program) choose(args []string) (command Command, rest []string, _ error) {
+// choose finds the command in the first argument, or in --action. With an error
+// it returns the default command.
+func (p Program) choose(args []string) (_ Command, rest []string, _ error) {
 	name := p.Commands[0].Name
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		if name, args = args[0], args[1:]; name == "help" {
@@ -106,60 +95,29 @@ func (p Program) choose(args []string) (command Command, rest []string, _ error)
 			name = args[i+1]
 		}
 	}
-	var names []string
 	for _, command := range p.Commands {
 		if strings.EqualFold(command.Name, name) {
 			return command, args, nil
 		}
-		names = append(names, command.Name)
 	}
-	return command, nil, failure.Usagef("unknown command %q%s", name, suggest.Hint(name, names))
+	if len(p.Commands) == 1 || looksLikeTable(name) {
+		return p.Commands[0], nil, p.strayArgument(name)
+	}
+	return p.Commands[0], nil, failure.Usagef("unknown command %q; %s", name, suggest.Hint(name, p.commandNames()))
 }
 
-func (p Program) printHelp(command Command, flags *pflag.FlagSet) {
-	isDefault, name := command.Name == p.Commands[0].Name, p.Name
-	if !isDefault {
-		name += " " + command.Name
+func (p Program) commandNames() []string {
+	names := make([]string, len(p.Commands))
+	for i, command := range p.Commands {
+		names[i] = command.Name
 	}
-	fmt.Printf("%s\n\nUsage:\n  %s %s\n", command.Summary, name, command.Usage)
-	if len(command.Examples) > 0 {
-		fmt.Printf("\nExamples:\n  %s\n", strings.Join(command.Examples, "\n  "))
-	}
-	fmt.Printf("\nFlags:\n%s", strings.ReplaceAll(flags.FlagUsagesWrapped(100), "[=true|false]", strings.Repeat(" ", len("[=true|false]"))))
-	if isDefault && len(p.Commands) > 1 {
-		fmt.Println("\nOther commands, each with its own --help:")
-		for _, other := range p.Commands[1:] {
-			summary, _, _ := strings.Cut(other.Summary, "\n")
-			fmt.Printf("  %s %-8s %s\n", p.Name, other.Name, summary)
-		}
-	}
+	return names
 }
 
-// report prints an error with what to do next, and returns the exit code.
-func (p Program) report(err error) int {
-	if err == nil {
-		return exitOK
+// spelling returns how a call of the command begins.
+func (p Program) spelling(command Command) string {
+	if command.Name == p.Commands[0].Name {
+		return p.Name
 	}
-	message, advice, code := err.Error(), "", exitFailure
-	switch {
-	case errors.Is(err, lanceio.ErrCommitUnknown):
-		advice = "Nothing was removed. See whether the table has the change; if not, run the same command again."
-	case errors.Is(err, failure.ErrUsage):
-		advice, code = fmt.Sprintf("See %s --help.", p.Name), exitUsage
-	case errors.Is(err, lanceio.ErrConflict):
-		advice, code = "Nothing was committed. Run the same command again.", exitConflict
-	case errors.Is(err, context.Canceled):
-		message = "interrupted"
-	}
-	if errors.Is(err, run.ErrResumable) && !errors.Is(err, lanceio.ErrCommitUnknown) {
-		advice = "Nothing was committed. Run the same command again to resume: the finished work was kept."
-	}
-	if errors.Is(err, errPinned) {
-		advice = "Nothing was committed. Start again from a newer version than the one that --dataset_version names."
-	}
-	fmt.Fprintf(os.Stderr, "%s: %s\n", p.Name, safeLines(message))
-	if advice != "" {
-		fmt.Fprintln(os.Stderr, advice)
-	}
-	return code
+	return p.Name + " " + command.Name
 }

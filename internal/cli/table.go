@@ -3,12 +3,19 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
+
+// tableSuffix ends the name of a table's folder in a LanceDB database.
+const tableSuffix = ".lance"
 
 type tableFlags struct {
 	uri, version, branch string
@@ -17,7 +24,7 @@ type tableFlags struct {
 
 // TableFlags defines the flags that name a table.
 func (c *Call) TableFlags() {
-	c.Flags.StringVar(&c.table.uri, "dataset", "", "the table: a path, or a file://, s3://, gs:// or az:// `URI`")
+	c.Flags.StringVar(&c.table.uri, "dataset", "", "the table's folder: a path, or a file://, s3://, gs:// or az:// `URI`")
 	c.Flags.StringVar(&c.table.version, "dataset_version", "", "read this `VERSION` or tag (default: the newest)")
 	c.Flags.StringVar(&c.table.branch, "branch", "", "work on the branch of this `NAME`")
 	c.StorageFlag()
@@ -67,5 +74,35 @@ func (c *Call) OpenTable(ctx context.Context) (*lanceio.Table, error) {
 	default:
 		options = append(options, lanceio.WithVersion(uint64(number)))
 	}
-	return lanceio.Open(ctx, c.table.uri, options...)
+	table, err := lanceio.Open(ctx, c.table.uri, options...)
+	if errors.Is(err, lanceio.ErrNotFound) {
+		return nil, Advise(err, "%s", c.whereToLook(ctx))
+	}
+	return table, err
+}
+
+// whereToLook says what to do about a table, branch or version that was not found.
+func (c *Call) whereToLook(ctx context.Context) string {
+	isTable := func(uri string) bool {
+		_, err := lanceio.Open(ctx, uri, lanceio.WithStorageOptions(c.StorageOptions()))
+		return err == nil
+	}
+	uri := strings.TrimRight(c.table.uri, "/")
+	if isTable(uri) {
+		return "The table itself exists: check --dataset_version and --branch."
+	}
+	near := []string{uri + tableSuffix}
+	if outer, _, ok := strings.Cut(uri, tableSuffix+"/"); ok {
+		near = append(near, outer+tableSuffix)
+	}
+	if i := slices.IndexFunc(near, isTable); i >= 0 {
+		return fmt.Sprintf("Did you mean --dataset %s?", near[i])
+	}
+	// A bucket can only be listed whole, so only a local folder is looked into.
+	if place, err := c.Path(uri); err == nil && place.IsLocal() {
+		if tables, _ := fs.Glob(os.DirFS(place.Key), "*"+tableSuffix); len(tables) > 0 {
+			return fmt.Sprintf("That folder holds tables. Name one, such as --dataset %s/%s.", uri, tables[0])
+		}
+	}
+	return "--dataset takes a table's own folder, which holds _versions. LanceDB keeps it at DATABASE/TABLE.lance."
 }

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/lancebeam/lancebeam/internal/preview"
 	"github.com/lancebeam/lancebeam/internal/printable"
 )
 
@@ -28,6 +30,35 @@ func Counted[T int | int64](n T, noun string) string {
 		noun += "s"
 	}
 	return humanize.Comma(int64(n)) + " " + noun
+}
+
+// Or writes two or more choices, such as "a, b or c".
+func Or(choices []string) string {
+	last := len(choices) - 1
+	return strings.Join(choices[:last], ", ") + " or " + choices[last]
+}
+
+// Line writes one labelled line of an explanation.
+func Line(w io.Writer, label, format string, args ...any) {
+	fmt.Fprintf(w, "%-10s %s\n", label, Safe(fmt.Sprintf(format, args...)))
+}
+
+// TableLine begins every explanation.
+func TableLine(w io.Writer, uri string, version uint64) {
+	Line(w, "Table", "%s, version %d", uri, version)
+}
+
+// WorkLines ends the explanation of a job.
+func WorkLines(w io.Writer, plan preview.Common) {
+	Line(w, "Workers", "%s and %s in each process", Counted(plan.Threads, "thread"), Bytes(plan.Memory))
+	Line(w, "Temporary", "files go under %s", plan.WorkDir)
+}
+
+// ResumedLine tells of the rows that an earlier run had finished, if there are any.
+func ResumedLine(w io.Writer, rows int64) {
+	if rows > 0 {
+		fmt.Fprintf(w, "  resumed: reused %s from an earlier run\n", Counted(rows, "row"))
+	}
 }
 
 // Bytes writes a size, such as "1.5 MiB".

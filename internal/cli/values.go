@@ -1,13 +1,39 @@
 package cli
 
 import (
-	"errors"
+	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 )
+
+// listPlaceholder stands in the help for a flag's list of names.
+const listPlaceholder = "A,B"
+
+// ColumnsFlag defines --columns, which repeats. The function that it returns
+// divides each list at the commas that are not between backquotes, and trims the
+// names. A list or a name that exists is taken as it is.
+func (c *Call) ColumnsFlag(usage string) func(exists func(name string) bool) []string {
+	lists := c.Flags.StringArray("columns", nil, "columns, as `"+listPlaceholder+"`: "+usage)
+	return func(exists func(string) bool) (names []string) {
+		for _, list := range *lists {
+			whole, quoted := exists(list), false
+			for name := range strings.FieldsFuncSeq(list, func(r rune) bool {
+				quoted = quoted != (r == '`')
+				return r == ',' && !quoted && !whole
+			}) {
+				if !exists(name) {
+					name = strings.TrimSpace(name)
+				}
+				names = append(names, name)
+			}
+		}
+		return names
+	}
+}
 
 // positive is a flag whose zero value means that it was not given.
 type positive[T int | int64] struct {
@@ -20,12 +46,12 @@ type positive[T int | int64] struct {
 // Count is a flag that takes a whole number from 1 on.
 func Count[T int | int64](value *T) pflag.Value {
 	parse := func(text string) (uint64, error) { return strconv.ParseUint(text, 10, 64) }
-	return positive[T]{value, "N", parse, "it must be a whole number, 1 or more"}
+	return positive[T]{value, "N", parse, "a whole number, 1 or more"}
 }
 
 // Size is a flag that takes a number of bytes, such as 512MiB.
 func Size(value *int64) pflag.Value {
-	return positive[int64]{value, "SIZE", humanize.ParseBytes, "it must be a size above zero, such as 512MiB or 2GB"}
+	return positive[int64]{value, "SIZE", humanize.ParseBytes, "a size above zero, such as 512MiB or 2GB"}
 }
 
 func (p positive[T]) Set(text string) error {
@@ -35,7 +61,7 @@ func (p positive[T]) Set(text string) error {
 	}
 	n, err := p.parse(text)
 	if err != nil || n == 0 || n > math.MaxInt64 {
-		return errors.New(p.wanted)
+		return fmt.Errorf("%q is not %s", text, p.wanted)
 	}
 	*p.value = T(n)
 	return nil

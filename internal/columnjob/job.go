@@ -48,6 +48,8 @@ type Job struct {
 	InputID string
 	// Count has how many elements there are of each sort.
 	Count struct{ Tasks, Partitions, Blocks, Fragments int }
+	// PartitionRows is the table's rows in a partition on average, by which progress counts.
+	PartitionRows int64
 	// IDLimit is the first stable row id that the table never had, if those are the key.
 	IDLimit *uint64 `json:",omitempty"`
 }

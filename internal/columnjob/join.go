@@ -104,7 +104,7 @@ func (j Job) Join(ctx context.Context, p Partition) ([]Spilled, error) {
 		}
 		return joiner.Spilled, joiner.Runs, err
 	}, "join", p.Number, p.Runs.Sum, joiner.routes.Fragments, j.Count.Blocks)
-	progress.Add(ctx, stageJoin, 1)
+	progress.Add(ctx, stageJoin, j.PartitionRows)
 	spilled.Number, spilled.Read = p.Number, p.Read
 	return []Spilled{spilled}, err
 }

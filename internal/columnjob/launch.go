@@ -19,6 +19,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/newcolumns"
 	"github.com/lancebeam/lancebeam/internal/pool"
+	"github.com/lancebeam/lancebeam/internal/preview"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/spill"
@@ -148,6 +149,9 @@ func (r *request) launch(ctx context.Context, in *input.Input, inputID string) (
 	if l.Job.Plan, err = r.Plan(in.Schema); err != nil {
 		return nil, err
 	}
+	if preview.Asked(ctx) {
+		return nil, r.explain(ctx, l.Job.Plan, in)
+	}
 	// A rerun finds this folder even if the table or the input has changed meanwhile.
 	fingerprint := workdir.Fingerprint("columns", r.On, r.Update, input.Names(in.Schema))
 	if l.run, err = run.Start(ctx, r.Table, fingerprint, r.how); err != nil {
@@ -190,10 +194,11 @@ func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error 
 	l.run.Expect(progress.Stage{Name: stageRead, Total: cmp.Or(in.Rows, table.CountRows())})
 	if r.source == nil {
 		j.Count.Partitions = int(min(powerOfTwo(max(rows/cachedRows, in.Rows/max(fitting, 1))), spill.MaxBuckets))
+		j.PartitionRows = rows/int64(j.Count.Partitions) + 1
 		if tasks, err = appendKeyTasks(tasks, table, fragments, j.Plan.On); err != nil {
 			return err
 		}
-		l.run.Expect(progress.Stage{Name: stageKeys, Total: rows}, progress.Stage{Name: stageJoin, Total: int64(j.Count.Partitions)})
+		l.run.Expect(progress.Stage{Name: stageKeys, Total: rows}, progress.Stage{Name: stageJoin, Total: rows})
 		if r.On == lance.RowID {
 			j.IDLimit = new(table.NextRowID())
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/pool"
+	"github.com/lancebeam/lancebeam/internal/preview"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/workdir"
@@ -74,7 +75,7 @@ func LaunchTrain(ctx context.Context, table *lance.Table, options index.Options,
 		return nil, err
 	}
 	if _, trains := r.kind.(indexkind.Trainer); !trains {
-		return nil, failure.Usagef("a %s index has no model to train", r.kind.Name())
+		return nil, failure.Usagef("a %s index has no model to train: just build it", r.kind.Name())
 	}
 	r.modelOutput = output
 	return r.launch(ctx)
@@ -86,7 +87,9 @@ func (r *request) launch(ctx context.Context) (*Launched, error) {
 		return nil, err
 	}
 	l := &Launched{Job: Build{Subject: subject, Uncommitted: r.uncommitted, ModelOutput: r.modelOutput}}
-	if l.Idle = len(r.segments) == 0 && (len(r.remove) == 0 || r.uncommitted); l.Idle {
+	if l.Idle = len(r.segments) == 0 && (len(r.remove) == 0 || r.uncommitted); l.Idle && preview.Asked(ctx) {
+		return nil, r.explain(ctx, l)
+	} else if l.Idle {
 		return l, nil
 	}
 	if err := r.table.CheckWritable(); err != nil {
@@ -99,6 +102,9 @@ func (r *request) launch(ctx context.Context) (*Launched, error) {
 	_, trains := r.kind.(indexkind.Trainer)
 	l.Job.Spec, l.Job.Trains = r.spec, trains && r.spec.ModelID == "" && len(r.segments) > 0
 	l.Job.Threads = limits.Threads
+	if preview.Asked(ctx) {
+		return nil, r.explain(ctx, l)
+	}
 
 	// A rerun finds this folder even if the table has changed meanwhile.
 	fingerprint := workdir.Fingerprint("index", r.kind.Name(), r.column.ID, r.name, r.modelOutput)
@@ -126,7 +132,7 @@ func (r *request) prepare(ctx context.Context, limits pool.Limits) error {
 		r.spec.FileVersion = lancefile.V20
 	}
 	if err := r.kind.Prepare(ctx, &r.spec, target); err != nil {
-		return fmt.Errorf("cannot build a %s index on column %q: %w", r.kind.Name(), r.column.Path, err)
+		return fmt.Errorf("cannot build an index of type %s on column %q: %w", r.kind.Name(), r.column.Path, err)
 	}
 	return nil
 }

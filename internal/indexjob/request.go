@@ -95,7 +95,7 @@ func newRequest(ctx context.Context, table *lance.Table, options index.Options, 
 		return nil, err
 	}
 	if options.NoReplace && !options.Incremental && len(r.remove) > 0 {
-		return nil, fmt.Errorf("index %q already exists, and replacing it was not allowed", r.name)
+		return nil, fmt.Errorf("index %q already exists, and replacing it was not allowed: give another --name, or refresh it with --incremental", r.name)
 	}
 	// An empty table gets an empty index, which later refreshes fill.
 	if !wanted.IsEmpty() || len(kept) == 0 {

@@ -71,7 +71,7 @@ func (t *Text) findHeader(text []byte, key, delimiter string) error {
 	case t.Header != nil:
 		return nil
 	case seen == nil:
-		return fmt.Errorf("found no header with the key %q and another column; if the delimiter is unusual, give --delimiter", key)
+		return fmt.Errorf("found no header with the key %q and another column; if the delimiter is unusual, give --delimiter, and if it is JSON, remove all else from the file", key)
 	}
 	_, err := Find(seen, key)
 	return fmt.Errorf("found no header: %w; --right_on names the input's key", err)

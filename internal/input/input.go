@@ -265,7 +265,7 @@ func Find(names []string, want string) (int, error) {
 			return i, nil
 		}
 	}
-	return -1, fmt.Errorf("there is no column %q%s", want, suggest.Hint(want, names))
+	return -1, fmt.Errorf("there is no column %q; %s", want, suggest.Hint(want, names))
 }
 
 func fold(name string) string {

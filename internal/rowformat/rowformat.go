@@ -32,10 +32,13 @@ type Format struct {
 
 var extensions = map[string]string{"table": ".txt", "csv": ".csv", "jsonl": ".jsonl", "arrow": ".arrows", "parquet": ".parquet"}
 
+// Names returns the names of the formats.
+func Names() []string { return slices.Sorted(maps.Keys(extensions)) }
+
 // Check refuses a format that does not exist.
 func (f Format) Check() error {
 	if f.Extension() == "" {
-		return failure.Usagef("unknown format %q: the formats are %s", f.Name, strings.Join(slices.Sorted(maps.Keys(extensions)), ", "))
+		return failure.Usagef("unknown format %q: the formats are %s", f.Name, strings.Join(Names(), ", "))
 	} else if f.ForSpreadsheet && f.Name != "csv" {
 		return failure.Usagef("only csv has a form for spreadsheets")
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 // Names lists the runners for the user.
-const Names = "direct, prism, flink, spark, dataflow or universal"
+var Names = []string{"direct", "prism", "flink", "spark", "dataflow", "universal"}
 
 // Runner is one of Beam's runners, as Beam's flags configure it.
 type Runner struct {
@@ -46,7 +46,7 @@ func Named(name string) (Runner, error) {
 			return r, err
 		}
 	default:
-		return r, failure.Usagef("unknown runner %q: it must be %s", name, Names)
+		return r, failure.Usagef("unknown runner %q: the runners are %s", name, strings.Join(Names, ", "))
 	}
 	if r.Cluster() && !r.Remote() && r.Detached() {
 		return r, failure.Usagef("a LOOPBACK worker ends with this process, so it cannot be used with --async")

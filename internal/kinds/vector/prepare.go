@@ -31,6 +31,9 @@ const (
 	blockBytes = 1 << 30
 )
 
+// Metrics returns the names of the metrics.
+func Metrics() []string { return slices.Clone(model.Metrics) }
+
 func (k kind) Adopt(ctx context.Context, spec *indexkind.Spec, stored indexkind.Stored) error {
 	s, err := k.openSegment(ctx, stored)
 	if err != nil {
@@ -86,6 +89,7 @@ func (k kind) Prepare(ctx context.Context, spec *indexkind.Spec, target indexkin
 	if err != nil {
 		return err
 	}
+	spec.Metric = cmp.Or(spec.Metric, model.L2)
 	most := partitionsThatFit(space, target.Memory)
 	if spec.ModelID != "" {
 		most *= 2

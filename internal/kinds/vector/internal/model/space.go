@@ -57,7 +57,8 @@ func SpaceOf(t arrow.DataType, metric string) (Space, error) {
 			return Space{Element: e, Dim: int(list.Len()), Metric: metric}, nil
 		}
 	}
-	return Space{}, fmt.Errorf("its type is %s, not a fixed-size list of float16, float32 or float64", t)
+	return Space{}, fmt.Errorf("its type is %s, not a fixed-size list of float16, float32 or float64: "+
+		"cast a list to one, and give other columns a btree", t)
 }
 
 // VectorBytes returns the size of a stored vector.

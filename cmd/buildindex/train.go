@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/pipelines"
+)
+
+var trainCommand = cli.Command{
+	Name:     "train",
+	Summary:  "Train a vector index's model and store it, so that separate builds can share it.",
+	Usage:    "--dataset URI --column NAME --type TYPE --model URI [flags]",
+	Examples: []string{"buildindex train --dataset docs.lance --column embedding --type ivf_pq --model docs.model"},
+	Setup: func(c *cli.Call) func(context.Context) error {
+		var options index.Options
+		c.TableFlags()
+		subjectFlags(c, &options)
+		c.Flags.StringVar(&options.Model, "model", "", "the path or `URI` to store the model at")
+		vectorFlags(c, &options)
+		cli.ExplainFlag(c, printExplanation)
+		c.JobFlags()
+
+		return func(ctx context.Context) error {
+			if err := c.Require("dataset", "column", "type", "model"); err != nil {
+				return err
+			}
+			return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (index.Summary, error) {
+				return pipelines.TrainModel(ctx, table, options, how)
+			}, func(s index.Summary) error {
+				return c.Print(trainResult{options.Model, s.Type, s.Column, s.Version, s.Bytes, c.Costs()}, func(w io.Writer) {
+					fmt.Fprintf(w, "Stored an %s model of %s at %s (%s, %s).\n",
+						s.Type, cli.Safe(s.Column), cli.Safe(options.Model), cli.Bytes(s.Bytes), cli.Duration(c.Elapsed()))
+				})
+			})
+		}
+	},
+}
+
+type trainResult struct {
+	Model   string `json:"model"`
+	Type    string `json:"type"`
+	Column  string `json:"column"`
+	Version uint64 `json:"version"`
+	Bytes   int64  `json:"bytes"`
+	cli.Costs
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/columnjob"
+)
+
+func describeColumns(all []columns.Column) string {
+	described := make([]string, len(all))
+	for i, column := range all {
+		described[i] = fmt.Sprintf("%s (%s)", column.Name, column.Type)
+	}
+	return strings.Join(described, ", ")
+}
+
+func printSummary(w io.Writer, c *cli.Call, s columns.Summary) {
+	verb, others := "Added", "left null"
+	if s.Update {
+		verb, others = "Updated", "kept as they were"
+	}
+	fmt.Fprintf(w, "%s %s as version %d.\n", verb, cli.Safe(describeColumns(s.Columns)), s.Version)
+	fmt.Fprintf(w, "  %s matched, %s %s\n", cli.Counted(s.RowsMatched, "row"), cli.Counted(s.RowsUnmatched, "row"), others)
+	fmt.Fprintf(w, "  %s read, %s matched nothing\n", cli.Counted(s.InputRows, "input row"), cli.Counted(s.InputRowsUnmatched, "row"))
+	fmt.Fprintf(w, "  %s in %s, %s\n", cli.Bytes(s.Bytes), cli.Counted(s.Fragments, "fragment"), cli.Duration(c.Elapsed()))
+	cli.ResumedLine(w, s.RowsResumed)
+}
+
+func printExplanation(w io.Writer, e columnjob.Explanation) {
+	cli.TableLine(w, e.Table, e.Version)
+	stored := cli.Counted(e.InputFiles, "file") + ", " + cli.Bytes(e.InputBytes)
+	if e.InputRows > 0 {
+		stored = "about " + cli.Counted(e.InputRows, "row") + " in " + stored
+	}
+	cli.Line(w, "Input", "%s", stored)
+	key := e.On
+	if e.AddressVersion > 0 {
+		key += fmt.Sprintf(" at version %d", e.AddressVersion)
+	}
+	cli.Line(w, "Matches", "the input's %s with the table's %s", e.RightOn, key)
+	if len(e.ColumnsRead) == 0 {
+		cli.Line(w, "Reads", "no column of the table")
+	} else {
+		cli.Line(w, "Reads", "%s: %s in %s, %s",
+			strings.Join(e.ColumnsRead, ", "), cli.Counted(e.Rows, "row"), cli.Counted(e.Fragments, "fragment"), cli.Bytes(e.Bytes))
+	}
+	verb := "Adds"
+	if e.Update {
+		verb = "Updates"
+	}
+	cli.Line(w, verb, "%s", describeColumns(e.Columns))
+	cli.Line(w, "Writes", "a data file (version %s) for each fragment with a match, at most %d", e.FileVersion, e.Fragments)
+	for _, name := range e.Indexes {
+		cli.Line(w, "Index", "%s loses those fragments, until buildindex --incremental", name)
+	}
+	cli.Line(w, "Commits", "one new version")
+	cli.WorkLines(w, e.Common)
+}

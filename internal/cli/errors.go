@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/run"
+	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/internal/suggest"
+	"github.com/lancebeam/lancebeam/lanceio"
+)
+
+// The exit codes.
+const (
+	exitOK = iota
+	exitFailure
+	exitUsage
+	exitConflict
+)
+
+// advised is an error that knows what to do next.
+type advised struct {
+	error
+	advice string
+}
+
+func (a advised) Unwrap() error { return a.error }
+
+// Advise gives an error a sentence that says what to do next.
+func Advise(err error, format string, args ...any) error {
+	return advised{err, fmt.Sprintf(format, args...)}
+}
+
+// report prints an error with what to do next, and returns the exit code.
+func (p Program) report(command Command, err error) int {
+	if err == nil {
+		return exitOK
+	}
+	message, advice, code := err.Error(), adviceFor(err), exitFailure
+	switch {
+	case errors.Is(err, lanceio.ErrCommitUnknown):
+	case errors.Is(err, failure.ErrUsage):
+		advice, code = cmp.Or(advice, fmt.Sprintf("See %s --help.", p.spelling(command))), exitUsage
+	case errors.Is(err, lanceio.ErrConflict):
+		code = exitConflict
+	case errors.Is(err, context.Canceled):
+		message = "interrupted"
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s\n", p.Name, safeLines(message))
+	if advice != "" {
+		fmt.Fprintln(os.Stderr, safeLines(advice))
+	}
+	return code
+}
+
+func adviceFor(err error) string {
+	var own advised
+	var cure string
+	switch {
+	case errors.Is(err, lanceio.ErrCommitUnknown):
+		return "Nothing was removed. See whether the table has the change; if not, run the same command again."
+	case errors.As(err, &own):
+		return own.advice
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		cure = "Check that this user, or these credentials, may read and write there. "
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		cure = "Free some space, or put temporary files elsewhere with --work_dir. "
+	case errors.Is(err, store.ErrGaveUp):
+		cure = "Check the network and the store's endpoint. "
+	}
+	switch {
+	case errors.Is(err, run.ErrResumable):
+		return cure + "Nothing was committed. Run the same command again to resume: the finished work was kept."
+	case errors.Is(err, lanceio.ErrConflict):
+		return "Nothing was committed. Run the same command again."
+	}
+	return strings.TrimSpace(cure)
+}
+
+// wrongFlag rewords what the parser refused.
+func (p Program) wrongFlag(command Command, err error) error {
+	var unknown *pflag.NotExistError
+	var invalid *pflag.InvalidValueError
+	var empty *pflag.ValueRequiredError
+	switch {
+	case errors.As(err, &invalid):
+		return failure.Usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+	case errors.As(err, &empty):
+		return failure.Usagef("--%s needs a value", empty.GetFlag().Name)
+	case !errors.As(err, &unknown):
+		return failure.Mark(err, failure.ErrUsage)
+	case unknown.GetSpecifiedShortnames() != "":
+		name, _, _ := strings.Cut(unknown.GetSpecifiedShortnames(), "=")
+		return p.unknownFlag(command, "-", name)
+	}
+	return p.unknownFlag(command, "--", unknown.GetSpecifiedName())
+}
+
+func (p Program) unknownFlag(command Command, dashes, name string) error {
+	wanted := "--" + normalName(name)
+	var owners []string
+	for _, other := range p.Commands {
+		if slices.Contains(p.flagNames(other), wanted) {
+			owners = append(owners, other.Name)
+		}
+	}
+	if len(owners) > 0 {
+		return failure.Usagef("%s takes no %s, which is a flag of: %s", command.Name, wanted, strings.Join(owners, ", "))
+	}
+	known := p.flagNames(command)
+	near, ok := suggest.Nearest(wanted, known)
+	// Such as --index_type for --type, and --col for --column.
+	if i := slices.IndexFunc(known, func(flag string) bool {
+		return strings.HasPrefix(flag, wanted) || strings.HasSuffix(wanted, "_"+flag[2:])
+	}); i >= 0 {
+		near, ok = known[i], true
+	}
+	if !ok {
+		return failure.Usagef("unknown flag %s%s", dashes, name)
+	}
+	return failure.Usagef("unknown flag %s%s; did you mean %s?", dashes, name, near)
+}
+
+func (p Program) flagNames(command Command) (names []string) {
+	call, _ := p.newCall(command)
+	for _, flag := range call.ownFlags() {
+		names = append(names, "--"+flag.Name)
+	}
+	return names
+}
+
+func (p Program) strayArgument(arg string) error {
+	cure := "every value follows a flag, and one with spaces needs quotes"
+	if slices.Contains(p.commandNames(), arg) {
+		cure = "a command's name goes before the flags"
+	} else if looksLikeTable(arg) {
+		cure = "a table goes after --dataset"
+	}
+	return failure.Usagef("unexpected argument %q: %s", arg, cure)
+}
+
+func looksLikeTable(arg string) bool {
+	return strings.HasSuffix(strings.TrimRight(arg, "/"), tableSuffix)
+}
