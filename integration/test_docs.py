@@ -1,28 +1,160 @@
-"""The commands in the docs work."""
+"""The commands in the docs work.
+
+Every block marked `sh` is run, a page's blocks in order in one folder. One that cannot run here says why:
+`sh cloud`, `sh cluster`, or `sh toolchain` for make and go. Those are checked without being run.
+"""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
 
 import lance
 import lancedb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import tables
+from commands import ROOT, Command
 from judge import assert_agrees, coverage_of
-from manual import run_block, shell_blocks, write_readings
+from manual import PROGRAMS, blocks_of, commands_of, flags_of, help_of, run_block, write_readings
+
+PAGES = [str(path.relative_to(ROOT)) for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])]
+TOUR = "docs/tour.md"
+NOT_RUN = {"sh cloud", "sh cluster", "sh toolchain"}
+NOT_SHELL = {"go", "python", "json", "mermaid", "text"}
+OUR_CALL = re.compile(rf"(?:^|\| )\s*((?:{'|'.join(PROGRAMS)}) .*?)(?= \| | > | #|$)", re.MULTILINE)
 
 
-def test_indexes(tmp_path):
-    table = tmp_path / "readings.lance"
-    write_readings(table)
-    for block in shell_blocks("docs/indexes.md"):
-        run_block(block, tmp_path)
-    assert coverage_of(table, "celsius_idx") == [list(range(8))]
-    assert_agrees(table, "celsius")
-    assert_agrees(table, "sensor")
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    """The tables and files that the pages speak of."""
+    folder = tmp_path_factory.mktemp("samples")
+    write_readings(folder / "readings.lance")
+    readings = lance.dataset(folder / "readings.lance").to_table()
+    lancedb.connect(folder / "db").create_table("readings", readings)
+    vectors = pa.FixedSizeListArray.from_arrays(np.random.default_rng(0).random(16_000, np.float32), 16)
+    docs = pa.table({"id": range(1000), "embedding": vectors})
+    tables.write(folder / "docs.lance", docs, 20)
+    (folder / "scores.csv").write_text("id,score\n1,0.5\n")
+    (folder / "tags").mkdir()
+    pq.write_table(pa.table({"_rowaddr": [2], "tag": ["two"]}), folder / "tags" / "0.parquet")
+    pq.write_table(pa.table({"id": [3], "embedding": [[1.0] * 16]}), folder / "today.parquet")
+    return folder
 
 
-def test_the_readme_on_a_table_that_lancedb_made(tmp_path):
-    write_readings(tmp_path / "source")
-    lancedb.connect(tmp_path).create_table("readings", lance.dataset(tmp_path / "source").to_table())
-    blocks = [block for block in shell_blocks("README.md") if not block.startswith("make")]
-    assert "sensor-00042" in "".join(run_block(block, tmp_path) for block in blocks)
-
-    table = lancedb.connect(tmp_path).open_table("readings")
-    query = table.search().where("sensor = 'sensor-00042'")
+def check_readme(folder):
+    query = lancedb.connect(folder / "db").open_table("readings").search().where("sensor = 'sensor-00042'")
     assert "sensor_idx" in query.explain_plan()
-    assert query.limit(100).to_arrow()["place"].to_pylist() == ["roof"] * 16
+
+
+def check_indexes(folder):
+    assert coverage_of(folder / "readings.lance", "celsius_idx") == [list(range(8))]
+    assert_agrees(folder / "readings.lance", "celsius")
+    assert_agrees(folder / "readings.lance", "sensor")
+
+
+def check_vectors(folder):
+    assert coverage_of(folder / "docs.lance", "embedding_idx") == [list(range(20))]
+
+
+def check_splits(folder):
+    hot = lance.dataset(folder / "readings.lance").count_rows("celsius >= 30")
+    assert pq.read_table(folder / "export").num_rows == hot > 0
+
+
+def check_columns(folder):
+    one, two, three = lance.dataset(folder / "docs.lance").take([1, 2, 3]).to_pylist()
+    assert (one["score"], two["tag"], three["embedding"]) == (0.5, "two", [1.0] * 16)
+
+
+def check_migrating(folder):
+    rows = lance.dataset(folder / "readings.lance").to_table()
+    assert np.allclose(rows["kelvin"], rows["celsius"].to_numpy() + 273.15)
+
+
+OUTCOMES = {
+    "README.md": check_readme,
+    "docs/indexes.md": check_indexes,
+    "docs/vectors.md": check_vectors,
+    "docs/splits.md": check_splits,
+    "docs/columns.md": check_columns,
+    "docs/migrating.md": check_migrating,
+}
+
+
+def check_without_running(text):
+    for call in OUR_CALL.findall(text.replace("\\\n", " ")):
+        program, *args = shlex.split(call)
+        Command(program)(*args, "--help")  # which is reached only if all before it parses
+    for target in re.findall(r"^make (\S+)", text, re.MULTILINE):
+        assert f"\n{target}:" in (ROOT / "Makefile").read_text()
+    for package in re.findall(r"^go (?:install|get) (\S+?)(?:/\.\.\.)?(?:@|\s)", text, re.MULTILINE):
+        module = (ROOT / "go.mod").read_text().split()[1]
+        assert package.startswith(module) and (ROOT / f".{package.removeprefix(module)}").is_dir()
+    for script in re.findall(r"^((?:deploy|scripts)/\S+)", text, re.MULTILINE):
+        assert (ROOT / script).exists()
+    for template, values in re.findall(r"/(\w+\.json) .*?--parameters (\S+)", text, re.DOTALL):
+        known = json.loads((ROOT / "deploy" / "dataflow" / template).read_text())["parameters"]
+        assert set(re.findall(r"(\w+)=", values)) <= {parameter["name"] for parameter in known}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page != TOUR])
+def test_the_commands_of_a_page(page, samples, tmp_path):
+    folder = shutil.copytree(samples, tmp_path / "samples")
+    for label, text in blocks_of(page):
+        if label == "sh":
+            run_block(text, folder)
+        elif label in NOT_RUN:
+            check_without_running(text)
+        else:
+            assert label in NOT_SHELL and not OUR_CALL.search(text), f"mark this block as sh:\n{text}"
+    if page in OUTCOMES:
+        OUTCOMES[page](folder)
+
+
+def test_the_tour_on_a_table_that_lancedb_made(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    session, said = {}, ""
+    for label, text in blocks_of(TOUR):
+        if label == "python":
+            exec(text, session)
+            said += capsys.readouterr().out
+        else:
+            assert label == "sh"
+            said += run_block(text, tmp_path)
+    for promised in [
+        "ScalarIndexQuery.*sensor_idx",
+        "ANNSubIndex.*vector_idx",
+        "83%",
+        "Splits +3,",
+        "\n120\n",
+    ]:
+        assert re.search(promised, said), said
+    assert said.count("is right") == 2 and said.count("\n  2,000 rows of 1 fragment") == 2
+
+    table = lancedb.connect("db").open_table("readings")
+    assert [table.index_stats(name).num_unindexed_rows for name in ["sensor_idx", "vector_idx"]] == [0, 0]
+    found = table.search().where("sensor = 's42'").limit(1000).to_arrow().sort_by("id").to_pylist()
+    assert [(row["id"], row["place"]) for row in found] == [(i, "roof") for i in range(42, 12_000, 100)]
+    assert Path("s42.csv").read_text().split() == ["id,sensor", *(f"{row['id']},s42" for row in found)]
+    nearest = table.search(found[-1]["vector"]).limit(1).refine_factor(12_000)
+    assert nearest.to_arrow()["id"].to_pylist() == [11_942]
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_the_examples_in_help(program):
+    for command in commands_of(program):
+        examples = help_of(program, *command).partition("Examples:")[2].partition("Flags:")[0]
+        assert OUR_CALL.search(examples)
+        check_without_running(examples)
+
+
+def test_flags_that_the_text_names_exist():
+    ours = {flag for p in PROGRAMS for command in commands_of(p) for flag in flags_of(p, *command)}
+    # The benchmarks and the contributors' page speak of other programs' flags.
+    for page in set(PAGES) - {"docs/benchmarks.md", "CONTRIBUTING.md"}:
+        for flag in set(re.findall(r"`(--[a-z_]+)[ =`]", (ROOT / page).read_text())) - ours:
+            assert "unknown flag" not in Command("buildindex").run(flag).stderr, page  # one of Beam's

@@ -10,8 +10,21 @@ import pytest
 import tables
 from commands import ROOT, Command, files_of
 from judge import assert_agrees
+from manual import flags_of
 
-ACTIONS = {"buildindex": ["build", "train", "merge", "verify"], "plansplits": ["read"], "mergecolumns": []}
+ACTIONS = {
+    "buildindex": ["build", "train", "merge", "verify"],
+    "plansplits": ["read"],
+    "mergecolumns": ["merge"],
+}
+NOT_FOR_TEMPLATES = {"action", "runner", "runner_option", "shared_filesystem", "work_dir"} | {
+    "explain",
+    "json",
+    "verbose",
+    "cpu_profile",
+    "version",
+    "help",
+}
 
 # What a launcher adds to the parameters, with a local runner in Dataflow's place.
 LAUNCHER = {
@@ -41,9 +54,10 @@ def launch(name, /, **values):
 
 
 @pytest.mark.parametrize("name", ACTIONS)
-def test_every_parameter_is_a_flag(name):
-    helps = [Command(name)(action, "--help") for action in ACTIONS[name]] or [Command(name)("--help")]
-    assert parameters_of(name).keys() <= set(re.findall(r"^ +--(\w+)", "".join(helps), re.MULTILINE))
+def test_the_parameters_are_the_flags_that_suit_a_launch(name):
+    flags = {flag[2:] for action in ACTIONS[name] for flag in flags_of(name, action)}
+    assert parameters_of(name).keys() <= flags
+    assert flags - parameters_of(name).keys() <= NOT_FOR_TEMPLATES
 
 
 def test_launching_each_template(plansplits, tmp_path):
