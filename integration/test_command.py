@@ -30,7 +30,7 @@ def table(tmp_path):
         ({"column": "tags"}, 1, 'column "tags": type list'),
         ({"column": "id,key", "type": "zonemap"}, 2, "takes one column"),
         ({"column": ""}, 2, "--column is required"),
-        ({"type": "hash"}, 2, "btree, zonemap, bitmap"),
+        ({"type": "hash"}, 2, "btree, bitmap, zonemap"),
         ({"num_segments": 0}, 2, "1 or more"),
         ({"num_segments": -3}, 2, "1 or more"),
         ({"page_size": 1 << 40}, 2, "page size"),

@@ -2,6 +2,7 @@
 package kinds
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
@@ -13,10 +14,11 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
+// all starts with the kinds that answer a filter exactly, and read least.
 var all = []indexkind.Kind{
 	btree.Kind,
-	zonemap.Kind,
 	bitmap.Kind,
+	zonemap.Kind,
 	vector.PQ,
 	vector.SQ,
 	vector.Flat,
@@ -30,6 +32,9 @@ func Names() []string {
 	}
 	return names
 }
+
+// Rank is lower for the kind to prefer, where several can answer a filter.
+func Rank(kind indexkind.Kind) int { return slices.Index(Names(), kind.Name()) }
 
 // Named returns the kind with the given name, in any letter case.
 func Named(name string) (indexkind.Kind, error) {

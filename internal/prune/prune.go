@@ -23,9 +23,6 @@ import (
 // searchesAtOnce bounds the index files that are open.
 const searchesAtOnce = 8
 
-// preference puts the kinds that answer exactly, and read least, first.
-var preference = []string{"btree", "bitmap", "zonemap"}
-
 // Index is an index that was searched.
 type Index struct {
 	Name   string
@@ -97,7 +94,7 @@ func usableSegments(ctx context.Context, table *lance.Table) (map[int32][]search
 		}
 	}
 	slices.SortStableFunc(all, func(a, b search) int {
-		return slices.Index(preference, a.kind.Name()) - slices.Index(preference, b.kind.Name())
+		return kinds.Rank(a.kind) - kinds.Rank(b.kind)
 	})
 	usable := map[int32][]search{}
 	for _, s := range all {
