@@ -42,6 +42,7 @@ func TestFragmentsMergedApartCommitTogether(t *testing.T) {
 		require.Equal(t, matched, merged.RowsMatched)
 		all = append(all, merged)
 	}
+	requireGolden(t, all[0])
 	message, err := json.Marshal(all)
 	require.NoError(t, err)
 	all = nil

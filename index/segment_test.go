@@ -27,6 +27,9 @@ func TestFormat1KeepsOpening(t *testing.T) {
 	again, err := segment.MarshalBinary()
 	require.NoError(t, err)
 	require.Equal(t, string(bytes.TrimSpace(golden)), string(again))
+
+	newer := bytes.Replace(golden, []byte(`"format":1`), []byte(`"format":2,"rows":"many"`), 1)
+	require.ErrorContains(t, segment.UnmarshalBinary(newer), "has format 2")
 }
 
 func FuzzSegment(f *testing.F) {

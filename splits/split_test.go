@@ -45,6 +45,15 @@ func TestGolden(t *testing.T) {
 	var back Split
 	require.NoError(t, back.UnmarshalBinary(compact))
 	require.Equal(t, split, back)
+	stored, err := os.ReadFile("testdata/split.bin")
+	require.NoError(t, err)
+	require.NoError(t, back.UnmarshalBinary(stored))
+	require.Equal(t, split, back)
+	newer := split
+	newer.Format++
+	stored, err = newer.MarshalBinary()
+	require.NoError(t, err)
+	require.ErrorContains(t, back.UnmarshalBinary(stored), "has format 2")
 	for size := range compact {
 		require.Error(t, back.UnmarshalBinary(compact[:size]))
 	}

@@ -60,6 +60,11 @@ func TestExcerptFormatIsStable(t *testing.T) {
 	require.NoError(t, err)
 	require.JSONEq(t, string(text), string(written))
 
+	stored, err := os.ReadFile("testdata/excerpt.bin")
+	require.NoError(t, err)
+	require.NoError(t, again.UnmarshalBinary(stored))
+	require.Equal(t, excerpt, again)
+
 	excerpt.Format++
 	_, err = excerpt.Open(t.Context())
 	require.ErrorContains(t, err, "has format 2")
