@@ -1,12 +1,22 @@
 export CGO_ENABLED := 0
 
-PYTHON ?= python3
+export PYTHON ?= python3
 VENV := .venv
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 DEMO := .data/readings.lance
+DIST := dist
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+# Keeps the builder's paths out of a release. Set it empty to share the build cache with `make build`.
+TRIMPATH := -trimpath
+# These compile in seconds. The rest of ARM64_TESTS needs most of the dependencies.
+KERNELS := ./internal/kinds/vector/internal/kernel ./internal/kinds/vector/internal/kmeans \
+	./internal/lancefile/fastlanes
+ARM64_TESTS := $(KERNELS) ./internal/kinds/vector/internal/model ./internal/lancefile/fsst \
+	./internal/lancefile/reader/... ./internal/lancefile/writer ./internal/keys ./internal/extsort
 
-.PHONY: build demo venv test test-go test-integration test-runners soak lint bench templates generate clean needs-go
+.PHONY: build demo venv test test-go test-integration test-runners soak lint bench templates generate clean
+.PHONY: check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
 
 build: needs-go
 	go build -o bin/ ./cmd/...
@@ -18,32 +28,50 @@ demo: build
 	bin/buildindex verify --dataset $(DEMO) --name sensor_idx
 	bin/buildindex list --dataset $(DEMO)
 
-test: test-go test-integration
+test: needs-go needs-python needs-network test-go check-api test-integration
 
 test-go: needs-go venv
 	go test ./...
 
-test-integration: build venv
+test-integration: needs-network build venv
 	$(VENV)/bin/python -m pytest -q
 
-test-runners: build venv
+test-runners: needs-java needs-mvn needs-network build venv
 	deploy/jobserver/fetch.sh flink
 	deploy/jobserver/fetch.sh spark
 	scripts/private-network.sh $(VENV)/bin/python -m pytest -q integration/runners $(PYTEST)
+
+check-api: build
+	go run ./internal/apicheck
+
+record-api: build
+	go run ./internal/apicheck -record
+
+dist: needs-go needs-tar
+	GOFLAGS="$$(go env GOFLAGS) $(TRIMPATH)" scripts/dist.sh $(DIST) $(PLATFORMS)
+
+test-install: needs-go needs-git needs-tar venv
+	scripts/dist.sh .data/dist "$$(go env GOOS)/$$(go env GOARCH)"
+	LANCEBEAM_DIST=.data/dist $(VENV)/bin/python -m pytest -q integration/release/test_install.py
+
+test-arm64-kernels: ARM64_TESTS := $(KERNELS)
+test-arm64 test-arm64-kernels: needs-go needs-qemu venv
+	GOOS=linux GOARCH=arm64 go test -exec qemu-aarch64-static $(ARM64_TESTS)
+
+release-check: needs-git needs-qemu check-api dist test-arm64
+	LANCEBEAM_DIST=$(DIST) $(VENV)/bin/python -m pytest -q integration/release
 
 soak: build venv
 	scripts/soak.sh
 
 venv: $(VENV)/installed
 
-$(VENV)/installed: integration/requirements.txt
-	@$(PYTHON) -c 'import sys, venv, ensurepip; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "The tests need Python 3.11 or later, with its venv module (Debian: python3-venv)."; exit 1; }
+$(VENV)/installed: integration/requirements.txt | needs-python
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
-lint: needs-go venv $(GOLANGCI_LINT)
+lint: needs-go needs-git venv $(GOLANGCI_LINT)
 	go vet ./...
 	$(GOLANGCI_LINT) run
 	$(VENV)/bin/ruff check
@@ -71,11 +99,11 @@ templates: needs-go
 			--sdk-language GO --metadata-file deploy/dataflow/$$command.json; \
 	done
 
-generate:
+generate: needs-go needs-protoc
 	internal/pb/generate.sh
 
 clean:
-	rm -rf bin .data
+	rm -rf bin dist .data
 
-needs-go:
-	@command -v go >/dev/null || { echo "This needs Go 1.26 or later: https://go.dev/dl/"; exit 1; }
+needs-%:
+	@scripts/need.sh $*
