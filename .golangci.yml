@@ -31,20 +31,85 @@ linters:
               desc: imports point down
             - pkg: github.com/lancebeam/lancebeam/pipelines
               desc: imports point down
+            - pkg: github.com/lancebeam/lancebeam/internal/stages
+              desc: imports point down
+            - pkg: github.com/lancebeam/lancebeam/internal/runner
+              desc: imports point down
+        commands-on-top:
+          files: ["!**/cmd/**", "!**/internal/cli/**"]
+          deny:
+            - pkg: github.com/lancebeam/lancebeam/internal/cli
+              desc: imports point down
         transforms-below-pipelines:
           files: ["**/transforms/**", "**/internal/stages/**", "!$test"]
           deny:
             - pkg: github.com/lancebeam/lancebeam/pipelines
               desc: imports point down
-        lanceio-at-the-bottom:
-          files: ["**/lanceio/**", "**/internal/lancefile/**", "**/internal/store/**", "!$test"]
+        files:
+          files:
+            - "**/internal/lancefile/**"
+            - "**/internal/store/**"
+            - "**/internal/pb/**"
+            - "**/internal/keys/**"
+            - "**/internal/recycle/**"
+            - "**/internal/rowset/**"
+            - "!$test"
           list-mode: lax
           allow:
-            - github.com/lancebeam/lancebeam/internal
-            - github.com/lancebeam/lancebeam/lanceio
+            - github.com/lancebeam/lancebeam/internal/lancefile
+            - github.com/lancebeam/lancebeam/internal/pb
+            - github.com/lancebeam/lancebeam/internal/recycle
+            - github.com/lancebeam/lancebeam/internal/store
           deny:
             - pkg: github.com/lancebeam/lancebeam
-              desc: lanceio knows nothing of indexes, splits or jobs
+              desc: files and stores know nothing of tables
+        tables:
+          files:
+            - "**/lanceio/**"
+            - "**/internal/lance/**"
+            - "**/internal/manifest/**"
+            - "**/internal/conflict/**"
+            - "**/internal/rowids/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/internal/conflict
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/manifest
+            - github.com/lancebeam/lancebeam/internal/pb
+            - github.com/lancebeam/lancebeam/internal/rowids
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/suggest
+            - github.com/lancebeam/lancebeam/internal/version
+          deny:
+            - pkg: github.com/lancebeam/lancebeam
+              desc: tables know nothing of indexes, splits or jobs
+        kinds:
+          files:
+            - "**/internal/kinds/**"
+            - "**/internal/indexkind/**"
+            - "**/internal/extsort/**"
+            - "**/internal/workdir/**"
+            - "**/internal/spill/**"
+            - "**/internal/failure/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/internal/extsort
+            - github.com/lancebeam/lancebeam/internal/failure
+            - github.com/lancebeam/lancebeam/internal/indexkind
+            - github.com/lancebeam/lancebeam/internal/keys
+            - github.com/lancebeam/lancebeam/internal/kinds
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/pb
+            - github.com/lancebeam/lancebeam/internal/pool
+            - github.com/lancebeam/lancebeam/internal/recycle
+            - github.com/lancebeam/lancebeam/internal/rowset
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/workdir
+          deny:
+            - pkg: github.com/lancebeam/lancebeam
+              desc: an index kind knows nothing of jobs or of the public API
 formatters:
   enable:
     - gofmt
