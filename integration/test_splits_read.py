@@ -5,6 +5,7 @@ import io
 import json
 import subprocess
 from decimal import Decimal
+from unittest.mock import ANY
 
 import lance
 import pyarrow as pa
@@ -112,7 +113,7 @@ def test_a_file_per_split(tmp_path, plansplits, numbers, runner):
     assert len(summary["files"]) == 4
 
     (tmp_path / "out" / summary["files"][1]).unlink()
-    assert plansplits.json("read", "-", **flags) == summary | {"reused": 3}
+    assert plansplits.json("read", "-", **flags) == summary | {"reused": 3, "seconds": ANY}
     assert pq.read_table(tmp_path / "out") == numbers.to_table(filter="key > 9 AND id < 70000")
     assert "files of other splits" in plansplits.fails("read", "-", **flags | {"format": "csv"})
 
