@@ -1,5 +1,6 @@
 """How buildindex treats its caller: flags, errors, exit codes and terminals."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -126,21 +127,19 @@ def test_a_terminal_gets_bars_that_fit(buildindex, table, columns):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
     argv = buildindex.argv(dataset=table, column="key", type="btree")
-    done = subprocess.run(
-        argv, stdout=subprocess.PIPE, stderr=theirs, env={**os.environ, "TERM": "xterm"}, check=True
-    )
-    lines = os.read(ours, 1 << 16).decode().split("\x1b[J")[-1].splitlines()
+    env, shown = {**os.environ, "TERM": "xterm"}, b""
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=theirs, env=env) as job:
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # how Linux ends a terminal's output
+            while more := os.read(ours, 4096):
+                shown += more
+        summary = job.stdout.read()
     os.close(ours)
-    os.close(theirs)
-    assert (
-        len(lines) == 2
-        and "read" in lines[0]
-        and "merge" in lines[1]
-        and "100%" in lines[1]
-        and len(lines[1]) <= columns
-    )
+    lines = shown.decode().split("\x1b[J")[-1].splitlines()
+    assert [line.split()[0] for line in lines] == ["read", "merge"]
+    assert all("100%" in line and len(line) < columns for line in lines)
     assert ("rows/s" in lines[1]) == (columns == 200)
-    assert done.stdout.startswith(b"Committed")
+    assert summary.startswith(b"Committed")
 
 
 def test_a_conflict_exits_3(buildindex, table):

@@ -24,6 +24,7 @@ bind '"\C-o": insert-completions'
 @pytest.fixture(scope="module")
 def press(tmp_path_factory):
     """Types keys into bash, and returns the line that they leave."""
+    assert subprocess.run(["bash", "-c", "((BASH_VERSINFO >= 4))"]).returncode == 0, "install bash 4 or later"
     folder = tmp_path_factory.mktemp("completion")
     data = {"sensor": [1], "taken at": [2], "place": [{"city": "x"}], "bad\x1b[2J": [3], "$(touch run)": [4]}
     lance.write_dataset(pa.table(data), folder / "my table.lance").create_scalar_index("sensor", "BTREE")

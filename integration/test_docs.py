@@ -158,3 +158,18 @@ def test_flags_that_the_text_names_exist():
     for page in set(PAGES) - {"docs/benchmarks.md", "CONTRIBUTING.md"}:
         for flag in set(re.findall(r"`(--[a-z_]+)[ =`]", (ROOT / page).read_text())) - ours:
             assert "unknown flag" not in Command("buildindex").run(flag).stderr, page  # one of Beam's
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https://)([^)#\s]*)#?([^)\s]*)\)", prose_of(ROOT / page)):
+        target = (ROOT / page).parent / file if file else ROOT / page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", prose_of(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+    assert not page.startswith("docs/") or f"]({page})" in (ROOT / "README.md").read_text()
+
+
+def prose_of(path):
+    return re.sub(r"```.*?```", "", path.read_text(), flags=re.DOTALL)

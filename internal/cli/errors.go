@@ -71,6 +71,8 @@ func adviceFor(err error) string {
 		return "Nothing was removed. See whether the table has the change; if not, run the same command again."
 	case errors.As(err, &own):
 		return own.advice
+	case errors.Is(err, lanceio.ErrIncompatible):
+		return "Nothing was committed. See whether the job still suits the table's newest version, and start it from there."
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		cure = "Check that this user, or these credentials, may read and write there. "
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
