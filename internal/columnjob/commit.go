@@ -141,7 +141,7 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 			summary.Fragments, summary.Bytes = summary.Fragments+1, summary.Bytes+w.File.Size
 		}
 	}
-	err = j.Config.Commit(ctx, outputs, func(ctx context.Context) error {
+	err = j.Config.Commit(ctx, j.Table.Version, outputs, func(ctx context.Context) error {
 		read, err := snapshot.Open(ctx)
 		if err != nil {
 			return err

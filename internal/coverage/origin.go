@@ -5,6 +5,7 @@ package coverage
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -42,39 +43,45 @@ func (c Change) String() string { return fmt.Sprintf("fragment %d %s", c.Fragmen
 // Rows deleted since do no harm: readers mask them.
 func (o Origin) Changes(ctx context.Context, table *lance.Table) ([]Change, error) {
 	var changes []Change
-	var hadDeletions []uint32
+	var hadDeletions []deletions
 	for i, id := range o.Fragments {
-		data, deleted, _ := strings.Cut(o.Stamps[i], "/")
+		data, count, _ := strings.Cut(o.Stamps[i], "/")
+		deleted, err := strconv.ParseUint(count, 10, 64)
 		_, exists := table.Fragment(id)
 		switch {
 		case !exists:
 			changes = append(changes, Change{id, true, "no longer exists: it was compacted, deleted or overwritten"})
 		case data != table.DataFingerprint(id, o.FieldID):
 			changes = append(changes, Change{id, false, "holds other data now: the column was rewritten or the table overwritten"})
-		case deleted != "0" && table.Version() != o.Version:
-			hadDeletions = append(hadDeletions, id)
+		case err != nil:
+			return nil, fmt.Errorf("fragment %d has the damaged stamp %q", id, o.Stamps[i])
+		case deleted > 0 && table.Version() != o.Version:
+			hadDeletions = append(hadDeletions, deletions{id, deleted})
 		}
 	}
 	revived, err := o.revivals(ctx, table, hadDeletions)
 	return append(changes, revived...), err
 }
 
+// deletions is how many of a fragment's rows a segment left out.
+type deletions struct {
+	fragment uint32
+	rows     uint64
+}
+
 // revivals finds fragments in which restoring an old version brought back rows
 // that the segment left out as deleted.
-func (o Origin) revivals(ctx context.Context, table *lance.Table, fragments []uint32) ([]Change, error) {
+func (o Origin) revivals(ctx context.Context, table *lance.Table, fragments []deletions) ([]Change, error) {
 	if len(fragments) == 0 {
 		return nil, nil
 	}
-	then, err := openVersion(ctx, table, o.Version)
+	then, err := pastVersion(ctx, table, o.Version)
 	if err != nil {
 		return nil, err
 	}
-	stamps := map[uint32]string{}
-	for i, id := range o.Fragments {
-		stamps[id] = o.Stamps[i]
-	}
 	var changes []Change
-	for _, id := range fragments {
+	for _, had := range fragments {
+		id := had.fragment
 		now, err := table.DeletedRows(ctx, id)
 		if err != nil {
 			return nil, err
@@ -82,10 +89,7 @@ func (o Origin) revivals(ctx context.Context, table *lance.Table, fragments []ui
 		var revived bool
 		if then == nil {
 			// That version has been cleaned up, and only the count is left to go by.
-			var before uint64
-			_, deleted, _ := strings.Cut(stamps[id], "/")
-			_, _ = fmt.Sscan(deleted, &before)
-			revived = now.GetCardinality() < before
+			revived = now.GetCardinality() < had.rows
 		} else if before, err := then.DeletedRows(ctx, id); err != nil {
 			return nil, err
 		} else {

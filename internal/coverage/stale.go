@@ -77,20 +77,25 @@ func (s *Stale) at(ctx context.Context, version uint64) (*lance.Table, error) {
 	if known {
 		return then, nil
 	}
-	then, err := openVersion(ctx, s.table, version)
+	then, err := pastVersion(ctx, s.table, version)
 	if err == nil {
 		s.past[version] = then
 	}
 	return then, err
 }
 
-// openVersion returns nil if the version has been cleaned up.
-func openVersion(ctx context.Context, table *lance.Table, version uint64) (*lance.Table, error) {
-	then, err := lance.Open(ctx, table.URI(), lance.WithVersion(version), lance.WithStorageOptions(table.StorageOptions()))
+// pastVersion returns nil if the version has been cleaned up.
+func pastVersion(ctx context.Context, table *lance.Table, version uint64) (*lance.Table, error) {
+	then, err := OpenVersion(ctx, table.URI(), table.StorageOptions(), version)
 	if errors.Is(err, lance.ErrNotFound) {
 		return nil, nil
 	}
 	return then, err
+}
+
+// OpenVersion opens one version of a table, or with 0 the newest.
+func OpenVersion(ctx context.Context, uri string, storage map[string]string, version uint64) (*lance.Table, error) {
+	return lance.Open(ctx, uri, lance.WithVersion(version), lance.WithStorageOptions(storage))
 }
 
 // lookAppended is all there is to go by without the past: the fragments follow

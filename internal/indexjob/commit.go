@@ -36,7 +36,11 @@ func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, err
 	for _, joined := range group {
 		outputs = append(outputs, joined.Folder)
 	}
-	err = b.Config.Commit(ctx, outputs, func(ctx context.Context) error { return b.commit(ctx, &summary, p.Remove) })
+	after := b.Table.Version
+	if b.Uncommitted {
+		after = 0
+	}
+	err = b.Config.Commit(ctx, after, outputs, func(ctx context.Context) error { return b.commit(ctx, &summary, p.Remove) })
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +102,7 @@ func (b Build) commit(ctx context.Context, summary *index.Summary, remove []stri
 	// removed that, from the newest.
 	table, err := b.openTable(ctx)
 	if errors.Is(err, lance.ErrNotFound) {
-		table, err = b.openVersion(ctx, 0)
+		table, err = coverage.OpenVersion(ctx, b.Table.URI, b.Table.StorageOptions, 0)
 	}
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/blocks"
+	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -62,11 +63,7 @@ func (s Subject) env(ctx context.Context) (indexkind.Kind, indexkind.Env, error)
 // openTable reads the whole manifest of the job's version, which only the steps
 // that read existing segments need.
 func (s Subject) openTable(ctx context.Context) (*lance.Table, error) {
-	return s.openVersion(ctx, s.Table.Version)
-}
-
-func (s Subject) openVersion(ctx context.Context, version uint64) (*lance.Table, error) {
-	return lance.Open(ctx, s.Table.URI, lance.WithVersion(version), lance.WithStorageOptions(s.Table.StorageOptions))
+	return coverage.OpenVersion(ctx, s.Table.URI, s.Table.StorageOptions, s.Table.Version)
 }
 
 // Slice is a share of an existing segment.

@@ -22,9 +22,16 @@ type attempts struct {
 // an unknown outcome is worse than a short wait.
 //
 // It removes nothing if it fails: another attempt may commit the same files.
-func (c Config) Commit(ctx context.Context, outputs []workdir.Output, commit func(context.Context) error) error {
+//
+// after is the version that the run read, or 0 if the outputs go to the user
+// instead of into a version.
+func (c Config) Commit(ctx context.Context, after uint64, outputs []workdir.Output, commit func(context.Context) error) error {
+	var by *workdir.Committer
+	if _, here := runs.Load(c.ID); here && !c.Cluster && after > 0 {
+		by = workdir.ThisProcess(after)
+	}
 	c.noteAttempt(func(a *attempts) { a.outputs, a.begun = outputs, a.begun+1 })
-	err := c.Work.Keep(ctx, outputs)
+	err := c.Work.Keep(ctx, outputs, by)
 	if err == nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWithin)
 		defer cancel()

@@ -50,7 +50,7 @@ var runs sync.Map
 // Start launches a run that keeps temporary files. Runs with the same
 // fingerprint can reuse each other's work.
 func Start(ctx context.Context, table *lance.Table, fingerprint string, options job.Options) (*Run, error) {
-	r, err := StartWithoutFiles(options)
+	r, err := newRun(options)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,6 @@ func Start(ctx context.Context, table *lance.Table, fingerprint string, options 
 	if r.Work, err = workdir.Acquire(ctx, root, home, fingerprint, !options.Cluster); err != nil {
 		return nil, err
 	}
-	runs.Delete(r.ID)
 	r.Limits.Waits = !home.IsLocal() || !root.IsLocal()
 	r.table, r.ID = table, r.Work.Run
 	runs.Store(r.ID, r)
@@ -81,6 +80,14 @@ func Start(ctx context.Context, table *lance.Table, fingerprint string, options 
 // StartWithoutFiles launches a run that writes nothing but what its steps do.
 // It ends with [Run.Stop].
 func StartWithoutFiles(options job.Options) (*Run, error) {
+	r, err := newRun(options)
+	if err == nil {
+		runs.Store(r.ID, r)
+	}
+	return r, err
+}
+
+func newRun(options job.Options) (*Run, error) {
 	r := &Run{options: options, stages: map[string]*job.Progress{}, Config: Config{
 		ID:      uuid.NewString(),
 		Limits:  pool.Limits{Memory: options.Memory, Threads: options.Threads},
@@ -90,7 +97,6 @@ func StartWithoutFiles(options job.Options) (*Run, error) {
 		return nil, failure.Mark(err, failure.ErrUsage)
 	}
 	r.stopped, r.stop = context.WithCancelCause(context.Background())
-	runs.Store(r.ID, r)
 	return r, nil
 }
 

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/google/uuid"
@@ -27,6 +29,8 @@ const (
 	// partialPrefix hides a local file that is being written from readers of the folder.
 	partialPrefix = ".partial-"
 )
+
+var partialName = regexp.MustCompile("^" + regexp.QuoteMeta(partialPrefix) + "[0-9a-f-]{36}-(.+)$")
 
 // Job is what the workers know.
 type Job struct {
@@ -106,10 +110,13 @@ func (l *Launched) parts(ctx context.Context) (map[string]int64, error) {
 
 // Write writes one file. Attempts may overlap: each gives the same rows.
 func (j Job) Write(ctx context.Context, task Task) ([]struct{}, error) {
-	final := j.Folder.Join(task.Name)
+	final, err := j.Folder.Inside(task.Name)
+	if err != nil {
+		return nil, err
+	}
 	place := final // an upload is unseen until it is complete
 	if final.IsLocal() {
-		place = j.Folder.Join(partialPrefix + uuid.NewString())
+		place = j.Folder.Join(partialPrefix + uuid.NewString() + "-" + final.Base())
 	}
 	file, err := place.Create(ctx, store.Durable)
 	if err != nil {
@@ -125,9 +132,30 @@ func (j Job) Write(ctx context.Context, task Task) ([]struct{}, error) {
 	}
 	progress.Add(ctx, stage, task.Split.Rows)
 	if final.IsLocal() {
-		return nil, os.Rename(place.Key, final.Key)
+		return nil, rename(place.Key, final.Key)
 	}
 	return nil, nil
+}
+
+// rename succeeds too if an identical job has finished, and swept from away.
+func rename(from, to string) error {
+	err := os.Rename(from, to)
+	if errors.Is(err, fs.ErrNotExist) {
+		_, err = os.Stat(to)
+	}
+	return err
+}
+
+// sweep removes what killed jobs left of the files that are now finished.
+func (l *Launched) sweep(finished map[string]int64) {
+	entries, _ := os.ReadDir(l.Job.Folder.Key) // what stays is hidden from readers
+	for _, entry := range entries {
+		if match := partialName.FindStringSubmatch(entry.Name()); match != nil {
+			if _, done := finished[match[1]]; done {
+				_ = os.Remove(l.Job.Folder.Join(entry.Name()).Key)
+			}
+		}
+	}
 }
 
 // Finish ends the job. Only the files prove success, whatever the runner said.
@@ -139,6 +167,9 @@ func (l *Launched) Finish(ctx context.Context, stepsErr error) (splits.ExportSum
 	sizes, err := l.parts(ctx)
 	if err != nil {
 		return splits.ExportSummary{}, errors.Join(stepsErr, err)
+	}
+	if l.Job.Folder.IsLocal() {
+		l.sweep(sizes)
 	}
 	summary := splits.ExportSummary{Folder: l.Job.Folder.String(), Files: append([]string{}, l.names...), Reused: len(l.names) - len(l.Tasks)}
 	for _, name := range l.names {

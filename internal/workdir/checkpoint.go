@@ -8,8 +8,6 @@ import (
 	"fmt"
 
 	"github.com/zeebo/xxh3"
-
-	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // checkpointFormat changes with the layout of any scratch file. A checkpoint of
@@ -42,26 +40,37 @@ func Fingerprint(values ...any) string {
 // Once does a step's work, unless an earlier run finished work with the same
 // fingerprint and its files are intact. It reports which.
 func Once[T any](ctx context.Context, d Dir, fingerprint string, work func() (T, []File, error)) (result T, reused bool, err error) {
-	place := d.Path.Join("done", fingerprint)
-	var old checkpoint
-	if d.Resumed && readJSON(ctx, place, &old) == nil && d.holds(ctx, old, fingerprint) && json.Unmarshal(old.Result, &result) == nil {
+	if result, reused = Recall[T](ctx, d, fingerprint); reused {
 		return result, true, nil
 	}
 	result, files, err := work()
 	if err != nil {
 		return result, false, err
 	}
+	return result, false, d.Remember(ctx, fingerprint, result, files)
+}
+
+// Recall returns what an earlier run remembered, if its files are intact.
+func Recall[T any](ctx context.Context, d Dir, fingerprint string) (result T, ok bool) {
+	var old checkpoint
+	ok = d.Resumed && readJSON(ctx, d.Path.Join("done", fingerprint), &old) == nil &&
+		d.holds(ctx, old, fingerprint) && json.Unmarshal(old.Result, &result) == nil
+	return result, ok
+}
+
+// Remember stores a finished step's result for a later run.
+func (d Dir) Remember(ctx context.Context, fingerprint string, result any, files []File) error {
 	encoded, err := json.Marshal(result)
 	if err != nil {
-		return result, false, err
+		return err
 	}
 	done := checkpoint{Format: checkpointFormat, Fingerprint: fingerprint, Files: files, Result: encoded}
 	done.Sum = done.sum()
 	data, err := json.Marshal(done)
 	if err != nil {
-		return result, false, err
+		return err
 	}
-	return result, false, writeScratch(ctx, place, data)
+	return writeScratch(ctx, d.Path.Join("done", fingerprint), data)
 }
 
 func (d Dir) holds(ctx context.Context, c checkpoint, fingerprint string) bool {
@@ -77,10 +86,6 @@ func (d Dir) holds(ctx context.Context, c checkpoint, fingerprint string) bool {
 }
 
 func (d Dir) intact(ctx context.Context, f File) bool {
-	place, err := d.Path.Join("files").Inside(f.Name)
-	if err != nil {
-		return false
-	}
 	hash, buf := xxh3.New(), make([]byte, min(max(f.Size, 0), 8<<20))
-	return store.Source{Path: place, Size: f.Size}.CopyTo(ctx, hash, buf) == nil && hash.Sum64() == f.Sum
+	return d.Source(f).CopyTo(ctx, hash, buf) == nil && hash.Sum64() == f.Sum
 }

@@ -14,6 +14,7 @@ package workdir
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -25,6 +26,8 @@ import (
 
 // maxRecordBytes bounds the JSON records in a folder. A plan is the largest.
 const maxRecordBytes = 4 << 30
+
+var errDamaged = errors.New("is damaged")
 
 // Dir is one run's view of its job's folder. It is a plain value for workers.
 type Dir struct {
@@ -42,6 +45,18 @@ type File struct {
 	Name string `json:"name"`
 	Size int64  `json:"size"`
 	Sum  uint64 `json:"sum"`
+}
+
+// UnmarshalJSON refuses a name that [Dir.Locate] would take out of the folder.
+func (f *File) UnmarshalJSON(data []byte) error {
+	type plain File
+	if err := json.Unmarshal(data, (*plain)(f)); err != nil {
+		return err
+	}
+	if strings.Contains(f.Name, "/") || strings.HasPrefix(f.Name, ".") {
+		return fmt.Errorf("the temporary file %q leads outside its folder", f.Name)
+	}
+	return nil
 }
 
 // InLocalTable reports whether the folder is inside a table on local disk.
@@ -131,7 +146,7 @@ func readJSON(ctx context.Context, p store.Path, value any) error {
 		return err
 	}
 	if err := json.Unmarshal(data, value); err != nil {
-		return fmt.Errorf("%s is damaged: %w", p, err)
+		return fmt.Errorf("%s %w: %w", p, errDamaged, err)
 	}
 	return nil
 }

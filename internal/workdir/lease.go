@@ -32,12 +32,20 @@ const (
 type owner struct {
 	Run   string `json:"run"`
 	Table string `json:"table"`
-	// Machine and PID are set if the whole run lives in that process, whose end
-	// then frees the folder at once.
-	Machine  string `json:"machine,omitempty"`
-	PID      int    `json:"pid,omitempty"`
-	Released bool   `json:"released,omitempty"`
+	// process is set if the whole run lives in it. Its end then frees the folder at once.
+	process
+	Released bool `json:"released,omitempty"`
 }
+
+type process struct {
+	Machine string `json:"machine,omitempty"`
+	PID     int    `json:"pid,omitempty"`
+}
+
+func thisProcess() process { return process{machine(), os.Getpid()} }
+
+// ended reports whether the process is known to be gone.
+func (p process) ended() bool { return p.PID > 0 && p.Machine == machine() && !processExists(p.PID) }
 
 // Root returns the folder that holds a table's jobs: chosen, or the default.
 func Root(table store.Path, chosen string) (store.Path, error) {
@@ -53,7 +61,7 @@ func Root(table store.Path, chosen string) (store.Path, error) {
 func Acquire(ctx context.Context, root, table store.Path, job string, inProcess bool) (Dir, error) {
 	me := owner{Run: uuid.NewString(), Table: table.String()}
 	if inProcess {
-		me.Machine, me.PID = machine(), os.Getpid()
+		me.process = thisProcess()
 	}
 	for twin := range maxTwins {
 		d := Dir{Path: root.Join(fmt.Sprintf("job-%s-%d", Fingerprint(me.Table, job), twin)), Table: table, Run: me.Run}
@@ -116,21 +124,17 @@ func (d Dir) lease(ctx context.Context, files []store.Info) (lease, error) {
 	if l.number == 0 {
 		return l, nil
 	}
-	// An owner that has just vanished is removing the folder, and counts as alive.
-	if err := readJSON(ctx, d.ownerFile(l.number), &l.owner); !errors.Is(err, fs.ErrNotExist) {
-		return l, err
+	// An owner that has just vanished is removing the folder. It counts as alive
+	// until the lease runs out, and so does one that makes no sense.
+	err := readJSON(ctx, d.ownerFile(l.number), &l.owner)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDamaged) {
+		l.owner, err = owner{}, nil
 	}
-	return l, nil
+	return l, err
 }
 
 func (l lease) alive() bool {
-	switch {
-	case l.number == 0 || l.Released:
-		return false
-	case l.PID > 0 && l.Machine == machine() && !processExists(l.PID):
-		return false
-	}
-	return time.Since(l.lastSeen) < leaseLasts
+	return l.number > 0 && !l.Released && !l.ended() && time.Since(l.lastSeen) < leaseLasts
 }
 
 func processExists(pid int) bool {

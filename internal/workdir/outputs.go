@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -44,8 +45,9 @@ func (o Output) wellFormed() bool {
 // verdict settles a run's outputs, once. Committing and cleaning up both create
 // it first, so a straggling commit can never name a file that is being removed.
 type verdict struct {
-	Abandoned bool     `json:"abandoned,omitempty"`
-	Keep      []Output `json:"keep,omitempty"`
+	Abandoned bool       `json:"abandoned,omitempty"`
+	Keep      []Output   `json:"keep,omitempty"`
+	By        *Committer `json:"by,omitempty"`
 }
 
 func (d Dir) settle(ctx context.Context, proposed verdict) (verdict, error) {
@@ -62,8 +64,10 @@ func (d Dir) settle(ctx context.Context, proposed verdict) (verdict, error) {
 
 // Keep protects outputs from removal. It must be called before they are
 // committed or handed to the user, and their files must be checked after it.
-func (d Dir) Keep(ctx context.Context, outputs []Output) error {
-	settled, err := d.settle(ctx, verdict{Keep: outputs})
+//
+// If by is not nil and ends without a commit, the protection ends too.
+func (d Dir) Keep(ctx context.Context, outputs []Output, by *Committer) error {
+	settled, err := d.settle(ctx, verdict{Keep: outputs, By: by})
 	if err != nil {
 		return err
 	}
@@ -81,7 +85,9 @@ func (d Dir) Keep(ctx context.Context, outputs []Output) error {
 func (d Dir) Discard(ctx context.Context, outputs []Output) error {
 	var errs []error
 	for _, o := range outputs {
-		if place := d.Table.Join(string(o)); strings.HasSuffix(string(o), ".lance") {
+		if !o.wellFormed() {
+			errs = append(errs, fmt.Errorf("%q is no output of a job", o))
+		} else if place := d.Table.Join(string(o)); strings.HasSuffix(string(o), ".lance") {
 			errs = append(errs, place.Remove(ctx))
 		} else {
 			errs = append(errs, place.RemoveAll(ctx))
@@ -91,7 +97,7 @@ func (d Dir) Discard(ctx context.Context, outputs []Output) error {
 	return errors.Join(errs...)
 }
 
-// sweepRuns removes the outputs that no run in the folder has kept.
+// sweepRuns removes the outputs that no run in the folder has kept, or kept in vain.
 func (d Dir) sweepRuns(ctx context.Context, files []store.Info) error {
 	for run, declared := range declaredOutputs(files) {
 		d.Run = run
@@ -100,6 +106,9 @@ func (d Dir) sweepRuns(ctx context.Context, files []store.Info) error {
 			return err
 		}
 		kept := setOf(settled.Keep)
+		if d.neverCommitted(ctx, settled, verdictTime(files, run)) {
+			clear(kept)
+		}
 		if err := d.Discard(ctx, slices.DeleteFunc(declared, func(o Output) bool { return kept[o] })); err != nil {
 			return err
 		}
