@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/blocks"
@@ -88,22 +89,56 @@ func (b Build) Train(ctx context.Context, samples []Sample) (_ []struct{}, err e
 	for i, sample := range samples {
 		parts[i] = sample.Part
 	}
-	model, _, err := b.once(ctx, env, func() (indexkind.Part, error) {
-		w, err := b.Work.Create(ctx, "model")
-		if err != nil {
-			return indexkind.Part{}, err
-		}
-		defer w.Abort()
-		if err := kind.(indexkind.Trainer).Train(ctx, env, parts, w); err != nil {
-			return indexkind.Part{}, fmt.Errorf("cannot train on column %q: %w", b.Column, err)
-		}
-		file, err := w.Commit()
-		return indexkind.Part{Files: []workdir.File{file}}, err
-	}, "model", parts)
+	model, err := b.model(ctx, kind.(indexkind.Trainer), env, parts)
 	if err != nil {
 		return nil, err
 	}
-	return []struct{}{{}}, b.Work.Save(ctx, modelRecord, model.Files[0])
+	return []struct{}{{}}, b.Work.Save(ctx, modelRecord, model)
+}
+
+// trained is a model, with a fingerprint of each part of its sample.
+type trained struct {
+	File    workdir.File
+	Samples []string
+}
+
+// serves reports whether an earlier run's model will do. An index keeps it while
+// at least half of the sample stands, as after a compaction of some fragments:
+// with a new model, no finished part would be of use.
+func (b Build) serves(old trained, samples []string) bool {
+	if b.ModelOutput != "" {
+		return slices.Equal(old.Samples, samples)
+	}
+	sorted, standing := slices.Sorted(slices.Values(old.Samples)), 0
+	for _, sample := range samples {
+		if _, found := slices.BinarySearch(sorted, sample); found {
+			standing++
+		}
+	}
+	return 2*standing >= max(len(samples), len(old.Samples))
+}
+
+func (b Build) model(ctx context.Context, trainer indexkind.Trainer, env indexkind.Env, parts []indexkind.Part) (workdir.File, error) {
+	var model trained
+	for _, part := range parts {
+		model.Samples = append(model.Samples, workdir.Fingerprint(part))
+	}
+	fingerprint := b.fingerprint(env, "model")
+	if old, ok := workdir.Recall[trained](ctx, b.Work, fingerprint); ok && b.serves(old, model.Samples) {
+		return old.File, nil
+	}
+	w, err := b.Work.Create(ctx, "model")
+	if err != nil {
+		return model.File, err
+	}
+	defer w.Abort()
+	if err := trainer.Train(ctx, env, parts, w); err != nil {
+		return model.File, fmt.Errorf("cannot train on column %q: %w", b.Column, err)
+	}
+	if model.File, err = w.Commit(); err != nil {
+		return model.File, err
+	}
+	return model.File, b.Work.Remember(ctx, fingerprint, model, []workdir.File{model.File})
 }
 
 // StoreModel is the last step of a job that only trains.

@@ -1,6 +1,7 @@
 package kmeans
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -35,6 +36,11 @@ type Finder struct {
 
 // NewFinder keeps the centroids.
 func NewFinder(centroids []float32, dim int, geometry Geometry) *Finder {
+	return newFinder(context.Background(), centroids, dim, geometry)
+}
+
+// newFinder is of no use once ctx has ended.
+func newFinder(ctx context.Context, centroids []float32, dim int, geometry Geometry) *Finder {
 	f := &Finder{dim: dim, geometry: geometry, Batch: 24 * min(max(2048/dim, 1), 16)}
 	var penalties []float64
 	if geometry == Aligned {
@@ -42,7 +48,7 @@ func NewFinder(centroids []float32, dim int, geometry Geometry) *Finder {
 	}
 	switch {
 	case len(centroids) > maxExact*dim:
-		f.search, f.Batch = newTree(centroids, dim, penalties).nearest, min(max(1<<20/dim, 1), 8192)
+		f.search, f.Batch = newTree(ctx, centroids, dim, penalties).nearest, min(max(1<<20/dim, 1), 8192)
 	case geometry == Roughly:
 		f.search = kernel.NewSet(centroids, dim, nil).Nearest
 	default:
@@ -66,7 +72,15 @@ func lengthPenalties(centroids []float32, dim int) (penalties []float64) {
 
 // Find fills out for as many rows.
 func (f *Finder) Find(rows []float32, out []kernel.Match, threads int) {
+	f.find(context.Background(), rows, out, threads)
+}
+
+// find leaves out unfinished once ctx has ended.
+func (f *Finder) find(ctx context.Context, rows []float32, out []kernel.Match, threads int) {
 	Parallel(threads, (len(out)+f.Batch-1)/f.Batch, func(i int) {
+		if ctx.Err() != nil {
+			return
+		}
 		matches := out[i*f.Batch : min((i+1)*f.Batch, len(out))]
 		batch := rows[i*f.Batch*f.dim:][:len(matches)*f.dim]
 		if f.geometry == Aligned {

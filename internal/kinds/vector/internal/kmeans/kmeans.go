@@ -96,7 +96,7 @@ func (t *trainer) improve(ctx context.Context, points Points, rounds int) error 
 	rounds = min(max(rounds, cheapWork/(points.Count*t.K*t.dim)), maxRounds)
 	previous := math.Inf(1)
 	for round := 1; ctx.Err() == nil; round++ {
-		loss, err := t.assign(points)
+		loss, err := t.assign(ctx, points)
 		if err != nil {
 			return err
 		}
@@ -113,21 +113,23 @@ func (t *trainer) improve(ctx context.Context, points Points, rounds int) error 
 }
 
 // assign sums up the rows of each cluster, and returns their squared error.
-func (t *trainer) assign(points Points) (loss float64, err error) {
+func (t *trainer) assign(ctx context.Context, points Points) (loss float64, err error) {
 	clear(t.sums)
 	clear(t.clusters)
-	finder := NewFinder(t.centroids, t.dim, t.Geometry)
+	finder := newFinder(ctx, t.centroids, t.dim, t.Geometry)
 	err = points.Read(func(all []float32) {
 		for rows := range slices.Chunk(all, stretchRows*t.dim) {
 			t.matches = slices.Grow(t.matches[:0], len(rows)/t.dim)[:len(rows)/t.dim]
-			finder.Find(rows, t.matches, t.Threads)
+			if finder.find(ctx, rows, t.matches, t.Threads); ctx.Err() != nil {
+				return
+			}
 			Parallel(t.Threads, t.Threads, func(i int) { t.add(rows, i*t.K/t.Threads, (i+1)*t.K/t.Threads) })
 		}
 	})
 	for _, c := range t.clusters {
 		loss += c.loss
 	}
-	return loss, err
+	return loss, cmp.Or(err, ctx.Err())
 }
 
 // add sums the rows of some clusters. One goroutine does each cluster, in the

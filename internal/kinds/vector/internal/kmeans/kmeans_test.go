@@ -93,6 +93,18 @@ func TestTreeNearlyAlwaysFindsTheNearest(t *testing.T) {
 	require.Greater(t, right, n*97/100)
 }
 
+func TestARoundStopsWhenCancelled(t *testing.T) {
+	for _, k := range []int{3, maxExact + 1} {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		rows := blobs(1, 2*maxExact, 2, 1, 0)
+		trainer := trainer{Options: Options{K: k, Threads: 1}, dim: 2, centroids: rows[:2*k], sums: make([]float64, 2*k), clusters: make([]cluster, k)}
+		_, err := trainer.assign(ctx, InMemory(rows, 2))
+		require.ErrorIs(t, err, context.Canceled)
+		require.Equal(t, make([]kernel.Match, len(trainer.matches)), trainer.matches, "no row is compared")
+	}
+}
+
 func TestStopsWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

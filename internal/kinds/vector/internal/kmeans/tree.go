@@ -1,6 +1,7 @@
 package kmeans
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -24,12 +25,15 @@ type branch struct {
 	set     *kernel.Set
 }
 
-func newTree(centroids []float32, dim int, penalties []float64) *tree {
+func newTree(ctx context.Context, centroids []float32, dim int, penalties []float64) *tree {
 	k := len(centroids) / dim
-	options := Options{K: min(int(math.Sqrt(float64(k))), maxExact), Threads: 1}
-	centres := TrainInMemory(centroids, dim, options)
+	options := Options{K: min(int(math.Sqrt(float64(k))), maxExact), Threads: 1, Memory: 4 * int64(len(centroids))}
+	centres, err := Train(ctx, InMemory(centroids, dim), options)
+	if err != nil {
+		return &tree{} // ctx has ended
+	}
 	matches := make([]kernel.Match, k)
-	NewFinder(centres, dim, Nearest).Find(centroids, matches, 1)
+	NewFinder(centres, dim, Nearest).find(ctx, centroids, matches, 1)
 	t := &tree{dim, make([]branch, options.K)}
 	for c, match := range matches {
 		b := &t.branches[match.Index]
