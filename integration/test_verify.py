@@ -6,6 +6,7 @@ import lance
 import pyarrow as pa
 import pytest
 import tables
+import vectors
 from judge import KINDS, json_lines
 from lance.file import LanceFileReader, LanceFileWriter
 
@@ -138,3 +139,25 @@ def test_an_old_value_that_stock_lance_would_match(buildindex, tmp_path, kind, n
         assert lance.dataset(tmp_path).count_rows("key = 1500") == 1, "stock Lance no longer matches it"
         error = buildindex.fails("verify", dataset=tmp_path, name="key_idx")
         assert "fragment 1, row 500: the segment holds an old value" in error
+
+
+def test_an_old_null_in_a_zonemap(buildindex, tmp_path):
+    keys = [None if i in (12, 15) else i for i in range(30)]
+    dataset = tables.write(tmp_path, pa.table({"id": range(30), "key": keys, "other": range(30)}), 3)
+    dataset.create_scalar_index("key", "ZONEMAP")
+    changed = pa.table({"id": [15], "key": [15]})
+    dataset.merge_insert("id").when_matched_update_all().write_mode("rewrite_columns").execute(changed)
+    lance.dataset(tmp_path).optimize.optimize_indices(num_indices_to_merge=0)
+    assert lance.dataset(tmp_path).count_rows("key IS NULL") == 2, "stock Lance no longer matches it"
+    error = buildindex.fails("verify", dataset=tmp_path, name="key_idx")
+    assert "fragment 1, row 5: the segment holds an old null" in error
+
+
+def test_a_vector_index_in_the_old_layout_is_named(buildindex, tmp_path):
+    vectors.write(tmp_path, vectors.clustered(600, dim=8))
+    shape = {"num_partitions": 2, "num_sub_vectors": 2, "index_file_version": "Legacy"}
+    lance.dataset(tmp_path).create_index("v", "IVF_PQ", **shape)
+    tables.append(tmp_path, lance.dataset(tmp_path).head(10))
+    refresh = buildindex.fails(dataset=tmp_path, column="v", type="ivf_pq", incremental=True)
+    for error in (refresh, buildindex.fails("verify", dataset=tmp_path, name="v_idx")):
+        assert "layout of old Lance releases" in error

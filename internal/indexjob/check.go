@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/blocks"
@@ -34,7 +35,7 @@ func asFault(segment string, err error) (*index.Fault, error) {
 	if errors.As(err, &row) {
 		return &index.Fault{Segment: segment, Address: &row.Address, Reason: row.Error()}, nil
 	}
-	return &index.Fault{Segment: segment, Reason: err.Error()}, nil
+	return &index.Fault{Segment: segment, Reason: strings.TrimPrefix(err.Error(), "segment "+segment+": ")}, nil
 }
 
 // Checks returns the job's checks, in short lists.

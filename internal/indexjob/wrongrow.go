@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/blocks"
@@ -77,7 +78,38 @@ func (v Verify) findOldEntry(ctx context.Context, id string) (*index.Fault, erro
 			return fault, err
 		}
 	}
-	return nil, nil
+	return v.findOldNull(ctx, s)
+}
+
+// findOldNull is for a kind that has no entries, and yet knows its null rows.
+func (v Verify) findOldNull(ctx context.Context, s suspect) (*index.Fault, error) {
+	searcher, ok := s.kind.(indexkind.Searcher)
+	if !ok {
+		return nil, nil
+	}
+	nulls, err := searcher.Search(ctx, s.Stored, s.env.Type, indexkind.Query{Nulls: true})
+	if err != nil || !nulls.Exact || nulls.Rows.Len() == 0 {
+		return asFault(s.UUID, err)
+	}
+	var block blocks.Block
+	for _, fragment := range slices.Sorted(maps.Keys(nulls.Rows)) {
+		block.Rows = append(block.Rows, lanceio.FragmentRows{Fragment: fragment})
+	}
+	var fault *indexkind.Fault
+	_, err = v.scan(ctx, block, s.Table, lanceio.RowAddress, stageCheck, func(rows indexkind.Rows) error {
+		return rows.Each(func(values arrow.Array, addresses []uint64) error {
+			for i, address := range addresses {
+				if fault == nil && values.IsValid(i) && nulls.Rows.Contains(address) {
+					fault = indexkind.RowFault(address, "the segment holds an old null of the row, which another segment covers now")
+				}
+			}
+			return nil
+		})
+	})
+	if fault == nil || err != nil {
+		return nil, err
+	}
+	return asFault(s.UUID, fault)
 }
 
 // examine reads the segment again, and the rows of one window.

@@ -29,6 +29,9 @@ type segment struct {
 func (k kind) openSegment(ctx context.Context, stored indexkind.Stored) (_ *segment, err error) {
 	s := &segment{model: &model.Model{Kind: k.name}}
 	if err := s.readIndexFile(ctx, stored); err != nil {
+		if hasOldLayout(ctx, stored) {
+			return nil, errors.New("it has the single-file layout of old Lance releases, which is not supported: build the index afresh")
+		}
 		return nil, fmt.Errorf("%s: %w", indexFile, err)
 	}
 	if s.entries, err = stored.Open(ctx, entriesFile, arrow.PrimitiveTypes.Uint64); err != nil {
@@ -39,6 +42,11 @@ func (k kind) openSegment(ctx context.Context, stored indexkind.Stored) (_ *segm
 		return nil, fmt.Errorf("%s: %w", entriesFile, err)
 	}
 	return s, nil
+}
+
+func hasOldLayout(ctx context.Context, stored indexkind.Stored) bool {
+	files, err := stored.Folder.List(ctx)
+	return err == nil && len(files) == 1 && files[0].Name == indexFile
 }
 
 func (s *segment) close() { _ = s.entries.Close() }
