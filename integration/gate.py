@@ -55,12 +55,13 @@ class Gate(ThreadingHTTPServer):
         return flags | {"storage_option": options}
 
     @contextlib.contextmanager
-    def holding(self, argv):
+    def holding(self, argv, may_end=False):
         """Yields the command's process once it waits at the gate, and then kills it if it still runs."""
         with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
             try:
-                while not self.reached.wait(0.1):
-                    assert process.poll() is None, f"it ended before the gate: {process.communicate()}"
+                while not self.reached.wait(0.01) and process.poll() is None:
+                    pass
+                assert may_end or self.reached.is_set(), f"it ended before the gate: {process.communicate()}"
                 yield process
             finally:
                 process.kill()

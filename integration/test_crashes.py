@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import time
+import uuid
 
 import judge
 import lance
@@ -19,7 +20,7 @@ import tables
 import vectors
 from commands import Command, files_of
 from gate import Gate, is_checkpoint
-from soaking import LONG, SEED, count
+from soaking import KILLS, SEED, count
 
 # Each fragment is large enough to be a part of its own.
 ROWS, FRAGMENTS = 280_000, 8
@@ -132,7 +133,7 @@ def test_killed_at_random_moments(job):
     chance, began, kills = random.Random(SEED), time.monotonic(), 0
     job.run()
     duration = time.monotonic() - began
-    while kills < (40 if LONG else 3):
+    while kills < KILLS:
         job.reset()
         delay = chance.uniform(0, duration)
         print(f"seed {SEED}, killed after {delay:.3f} s")
@@ -262,26 +263,66 @@ def test_clean(original, tmp_path, shared):
     assert clean() == []
 
 
-def test_names_cannot_lead_outside_the_table(buildindex, mergecolumns, tmp_path):
-    table, outside = tmp_path / "t.lance", tmp_path / "outside"
-    tables.write(table, tables.rows(100), 1)
-    (data,), (manifest,) = table.glob("data/*"), table.glob("_versions/*.manifest")
-    victim = outside / data.name[len("../../outside/") :]
-    outside.mkdir()
-    shutil.copy(data, victim)
-    pq.write_table(tables.rows(100), outside / "input.parquet")
-    before = files_of(outside)
+@pytest.mark.parametrize("job", ["btree", "mergecolumns"], indirect=True)
+def test_killed_after_each_write_of_the_commit_and_the_tidying(job, buildindex, tmp_path_factory):
+    """Each state that the bucket passes through is what a kill at that moment would leave."""
+    states = []
 
-    segment = json.loads(buildindex(dataset=table, column="key", type="btree", uncommitted=True))
-    segment["files"].append({"name": f"../../../outside/{victim.name}", "size": victim.stat().st_size})
-    for call in (["commit", "--name", "key_idx"], ["merge"]):
-        assert "outside" in buildindex.fails(*call, "-", dataset=table, stdin=json.dumps(segment))
+    def save():
+        if any(job.work.glob("*/runs/*/verdict")) or states:
+            states.append(tmp_path_factory.mktemp("state") / "t.lance")
+            shutil.copytree(job.table, states[-1], copy_function=os.link)
 
-    manifest.write_bytes(
-        manifest.read_bytes().replace(data.name.encode(), f"../../outside/{victim.name}".encode())
-    )
-    assert "leads outside" in buildindex.fails(dataset=table, column="key", type="btree")
-    update = {"input": outside / "input.parquet", "on": "id", "update": True}
-    assert "leads outside" in mergecolumns.fails(dataset=table, **update)
-    buildindex("clean", dataset=table, remove=True)
-    assert files_of(outside) == before and victim.read_bytes() == data.read_bytes()
+    with Gate(job.table.parent, on_change=save) as gate:
+        job.command(**gate.flags(**job.flags))
+    committed = {name for name in files_of(job.table) if name.startswith(("data/", "_indices/"))}
+    before = {name for name in files_of(job.original / "t.lance") if name.startswith("data/")}
+    versions = set()
+    for state in states:
+        buildindex("clean", dataset=state, remove=True)
+        left = {name for name in files_of(state) if name.startswith(("data/", "_indices/"))}
+        versions.add(version := lance.dataset(state).version)
+        assert left == (committed if version == 2 else before), state
+        assert not any(files_of(state / "_lancebeam").values())
+    assert versions == {1, 2}
+    job.assert_right()
+    count("states after a kill", len(states))
+
+
+def test_a_commit_that_a_bucket_may_yet_carry_out_keeps_its_files(job):
+    for minutes, removed in [(0, False), (31, True)]:
+        job.reset()
+        with Gate(job.table.parent, lambda key, _: key.endswith(".manifest")) as gate:
+            with gate.holding(job.command.argv(**gate.flags(**job.flags))):
+                pass
+        os.utime(*job.work.glob("*/runs/*/verdict"), (0, time.time() - 60 * minutes))
+        assert job.clean(remove=True) == ["removed"]
+        assert any(job.table.glob("_indices/*/*")) != removed
+
+
+@pytest.mark.parametrize("job", ["btree", "ivf_pq"], indirect=True)
+def test_a_compaction_costs_only_the_parts_of_the_moved_fragments(job):
+    last = ROWS - ROWS // FRAGMENTS
+    with job.paused() as process:
+        with job.gate.lock:
+            lance.dataset(job.table).delete(f"id > {last} AND id < {ROWS - 1}")
+            lance.dataset(job.table).optimize.compact_files(target_rows_per_fragment=1000)
+        job.gate.open()
+        message = process.communicate(timeout=300)[1]
+    assert process.returncode == 3 and "compacted fragment 7" in message
+    assert "Run the same command again to resume: the finished work was kept" in message
+    summary = job.run()
+    assert (summary["rows_resumed"], summary["rows_read"]) == (last, 2)
+    job.assert_right()
+
+
+def test_a_rerun_removes_what_a_killed_export_left(plansplits, tmp_path):
+    tables.write(tmp_path / "t.lance", tables.rows(100), 2)
+    out, splits = tmp_path / "out", plansplits(dataset=tmp_path / "t.lance", max_row_count=50)
+    first, second = plansplits.json("read", "-", stdin=splits, format="csv", output=out)["files"]
+    (out / second).rename(out / f".partial-{uuid.uuid4()}-{second}")
+    others = [".partial-mine", f".partial-{uuid.uuid4()}-part-of-another-export.csv"]
+    for name in others:
+        (out / name).touch()
+    assert plansplits.json("read", "-", stdin=splits, format="csv", output=out)["reused"] == 1
+    assert set(files_of(out)) == {first, second, *others}

@@ -1,6 +1,7 @@
 """A random mix of our jobs and stock Lance's writes, on one table."""
 
 import datetime
+import itertools
 import random
 import subprocess
 import time
@@ -12,7 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 import vectors
 from commands import Command
-from soaking import LONG, SEED, count
+from gate import Gate
+from soaking import LONG, MIXES, SEED, STEPS, count
 
 INDEXES = {"a": "btree", "b": "bitmap", "c": "zonemap", "v": "ivf_flat"}
 SCALARS = ["a", "b", "c"]
@@ -89,10 +91,10 @@ class Soak:
         # A refresh takes the index's settings, which stock Lance may have changed.
         settings = {"c": {"rows_per_zone": 16}, "v": {"num_partitions": 2}}.get(column, {})
         flags |= {"incremental": True} if self.chance.random() < 0.5 else settings
-        return Command("buildindex").argv(dataset=self.path, **flags)
+        return flags | {"dataset": self.path}
 
     def build(self, column=None):
-        subprocess.run(self.index_job(column), check=True, stdout=subprocess.DEVNULL)
+        Command("buildindex")(**self.index_job(column))
 
     def merge_column(self):
         ids, column = self.some_ids(), self.chance.choice(SCALARS)
@@ -107,9 +109,33 @@ class Soak:
         return self.chance.choice([*writes, self.compact, self.optimise, self.clean_up])
 
     def race(self):
+        flags, write = self.index_job(), self.stock_write()
+        print(" ", write.__name__, "beside", flags)
+        # Only the long mode leaves the order to chance, since a failure may not repeat.
+        beside = self.write_freely if LONG and self.chance.random() < 0.5 else self.write_at_a_gate
+        code, message = beside(flags, write)
+        assert code in (0, CONFLICT), message
+        self.races += 1
+
+    def write_at_a_gate(self, flags, write):
+        """Holds the job at a write of its own, at the latest that of its manifest."""
+        writes = itertools.count(-self.chance.randrange(24))
+
+        def holds(key, _):
+            return next(writes) >= 0 or key.endswith(".manifest")
+
+        with Gate(self.path.parent, holds) as gate:
+            argv = Command("buildindex").argv(**gate.flags(**flags))
+            with gate.holding(argv, may_end=True) as job:
+                with gate.lock:
+                    write()
+                gate.open()
+                message = job.communicate(timeout=300)[1]
+        return job.returncode, message
+
+    def write_freely(self, flags, write):
         """Either side may lose, but only with a conflict."""
-        argv, write = self.index_job(), self.stock_write()
-        print(" ", write.__name__, "beside", *argv[3:])
+        argv = Command("buildindex").argv(**flags)
         with subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as job:
             time.sleep(self.chance.uniform(0, 0.05))
             try:
@@ -117,9 +143,8 @@ class Soak:
             except (OSError, RuntimeError) as error:
                 if write not in (self.compact, self.optimise) or "conflict" not in str(error).lower():
                     raise
-            message = job.communicate(timeout=60)[1]
-        assert job.returncode in (0, CONFLICT), message
-        self.races += 1
+            message = job.communicate(timeout=300)[1]
+        return job.returncode, message
 
     def step(self):
         action = self.chance.choice(
@@ -154,15 +179,15 @@ class Soak:
 
 
 @pytest.mark.parametrize("stable", [False, True])
-@pytest.mark.parametrize("seed", range(SEED, SEED + (5 if LONG else 1)))
+@pytest.mark.parametrize("seed", range(SEED, SEED + MIXES))
 def test_every_index_agrees_with_a_scan(tmp_path, seed, stable):
-    soak, steps = Soak(tmp_path, seed, stable), 100 if LONG else 25
+    soak = Soak(tmp_path, seed, stable)
     for column in INDEXES:
         soak.build(column)
     for column in SCALARS:
         judge.assert_agrees(soak.path, column)
-    for _ in range(steps):
+    for _ in range(STEPS):
         soak.step()
         soak.check()
-    count("mixed operations", steps)
+    count("mixed operations", STEPS)
     count("racing operations", soak.races)

@@ -27,12 +27,7 @@ import (
 var seed, _ = strconv.ParseUint(cmp.Or(os.Getenv("LANCEBEAM_SEED"), "1"), 10, 64)
 
 // stride is the distance between the operations that are made to fail.
-func stride() int {
-	if os.Getenv("LANCEBEAM_SOAK") != "" {
-		return 1
-	}
-	return 11
-}
+var stride, _ = strconv.Atoi(cmp.Or(os.Getenv("LANCEBEAM_STRIDE"), "11"))
 
 type fault struct {
 	name  string
@@ -91,7 +86,7 @@ func TestAFaultAtAnyOperation(t *testing.T) {
 			operations, injected, results := stop(), 0, docket{}
 			random := rand.New(rand.NewPCG(seed, uint64(number)))
 			for _, f := range faults {
-				for n := 1 + random.IntN(stride()); n <= operations; n += stride() {
+				for n := 1 + random.IntN(stride); n <= operations; n += stride {
 					s := original.clone(t)
 					if survive(t, j, s, f, n) {
 						injected++
@@ -101,7 +96,7 @@ func TestAFaultAtAnyOperation(t *testing.T) {
 			}
 			results.judge(t, j)
 			require.Positive(t, injected)
-			t.Logf("count: faults %d", injected)
+			t.Logf("count: faults injected %d", injected)
 		})
 	}
 }

@@ -83,6 +83,8 @@ func (f Fragment) decode() (ranges []lance.RowRange, _ error) {
 	return ranges, nil
 }
 
+var errTooManyRanges = fmt.Errorf("it has more than the limit of %d ranges", maxRanges)
+
 func unpack(packed []byte) ([]lance.RowRange, error) {
 	data, err := inflate(packed, maxRanges*2*binary.MaxVarintLen32)
 	if err != nil {
@@ -93,7 +95,9 @@ func unpack(packed []byte) ([]lance.RowRange, error) {
 		numbers += int(^b >> 7)
 	}
 	malformed := errors.New("its packed ranges are malformed")
-	if numbers == 0 || numbers > 2*maxRanges {
+	if numbers > 2*maxRanges {
+		return nil, errTooManyRanges
+	} else if numbers == 0 {
 		return nil, malformed
 	}
 	ranges := make([]lance.RowRange, numbers/2)

@@ -150,7 +150,7 @@ func (s *Split) checkContent() error {
 				return err
 			}
 			if count += len(ranges); count > maxRanges {
-				return fmt.Errorf("it has more than the limit of %d ranges", maxRanges)
+				return errTooManyRanges
 			}
 			for _, r := range ranges {
 				rows += r.End - r.Start
@@ -202,6 +202,9 @@ func (s Split) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary undoes [Split.MarshalBinary].
 func (s *Split) UnmarshalBinary(data []byte) error {
+	if err := checkSize(len(data)); err != nil {
+		return err
+	}
 	rest, ok := bytes.CutPrefix(data, []byte(magic))
 	if !ok {
 		return errors.New("not a split in binary form")
@@ -219,7 +222,7 @@ func (s *Split) UnmarshalBinary(data []byte) error {
 	if err != nil {
 		return fmt.Errorf("the split is damaged: %w", err)
 	}
-	if err := errors.Join(checkSize(len(data)), s.decode(head)); err != nil {
+	if err := s.decode(head); err != nil {
 		return err
 	}
 	for _, field := range s.binaryFields() {

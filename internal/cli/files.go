@@ -19,6 +19,8 @@ import (
 // maxInputBytes bounds one file of JSON lines, which is read whole.
 const maxInputBytes = 1 << 30
 
+var errTooLarge = fmt.Errorf("it is larger than the limit of %s", Bytes(maxInputBytes))
+
 // ReadJSON reads every value from the files that the call names, where - is
 // standard input. They are usually one to a line, but may be spread over lines
 // or be in a list, and in the encodings that Windows shells save. source is the
@@ -63,6 +65,9 @@ func (c *Call) readFile(ctx context.Context, name string) ([]byte, error) {
 			return nil, err
 		}
 		defer in.Close()
+		if info, err := in.Stat(); err == nil && info.Size() > maxInputBytes {
+			return nil, errTooLarge
+		}
 	}
 	type result struct {
 		data []byte
@@ -72,7 +77,7 @@ func (c *Call) readFile(ctx context.Context, name string) ([]byte, error) {
 	go func() {
 		data, err := io.ReadAll(io.LimitReader(in, maxInputBytes+1))
 		if len(data) > maxInputBytes {
-			err = fmt.Errorf("it is larger than the limit of %s", Bytes(maxInputBytes))
+			err = errTooLarge
 		}
 		read <- result{data, err}
 	}()

@@ -53,8 +53,8 @@ func (c Codec) checkLengths(dst *List, values arrow.Array) error {
 		return nil
 	}
 	for i := range values.Len() {
-		if n := text.ValueLen(i); n > MaxLength {
-			return fmt.Errorf("a value has %d bytes, and the limit for a key is %d", n, MaxLength)
+		if err := checkLength(text.ValueLen(i)); err != nil {
+			return err
 		}
 	}
 	if len(dst.Data)+len(text.ValueBytes()) > math.MaxInt32 {

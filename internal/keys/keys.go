@@ -63,7 +63,14 @@ func For(t arrow.DataType) (Codec, error) {
 	if fixed, ok := t.(arrow.FixedWidthDataType); ok {
 		c.width = fixed.BitWidth() / 8
 	}
-	return c, nil
+	return c, checkLength(c.width)
+}
+
+func checkLength(n int) error {
+	if n > MaxLength {
+		return fmt.Errorf("a value has %d bytes, and the limit for a key is %d", n, MaxLength)
+	}
+	return nil
 }
 
 // Wide reports whether keys are bytes rather than words.

@@ -71,7 +71,9 @@ func (f *Filler) Set(offset int64, row []byte) error {
 	if f.changed != nil {
 		f.changed.Add(uint32(offset))
 	}
-	f.builder.Append(row)
+	if err := f.builder.Append(row); err != nil {
+		return err
+	}
 	return f.advance()
 }
 
@@ -106,8 +108,7 @@ func (f *Filler) keepOld() (err error) {
 		}
 	}
 	f.row = f.batch.Append(f.row[:0], int(f.next-f.batchStart))
-	f.builder.Append(f.row)
-	return f.batch.Err()
+	return cmp.Or(f.batch.Err(), f.builder.Append(f.row))
 }
 
 // Finish fills the rest of the stretch, after which the writer can be closed. It

@@ -2,6 +2,7 @@ package rowcodec
 
 import (
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -93,12 +94,19 @@ func (c *column) nullSize() int {
 	return size + max(c.width, 4)
 }
 
-// Append adds a row that an [Encoder] made for the same fields.
-func (b *Builder) Append(row []byte) {
+var errDamaged = errors.New("an encoded row is damaged")
+
+// Append adds a row that an [Encoder] made for the same fields. After an error
+// the builder is of no more use.
+func (b *Builder) Append(row []byte) error {
 	b.rows, b.bytes = b.rows+1, b.bytes+max(len(row), b.nullRow)
 	for _, c := range b.columns {
 		row = c.add(row)
 	}
+	if row == nil || len(row) > 0 {
+		return errDamaged
+	}
+	return nil
 }
 
 // AppendNull adds a row of nulls.
@@ -123,11 +131,17 @@ func (b *Builder) Flush(use func(arrow.RecordBatch) error) error {
 	return use(batch)
 }
 
-// add takes one value off the front of row.
+// add takes one value off the front of row. It returns nil if there is none.
 func (c *column) add(row []byte) (rest []byte) {
+	if len(row) == 0 {
+		return nil
+	}
 	head, size := uint64(row[0]), 1
 	if head >= 0x80 {
-		head, size = binary.Uvarint(row)
+		// No value counts more items than it has bytes.
+		if head, size = binary.Uvarint(row); size <= 0 || head > uint64(len(row)) {
+			return nil
+		}
 	}
 	if row = row[size:]; head == null {
 		c.addNull()
@@ -136,12 +150,10 @@ func (c *column) add(row []byte) (rest []byte) {
 	c.rows++
 	switch c.form {
 	case fixed, boolean:
-		c.data = append(c.data, row[:c.width]...)
-		return row[c.width:]
+		return c.take(row, c.width)
 	case variable:
-		c.data = append(c.data, row[:head-1]...)
+		row = c.take(row, int(head-1))
 		c.offsets = append(c.offsets, int32(len(c.data)))
-		return row[head-1:]
 	case list:
 		row = c.children[0].addMany(row, int(head-1))
 		c.offsets = append(c.offsets, int32(c.children[0].rows))
@@ -150,14 +162,25 @@ func (c *column) add(row []byte) (rest []byte) {
 		if head != bareVector {
 			return items.addMany(row, c.width)
 		}
-		items.rows, items.data = items.rows+c.width, append(items.data, row[:c.width*items.width]...)
-		return row[c.width*items.width:]
+		if items.form != fixed {
+			return nil
+		}
+		items.rows += c.width
+		return items.take(row, c.width*items.width)
 	case record:
 		for _, child := range c.children {
 			row = child.add(row)
 		}
 	}
 	return row
+}
+
+func (c *column) take(row []byte, size int) (rest []byte) {
+	if size > len(row) {
+		return nil
+	}
+	c.data = append(c.data, row[:size]...)
+	return row[size:]
 }
 
 func (c *column) addMany(row []byte, count int) []byte {

@@ -2,6 +2,7 @@ package rowids
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -65,13 +66,20 @@ func LeadingTo(log *tablepb.ReuseLog, fragments *roaring.Bitmap) *tablepb.ReuseL
 // survived, taken fragment by fragment, fill the new fragments in order.
 type Moves struct {
 	sources map[uint32]*source
+	// denseWords counts the words of the sources that are held as plain bit sets.
+	denseWords uint64
 }
+
+// maxDenseWords bounds what is spent on speed: a few bytes of a log can stand for
+// a bit set of 512 MiB.
+const maxDenseWords = 1 << 23
 
 // source is one fragment that was compacted.
 type source struct {
 	// step orders the compactions, so that a damaged log cannot send a row in circles.
-	step  int
-	moved *ranked
+	step int
+	// rank returns how many rows before an offset were moved, and whether it was.
+	rank func(offset uint64) (uint64, bool)
 	// earlier counts the rows that the group moved before this fragment's.
 	earlier uint64
 	targets *targets
@@ -107,21 +115,27 @@ func (m *Moves) addGroup(step int, group *tablepb.ReuseLog_Group) error {
 		to.ids, to.ends = append(to.ids, uint32(f.Id)), append(to.ends, rowsOut)
 	}
 	for _, f := range group.Before {
-		var words []uint64
-		if offsets := moved[uint32(f.Id)]; offsets != nil && !offsets.IsEmpty() {
-			if uint64(offsets.Maximum()) >= f.PhysicalRows {
-				return fmt.Errorf("fragment %d has no row %d", f.Id, offsets.Maximum())
-			}
-			words = offsets.ToDense()
+		offsets := cmp.Or(moved[uint32(f.Id)], roaring.New())
+		if !offsets.IsEmpty() && uint64(offsets.Maximum()) >= f.PhysicalRows {
+			return fmt.Errorf("fragment %d has no row %d", f.Id, offsets.Maximum())
 		}
-		s := &source{step: step, moved: newRanked(words), earlier: rowsIn, targets: to}
-		m.sources[uint32(f.Id)] = s
-		rowsIn += s.moved.count
+		m.sources[uint32(f.Id)] = &source{step: step, rank: m.ranker(offsets), earlier: rowsIn, targets: to}
+		rowsIn += offsets.GetCardinality()
 	}
 	if rowsIn != rowsOut || !slices.IsSorted(to.ends) {
 		return fmt.Errorf("%d rows went in and %d came out", rowsIn, rowsOut)
 	}
 	return nil
+}
+
+func (m *Moves) ranker(offsets *roaring.Bitmap) func(uint64) (uint64, bool) {
+	if words := m.denseWords + offsets.DenseSize(); words <= maxDenseWords {
+		m.denseWords = words
+		return newRanked(offsets.ToDense()).rank
+	}
+	return func(offset uint64) (uint64, bool) {
+		return offsets.Rank(uint32(offset)) - 1, offsets.Contains(uint32(offset))
+	}
 }
 
 // decodeAddresses parses a u64 count, then for each fragment its u32 id and a
@@ -147,7 +161,7 @@ func (m *Moves) Translate(address uint64) (uint64, bool) {
 		if s == nil || s.step <= step {
 			return address, true
 		}
-		rank, ok := s.moved.rank(uint64(uint32(address)))
+		rank, ok := s.rank(uint64(uint32(address)))
 		if !ok {
 			return 0, false
 		}

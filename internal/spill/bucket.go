@@ -48,7 +48,7 @@ func Open(ctx context.Context, work workdir.Dir, runs []workdir.File, number, co
 			}
 			field := func(i int) int64 { return int64(binary.LittleEndian.Uint64(entry[8*i:])) }
 			e := extent{file, field(0), field(1), field(2)}
-			if min(e.offset, e.size, e.count) < 0 || e.size > run.Size-e.offset || e.count > e.size {
+			if min(e.offset, e.size, e.count) < 0 || e.size > run.Size-e.offset || e.count > e.size || (e.count == 0) != (e.size == 0) {
 				return fmt.Errorf("temporary file %s is damaged", file)
 			}
 			b.extents[i] = e
@@ -94,6 +94,25 @@ func (b Bucket) read(ctx context.Context, buf []byte, skip int64) error {
 	return group.Wait()
 }
 
+// whole measures the sound records that data starts with.
+func (b Bucket) whole(data []byte) (length int, count int64) {
+	for ; len(data)-length > 4; count++ {
+		tag, size, n := int64(binary.LittleEndian.Uint32(data[length:])), uint64(data[length+4]), 1
+		if size >= 0x80 {
+			size, n = binary.Uvarint(data[length+4:])
+		}
+		if n <= 0 || size > uint64(len(data)-length-4-n) || tag < b.Low || tag >= b.High {
+			break
+		}
+		length += 4 + n + int(size)
+	}
+	return length, count
+}
+
+func (b Bucket) errDamaged() error {
+	return fmt.Errorf("a temporary file in %s is damaged", b.work.Path)
+}
+
 // Scan hands all records to use, some at a time. They are valid during the call.
 func (b Bucket) Scan(ctx context.Context, use func(records []byte) error) error {
 	buf := recycle.Allocator.Allocate(int(min(b.Bytes, window)))
@@ -103,9 +122,9 @@ func (b Bucket) Scan(ctx context.Context, use func(records []byte) error) error 
 		if err := b.read(ctx, data, done); err != nil {
 			return err
 		}
-		length := whole(data)
+		length, _ := b.whole(data)
 		if length == 0 && int64(len(data)) == b.Bytes-done {
-			return fmt.Errorf("a temporary file in %s is damaged", b.work.Path)
+			return b.errDamaged()
 		} else if length == 0 {
 			buf = recycle.Allocator.Reallocate(2*len(buf), buf)
 		}
@@ -128,10 +147,11 @@ func (b Bucket) Load(ctx context.Context, memory int64, use func(records []byte)
 	if err := b.read(ctx, buf, 0); err != nil {
 		return err
 	}
-	if b.Bytes <= memory {
-		return use(buf)
+	length, count := b.whole(buf)
+	if count > b.Count || b.Bytes <= memory && (length < len(buf) || count < b.Count) {
+		return b.errDamaged()
 	}
-	if err := use(buf[:whole(buf)]); err != nil {
+	if err := use(buf[:length]); err != nil || b.Bytes <= memory {
 		return err
 	}
 	return fmt.Errorf("a row of about %d bytes does not fit the memory budget: allow more memory or fewer threads", b.Bytes/b.Count)

@@ -162,15 +162,3 @@ func Next(records []byte) (tag uint32, payload, rest []byte) {
 	}
 	return binary.LittleEndian.Uint32(records), records[start : start+size], records[start+size:]
 }
-
-// whole returns the length of the whole records that data starts with.
-func whole(data []byte) (length int) {
-	for len(data)-length > 4 {
-		size, n := binary.Uvarint(data[length+4:])
-		if n <= 0 || size > uint64(len(data)-length-4-n) {
-			break
-		}
-		length += 4 + n + int(size)
-	}
-	return length
-}

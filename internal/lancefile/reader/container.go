@@ -79,8 +79,10 @@ func (f *File) readContainer(ctx context.Context) error {
 }
 
 func (f *File) readDescriptor(ctx context.Context) error {
-	if len(f.globals) == 0 || f.globals[0].Size > fetch.MaxMetadata {
-		return errors.New("the schema is missing or too large")
+	if len(f.globals) == 0 {
+		return errors.New("the schema is missing")
+	} else if size := f.globals[0].Size; size > fetch.MaxMetadata {
+		return fmt.Errorf("the schema has %d bytes, and the limit is %d", size, fetch.MaxMetadata)
 	}
 	data, err := f.source.Bytes(ctx, f.globals[0])
 	if err != nil {

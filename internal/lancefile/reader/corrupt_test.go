@@ -67,15 +67,26 @@ func testCorruption(t *testing.T, files []string) {
 	}
 }
 
-func FuzzFile(f *testing.F) {
+func FuzzLegacyFile(f *testing.F) { fuzzFiles(f, lancefile.Legacy) }
+func FuzzFile20(f *testing.F)     { fuzzFiles(f, lancefile.V20) }
+func FuzzFile21(f *testing.F)     { fuzzFiles(f, lancefile.V21) }
+func FuzzFile22(f *testing.F)     { fuzzFiles(f, lancefile.V22) }
+
+// fuzzFiles reaches the footer, the metadata and the page decoders of one version.
+func fuzzFiles(f *testing.F, version lancefile.Version) {
 	f.Add([]byte("\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\x02\x00LANC"))
 	// Stock Lance takes a while to write the seeds, and only the coordinator needs them.
 	if flag.Lookup("test.fuzz").Value.String() != "" && flag.Lookup("test.fuzzworker").Value.String() == "false" {
+		seeds := 0
 		for _, path := range writeCorpus(f, 120, 20) {
-			if data, err := os.ReadFile(path); err == nil && len(data) < 8<<10 {
+			data, err := os.ReadFile(path)
+			require.NoError(f, err)
+			if file, err := openBytes(f, &memoryFile{data: data}, false, Options{}); err == nil && file.Version() == version && len(data) < 8<<10 {
 				f.Add(data)
+				seeds++
 			}
 		}
+		require.Positive(f, seeds)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { readAnything(t, data, len(data)%2 == 0) })
 }

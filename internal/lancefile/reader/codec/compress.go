@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -69,17 +70,28 @@ const (
 	// With this much room to overshoot, the decoder copies in wide strides.
 	zstdSlack     = 32
 	maxZstdWindow = 1 << 27
+	// maxZstdOnTrust is the most that is allocated on the strength of a stored size.
+	maxZstdOnTrust = 64 << 20
+	// maxZstdSize is what LZ4's sizes can express.
+	maxZstdSize = 1 << 32
 )
 
 // decompressZstd reads a u64 size and a frame. Older files have the frame alone.
 func decompressZstd(dst *collect.Builder, src []byte) error {
 	if len(src) >= 4 && binary.LittleEndian.Uint32(src) == zstdMagic {
-		return decompressZstdStream(dst, src)
+		_, err := decompressZstdStream(dst, src, maxZstdSize)
+		return err
 	}
 	size, err := claimedSize(src, 8, maxZstdRatio)
 	decoder, setupErr := zstdDecoder()
 	if err != nil || setupErr != nil {
 		return errors.Join(err, setupErr)
+	}
+	if size > maxZstdSize {
+		return fmt.Errorf("a compressed buffer claims %d bytes, and the limit is %d", size, maxZstdSize)
+	} else if size > maxZstdOnTrust {
+		n, err := decompressZstdStream(dst, src[8:], size)
+		return cmp.Or(err, checkDecompressed("Zstandard", n, size, nil))
 	}
 	got, err := decoder.DecodeAll(src[8:], dst.Spare(size + zstdSlack)[:0:size+zstdSlack])
 	if out := dst.Extend(size, 1); len(got) == size && size > 0 && &got[0] != &out[0] {
@@ -88,21 +100,25 @@ func decompressZstd(dst *collect.Builder, src []byte) error {
 	return checkDecompressed("Zstandard", len(got), size, err)
 }
 
-func decompressZstdStream(dst *collect.Builder, src []byte) error {
+// decompressZstdStream allocates only as the content comes, and returns its size.
+func decompressZstdStream(dst *collect.Builder, src []byte, limit int) (size int, _ error) {
 	stream, err := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer stream.Close()
 	for err == nil {
 		var n int
 		n, err = stream.Read(dst.Spare(len(src)))
 		dst.Extend(n, 1)
+		if size += n; size > limit {
+			err = fmt.Errorf("it holds more than %d bytes", limit)
+		}
 	}
 	if errors.Is(err, io.EOF) {
-		return nil
+		return size, nil
 	}
-	return checkDecompressed("Zstandard", 0, 0, err)
+	return 0, checkDecompressed("Zstandard", 0, 0, err)
 }
 
 // compressed wraps the first buffer of another codec.

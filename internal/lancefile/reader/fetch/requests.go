@@ -48,6 +48,9 @@ type response struct {
 }
 
 func (s *Source) load(ctx context.Context, r request) response {
+	if err := checkWhole(r.Size); err != nil {
+		return response{err: err}
+	}
 	data := recycle.Allocator.Allocate(int(r.Size))
 	return response{data, s.readAt(ctx, data, r.Offset)}
 }

@@ -14,6 +14,8 @@ const (
 	MaxMetadata = 1 << 30
 	// MaxSpan is the largest buffer that a page may have.
 	MaxSpan = 1 << 36
+	// MaxWhole is the largest span that is loaded in one piece.
+	MaxWhole = 4 << 30
 )
 
 // Span is a run of bytes in a file.
@@ -148,8 +150,18 @@ func (s *Source) Kept(offset, size uint64) ([]byte, error) {
 
 // Bytes returns a copy of a span.
 func (s *Source) Bytes(ctx context.Context, span Span) ([]byte, error) {
+	if err := checkWhole(span.Size); err != nil {
+		return nil, err
+	}
 	data := make([]byte, span.Size)
 	return data, s.Into(ctx, data, []Span{span})
+}
+
+func checkWhole(size int64) error {
+	if size > MaxWhole {
+		return fmt.Errorf("%d bytes are needed in one piece, and the limit is %d", size, MaxWhole)
+	}
+	return nil
 }
 
 func (s *Source) readAt(ctx context.Context, dst []byte, offset int64) error {

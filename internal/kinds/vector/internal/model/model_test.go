@@ -1,12 +1,16 @@
 package model
 
 import (
+	"encoding/binary"
 	"math"
 	"os"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/zeebo/xxh3"
+
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
 )
 
 func counting(e Element, rows, cols int) Matrix {
@@ -63,6 +67,26 @@ func TestCosineOfFloat64AtAnyMagnitude(t *testing.T) {
 		require.Empty(t, Space{Element: Float64, Dim: 2, Metric: Cosine}.Load(point, vector))
 		require.InDeltaSlice(t, []float32{0.6, -0.8}, point, 1e-6)
 	}
+}
+
+// FuzzModel mends the checksum, to get past it.
+func FuzzModel(f *testing.F) {
+	golden, err := os.ReadFile("testdata/format1.model")
+	require.NoError(f, err)
+	f.Add(golden[:len(golden)-sumSize])
+	f.Fuzz(func(t *testing.T, data []byte) {
+		m, err := Unmarshal(binary.LittleEndian.AppendUint64(slices.Clip(data), xxh3.Hash(data)))
+		if err != nil {
+			return
+		}
+		coder, err := NewCoder(m, Space{Element: Float16, Dim: 4, Metric: m.Metric})
+		if err == nil {
+			points, matches := []float32{1, 0, 0, 0}, make([]kernel.Match, 1)
+			coder.Assign(points, matches)
+			coder.Encode(make([]byte, coder.CodeBytes()), points, matches)
+			require.Less(t, matches[0].Index, m.Centroids.Rows)
+		}
+	})
 }
 
 func FuzzNPY(f *testing.F) {
