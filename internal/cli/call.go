@@ -40,7 +40,7 @@ type Call struct {
 // newCall returns a call with all of a command's flags, and what to do once they are parsed.
 func (p Program) newCall(command Command) (*Call, func(context.Context) error) {
 	c := &Call{
-		Flags: newFlagSet(), Out: os.Stdout, offers: map[string]func(context.Context) []string{},
+		Flags: newFlagSet(), Out: Stdout(), offers: map[string]func(context.Context) []string{},
 		display: newDisplay(p.Name), started: time.Now(),
 	}
 	do := command.Setup(c)
@@ -83,7 +83,7 @@ func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
 	}
 	if writeErr := c.writeOutput(context.WithoutCancel(ctx), held.Bytes()); writeErr != nil {
 		// The work is done, and its result may be all that names the files.
-		_, _ = os.Stdout.Write(held.Bytes())
+		_, _ = Stdout().Write(held.Bytes())
 		return errors.Join(err, fmt.Errorf("the result is on standard output, because --output failed: %w", writeErr))
 	}
 	return err

@@ -2,6 +2,8 @@
 package printable
 
 import (
+	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"unicode"
@@ -13,7 +15,7 @@ func Escape(text string) string {
 	var out strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == utf8.RuneError && size == 1 {
+		if isActive(r) || r == utf8.RuneError && size == 1 {
 			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
 		} else {
 			out.WriteString(text[:size])
@@ -22,3 +24,27 @@ func Escape(text string) string {
 	}
 	return out.String()
 }
+
+// Writer passes lines of text on to a terminal. Its escapes are JSON's, so JSON
+// keeps its meaning.
+type Writer struct {
+	Out io.Writer
+	// partial is the start of a character that the next write completes.
+	partial []byte
+}
+
+func (w *Writer) Write(data []byte) (int, error) {
+	var out []byte
+	for w.partial = append(w.partial, data...); utf8.FullRune(w.partial); {
+		r, size := utf8.DecodeRune(w.partial)
+		if w.partial = w.partial[size:]; isActive(r) && r != '\n' && r != '\t' {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	_, err := w.Out.Write(out)
+	return len(data), err
+}
+
+func isActive(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }

@@ -1,7 +1,12 @@
 """Names and values from files reach neither a place outside the table nor a terminal as they are."""
 
+import contextlib
 import json
+import os
+import pty
 import shutil
+import subprocess
+import tty
 
 import lance
 import pyarrow as pa
@@ -49,28 +54,41 @@ def test_names_cannot_lead_outside_the_table(buildindex, mergecolumns, plansplit
     assert files_of(outside) == before
 
 
+def on_a_terminal(command, *args, **flags):
+    """Returns all that a call shows there."""
+    ours, theirs = pty.openpty()
+    tty.setraw(theirs)
+    argv, shown = command.argv(*args, **flags), b""
+    with subprocess.Popen(argv, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "dumb"}):
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # Linux's way to say that the other end has closed
+            while more := os.read(ours, 1 << 16):
+                shown += more
+    os.close(ours)
+    return shown.decode()
+
+
 def test_control_characters_are_escaped(buildindex, mergecolumns, plansplits, tmp_path):
-    table, source = tmp_path / "t.lance", tmp_path / ODD
+    table, splits, source = tmp_path / "t.lance", tmp_path / "splits", tmp_path / ODD
     tables.write(table, pa.table({"id": [1, 2], ODD: [ODD, "x"], "s": [{ODD: [ODD]}] * 2}), 1)
-    splits = plansplits(dataset=table)
-    calls = [
-        buildindex.run(dataset=table, column=ODD, type="bitmap", name=ODD),
-        buildindex.run(dataset=table, column=ODD, type="btree", name=ODD),
-        buildindex.run(dataset=table, column="s", type="btree"),
-        buildindex.run("verify", dataset=table, name=ODD),
-        buildindex.run("list", dataset=table),
-        buildindex.run("list", dataset=table, json=True),
-        buildindex.run("drop", dataset=table, name=ODD),
-        plansplits.run(dataset=table),
-        plansplits.run(dataset=table, filter=f"`{ODD}` = '{ODD}'", explain=True),
-        plansplits.run(dataset=table, filter=f"id = '{ODD}'"),
-        plansplits.run("read", "-", stdin=splits, format="table"),
-        plansplits.run("read", "-", stdin=splits, format="jsonl"),
-    ]
-    for data, on in [({ODD: [ODD, ODD], "n": [1, 2]}, ODD), ({"id": [1], f"{ODD}2": [{ODD: 1}]}, "id")]:
-        pq.write_table(pa.table(data), source)
-        calls.append(mergecolumns.run(dataset=table, input=source, on=on))
-    for done in calls:
-        text = done.stdout + done.stderr
-        assert "[2J" in text, (done.args, text)
-        assert not set(text) & set("\x1b\x07\x9b\u202e"), (done.args, text)
+    splits.write_text(plansplits(dataset=table))
+    pq.write_table(pa.table({ODD: [ODD, ODD], "id": [1, 2], f"{ODD}2": [{ODD: 1}] * 2}), source)
+
+    def check(command, *args, **flags):
+        text = on_a_terminal(command, *args, **flags)
+        assert "[2J" in text and not set(text) & set("\x1b\x07\r\x9b\u202e"), (args, flags, text)
+        return text
+
+    check(buildindex, dataset=table, column=ODD, type="bitmap", name=ODD)
+    check(buildindex, dataset=table, column="s", type="btree")
+    check(buildindex, "verify", dataset=table, name=ODD)
+    check(buildindex, "list", dataset=table)
+    assert json.loads(check(buildindex, "list", dataset=table, json=True))[0]["name"] == ODD
+    check(plansplits, dataset=table)
+    check(plansplits, dataset=table, filter=f"`{ODD}` = '{ODD}'", explain=True)
+    check(plansplits, dataset=table, filter=f"id = '{ODD}'")
+    check(buildindex, "drop", dataset=table, name=ODD)
+    for form in ("table", "csv", "jsonl"):
+        check(plansplits, "read", splits, format=form)
+    for key in (ODD, "id"):
+        check(mergecolumns, dataset=table, input=source, on=key, columns=f"{ODD}2")
