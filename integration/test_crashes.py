@@ -305,14 +305,14 @@ def test_a_compaction_costs_only_the_parts_of_the_moved_fragments(job):
     last = ROWS - ROWS // FRAGMENTS
     with job.paused() as process:
         with job.gate.lock:
-            lance.dataset(job.table).delete(f"id > {last} AND id < {ROWS - 1}")
+            lance.dataset(job.table).delete(f"id BETWEEN {last + 1} AND {last + 4000}")
             lance.dataset(job.table).optimize.compact_files(target_rows_per_fragment=1000)
         job.gate.open()
         message = process.communicate(timeout=300)[1]
     assert process.returncode == 3 and "compacted fragment 7" in message
     assert "Run the same command again to resume: the finished work was kept" in message
     summary = job.run()
-    assert (summary["rows_resumed"], summary["rows_read"]) == (last, 2)
+    assert (summary["rows_resumed"], summary["rows_read"]) == (last, ROWS - last - 4000)
     job.assert_right()
 
 

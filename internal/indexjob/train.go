@@ -28,6 +28,8 @@ type SampleTask struct {
 type Sample struct {
 	Place
 	Part indexkind.Part
+	// Content is a fingerprint of the rows that it was drawn from.
+	Content string
 }
 
 // sampleTasks gives every block its share. The blocks do not depend on the
@@ -68,7 +70,7 @@ func (b Build) Sample(ctx context.Context, task SampleTask) ([]Sample, error) {
 		return kind.(indexkind.Trainer).Sample(ctx, env, table, b.Column, task.Block.Rows, task.Rows)
 	}, "sample", content, task.Rows)
 	progress.Add(ctx, stageSample, task.Block.PhysicalRows)
-	return []Sample{{task.Place, part}}, err
+	return []Sample{{task.Place, part, content}}, err
 }
 
 // Train makes the model, and saves its place for the steps after it.
@@ -85,25 +87,21 @@ func (b Build) Train(ctx context.Context, samples []Sample) (_ []struct{}, err e
 	// Nothing else can run until there is a model.
 	env.Threads = b.Limits.Resolve().Threads
 	env.Memory = pool.Limits{Memory: b.Limits.Resolve().Memory, Threads: 1}.Share()
-	parts := make([]indexkind.Part, len(samples))
-	for i, sample := range samples {
-		parts[i] = sample.Part
-	}
-	model, err := b.model(ctx, kind.(indexkind.Trainer), env, parts)
+	model, err := b.model(ctx, kind.(indexkind.Trainer), env, samples)
 	if err != nil {
 		return nil, err
 	}
 	return []struct{}{{}}, b.Work.Save(ctx, modelRecord, model)
 }
 
-// trained is a model, with a fingerprint of each part of its sample.
+// trained is a model, with a fingerprint of each block that was sampled.
 type trained struct {
 	File    workdir.File
 	Samples []string
 }
 
 // serves reports whether an earlier run's model will do. An index keeps it while
-// at least half of the sample stands, as after a compaction of some fragments:
+// at least half of the blocks stand, as after a compaction of some fragments:
 // with a new model, no finished part would be of use.
 func (b Build) serves(old trained, samples []string) bool {
 	if b.ModelOutput != "" {
@@ -118,10 +116,11 @@ func (b Build) serves(old trained, samples []string) bool {
 	return 2*standing >= max(len(samples), len(old.Samples))
 }
 
-func (b Build) model(ctx context.Context, trainer indexkind.Trainer, env indexkind.Env, parts []indexkind.Part) (workdir.File, error) {
+func (b Build) model(ctx context.Context, trainer indexkind.Trainer, env indexkind.Env, samples []Sample) (workdir.File, error) {
 	var model trained
-	for _, part := range parts {
-		model.Samples = append(model.Samples, workdir.Fingerprint(part))
+	var parts []indexkind.Part
+	for _, sample := range samples {
+		parts, model.Samples = append(parts, sample.Part), append(model.Samples, sample.Content)
 	}
 	fingerprint := b.fingerprint(env, "model")
 	if old, ok := workdir.Recall[trained](ctx, b.Work, fingerprint); ok && b.serves(old, model.Samples) {

@@ -93,10 +93,10 @@ func (v Verify) findOldNull(ctx context.Context, s suspect) (*index.Fault, error
 	}
 	var block blocks.Block
 	for _, fragment := range slices.Sorted(maps.Keys(nulls.Rows)) {
-		block.Rows = append(block.Rows, lanceio.FragmentRows{Fragment: fragment})
+		block.Rows = append(block.Rows, lance.FragmentRows{Fragment: fragment})
 	}
 	var fault *indexkind.Fault
-	_, err = v.scan(ctx, block, s.Table, lanceio.RowAddress, stageCheck, func(rows indexkind.Rows) error {
+	_, err = v.scan(ctx, block, s.Table, lance.RowAddress, stageCheck, func(rows indexkind.Rows) error {
 		return rows.Each(func(values arrow.Array, addresses []uint64) error {
 			for i, address := range addresses {
 				if fault == nil && values.IsValid(i) && nulls.Rows.Contains(address) {
