@@ -306,7 +306,7 @@ def test_a_compaction_costs_only_the_parts_of_the_moved_fragments(job):
     with job.paused() as process:
         with job.gate.lock:
             lance.dataset(job.table).delete(f"id BETWEEN {last + 1} AND {last + 4000}")
-            lance.dataset(job.table).optimize.compact_files(target_rows_per_fragment=1000)
+            lance.dataset(job.table).optimize.compact_files(target_rows_per_fragment=ROWS // FRAGMENTS)
         job.gate.open()
         message = process.communicate(timeout=300)[1]
     assert process.returncode == 3 and "compacted fragment 7" in message

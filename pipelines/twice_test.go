@@ -36,7 +36,7 @@ func TestRepeatedSteps(t *testing.T) {
 		t.Run(j.name, func(t *testing.T) {
 			results := docket{}
 			var repeated atomic.Int64
-			for range 1 + 20/stride() {
+			for range 1 + 20/stride {
 				for _, twice := range []func(func() error) error{inSequence, atOnce} {
 					s := original.clone(t)
 					runRetried(t, j, s, func(_ string, attempt func() error) error {

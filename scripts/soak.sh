@@ -1,47 +1,67 @@
 #!/usr/bin/env bash
 # Runs the long forms of the fault, crash and race tests, then every fuzz target,
-# and prints what they counted. It needs `make build venv`.
+# and prints what they counted. It needs `make build venv`. The defaults are meant
+# to take about 20 minutes on two cores, besides compiling.
 #
-#   LANCEBEAM_SEED  chooses the kills and the mix of operations (default 1)
-#   FUZZTIME        for each fuzz target (default 1m; 0 skips them)
-#   FUZZMEMORY      the cap on each fuzzing process's data, in KiB (default 4 GiB)
+#   LANCEBEAM_SEED    chooses the kills and the mix of operations
+#   LANCEBEAM_STRIDE  the distance between the store operations that fail
+#   LANCEBEAM_KILLS   for each job
+#   LANCEBEAM_MIXES   random mixes, each run with and without stable row ids
+#   LANCEBEAM_STEPS   operations in a mix
+#   FUZZTIME          for each fuzz target
+#   FUZZONLY          a regular expression that picks targets by file or name
+#   FUZZWORKERS       fuzzing processes
+#   FUZZMEMORY        the cap on each fuzzing process's data, in KiB
+#   SUITES            which of go, crashes, mix and fuzz to run
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
-export LANCEBEAM_SOAK=1 CGO_ENABLED=0
+export CGO_ENABLED=0 LANCEBEAM_SOAK=1 LANCEBEAM_STRIDE=${LANCEBEAM_STRIDE:-1} LANCEBEAM_KILLS=${LANCEBEAM_KILLS:-40} \
+	LANCEBEAM_MIXES=${LANCEBEAM_MIXES:-2} LANCEBEAM_STEPS=${LANCEBEAM_STEPS:-100}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 log=$scratch/log
-failed=0
+failed=()
 
 logged() {
-	"$@" 2>&1 | tee -a "$log" || failed=$((failed + 1))
+	echo "== $*"
+	"$@" 2>&1 | tee -a "$log" || failed+=("$*")
 }
 
 fuzz() {
-	local folder=$1 target=$2
+	local folder=$1 target=$2 binary=$scratch/${1//\//-}.test
 	# The cap is for the target alone, and not for the compiler.
-	go test -c -fuzz "^$target\$" -o "$scratch/fuzzer" "./$folder" || return
+	[[ -x $binary ]] || go test -c -vet=off -fuzz "^$target\$" -o "$binary" "./$folder" || return
 	(
-		cd "$folder" && ulimit -d "${FUZZMEMORY:-4194304}" &&
-			"$scratch/fuzzer" -test.run '^$' -test.fuzz "^$target\$" -test.fuzztime "${FUZZTIME:-1m}" \
-				-test.fuzzcachedir "$(go env GOCACHE)/fuzz/lancebeam/$folder"
-	) | awk '{ print } $4 == "execs:" { n = $5 } END { print "count: fuzz executions", n + 0 }'
+		cache=$(go env GOCACHE)/fuzz/lancebeam/$folder
+		# Minimising would take most of so short a run.
+		cd "$folder" && ulimit -d "${FUZZMEMORY:-2097152}" &&
+			"$binary" -test.run '^$' -test.fuzz "^$target\$" -test.fuzztime "${FUZZTIME:-15s}" \
+				-test.fuzzminimizetime 10x -test.parallel "${FUZZWORKERS:-2}" -test.fuzzcachedir "$cache"
+	) | awk '$4 == "execs:" { n = $5 } $1 != "fuzz:" { print } END { print "count: fuzz executions", n + 0; print "count: fuzz targets 1" }'
 }
 
-logged go test -count=1 -timeout=2h -v ./pipelines
-logged .venv/bin/python -m pytest -q -rP integration/test_crashes.py integration/test_soak.py
-if [[ ${FUZZTIME:-} != 0 ]]; then
-	while IFS=: read -r file target; do
-		logged fuzz "$(dirname "$file")" "${target#func }" </dev/null
-	done < <(git grep -o '^func Fuzz[A-Za-z0-9]*' -- '*_test.go')
-fi
+for suite in ${SUITES:-go crashes mix fuzz}; do
+	case $suite in
+	go) logged go test -count=1 -timeout=2h -v ./pipelines ;;
+	crashes) logged .venv/bin/python -m pytest -q -rP integration/test_crashes.py ;;
+	mix) logged .venv/bin/python -m pytest -q -rP integration/test_soak.py ;;
+	fuzz)
+		while IFS=: read -r file target; do
+			logged fuzz "$(dirname "$file")" "${target#func }" </dev/null
+		done < <(git grep -o '^func Fuzz[A-Za-z0-9]*' -- '*_test.go' | grep -E "${FUZZONLY:-.}")
+		;;
+	*) failed+=("the unknown suite $suite") ;;
+	esac
+done
 
 echo
 sed -n 's/.*count: \(.*\) \([0-9]*\)$/\1:\2/p' "$log" |
-	awk -F: '{ sum[$1] += $2 } END { for (what in sum) print what ": " sum[what] }' | sort
-if ((failed)); then
-	echo "tables damaged: unknown, as $failed of the suites failed"
+	awk -F: '{ sum[$1] += $2 } END { for (what in sum) printf "%s: %.0f\n", what, sum[what] }' | sort
+echo "minutes: $((SECONDS / 60))"
+if ((${#failed[@]})); then
+	printf 'failed: %s\n' "${failed[@]}"
+	echo "tables damaged: unknown"
 	exit 1
 fi
 echo "tables damaged: 0"

@@ -8,7 +8,7 @@ import (
 )
 
 func TestSplitsPastALimitAreRefused(t *testing.T) {
-	huge, split := make([]byte, MaxSize+1), new(Split)
+	huge, split := make([]byte, maxSize+1), new(Split)
 	limittest.Refused(t, "limit of 256 MiB", func() error { return split.UnmarshalJSON(huge) })
 	limittest.Refused(t, "limit of 256 MiB", func() error { return split.UnmarshalBinary(huge) })
 
