@@ -15,7 +15,7 @@ KERNELS := ./internal/kinds/vector/internal/kernel ./internal/kinds/vector/inter
 ARM64_TESTS := $(KERNELS) ./internal/kinds/vector/internal/model ./internal/lancefile/fsst \
 	./internal/lancefile/reader/... ./internal/lancefile/writer ./internal/keys ./internal/extsort
 
-.PHONY: build demo venv test test-go test-integration test-runners soak lint bench templates generate clean
+.PHONY: build demo venv test test-go test-race test-integration test-runners soak lint bench templates generate clean
 .PHONY: check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
 
 build: needs-go
@@ -32,6 +32,12 @@ test: needs-go needs-python needs-network test-go check-api test-integration
 
 test-go: needs-go venv
 	go test ./...
+
+# The race detector needs cgo, which the product does not. Compiling is most of the
+# time, and is quicker without inlining and debug information.
+RACE := ./pipelines ./internal/store ./internal/extsort ./internal/workdir ./internal/lancefile/reader/fetch
+test-race: needs-go venv
+	CGO_ENABLED=1 LANCEBEAM_STRIDE=61 go test -race -vet=off -gcflags='all=-l -dwarf=false' $(RACE)
 
 test-integration: needs-network build venv
 	$(VENV)/bin/python -m pytest -q
