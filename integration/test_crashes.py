@@ -109,7 +109,7 @@ class Job:
             assert both["copy"].equals(both["key"])
         elif self.kind.startswith("ivf"):
             for row in (0, ROWS // 2, ROWS - 1):
-                query = dataset.take([row], ["v"])["v"][0].as_py()
+                query = dataset.to_table(["v"], filter=f"id = {row}")["v"][0].as_py()
                 assert vectors.search(dataset, query, refine_factor=50)[0] == row
             assert self.command.json("verify", dataset=self.table, name="v_idx")["ok"]
         else:
