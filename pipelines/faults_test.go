@@ -29,6 +29,9 @@ var seed, _ = strconv.ParseUint(cmp.Or(os.Getenv("LANCEBEAM_SEED"), "1"), 10, 64
 // stride is the distance between the operations that are made to fail.
 var stride, _ = strconv.Atoi(cmp.Or(os.Getenv("LANCEBEAM_STRIDE"), "11"))
 
+// firstOperation returns the first one to fail, which even the shortest job reaches.
+func firstOperation(random *rand.Rand) int { return 1 + random.IntN(min(stride, 11)) }
+
 type fault struct {
 	name  string
 	hook  store.Hook
@@ -86,7 +89,7 @@ func TestAFaultAtAnyOperation(t *testing.T) {
 			operations, injected, results := stop(), 0, docket{}
 			random := rand.New(rand.NewPCG(seed, uint64(number)))
 			for _, f := range faults {
-				for n := 1 + random.IntN(stride); n <= operations; n += stride {
+				for n := firstOperation(random); n <= operations; n += stride {
 					s := original.clone(t)
 					if survive(t, j, s, f, n) {
 						injected++

@@ -19,7 +19,7 @@ func TestAnInterruptAtAnyOperation(t *testing.T) {
 		t.Run(j.name, func(t *testing.T) {
 			t.Parallel()
 			random, interrupts := rand.New(rand.NewPCG(seed, uint64(number))), 0
-			for n := 1 + random.IntN(stride); interrupt(t, j, original.clone(t), n); n += stride {
+			for n := firstOperation(random); interrupt(t, j, original.clone(t), n); n += stride {
 				interrupts++
 			}
 			require.Positive(t, interrupts)

@@ -30,11 +30,11 @@ logged() {
 
 fuzz() {
 	local folder=$1 target=$2 binary=$scratch/${1//\//-}.test
-	# The cap is for the target alone, and not for the compiler.
-	[[ -x $binary ]] || go test -c -vet=off -fuzz "^$target\$" -o "$binary" "./$folder" || return
+	# Coverage of this module alone guides it, so that dependencies are not compiled again.
+	[[ -x $binary ]] || go test -c -vet=off -gcflags=./...=-d=libfuzzer -o "$binary" "./$folder" || return
 	(
 		cache=$(go env GOCACHE)/fuzz/lancebeam/$folder
-		# Minimising would take most of so short a run.
+		# The cap is for the target, not the compiler. Minimising would take most of so short a run.
 		cd "$folder" && ulimit -d "${FUZZMEMORY:-2097152}" &&
 			"$binary" -test.run '^$' -test.fuzz "^$target\$" -test.fuzztime "${FUZZTIME:-15s}" \
 				-test.fuzzminimizetime 10x -test.parallel "${FUZZWORKERS:-2}" -test.fuzzcachedir "$cache"
