@@ -23,6 +23,7 @@ type HeadStart struct {
 	placed  []Source
 	end     int64
 	waiting map[int]Source
+	created bool
 	closed  bool
 	failed  bool
 	busy    sync.WaitGroup
@@ -37,7 +38,7 @@ func NewHeadStart(scratch Path) *HeadStart {
 // Offer hands over the source that will be at the given position.
 func (h *HeadStart) Offer(ctx context.Context, position int, source Source) {
 	h.mu.Lock()
-	if h.closed || position < len(h.placed) {
+	if h.closed || position < len(h.placed) || !h.create() {
 		h.mu.Unlock()
 		return
 	}
@@ -69,11 +70,22 @@ func (h *HeadStart) Offer(ctx context.Context, position int, source Source) {
 	}()
 }
 
+// create makes the file, once. A file that is already there may be linked into a
+// table, and one made again after its loss would have holes.
+func (h *HeadStart) create() bool {
+	if !h.created && !h.failed {
+		file, err := os.OpenFile(h.scratch.Key, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		h.created = err == nil && file.Close() == nil
+		h.failed = !h.created
+	}
+	return !h.failed
+}
+
 func (h *HeadStart) copy(ctx context.Context, offset int64, sources []Source) (*os.File, error) {
 	if len(sources) == 0 {
 		return nil, nil
 	}
-	file, err := os.OpenFile(h.scratch.Key, os.O_WRONLY|os.O_CREATE, 0o666)
+	file, err := os.OpenFile(h.scratch.Key, os.O_WRONLY, 0)
 	for _, s := range sources {
 		if err == nil {
 			err = copyOnDisk(ctx, h.scratch.Key, offset, s)
@@ -85,24 +97,31 @@ func (h *HeadStart) copy(ctx context.Context, offset int64, sources []Source) (*
 
 // Concat is to.Concat. h may be nil.
 func (h *HeadStart) Concat(ctx context.Context, to Path, sources []Source, tail []byte) error {
-	if h != nil && h.holds(sources) && to.IsLocal() && h.finish(to.Key, tail) == nil {
-		return nil
+	if h != nil && h.holds(sources) && to.IsLocal() && h.link(to.Key, tail) == nil {
+		// There is no way back from here: writing to would empty the sources' file.
+		return syncFolder(filepath.Dir(to.Key))
 	}
 	return to.Concat(ctx, sources, tail)
 }
 
-// holds reports, only once, whether the file is exactly the given sources.
-func (h *HeadStart) holds(sources []Source) bool {
+// Close ends the offers, and waits for those under way. It reports whether it
+// is the first call.
+func (h *HeadStart) Close() (first bool) {
 	h.mu.Lock()
-	first := !h.closed
-	h.closed = true
+	first, h.closed = !h.closed, true
 	h.mu.Unlock()
 	h.busy.Wait()
-	same := func(a, b Source) bool { return a.Path.String() == b.Path.String() && a.Size == b.Size }
-	return first && !h.failed && slices.EqualFunc(h.placed, sources, same)
+	return first
 }
 
-func (h *HeadStart) finish(name string, tail []byte) error {
+// holds reports, only once, whether the file is exactly the given sources.
+func (h *HeadStart) holds(sources []Source) bool {
+	first := h.Close()
+	same := func(a, b Source) bool { return a.Path.String() == b.Path.String() && a.Size == b.Size }
+	return first && h.created && !h.failed && slices.EqualFunc(h.placed, sources, same)
+}
+
+func (h *HeadStart) link(name string, tail []byte) error {
 	file, err := os.OpenFile(h.scratch.Key, os.O_WRONLY, 0)
 	if err != nil {
 		return err
@@ -111,8 +130,5 @@ func (h *HeadStart) finish(name string, tail []byte) error {
 	if err := errors.Join(err, file.Sync(), file.Close(), makeFolder(filepath.Dir(name), Durable)); err != nil {
 		return err
 	}
-	if err := os.Link(h.scratch.Key, name); err != nil {
-		return err
-	}
-	return syncFolder(filepath.Dir(name))
+	return os.Link(h.scratch.Key, name)
 }

@@ -67,3 +67,36 @@ func TestAMoveCannotLeadOutsideItsFolder(t *testing.T) {
 	err := dir.Join("out").Concat(t.Context(), []Source{{dir.Join("work", "piece"), 6}}, nil)
 	require.ErrorContains(t, err, "leads outside")
 }
+
+func twoSources(t *testing.T) (Path, []Source) {
+	dir := Path{Key: t.TempDir()}
+	sources := []Source{{dir.Join("one"), 3}, {dir.Join("two"), 3}}
+	for _, source := range sources {
+		require.NoError(t, source.Path.Put(t.Context(), []byte(source.Path.Base())))
+	}
+	return dir, sources
+}
+
+func TestAHeadStartNeverWritesToAnothersFile(t *testing.T) {
+	dir, sources := twoSources(t)
+	first, late := NewHeadStart(dir.Join("head")), NewHeadStart(dir.Join("head"))
+	first.Offer(t.Context(), 0, sources[0])
+	require.NoError(t, first.Concat(t.Context(), dir.Join("out"), sources[:1], nil))
+	late.Offer(t.Context(), 0, sources[1])
+	require.NoError(t, late.Concat(t.Context(), dir.Join("late"), sources[1:], nil))
+	for name, want := range map[string]string{"out": "one", "late": "two"} {
+		data, err := os.ReadFile(dir.Join(name).Key)
+		require.NoError(t, err)
+		require.Equal(t, want, string(data))
+	}
+}
+
+func TestALostHeadStartLeavesNoHole(t *testing.T) {
+	dir, sources := twoSources(t)
+	head := NewHeadStart(dir.Join("head"))
+	head.Offer(t.Context(), 0, sources[0])
+	head.busy.Wait()
+	require.NoError(t, os.Remove(dir.Join("head").Key))
+	head.Offer(t.Context(), 1, sources[1])
+	require.ErrorIs(t, head.Concat(t.Context(), dir.Join("out"), sources, nil), os.ErrNotExist)
+}

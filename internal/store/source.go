@@ -24,10 +24,11 @@ type move struct {
 
 const moveSuffix = ".moved"
 
-// giveWay only saves room, so the source stays if anything fails.
+// giveWay only saves room, so the source, or its earlier note, stays if anything fails.
 func (s Source) giveWay(m move) {
 	note, err := json.Marshal(m)
-	if err == nil && os.WriteFile(s.Path.Key+moveSuffix, note, 0o666) == nil {
+	draft := s.Path.Key + "." + m.To
+	if err == nil && os.WriteFile(draft, note, 0o666) == nil && os.Rename(draft, s.Path.Key+moveSuffix) == nil {
 		_ = os.Remove(s.Path.Key)
 	}
 }
