@@ -1,0 +1,2 @@
+// Package tablepb holds a table's manifests, transactions and row ids.
+package tablepb
