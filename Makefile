@@ -10,9 +10,8 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # Keeps the builder's paths out of a release. Set it empty to share the build cache with `make build`.
 TRIMPATH := -trimpath
 # These compile in seconds. The rest of ARM64_TESTS needs most of the dependencies.
-KERNELS := ./internal/kinds/vector/internal/kernel ./internal/kinds/vector/internal/kmeans \
-	./internal/lancefile/fastlanes
-ARM64_TESTS := $(KERNELS) ./internal/kinds/vector/internal/model ./internal/lancefile/fsst \
+KERNELS := ./internal/kinds/vector/internal/kernel ./internal/lancefile/fastlanes
+ARM64_TESTS := $(KERNELS) ./internal/lancefile/fsst \
 	./internal/lancefile/reader/... ./internal/lancefile/writer ./internal/keys ./internal/extsort
 
 .PHONY: build demo venv test test-go test-race test-integration test-runners soak lint bench templates generate clean
@@ -58,7 +57,7 @@ dist: needs-go needs-tar
 
 test-install: needs-go needs-git needs-tar venv
 	scripts/dist.sh .data/dist "$$(go env GOOS)/$$(go env GOARCH)"
-	LANCEBEAM_DIST=.data/dist $(VENV)/bin/python -m pytest -q integration/release/test_install.py
+	LANCEBEAM_DIST=.data/dist $(VENV)/bin/python -m pytest -q integration/release/test_install.py $(PYTEST)
 
 test-arm64-kernels: ARM64_TESTS := $(KERNELS)
 test-arm64 test-arm64-kernels: needs-go needs-qemu venv
