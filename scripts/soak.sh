@@ -38,7 +38,7 @@ fuzz() {
 		cd "$folder" && ulimit -d "${FUZZMEMORY:-2097152}" &&
 			"$binary" -test.run '^$' -test.fuzz "^$target\$" -test.fuzztime "${FUZZTIME:-15s}" \
 				-test.fuzzminimizetime 10x -test.parallel "${FUZZWORKERS:-2}" -test.fuzzcachedir "$cache"
-	) | awk '$4 == "execs:" { n = $5 } $1 != "fuzz:" { print } END { print "count: fuzz executions", n + 0; print "count: fuzz targets 1" }'
+	) 2>&1 | awk '$4 == "execs:" { n = $5 } $1 != "fuzz:" { print } END { print "count: fuzz executions", n + 0; print "count: fuzz targets 1" }'
 }
 
 for suite in ${SUITES:-go crashes mix fuzz}; do

@@ -76,7 +76,9 @@ func (m *Model) Check() error {
 	if width := m.High - m.Low; width < 0 || math.IsNaN(width) {
 		return fmt.Errorf("bad bounds: %g to %g", m.Low, m.High)
 	}
-	if m.Kind != PQ {
+	if m.Kind != PQ && m.Codebook.Rows != 0 {
+		return fmt.Errorf("bad codebook: the kind %q has none", m.Kind)
+	} else if m.Kind != PQ {
 		return nil
 	}
 	if err := m.Codebook.check(); err != nil {
