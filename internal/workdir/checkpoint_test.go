@@ -39,7 +39,9 @@ func TestACheckpointIsReusedOnlyIfIntact(t *testing.T) {
 		damaged := []byte(string(written))
 		damaged[i] ^= 1
 		require.NoError(t, os.WriteFile(place, damaged, 0o600))
-		require.NoError(t, os.WriteFile(d.Path.Join("files", "part.run").Key, []byte("rowz"), 0o600))
 		require.False(t, step(t, d, fingerprint), "%s", damaged)
 	}
+	require.True(t, step(t, d, fingerprint))
+	require.NoError(t, os.WriteFile(d.Path.Join("files", "part.run").Key, []byte("rowz"), 0o600))
+	require.False(t, step(t, d, fingerprint))
 }

@@ -34,6 +34,30 @@ func TestOnlySoManyTwinsRunAtOnce(t *testing.T) {
 	require.ErrorContains(t, err, "64 identical jobs")
 }
 
+func TestTheFoldersFormatIsAsRecorded(t *testing.T) {
+	golden, err := os.ReadFile("testdata/folder-format-1.json")
+	require.NoError(t, err)
+	by := process{"machine", 7}
+	written, err := json.Marshal(map[string]any{
+		"owner":   owner{folderFormat, "run", "table", by, true},
+		"verdict": verdict{true, []Output{"data/file.lance"}, &Committer{by, 3}},
+	})
+	require.NoError(t, err)
+	require.JSONEq(t, string(golden), string(written), "a new layout needs a new folderFormat")
+}
+
+func TestAFolderOfALaterFormatIsLeftAlone(t *testing.T) {
+	for format, takenOver := range map[int]bool{folderFormat: true, folderFormat + 1: false} {
+		d := newDir(t)
+		released, err := json.Marshal(owner{Format: format, Released: true})
+		require.NoError(t, err)
+		require.NoError(t, d.ownerFile(1).Put(t.Context(), released))
+		next, err := acquire(t, d.Table)
+		require.NoError(t, err)
+		require.Equal(t, takenOver, next.Path.Key == d.Path.Key)
+	}
+}
+
 func TestKeptOutputsGoOnlyIfNoVersionCanNameThem(t *testing.T) {
 	child := exec.Command("true")
 	require.NoError(t, child.Run())

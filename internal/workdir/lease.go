@@ -26,12 +26,17 @@ const (
 	// leaseLasts leaves time for a cluster to start its workers.
 	leaseLasts = 30 * time.Minute
 	maxTwins   = 64
+
+	// folderFormat changes with the meaning of owners, output notes or verdicts. A
+	// folder of a later format is left alone, as if its job were running.
+	folderFormat = 1
 )
 
 // owner says who holds a job's folder.
 type owner struct {
-	Run   string `json:"run"`
-	Table string `json:"table"`
+	Format int    `json:"format"`
+	Run    string `json:"run"`
+	Table  string `json:"table"`
 	// process is set if the whole run lives in it. Its end then frees the folder at once.
 	process
 	Released bool `json:"released,omitempty"`
@@ -59,7 +64,7 @@ func Root(table store.Path, chosen string) (store.Path, error) {
 // folder of a dead run of that job, if there is one. inProcess says that no
 // other process will work on the run.
 func Acquire(ctx context.Context, root, table store.Path, job string, inProcess bool) (Dir, error) {
-	me := owner{Run: uuid.NewString(), Table: table.String()}
+	me := owner{Format: folderFormat, Run: uuid.NewString(), Table: table.String()}
 	if inProcess {
 		me.process = thisProcess()
 	}
@@ -134,7 +139,7 @@ func (d Dir) lease(ctx context.Context, files []store.Info) (lease, error) {
 }
 
 func (l lease) alive() bool {
-	return l.number > 0 && !l.Released && !l.ended() && time.Since(l.lastSeen) < leaseLasts
+	return l.Format > folderFormat || l.number > 0 && !l.Released && !l.ended() && time.Since(l.lastSeen) < leaseLasts
 }
 
 func processExists(pid int) bool {
