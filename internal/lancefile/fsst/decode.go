@@ -13,10 +13,6 @@ type Offset interface {
 	~int32 | ~int64 | ~uint32 | ~uint64 | ~int
 }
 
-// Slack is the spare capacity past the decoded bytes that keeps [Decode] and
-// [Table.AppendValue] from growing their output.
-const Slack = 8 * (blockCodes + 1)
-
 const (
 	blockCodes = 512
 	eachByte   = 0x0101010101010101

@@ -60,12 +60,6 @@ func (c *Column) Field() *schema.Field { return c.field }
 // Blobs count with their descriptors only.
 func (c *Column) Extents() []Extent { return slices.Clone(c.extents()) }
 
-// DecodedBytesPerRow estimates the memory that a row takes once it is read.
-func (c *Column) DecodedBytesPerRow() float64 {
-	all := c.extents().Within(lancefile.Range{End: c.file.rows})
-	return float64(all.DecodedBytes) / float64(max(1, c.file.rows))
-}
-
 // Read returns the rows of ascending, disjoint ranges as one array, which the
 // caller releases.
 func (c *Column) Read(ctx context.Context, ranges []lancefile.Range) (result arrow.Array, err error) {

@@ -29,7 +29,9 @@ func readAnything(t *testing.T, data []byte, remote bool) {
 		if err != nil {
 			continue
 		}
-		require.GreaterOrEqual(t, c.DecodedBytesPerRow(), 0.0)
+		for _, extent := range c.Extents() {
+			require.GreaterOrEqual(t, extent.DecodedBytes, int64(0))
+		}
 		n := f.Rows()
 		for _, ranges := range [][]lancefile.Range{{{End: n}}, {{Start: n / 7, End: n / 6}, {Start: n / 2, End: n - n/3}}} {
 			if values, err := c.Read(t.Context(), ranges); err == nil {

@@ -140,7 +140,7 @@ func testSizes(t *testing.T, data []byte) {
 	ids := mustColumn(t, f, 0)
 	require.Len(t, ids.Extents(), 4)
 	require.InEpsilon(t, 8*featureRows/4, ids.Extents()[0].Bytes, 0.02)
-	require.InDelta(t, 8, ids.DecodedBytesPerRow(), 0)
+	require.EqualValues(t, 8*featureRows/4, ids.Extents()[0].DecodedBytes)
 	var stored int64
 	for i := range f.Schema().Fields {
 		for _, e := range mustColumn(t, f, i).Extents() {
