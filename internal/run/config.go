@@ -98,6 +98,9 @@ func (c Config) HeadStart(name string) *store.HeadStart {
 	r := found.(*Run)
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.stopped.Err() != nil {
+		return nil
+	}
 	if r.heads == nil {
 		r.heads = map[string]*store.HeadStart{}
 	}

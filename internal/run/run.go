@@ -143,9 +143,13 @@ func (r *Run) Stop() {
 	r.mu.Lock()
 	r.stop(context.Canceled)
 	// The entry stays, so that stragglers find the run stopped; the rest can go.
+	heads := r.heads
 	r.options, r.table, r.heads = job.Options{}, nil, nil
 	r.mu.Unlock()
 	r.working.Wait()
+	for _, head := range heads {
+		head.Close() // it writes among the files that are about to be released or removed
+	}
 }
 
 // Finish ends the run, given how its steps ended, and loads the result that the
