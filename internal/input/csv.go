@@ -99,7 +99,9 @@ func (t *Text) readCSV(r io.Reader, use func(row cell) error) error {
 		needed--
 	}
 	for {
+		start := rows.InputOffset()
 		fields, err := rows.Read()
+		row.span = uint32(rows.InputOffset() - start)
 		if malformed := (*csv.ParseError)(nil); errors.As(err, &malformed) {
 			return shapef(malformed.StartLine, `%v: put the value between quotes, and write each quote in it as ""`, malformed.Err)
 		} else if errors.Is(err, io.EOF) {

@@ -22,9 +22,10 @@ const (
 
 // sample is the first rows of an input, by column.
 type sample struct {
-	names       []string
-	columns     map[string][]cell
-	rows, bytes int64
+	names   []string
+	columns map[string][]cell
+	// bytes is the rows' size once parsed, and span their size as text.
+	rows, bytes, span int64
 	// multiline says that a row spans lines.
 	multiline bool
 	notes     []string
@@ -64,6 +65,7 @@ func (s *sample) add(row cell) error {
 	if len(s.names) > maxNames {
 		return fmt.Errorf("there are more than %d columns", maxNames)
 	}
+	s.span += int64(row.span)
 	if s.rows, s.bytes = s.rows+1, s.bytes+int64(row.size()); s.bytes >= sampleBytes {
 		return errEnough
 	}

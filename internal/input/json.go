@@ -52,6 +52,7 @@ func readJSON(r io.Reader, use func(row cell) error) error {
 			if breaks > 0 {
 				row.text = "\n" // tells the sample that this row spans lines
 			}
+			row.span = uint32(len(rest) - len(p.rest) + 1) // with what parts it from the next
 			if err := use(row); err != nil {
 				return lineError{line, err}
 			}

@@ -81,6 +81,8 @@ type Text struct {
 // cell is a value as the text has it.
 type cell struct {
 	kind cellKind
+	// span is how many bytes of the text a row took. Only rows have one.
+	span uint32
 	text string
 	// items are a list's or an object's, and names an object's.
 	items []cell
@@ -288,7 +290,8 @@ func openText(ctx context.Context, files []File, options Options) (*Input, error
 	in.Notes = s.notes
 	for _, task := range whole {
 		task.Text.Styles = styles
-		in.add(part{tasks: task.cut(s.multiline || options.Text.Multiline), rows: task.File.Size * s.rows / max(s.bytes, 1), bytes: task.File.Size})
+		rows := task.File.Size * s.rows / max(s.span, 1)
+		in.add(part{tasks: task.cut(s.multiline || options.Text.Multiline), rows: rows, bytes: rows * (s.bytes / s.rows)})
 	}
 	return in, nil
 }
