@@ -103,6 +103,7 @@ linters:
             - github.com/lancebeam/lancebeam/internal/lance
             - github.com/lancebeam/lancebeam/internal/pb
             - github.com/lancebeam/lancebeam/internal/pool
+            - github.com/lancebeam/lancebeam/internal/progress
             - github.com/lancebeam/lancebeam/internal/recycle
             - github.com/lancebeam/lancebeam/internal/rowset
             - github.com/lancebeam/lancebeam/internal/store

@@ -156,7 +156,7 @@ func (r *request) save(ctx context.Context, l *Launched) error {
 		if err = errors.Join(err, l.Job.Work.Save(ctx, samplesRecord, samples)); err != nil {
 			return err
 		}
-		l.run.Expect(progress.Stage{Name: stageSample, Total: physicalRows(fragments)})
+		l.run.Expect(progress.Stage{Name: stageSample, Total: physicalRows(fragments)}, l.Job.trainStage(r.kind))
 	}
 	if r.modelOutput != "" {
 		return nil

@@ -22,6 +22,7 @@ import (
 // The stages that report progress.
 const (
 	stageSample = "sample"
+	stageTrain  = "train"
 	stageRead   = "read"
 	stageMerge  = "merge"
 	stageCheck  = "check"

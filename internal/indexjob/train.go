@@ -87,11 +87,17 @@ func (b Build) Train(ctx context.Context, samples []Sample) (_ []struct{}, err e
 	// Nothing else can run until there is a model.
 	env.Threads = b.Limits.Resolve().Threads
 	env.Memory = pool.Limits{Memory: b.Limits.Resolve().Memory, Threads: 1}.Share()
-	model, err := b.model(ctx, kind.(indexkind.Trainer), env, samples)
+	tracked, end := progress.Track(ctx, b.trainStage(kind))
+	model, err := b.model(tracked, kind.(indexkind.Trainer), env, samples)
 	if err != nil {
 		return nil, err
 	}
+	end()
 	return []struct{}{{}}, b.Work.Save(ctx, modelRecord, model)
+}
+
+func (b Build) trainStage(kind indexkind.Kind) progress.Stage {
+	return progress.Stage{Name: stageTrain, Total: int64(kind.(indexkind.Trainer).SampleRows(b.Spec))}
 }
 
 // trained is a model, with a fingerprint of each block that was sampled.

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
+	"github.com/lancebeam/lancebeam/internal/progress"
 )
 
 // Options says what to train.
@@ -63,10 +64,11 @@ func Train(ctx context.Context, points Points, o Options) ([]float32, error) {
 	if t.centroids, err = seeds(draft, o); err != nil {
 		return nil, err
 	}
-	if err := t.improve(ctx, draft, draftRounds); err != nil {
+	draftWork := float64(draft.Count*draftRounds) / float64(draft.Count*draftRounds+all.Count*finalRounds)
+	if err := t.improve(progress.Part(ctx, draftWork), draft, draftRounds); err != nil {
 		return nil, err
 	}
-	return t.centroids, t.improve(ctx, all, finalRounds)
+	return t.centroids, t.improve(progress.Part(ctx, 1-draftWork), all, finalRounds)
 }
 
 // heldBytes returns the memory that holding some points has added.
@@ -102,8 +104,10 @@ func (t *trainer) improve(ctx context.Context, points Points, rounds int) error 
 		}
 		if round == rounds || loss >= previous*(1-settled) {
 			t.move(1)
+			progress.Advance(ctx, float64(rounds-round+1)/float64(rounds))
 			break
 		}
+		progress.Advance(ctx, 1/float64(rounds))
 		if t.move(overshoot); t.refill() {
 			loss = math.Inf(1) // the next round cannot tell whether it has settled
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
+	"github.com/lancebeam/lancebeam/internal/progress"
 )
 
 // treeProbes is how many branches are searched for each row.
@@ -28,7 +29,7 @@ type branch struct {
 func newTree(ctx context.Context, centroids []float32, dim int, penalties []float64) *tree {
 	k := len(centroids) / dim
 	options := Options{K: min(int(math.Sqrt(float64(k))), maxExact), Threads: 1, Memory: 4 * int64(len(centroids))}
-	centres, err := Train(ctx, InMemory(centroids, dim), options)
+	centres, err := Train(progress.Part(ctx, 0), InMemory(centroids, dim), options)
 	if err != nil {
 		return &tree{} // ctx has ended
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kmeans"
+	"github.com/lancebeam/lancebeam/internal/progress"
 )
 
 const (
@@ -51,7 +52,11 @@ type Training struct {
 // Complete trains what m lacks. The sample needs a row for each centroid and
 // codeword that is to be trained.
 func (t Training) Complete(ctx context.Context, m *Model) error {
-	if m.Centroids.Rows == 0 {
+	needsCentroids, needsCodebook := m.Centroids.Rows == 0, m.Kind == PQ && m.Codebook.Rows == 0
+	if needsCentroids && needsCodebook {
+		ctx = progress.Part(ctx, 0.5) // for each
+	}
+	if needsCentroids {
 		if err := t.trainCentroids(ctx, m); err != nil {
 			return err
 		}
@@ -63,7 +68,7 @@ func (t Training) Complete(ctx context.Context, m *Model) error {
 		return err
 	case m.Kind == SQ:
 		return t.findBounds(coder)
-	case m.Kind == PQ && m.Codebook.Rows == 0:
+	case needsCodebook:
 		return t.trainCodebook(ctx, coder)
 	}
 	return nil
@@ -138,6 +143,7 @@ func (t Training) trainCodebook(ctx context.Context, c *Coder) error {
 				copy(codebook[(first+i)*words*length:], kmeans.TrainInMemory(columns[i], length, kmeans.Options{
 					K: words, Geometry: kmeans.Roughly, Seed: t.Seed + uint64(first+i), Threads: max(t.Threads/len(columns), 1),
 				}))
+				progress.Advance(ctx, 1/float64(c.SubVectors))
 			}
 		})
 	}
