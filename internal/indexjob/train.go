@@ -97,7 +97,7 @@ func (b Build) Train(ctx context.Context, samples []Sample) (_ []struct{}, err e
 }
 
 func (b Build) trainStage(kind indexkind.Kind) progress.Stage {
-	return progress.Stage{Name: stageTrain, Total: int64(kind.(indexkind.Trainer).SampleRows(b.Spec))}
+	return progress.Stage{Name: stageTrain, Total: kind.(indexkind.Trainer).SampleRows(b.Spec)}
 }
 
 // trained is a model, with a fingerprint of each block that was sampled.
