@@ -4,8 +4,6 @@ import os
 import shlex
 import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
 import lancedb
 import pyarrow as pa
@@ -111,20 +109,18 @@ def test_a_closed_pipe_ends_it_quietly(plansplits, folder):
     assert reader.returncode != 0
 
 
-def test_a_read_only_table(buildindex, folder):
-    # Permissions do not bind root, who therefore runs it as another user, in a folder that is open to all.
-    user = 65534 if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as shared:
-        program = shutil.copy(buildindex.path, shared)
-        table = shutil.copytree(folder / "db/docs.lance", Path(shared) / "t.lance")
-        for path in [Path(shared), *Path(shared).rglob("*")]:
-            path.chmod(0o555)
+def test_a_read_only_table(buildindex, folder, tmp_path):
+    # Permissions bind root only in a user namespace, where it has no privileges.
+    unprivileged = ["unshare", "--user"] if os.geteuid() == 0 else []
+    table = shutil.copytree(folder / "db/docs.lance", tmp_path / "t.lance")
+    for path in [table, *table.rglob("*")]:
+        path.chmod(0o555)
 
-        def run(line):
-            argv = [program, *line.split(), "--dataset", table]
-            return subprocess.run(argv, user=user, cwd=shared, capture_output=True, text=True)
+    def run(line):
+        argv = [*unprivileged, buildindex.path, *line.split(), "--dataset", table]
+        return subprocess.run(argv, capture_output=True, text=True)
 
-        for line in [BUILD, f"{BUILD} --explain", "drop --name id_idx"]:
-            done = run(line)
-            assert done.returncode == 1 and "permission denied\nCheck that this user" in done.stderr, line
-        assert "id_idx" in run("list").stdout
+    for line in [BUILD, f"{BUILD} --explain", "drop --name id_idx"]:
+        done = run(line)
+        assert done.returncode == 1 and "permission denied\nCheck that this user" in done.stderr, line
+    assert "id_idx" in run("list").stdout
