@@ -38,7 +38,11 @@ fuzz() {
 		cd "$folder" && ulimit -d "${FUZZMEMORY:-2097152}" &&
 			"$binary" -test.run '^$' -test.fuzz "^$target\$" -test.fuzztime "${FUZZTIME:-15s}" \
 				-test.fuzzminimizetime 10x -test.parallel "${FUZZWORKERS:-2}" -test.fuzzcachedir "$cache"
-	) 2>&1 | awk '$4 == "execs:" { n = $5 } $1 != "fuzz:" { print } END { print "count: fuzz executions", n + 0; print "count: fuzz targets 1" }'
+	) >"$scratch/fuzz" 2>&1
+	local status=$?
+	awk '$4 == "execs:" { n = $5 } $1 != "fuzz:" { print } END { print "count: fuzz executions", n + 0; print "count: fuzz targets 1" }' "$scratch/fuzz"
+	# Go 1.26 sometimes reports the end of the fuzzing time as a failure. A real one names its input.
+	((status == 0)) || { grep -qx ' *context deadline exceeded' "$scratch/fuzz" && ! grep -q 'Failing input' "$scratch/fuzz"; }
 }
 
 for suite in ${SUITES:-go crashes mix fuzz}; do
