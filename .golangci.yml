@@ -101,6 +101,7 @@ linters:
             - github.com/lancebeam/lancebeam/internal/keys
             - github.com/lancebeam/lancebeam/internal/kinds
             - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/manifest
             - github.com/lancebeam/lancebeam/internal/pb
             - github.com/lancebeam/lancebeam/internal/pool
             - github.com/lancebeam/lancebeam/internal/progress
