@@ -164,6 +164,22 @@ func FuzzDeletions(f *testing.F) {
 	f.Fuzz(requireSoundOrRefused)
 }
 
+func TestDamagedRowVersionsAreRefused(t *testing.T) {
+	span := func(rows uint64) *tablepb.RowVersions_Run {
+		return &tablepb.RowVersions_Run{Rows: &tablepb.IdRun{Form: &tablepb.IdRun_Span_{Span: &tablepb.IdRun_Span{End: rows}}}}
+	}
+	for cause, runs := range map[string][]*tablepb.RowVersions_Run{
+		"unknown encoding":              {{Version: 1}},
+		"9 row versions for 10 rows":    {span(9)},
+		"more row versions than the 10": {span(1<<64 - 1), span(11)},
+	} {
+		stored, err := proto.Marshal(&tablepb.RowVersions{Runs: runs})
+		require.NoError(t, err)
+		_, err = Restamp(stored, 10, roaring.BitmapOf(3), 2)
+		require.ErrorContains(t, err, cause)
+	}
+}
+
 func TestDamagedMovesAreRefused(t *testing.T) {
 	offsets, err := roaring.BitmapOf(0, 9).ToBytes()
 	require.NoError(t, err)

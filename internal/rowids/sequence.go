@@ -86,7 +86,7 @@ func (s *Sequence) Append(ids []uint64) {
 func listRun(ids []uint64) run { return run{rows: uint64(len(ids)), list: ids} }
 
 func decodeRun(p *tablepb.IdRun) (run, error) {
-	switch form := p.Form.(type) {
+	switch form := p.GetForm().(type) {
 	case *tablepb.IdRun_Span_:
 		return holedRun(form.Span.Start, form.Span.End, nil)
 	case *tablepb.IdRun_Holed_:

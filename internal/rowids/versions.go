@@ -23,6 +23,9 @@ func Restamp(stored []byte, rows uint64, changed *roaring.Bitmap, version uint64
 		if err != nil {
 			return nil, err
 		}
+		if r.rows > rows-out.end {
+			return nil, fmt.Errorf("there are more row versions than the %d rows", rows)
+		}
 		end := out.end + r.rows
 		for offsets.HasNext() && uint64(offsets.PeekNext()) < end {
 			offset := uint64(offsets.Next())
