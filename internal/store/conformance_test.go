@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -30,6 +31,21 @@ func TestMain(m *testing.M) {
 }
 
 func TestDisk(t *testing.T) { conform(t, diskPath(t)) }
+
+func TestDiskListsThroughALinkAndNamesThatAreNotUTF8(t *testing.T) {
+	dir, want := diskPath(t), []string{"caf\xe9/men\xfa", "plain"}
+	for _, name := range want {
+		err := dir.Join("real", name).Put(t.Context(), nil)
+		if errors.Is(err, syscall.EILSEQ) { // macOS has no such names
+			want = want[1:]
+			continue
+		}
+		require.NoError(t, err)
+	}
+	require.NoError(t, os.Symlink("real", dir.Join("link").Key))
+	require.Equal(t, want, names(t, dir.Join("real")))
+	require.Equal(t, want, names(t, dir.Join("link")))
+}
 
 func TestBuckets(t *testing.T) {
 	servers := map[string]func(testing.TB) testserver.Bucket{"moto": testserver.S3, "fake-gcs-server": fakegcs.Start}

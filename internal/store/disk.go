@@ -130,7 +130,8 @@ func makeFolder(dir string, d Durability) error {
 	return syncFolder(filepath.Dir(dir))
 }
 
-func syncFolder(dir string) error {
+// syncFolder is a variable so that tests can make it fail.
+var syncFolder = func(dir string) error {
 	f, err := os.Open(dir)
 	if err != nil {
 		return err
@@ -185,12 +186,13 @@ func (disk) stat(_ context.Context, key string) (Info, error) {
 
 func (disk) list(ctx context.Context, key string) ([]Info, error) {
 	var files []Info
-	root := os.DirFS(key)
-	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+	// The slash follows a link at the top. os.DirFS would refuse names that are not UTF-8.
+	root := strings.TrimSuffix(filepath.Clean(key), "/") + "/"
+	err := filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			var info fs.FileInfo
-			if info, err = fs.Stat(root, name); err == nil && !info.IsDir() {
-				files = append(files, Info{Name: name, Size: info.Size(), Modified: info.ModTime()})
+			if info, err = os.Stat(name); err == nil && !info.IsDir() {
+				files = append(files, Info{Name: strings.TrimPrefix(name, root), Size: info.Size(), Modified: info.ModTime()})
 			}
 		}
 		// Others add and remove files while we walk.
@@ -224,7 +226,12 @@ func (disk) removeAll(_ context.Context, key string) error {
 	return errors.Join(group.Wait(), os.RemoveAll(key))
 }
 
-func (disk) concat(ctx context.Context, key string, sources []Source, tail []byte) error {
+func (d disk) concat(ctx context.Context, key string, sources []Source, tail []byte) error {
+	// An earlier attempt may have linked a HeadStart's file here, and writing over
+	// that would destroy the sources.
+	if err := d.remove(ctx, key); err != nil {
+		return err
+	}
 	w, err := createOnDisk(key, Durable)
 	if err != nil {
 		return err

@@ -98,7 +98,6 @@ func (h *HeadStart) copy(ctx context.Context, offset int64, sources []Source) (*
 // Concat is to.Concat. h may be nil.
 func (h *HeadStart) Concat(ctx context.Context, to Path, sources []Source, tail []byte) error {
 	if h != nil && h.holds(sources) && to.IsLocal() && h.link(to.Key, tail) == nil {
-		// There is no way back from here: writing to would empty the sources' file.
 		return syncFolder(filepath.Dir(to.Key))
 	}
 	return to.Concat(ctx, sources, tail)

@@ -3,6 +3,7 @@ package store
 import (
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -99,4 +100,33 @@ func TestALostHeadStartLeavesNoHole(t *testing.T) {
 	require.NoError(t, os.Remove(dir.Join("head").Key))
 	head.Offer(t.Context(), 1, sources[1])
 	require.ErrorIs(t, head.Concat(t.Context(), dir.Join("out"), sources, nil), os.ErrNotExist)
+}
+
+func TestAJoinWhoseFolderCannotBeSyncedFailsAndCanBeRerun(t *testing.T) {
+	for _, resumed := range []bool{false, true} {
+		dir, sources := twoSources(t)
+		start := func(name string) *HeadStart {
+			head := NewHeadStart(dir.Join(name))
+			for i, source := range sources {
+				head.Offer(t.Context(), i, source)
+			}
+			return head
+		}
+		head, out, working := start("head"), dir.Join("out"), syncFolder
+		syncFolder = func(string) error { return syscall.EIO }
+		err := head.Concat(t.Context(), out, sources, []byte("first tail"))
+		syncFolder = working
+		require.ErrorIs(t, err, syscall.EIO)
+		require.NoFileExists(t, sources[0].Path.Key, "the linked file should hold the only copy")
+
+		if resumed {
+			head = start("next head")
+		}
+		for _, again := range []Path{out, dir.Join("elsewhere", "out")} {
+			require.NoError(t, head.Concat(t.Context(), again, sources, []byte("!")), "resumed: %v", resumed)
+			data, err := os.ReadFile(again.Key)
+			require.NoError(t, err)
+			require.Equal(t, "onetwo!", string(data))
+		}
+	}
 }
