@@ -13,11 +13,24 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 rm -f "$out"/lancebeam_*
 
+# The binaries hold other people's code, whose licences must travel with it.
+copy_licences() {
+	modules=$(go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/...)
+	printf 'go %s\n%s\n' "$(go env GOROOT)" "$modules" | sort -u | while read -r module folder; do
+		mkdir -p "$1/$module"
+		for file in "$folder"/LICEN[CS]E* "$folder"/COPYING* "$folder"/NOTICE* "$folder"/PATENTS; do
+			[ ! -f "$file" ] || cat "$file" >"$1/$module/${file##*/}"
+		done
+	done
+}
+
 for platform; do
 	os=${platform%/*} arch=${platform#*/}
 	name=lancebeam_${version:?}_${os}_$arch
-	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -ldflags='-s -w' -o "$stage/$name/" ./cmd/...
-	cp -R README.md CONTRIBUTING.md docs "$stage/$name/"
+	export CGO_ENABLED=0 GOOS="$os" GOARCH="$arch"
+	go build -ldflags='-s -w' -o "$stage/$name/" ./cmd/...
+	cp -R README.md CONTRIBUTING.md docs deploy examples "$stage/$name/"
+	copy_licences "$stage/$name/licenses"
 	# The variable keeps macOS from adding files of its own.
 	COPYFILE_DISABLE=1 tar -C "$stage" -czf "$out/$name.tar.gz" "$name"
 	rm -r "${stage:?}/$name"

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import uuid
 from pathlib import Path
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pytest
 import tables
 from commands import ROOT
-from shipping import VERSION, assert_commands_work, dist, run, unpack
+from shipping import COMMANDS, VERSION, assert_commands_work, dist, run, unpack
 
 MODULE = "github.com/lancebeam/lancebeam"
 
@@ -32,8 +33,19 @@ def test_the_checksums_cover_every_archive():
 def test_an_unpacked_archive(tmp_path):
     folder = unpack(go_env("GOOS"), go_env("GOARCH"), tmp_path)
     for page in ["README.md", *(path.relative_to(ROOT) for path in ROOT.glob("docs/*.md"))]:
-        assert (folder / page).read_text() == (ROOT / page).read_text()
+        text = (folder / page).read_text()
+        assert text == (ROOT / page).read_text()
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", text):
+            assert ((folder / page).parent / target).exists(), f"{page} links to {target}"
     assert_commands_work(folder, tmp_path)
+
+
+def test_an_archive_holds_the_licence_of_every_module_in_it(tmp_path):
+    folder = unpack(go_env("GOOS"), go_env("GOARCH"), tmp_path)
+    modules = set(re.findall(r"^\tdep\t(\S+)", run("go", "version", "-m", *COMMANDS, cwd=folder), re.M))
+    assert "github.com/apache/beam/sdks/v2" in modules
+    for module in modules:
+        assert any(path.is_file() for path in (folder / "licenses" / module).iterdir()), module
 
 
 @pytest.fixture(scope="module")
