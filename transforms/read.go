@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -15,6 +14,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/lancebeam/lancebeam/internal/rowstruct"
+	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/stages"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/splits"
@@ -77,12 +77,6 @@ func claimSplits(s beam.Scope, table *lanceio.Table, options splits.Options) bea
 	return stages.Claim(s, stages.Collection[[]splits.Split]{PCollection: beam.ParDo(s, plan, beam.Impulse(s))}).PCollection
 }
 
-// shortLists groups work for [stages.Claim], in enough lists to keep a cluster busy.
-func shortLists[T any](all []T) [][]T {
-	const lists = 4096
-	return slices.Collect(slices.Chunk(all, 1+len(all)/lists))
-}
-
 type planFn struct {
 	Table          string
 	Version        uint64
@@ -99,7 +93,7 @@ func (fn *planFn) ProcessElement(ctx context.Context, _ []byte, emit func(string
 	if err != nil {
 		return err
 	}
-	for _, list := range shortLists(plan.Splits) {
+	for _, list := range run.Lists(plan.Splits) {
 		encoded, err := json.Marshal(list)
 		if err != nil {
 			return err

@@ -25,7 +25,7 @@ type fileList struct {
 }
 
 func (l fileList) lists(context.Context, struct{}) ([][]splitfiles.Task, error) {
-	return shortLists(l.Tasks), nil
+	return run.Lists(l.Tasks), nil
 }
 
 // ExportJob is a prepared job that writes a file for each split. It can run once.

@@ -9,7 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 )
 
@@ -30,15 +31,11 @@ var cleanCommand = cli.Command{
 			if err != nil {
 				return err
 			}
-			home, err := store.Parse(table.URI(), table.StorageOptions())
+			folders, err := run.FoldersOf((*lance.Table)(table), *workDir)
 			if err != nil {
 				return err
 			}
-			root, err := workdir.Root(home, *workDir)
-			if err != nil {
-				return err
-			}
-			jobs, err := workdir.Jobs(ctx, root, home)
+			jobs, err := workdir.Jobs(ctx, folders.Work, folders.Table)
 			if err != nil {
 				return err
 			}

@@ -1,5 +1,8 @@
 // Package cli is what the commands share: subcommands, flags, help, shell
 // completion, exit codes, progress and output.
+//
+// It stands on pflag and not on cobra, because Beam's launchers pass flags with
+// one dash, name the command in a flag, and start workers with flags of their own.
 package cli
 
 import (

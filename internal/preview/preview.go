@@ -14,7 +14,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/pool"
 	"github.com/lancebeam/lancebeam/internal/run"
-	"github.com/lancebeam/lancebeam/internal/workdir"
 	"github.com/lancebeam/lancebeam/job"
 )
 
@@ -51,15 +50,11 @@ type Common struct {
 func Describe(ctx context.Context, table *lance.Table, fragments []lance.Fragment, columns []string, how job.Options) (Common, error) {
 	limits := pool.Limits{Memory: how.Memory, Threads: how.Threads}.Resolve()
 	c := Common{Table: table.URI(), Version: table.Version(), Fragments: len(fragments), Memory: limits.Memory, Threads: limits.Threads}
-	home, err := run.TablePath(table)
+	folders, err := run.FoldersOf(table, how.WorkDir)
 	if err != nil {
 		return c, err
 	}
-	root, err := workdir.Root(home, how.WorkDir)
-	if err != nil {
-		return c, err
-	}
-	c.WorkDir, limits.Waits = root.String(), !home.IsLocal()
+	c.WorkDir, limits.Waits = folders.Work.String(), folders.Remote()
 	sizes, err := pool.Map(ctx, limits, fragments, func(ctx context.Context, f lance.Fragment) (int64, error) {
 		return StoredBytes(ctx, table, f.ID, columns)
 	})

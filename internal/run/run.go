@@ -54,18 +54,14 @@ func Start(ctx context.Context, table *lance.Table, fingerprint string, options 
 	if err != nil {
 		return nil, err
 	}
-	home, err := TablePath(table)
+	folders, err := FoldersOf(table, options.WorkDir)
 	if err != nil {
 		return nil, err
 	}
-	root, err := workdir.Root(home, options.WorkDir)
-	if err != nil {
+	if r.Work, err = workdir.Acquire(ctx, folders.Work, folders.Table, fingerprint, !options.Cluster); err != nil {
 		return nil, err
 	}
-	if r.Work, err = workdir.Acquire(ctx, root, home, fingerprint, !options.Cluster); err != nil {
-		return nil, err
-	}
-	r.Limits.Waits = !home.IsLocal() || !root.IsLocal()
+	r.Limits.Waits = folders.Remote()
 	r.table, r.ID = table, r.Work.Run
 	runs.Store(r.ID, r)
 	if options.Cluster && !options.Detached {
@@ -100,10 +96,19 @@ func newRun(options job.Options) (*Run, error) {
 	return r, nil
 }
 
-// TablePath returns the table's folder.
-func TablePath(table *lance.Table) (store.Path, error) {
-	return store.Parse(table.URI(), table.StorageOptions())
+// Folders are a table's own, and the one that holds its jobs' temporary files.
+type Folders struct{ Table, Work store.Path }
+
+// FoldersOf resolves the work folder that the user chose, or the default one.
+func FoldersOf(table *lance.Table, workDir string) (f Folders, err error) {
+	if f.Table, err = store.Parse(table.URI(), table.StorageOptions()); err == nil {
+		f.Work, err = workdir.Root(f.Table, workDir)
+	}
+	return f, err
 }
+
+// Remote reports whether either is in a bucket.
+func (f Folders) Remote() bool { return !f.Table.IsLocal() || !f.Work.IsLocal() }
 
 // Notef tells the user of a choice that the job made.
 func Notef(options job.Options, format string, args ...any) {

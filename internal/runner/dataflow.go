@@ -88,7 +88,7 @@ func (j dataflowJob) wait(ctx context.Context, every time.Duration) error {
 		job, err := j.jobs.Get(j.project, j.region, j.id).Context(ctx).Do()
 		switch {
 		case ctx.Err() != nil:
-			return j.cancel(ctx)
+			return interrupted(ctx, j.cancel)
 		case err != nil:
 			if failures++; failures == maxPollFailures {
 				return fmt.Errorf("lost touch with Dataflow job %s: %w", j.id, err)
@@ -110,12 +110,8 @@ func (j dataflowJob) wait(ctx context.Context, every time.Duration) error {
 }
 
 func (j dataflowJob) cancel(ctx context.Context) error {
-	cause := ctx.Err()
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelWithin)
-	defer stop()
-	// If the job goes on regardless, its steps find the run given up, and fail.
-	_, _ = j.jobs.Update(j.project, j.region, j.id, &df.Job{RequestedState: "JOB_STATE_CANCELLED"}).Context(ctx).Do()
-	return cause
+	_, err := j.jobs.Update(j.project, j.region, j.id, &df.Job{RequestedState: "JOB_STATE_CANCELLED"}).Context(ctx).Do()
+	return err
 }
 
 func (j dataflowJob) errorMessages(ctx context.Context) string {

@@ -30,7 +30,6 @@ import (
 
 const (
 	connectWithin = 15 * time.Second
-	cancelWithin  = 15 * time.Second
 	pollEvery     = 2 * time.Second
 )
 
@@ -156,7 +155,7 @@ func (j *portableJob) wait(ctx context.Context, poll bool) error {
 			j.readCounters(ctx)
 		case err := <-ended:
 			if ctx.Err() != nil {
-				return j.cancel(ctx)
+				return interrupted(ctx, j.cancel)
 			}
 			if poll {
 				j.readCounters(ctx)
@@ -167,12 +166,8 @@ func (j *portableJob) wait(ctx context.Context, poll bool) error {
 }
 
 func (j *portableJob) cancel(ctx context.Context) error {
-	cause := ctx.Err()
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelWithin)
-	defer stop()
-	// If the job goes on regardless, its steps find the run given up, and fail.
-	_, _ = j.client.Cancel(ctx, &jobpb.CancelJobRequest{JobId: j.id})
-	return cause
+	_, err := j.client.Cancel(ctx, &jobpb.CancelJobRequest{JobId: j.id})
+	return err
 }
 
 // readCounters ignores failures: progress is only a courtesy.

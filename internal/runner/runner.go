@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
@@ -109,6 +110,17 @@ func (r Runner) Run(ctx context.Context, p *beam.Pipeline, id string) error {
 		}
 	}
 	return r.runOnJobServer(ctx, p, endpoint, id)
+}
+
+const cancelWithin = 15 * time.Second
+
+// interrupted asks a runner to cancel the job whose context has ended, and
+// returns why that ended.
+func interrupted(ctx context.Context, cancel func(context.Context) error) error {
+	asking, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelWithin)
+	defer stop()
+	_ = cancel(asking) // if the job goes on regardless, its steps find the run given up, and fail
+	return ctx.Err()
 }
 
 func jobName(id string) string {
