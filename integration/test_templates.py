@@ -96,6 +96,21 @@ def test_launching_each_template(plansplits, tmp_path):
     assert not (table / "_lancebeam").exists()
 
 
+def test_a_launch_with_nothing_to_do_still_runs_and_reports(buildindex, tmp_path):
+    table, result = tmp_path / "t.lance", tmp_path / "result.json"
+    tables.write(table, tables.rows(100), 1)
+    buildindex(dataset=table, column="key", type="btree")
+    before = files_of(table)
+
+    result.write_text("the result of an earlier launch")
+    launch("buildindex", dataset=table, name="key_idx", incremental="true", output=result)
+    summary = json.loads(result.read_text())
+    assert (summary["committed"], summary["version"], summary["segments"]) == (False, 2, [])
+    launch("buildindex", dataset=table, name="key_idx", incremental="true", uncommitted="true", output=result)
+    assert result.read_text() == ""
+    assert files_of(table) == before
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

@@ -14,7 +14,6 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/runner"
 	"github.com/lancebeam/lancebeam/job"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Options says where and how a job runs.
@@ -65,9 +64,9 @@ type prepared[Result any] interface {
 // execute prepares a job for the chosen runner and runs it. For a detached job
 // it returns the zero Result once the job is submitted.
 func execute[Result any, Job prepared[Result]](
-	ctx context.Context, table *lanceio.Table, options Options, prepare func(job.Options) (Job, error),
+	ctx context.Context, options Options, prepare func(job.Options) (Job, error),
 ) (result Result, err error) {
-	r, how, err := options.using(table.URI()).runner()
+	r, how, err := options.runner()
 	if err != nil {
 		return result, err
 	}

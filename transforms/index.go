@@ -62,12 +62,12 @@ func indexJob(launched *indexjob.Launched, err error) (*IndexJob, error) {
 	return &IndexJob{launched}, nil
 }
 
-// ID returns the id of the job's transaction. It is empty if there is nothing to do.
+// ID returns the id of the job's transaction. It is empty if there is nothing to do,
+// unless the job is detached: that one runs to write its result.
 func (j *IndexJob) ID() string { return j.launched.Job.ID }
 
 // Apply adds the job to a pipeline. It returns a PCollection<string> that gets
-// the job's [index.Summary] as JSON when it is done, or is empty if there was
-// nothing to do.
+// the job's [index.Summary] as JSON when it is done, or is empty if its ID is.
 func (j *IndexJob) Apply(s beam.Scope) beam.PCollection {
 	s, build := s.Scope("lancebeam.Index"), j.launched.Job
 	if j.launched.Idle {

@@ -20,6 +20,9 @@ import (
 // Commit is the last step: it commits all segments in one transaction, unless
 // the job is Uncommitted, and publishes the summary.
 func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, error) {
+	if b.UpToDate {
+		return b.publish(ctx, b.emptySummary())
+	}
 	group, err := run.Complete(group, b.Segments)
 	if err != nil {
 		return nil, err
@@ -44,6 +47,10 @@ func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, err
 	if err != nil {
 		return nil, err
 	}
+	return b.publish(ctx, summary)
+}
+
+func (b Build) publish(ctx context.Context, summary index.Summary) ([]index.Summary, error) {
 	var result any = summary
 	if b.Uncommitted && b.Detached {
 		lines := run.Lines{}

@@ -60,7 +60,7 @@ type ExplainedSegment struct {
 func (r *request) explain(ctx context.Context, l *Launched) (err error) {
 	e := Explanation{
 		Name: r.name, Type: r.kind.Name(), Column: r.column.Path, Settings: ExplainedSettings(l.Job.Spec.Settings),
-		Trains: l.Job.Trains, Segments: []ExplainedSegment{}, Commits: !l.Idle && !r.uncommitted, Model: r.modelOutput,
+		Trains: l.Job.Trains, Segments: []ExplainedSegment{}, Commits: !l.Job.UpToDate && !r.uncommitted, Model: r.modelOutput,
 	}
 	var read []lance.Fragment
 	var merged []lance.IndexSegment

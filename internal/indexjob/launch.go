@@ -39,7 +39,8 @@ type plan struct {
 // Launched is a build whose version, id and tasks are fixed.
 type Launched struct {
 	Job Build
-	// Idle says that there is nothing to do, and no step may run.
+	// Idle says that no step may run. A detached job runs even if it is up to date,
+	// because its launcher expects a graph, and its user a result.
 	Idle bool
 
 	run *run.Run
@@ -87,7 +88,8 @@ func (r *request) launch(ctx context.Context) (*Launched, error) {
 		return nil, err
 	}
 	l := &Launched{Job: Build{Subject: subject, Uncommitted: r.uncommitted, ModelOutput: r.modelOutput}}
-	if l.Idle = len(r.segments) == 0 && (len(r.remove) == 0 || r.uncommitted); l.Idle && preview.Asked(ctx) {
+	l.Job.UpToDate = len(r.segments) == 0 && (len(r.remove) == 0 || r.uncommitted)
+	if l.Idle = l.Job.UpToDate && !r.how.Detached; l.Idle && preview.Asked(ctx) {
 		return nil, r.explain(ctx, l)
 	} else if l.Idle {
 		return l, nil

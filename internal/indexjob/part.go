@@ -22,6 +22,8 @@ type Build struct {
 	Uncommitted bool
 	Trains      bool
 	ModelOutput string
+	// UpToDate says that there is nothing to write or commit.
+	UpToDate bool
 	// Threads is the submitter's idea of a worker's, which sizes the work.
 	Threads int
 }
