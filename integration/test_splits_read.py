@@ -118,6 +118,12 @@ def test_a_file_per_split(tmp_path, plansplits, numbers, runner):
     assert "files of other splits" in plansplits.fails("read", "-", **flags | {"format": "csv"})
 
 
+@pytest.mark.parametrize("runner", ["direct", "prism"])
+def test_no_splits_make_no_files(tmp_path, plansplits, runner):
+    assert plansplits.json("read", "-", stdin="", output=tmp_path, runner=runner)["files"] == []
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_failed_pipeline_leaves_no_file(tmp_path, plansplits, numbers):
     splits = plan(plansplits, numbers.uri, filter="1 / (id - 90000) > 0")
     assert "divides by zero" in plansplits.fails("read", "-", stdin=lines_of(splits), output=tmp_path)
