@@ -14,7 +14,6 @@
 package rowcodec
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -25,7 +24,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
-	"github.com/apache/arrow-go/v18/arrow/compute"
 )
 
 const (
@@ -44,7 +42,8 @@ type Encoder struct {
 }
 
 // NewEncoder prepares to encode arrays as values of the given fields. Numbers
-// and times of other types are converted, unless that would change a value.
+// and times of other types are converted, unless that would do more to a value
+// than round a float.
 func NewEncoder(arrays []arrow.Array, fields []arrow.Field) (*Encoder, error) {
 	e := &Encoder{}
 	for i, field := range fields {
@@ -117,7 +116,7 @@ func (e *Encoder) value(a arrow.Array, field arrow.Field) (encode, error) {
 			return e.lists(from, field, to)
 		}
 	case arrow.BinaryDataType:
-		if bytes := BytesOf(a); bytes != nil {
+		if bytes := bytesOf(a); bytes != nil {
 			return e.strings(bytes, field, to.IsUtf8()), nil
 		}
 	case *arrow.BooleanType:
@@ -130,7 +129,7 @@ func (e *Encoder) value(a arrow.Array, field arrow.Field) (encode, error) {
 			}, nil
 		}
 	case arrow.FixedWidthDataType:
-		values, err := FixedValues(a, to)
+		values, err := fixedValues(a, to)
 		if errors.Is(err, errUnrelated) {
 			break
 		}
@@ -226,10 +225,8 @@ func fixedBytes(a arrow.Array, width int) []byte {
 	return a.Data().Buffers()[1].Bytes()[a.Data().Offset()*width:][:a.Len()*width]
 }
 
-var errUnrelated = errors.New("the types are unrelated")
-
-// FixedValues returns the values of a as the bytes of a fixed-width type.
-func FixedValues(a arrow.Array, to arrow.FixedWidthDataType) ([]byte, error) {
+// fixedValues returns the values of a as the bytes of a fixed-width type.
+func fixedValues(a arrow.Array, to arrow.FixedWidthDataType) ([]byte, error) {
 	a, err := convert(a, to)
 	if err != nil {
 		return nil, err
@@ -237,43 +234,9 @@ func FixedValues(a arrow.Array, to arrow.FixedWidthDataType) ([]byte, error) {
 	return fixedBytes(a, to.Bytes()), nil
 }
 
-// family names the types that hold the same sort of value.
-func family(t arrow.DataType) string {
-	switch id := t.ID(); {
-	case arrow.IsInteger(id) || arrow.IsFloating(id) || id == arrow.FLOAT16:
-		return "number"
-	case arrow.IsDecimal(id):
-		return "decimal"
-	case id == arrow.DATE32 || id == arrow.DATE64:
-		return "date"
-	case id == arrow.TIME32 || id == arrow.TIME64:
-		return "time"
-	case id == arrow.TIMESTAMP:
-		return fmt.Sprint("timestamp, zoned: ", t.(*arrow.TimestampType).TimeZone != "")
-	case id == arrow.DURATION:
-		return "duration"
-	}
-	return t.String()
-}
-
-// convert's result is Go's memory or a itself, and needs no release.
-func convert(a arrow.Array, to arrow.DataType) (arrow.Array, error) {
-	switch {
-	case arrow.TypeEqual(a.DataType(), to):
-		return a, nil
-	case family(a.DataType()) != family(to):
-		return nil, errUnrelated
-	}
-	converted, err := compute.CastArray(context.Background(), a, compute.SafeCastOptions(to))
-	if err != nil {
-		return nil, fmt.Errorf("values of type %s do not fit type %s: %w", a.DataType(), to, err)
-	}
-	return converted, nil
-}
-
-// BytesOf returns a function that gives the elements of any flavour of string or
+// bytesOf returns a function that gives the elements of any flavour of string or
 // binary array without copying them, or nil for another array.
-func BytesOf(a arrow.Array) func(i int) []byte {
+func bytesOf(a arrow.Array) func(i int) []byte {
 	switch a := a.(type) {
 	case interface{ Value(int) []byte }:
 		return a.Value

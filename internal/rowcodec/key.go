@@ -17,11 +17,8 @@ import (
 // An integer of any width is 8 little-endian bytes, and a ninth if it is negative.
 type Keys func(row int) (key []byte, ok bool)
 
-// NewKeys reads a as keys to be compared with a column of the given type.
+// NewKeys reads a as keys to be compared with values of the given type.
 func NewKeys(a arrow.Array, like arrow.DataType) (Keys, error) {
-	if d, ok := like.(*arrow.DictionaryType); ok {
-		like = d.ValueType
-	}
 	var keys Keys
 	var err error
 	switch from := a.(type) {
@@ -56,7 +53,7 @@ func plainKeys(a arrow.Array, like arrow.DataType) (Keys, error) {
 	from := a.DataType()
 	switch {
 	case isBytes(like) && isBytes(from):
-		bytes := BytesOf(a)
+		bytes := bytesOf(a)
 		return func(row int) ([]byte, bool) { return bytes(row), true }, nil
 	case like.ID() == arrow.BOOL && from.ID() == arrow.BOOL:
 		return func(row int) ([]byte, bool) { return []byte(a.ValueStr(row)), true }, nil
@@ -70,7 +67,7 @@ func plainKeys(a arrow.Array, like arrow.DataType) (Keys, error) {
 	case family(like) == "number":
 		return floatKeys(a)
 	default:
-		values, err := FixedValues(a, like.(arrow.FixedWidthDataType))
+		values, err := fixedValues(a, like.(arrow.FixedWidthDataType))
 		width := bareWidth(like)
 		return func(row int) ([]byte, bool) { return values[row*width : (row+1)*width], true }, err
 	}
@@ -86,7 +83,7 @@ func integerKeys(a arrow.Array) (Keys, error) {
 	if err := checkExact(a); err != nil {
 		return nil, err
 	}
-	values, err := FixedValues(a, wide.(arrow.FixedWidthDataType))
+	values, err := fixedValues(a, wide.(arrow.FixedWidthDataType))
 	negative := make([]byte, 9)
 	return func(row int) ([]byte, bool) {
 		key := values[row*8 : row*8+8]
@@ -131,9 +128,6 @@ func floatKeys(a arrow.Array) (Keys, error) {
 
 // FormatKey spells a key for a message.
 func FormatKey(key []byte, like arrow.DataType) string {
-	if d, ok := like.(*arrow.DictionaryType); ok {
-		like = d.ValueType
-	}
 	switch {
 	case like.ID() == arrow.FIXED_SIZE_BINARY:
 		return fmt.Sprintf("%.100x", key)

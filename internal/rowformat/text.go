@@ -115,6 +115,8 @@ const (
 	widestColumn = 60
 )
 
+// tableWriter aligns columns. text/tabwriter would hold every row, and take wide
+// characters for narrow ones.
 type tableWriter struct {
 	out       *bufio.Writer
 	held      [][]string

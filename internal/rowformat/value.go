@@ -11,6 +11,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/lancebeam/lancebeam/internal/half"
 )
 
 // appender appends value i of one array.
@@ -58,7 +60,7 @@ func textOf(values arrow.Array) (appender, kind) {
 	case *array.Int64:
 		return func(out []byte, i int) []byte { return strconv.AppendInt(out, a.Value(i), 10) }, bare
 	case *array.Float16:
-		return func(out []byte, i int) []byte { return appendFloat(out, float64(a.Value(i).Float32()), 32) }, float
+		return func(out []byte, i int) []byte { return appendFloat(out, float64(half.Float32(a.Value(i))), 32) }, float
 	case *array.Float32:
 		return func(out []byte, i int) []byte { return appendFloat(out, float64(a.Value(i)), 32) }, float
 	case *array.Float64:
@@ -100,6 +102,7 @@ func appendFloat(out []byte, x float64, bits int) []byte {
 	return strconv.AppendFloat(out, x, 'f', -1, bits)
 }
 
+// appendDecimal takes any scale. Arrow's ToString panics on one beyond the type's digits.
 func appendDecimal(out []byte, unscaled string, t arrow.DataType) []byte {
 	digits, negative := strings.CutPrefix(unscaled, "-")
 	if negative {
@@ -168,6 +171,7 @@ func (c *column) appendJSON(out []byte, i int) []byte {
 	return out
 }
 
+// appendJSONString also escapes DEL and the C1 controls, which encoding/json lets through.
 func appendJSONString(out []byte, text string) []byte {
 	out = append(out, '"')
 	for _, r := range text {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/lancebeam/lancebeam/internal/half"
 )
 
 // setter copies value i, and keeps no pointer into the array.
@@ -201,7 +203,7 @@ func floatCopier(id arrow.Type) copier {
 	switch id {
 	case arrow.FLOAT16:
 		return func(to reflect.Value, values arrow.Array, i int) {
-			to.SetFloat(float64(values.(*array.Float16).Value(i).Float32()))
+			to.SetFloat(float64(half.Float32(values.(*array.Float16).Value(i))))
 		}
 	case arrow.FLOAT32:
 		return func(to reflect.Value, values arrow.Array, i int) {
@@ -211,7 +213,7 @@ func floatCopier(id arrow.Type) copier {
 	return func(to reflect.Value, values arrow.Array, i int) { to.SetFloat(values.(*array.Float64).Value(i)) }
 }
 
-// integerCopier also gives dates and times as counts of their own units.
+// integerCopier also gives timestamps, times and durations as counts of their own units.
 func integerCopier(to reflect.Type, from arrow.DataType) copier {
 	if _, isTemporal := from.(arrow.TemporalWithUnit); !isTemporal && !arrow.IsInteger(from.ID()) {
 		return nil
