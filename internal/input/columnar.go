@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -163,7 +162,7 @@ func planArrow(f File, r *reader, share int64) (part, error) {
 
 func (t Task) readArrow(r *reader, want *arrow.Schema, share int64, use func([]arrow.Array) error) error {
 	if t.File.Format == formatArrowStream {
-		stream, err := ipc.NewReader(bufio.NewReaderSize(r, r.bufferSize(share, 1)), arrowOptions(share)...)
+		stream, err := ipc.NewReader(r.stream(share), arrowOptions(share)...)
 		if err != nil {
 			return err
 		}

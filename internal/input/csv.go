@@ -91,6 +91,7 @@ func hasText(fields []string) bool {
 	return slices.ContainsFunc(fields, func(field string) bool { return !isBlank(field) })
 }
 
+// readCSV leaves the values as text: Arrow's CSV reader knows one spelling of each type.
 func (t *Text) readCSV(r io.Reader, use func(row cell) error) error {
 	rows := t.newCSV(r)
 	row := cell{kind: objectCell, names: t.Header, items: make([]cell, len(t.Header))}
@@ -102,7 +103,7 @@ func (t *Text) readCSV(r io.Reader, use func(row cell) error) error {
 		start := rows.InputOffset()
 		fields, err := rows.Read()
 		row.span = uint32(rows.InputOffset() - start)
-		if malformed := (*csv.ParseError)(nil); errors.As(err, &malformed) {
+		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
 			return shapef(malformed.StartLine, `%v: put the value between quotes, and write each quote in it as ""`, malformed.Err)
 		} else if errors.Is(err, io.EOF) {
 			return nil

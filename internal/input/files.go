@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -104,7 +105,7 @@ func listMatches(ctx context.Context, root store.Path, pattern string) (files []
 	return files, err
 }
 
-// matches takes ** for any number of folders.
+// matches takes ** for any number of folders, which path.Match does not.
 func matches(pattern, names []string) bool {
 	switch {
 	case len(pattern) == 0 || len(names) == 0:
@@ -173,6 +174,23 @@ func (f File) use(ctx context.Context, work func(*reader) error) (err error) {
 	defer file.Close()
 	read := readerAt(func(buf []byte, offset int64) error { return file.ReadAt(ctx, buf, offset) })
 	return work(&reader{io.NewSectionReader(read, 0, f.Size), !f.Path.IsLocal()})
+}
+
+// stream reads a file from its start.
+type stream struct {
+	*bufio.Reader
+	file *io.SectionReader
+}
+
+func (r *reader) stream(memory int64) stream {
+	file := io.NewSectionReader(r, 0, r.Size())
+	return stream{bufio.NewReaderSize(file, r.bufferSize(memory, 1)), file}
+}
+
+// used returns how many bytes have been taken, without those read ahead.
+func (s stream) used() int64 {
+	offset, _ := s.file.Seek(0, io.SeekCurrent)
+	return offset - int64(s.Buffered())
 }
 
 // bufferSize is how much to read at a time from one of several streams.

@@ -31,7 +31,7 @@ type sample struct {
 	notes     []string
 }
 
-func drawSample(ctx context.Context, files []Task, options Options) (*sample, error) {
+func drawSample(ctx context.Context, files []textFile, options Options) (*sample, error) {
 	s := &sample{columns: map[string][]cell{}}
 	for _, task := range files {
 		for _, name := range task.Text.Header {

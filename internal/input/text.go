@@ -18,6 +18,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/lancebeam/lancebeam/internal/pool"
@@ -57,6 +58,14 @@ func (o TextOptions) delimiter() string {
 		return "\t"
 	}
 	return o.Delimiter
+}
+
+// encoding is empty for UTF-8, whose decoder would hide the bytes that are not.
+func (o TextOptions) encoding() string {
+	if encoding, _ := htmlindex.Get(o.Encoding); encoding == unicode.UTF8 {
+		return ""
+	}
+	return o.Encoding
 }
 
 // Text says how to read a text file.
@@ -111,9 +120,9 @@ type lineError struct {
 // errEnough ends a reading early.
 var errEnough = errors.New("enough")
 
-// decode returns the file's text as UTF-8 with line feeds.
-func (t *Text) decode(f File, r *reader, share int64) (text io.Reader, done func(), err error) {
-	text, done = bufio.NewReaderSize(io.NewSectionReader(r, 0, f.Size), r.bufferSize(share, 1)), func() {}
+// decode returns a file's bytes as UTF-8 with line feeds.
+func (t *Text) decode(f File, stored io.Reader, share int64) (text io.Reader, done func(), err error) {
+	text, done = stored, func() {}
 	switch f.Format {
 	case formatGzip:
 		text, err = gzip.NewReader(text)
@@ -142,19 +151,22 @@ func (r lineFeeds) Read(buf []byte) (int, error) {
 	return n, err
 }
 
-func (t *Text) head(f File, r *reader, share int64) ([]byte, error) {
-	text, done, err := t.decode(f, r, share)
+// head returns the start of the decoded text, and an estimate of its whole size.
+func (t *Text) head(f File, r *reader, share int64) (head []byte, size int64, _ error) {
+	stored := r.stream(share)
+	text, done, err := t.decode(f, stored, share)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer done()
-	return io.ReadAll(io.LimitReader(text, headBytes))
+	head, err = io.ReadAll(io.LimitReader(text, headBytes))
+	return head, int64(float64(f.Size) / float64(max(stored.used(), 1)) * float64(len(head))), err
 }
 
-// sniff finds a file's encoding and layout.
-func sniff(f File, r *reader, options Options) (*Text, error) {
-	t, share := &Text{Encoding: options.Text.Encoding, Selective: len(options.Columns) > 0}, options.Limits.Share()
-	head, err := t.head(f, r, share)
+// sniff finds a file's encoding and layout, and about how long its text is.
+func sniff(f File, r *reader, options Options) (t *Text, size int64, _ error) {
+	t, share := &Text{Encoding: options.Text.encoding(), Selective: len(options.Columns) > 0}, options.Limits.Share()
+	head, size, err := t.head(f, r, share)
 	if t.Encoding == "" && len(head) > 1 {
 		if bytes.HasPrefix(head, []byte("\xFF\xFE")) || head[1] == 0 {
 			t.Encoding = "utf-16le"
@@ -162,11 +174,11 @@ func sniff(f File, r *reader, options Options) (*Text, error) {
 			t.Encoding = "utf-16be"
 		}
 		if t.Encoding != "" {
-			head, err = t.head(f, r, share)
+			head, size, err = t.head(f, r, share)
 		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if t.Returns = bytes.Count(head, []byte{'\r'}) > 2*bytes.Count(head, []byte{'\n'}); t.Returns {
 		head = bytes.ReplaceAll(head, []byte{'\r'}, []byte{'\n'})
@@ -174,14 +186,14 @@ func sniff(f File, r *reader, options Options) (*Text, error) {
 	body := bytes.TrimLeft(head, byteOrderMark)
 	t.Start = int64(len(head) - len(body))
 	if rest := bytes.TrimLeft(body, "[ \t\r\n"); len(rest) == 0 || rest[0] == '{' {
-		return t, nil
+		return t, size, nil
 	}
-	return t, t.findHeader(body, options.Key, options.Text.delimiter())
+	return t, size, t.findHeader(body, options.Key, options.Text.delimiter())
 }
 
 // records hands use each row of the task, as an object that is valid during the call.
 func (t Task) records(r *reader, share int64, use func(row cell) error) error {
-	text, done, err := t.Text.decode(t.File, r, share)
+	text, done, err := t.Text.decode(t.File, r.stream(share), share)
 	if err != nil {
 		return err
 	}
@@ -208,7 +220,7 @@ func (t Task) records(r *reader, share int64, use func(row cell) error) error {
 		limited.read = 0
 		return use(row)
 	})
-	if at := (lineError{}); errors.As(err, &at) {
+	if at, ok := errors.AsType[lineError](err); ok {
 		err = fmt.Errorf("line %d: %w", t.linesBefore(r, start, share)+at.line, at.error)
 		if t.To > 0 && errors.Is(err, errShape) {
 			err = fmt.Errorf("%w; if values span lines, say so with --multiline", err)
@@ -250,7 +262,7 @@ func lineStart(r *reader, offset, first int64) (int64, error) {
 
 // linesBefore serves only a message, so it counts as far as it can read.
 func (t Task) linesBefore(r *reader, offset, share int64) (lines int) {
-	text, done, err := t.Text.decode(t.File, r, share)
+	text, done, err := t.Text.decode(t.File, r.stream(share), share)
 	if err != nil {
 		return 0
 	}
@@ -264,11 +276,17 @@ func (t Task) linesBefore(r *reader, offset, share int64) (lines int) {
 	return lines
 }
 
+// textFile is a task for a whole file, with the estimated size of its decoded text.
+type textFile struct {
+	Task
+	size int64
+}
+
 func openText(ctx context.Context, files []File, options Options) (*Input, error) {
-	whole, err := pool.Map(ctx, options.Limits, files, func(ctx context.Context, f File) (Task, error) {
-		task := Task{File: f}
+	whole, err := pool.Map(ctx, options.Limits, files, func(ctx context.Context, f File) (textFile, error) {
+		task := textFile{Task: Task{File: f}}
 		err := f.use(ctx, func(r *reader) (err error) {
-			if task.Text, err = sniff(f, r, options); err == nil && task.Text.Header != nil {
+			if task.Text, task.size, err = sniff(f, r, options); err == nil && task.Text.Header != nil {
 				_, _, err = options.choose(task.Text.Header)
 			}
 			return err
@@ -290,7 +308,7 @@ func openText(ctx context.Context, files []File, options Options) (*Input, error
 	in.Notes = s.notes
 	for _, task := range whole {
 		task.Text.Styles = styles
-		rows := task.File.Size * s.rows / max(s.span, 1)
+		rows := task.size * s.rows / max(s.span, 1)
 		in.add(part{tasks: task.cut(s.multiline || options.Text.Multiline), rows: rows, bytes: rows * (s.bytes / s.rows)})
 	}
 	return in, nil

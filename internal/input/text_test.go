@@ -1,26 +1,100 @@
 package input
 
 import (
+	"bytes"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/float16"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/lancebeam/lancebeam/internal/pool"
 )
+
+var limits = pool.Limits{Memory: 1 << 30, Threads: 1}
+
+// open looks at a file whose key is id, and whose columns all have one type.
+func open(t *testing.T, content []byte, typ arrow.DataType, text TextOptions) *Input {
+	name := filepath.Join(t.TempDir(), "input")
+	require.NoError(t, os.WriteFile(name, content, 0o600))
+	in, err := Open(t.Context(), name, Options{
+		Selection: Selection{Key: "id"}, Limits: limits, Text: text,
+		TypeOf: func(string) arrow.DataType { return typ },
+	})
+	require.NoError(t, err)
+	return in
+}
 
 func TestTheRowsOfTextAreEstimated(t *testing.T) {
 	const rows = 100_000 // more than are sampled
 	for header, line := range map[string]string{"id,a,b\n": "%06d,\"x\",1.5\r\n", "": `{"id": "%06d", "a long name": 1}` + "\n"} {
 		text := []byte(header)
-		for i := range rows {
-			text = fmt.Appendf(text, line, i)
+		for _, id := range rand.New(rand.NewPCG(1, 1)).Perm(rows) {
+			text = fmt.Appendf(text, line, id)
 		}
-		name := filepath.Join(t.TempDir(), "input")
-		require.NoError(t, os.WriteFile(name, text, 0o600))
-		in, err := Open(t.Context(), name, Options{Selection: Selection{Key: "id"}, TypeOf: func(string) arrow.DataType { return nil }})
+		require.InEpsilon(t, rows, open(t, text, arrow.BinaryTypes.String, TextOptions{}).Rows, 0.01, line)
+
+		var zipped bytes.Buffer
+		w := gzip.NewWriter(&zipped)
+		_, err := w.Write(text)
 		require.NoError(t, err)
-		require.InEpsilon(t, rows, in.Rows, 0.01, line)
+		require.NoError(t, w.Close())
+		encoder, err := zstd.NewWriter(nil)
+		require.NoError(t, err)
+		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text)
+		require.NoError(t, err)
+		for form, content := range map[string][]byte{"gzip": zipped.Bytes(), "zstd": encoder.EncodeAll(text, nil), "utf-16": wide} {
+			require.InEpsilon(t, rows, open(t, content, arrow.BinaryTypes.String, TextOptions{}).Rows, 0.2, "%s of %s", form, line)
+		}
 	}
+}
+
+// readValue reads text as the only value of a column.
+func readValue(t *testing.T, text string, v arrow.DataType, options TextOptions) (value any, _ error) {
+	in := open(t, []byte("id,v\n,"+text), v, options)
+	err := in.Tasks[0].Read(t.Context(), in.Schema, limits.Share(), func(columns []arrow.Array) error {
+		value = columns[1].(interface{ ValueAsAny(int) any }).ValueAsAny(0)
+		return nil
+	})
+	return value, err
+}
+
+func TestValuesAtTheLimitsOfTheirTypes(t *testing.T) {
+	types := arrow.FixedWidthTypes
+	for _, c := range []struct {
+		text string
+		t    arrow.DataType
+		want any // nil for a misfit
+	}{
+		{"0.3", types.Float16, float16.FromBits(0x34cd)},
+		{"-1e-5", types.Float16, float16.FromBits(0x80a8)},
+		{"65520", types.Float16, nil},
+		{"3.4028235e38", arrow.PrimitiveTypes.Float32, float32(math.MaxFloat32)},
+		{"3.5e38", arrow.PrimitiveTypes.Float32, nil},
+		{"2000ms", types.Duration_s, arrow.Duration(2)},
+		{"1500ms", types.Duration_s, nil},
+		{"1:00:00.125", types.Time32ms, arrow.Time32(3_600_125)},
+		{"1:00:00.1255", types.Time32ms, nil},
+	} {
+		value, err := readValue(t, c.text, c.t, TextOptions{})
+		if c.want == nil {
+			require.ErrorContains(t, err, "does not fit", c.text)
+		} else {
+			require.NoError(t, err, c.text)
+			require.Equal(t, c.want, value, c.text)
+		}
+	}
+}
+
+func TestTextThatIsSaidToBeUTF8IsChecked(t *testing.T) {
+	_, err := readValue(t, "caf\xe9", arrow.BinaryTypes.String, TextOptions{Encoding: "UTF8"})
+	require.ErrorIs(t, err, errEncoding)
 }

@@ -14,7 +14,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/float16"
+
+	"github.com/lancebeam/lancebeam/internal/half"
 )
 
 // add appends a cell to a builder, or says why it does not fit.
@@ -80,12 +81,8 @@ func (s style) addScalar(b array.Builder, c cell) error {
 		return addInteger(s, c, b.Append)
 	case *array.Uint64Builder:
 		return addInteger(s, c, b.Append)
-	case *array.Float16Builder:
-		return s.addFloat(c, 65504, func(v float64) { b.Append(float16.New(float32(v))) })
-	case *array.Float32Builder:
-		return s.addFloat(c, math.MaxFloat32, func(v float64) { b.Append(float32(v)) })
-	case *array.Float64Builder:
-		return s.addFloat(c, math.MaxFloat64, b.Append)
+	case *array.Float16Builder, *array.Float32Builder, *array.Float64Builder:
+		return s.addFloat(b, c)
 	case *array.Decimal128Builder, *array.Decimal256Builder:
 		return s.addDecimal(b, c)
 	case *array.Date32Builder, *array.Date64Builder, *array.TimestampBuilder:
@@ -103,11 +100,24 @@ func (s style) addScalar(b array.Builder, c cell) error {
 		}
 		b.Append(value)
 	default:
-		if b.Type().ID() == arrow.NULL || b.AppendValueFromString(c.text) != nil {
+		if b.Type().ID() == arrow.NULL || isTooFine(c.text, b.Type()) || b.AppendValueFromString(c.text) != nil {
 			return errMisfit
 		}
 	}
 	return nil
+}
+
+// isTooFine tells a time or a duration that Arrow would cut to the type's unit.
+func isTooFine(text string, t arrow.DataType) bool {
+	temporal, ok := t.(arrow.TemporalWithUnit)
+	if !ok {
+		return false
+	}
+	if _, fraction, ok := strings.Cut(strings.ReplaceAll(text, ",", "."), "."); ok && t.ID() != arrow.DURATION {
+		text = "0." + fraction + "s"
+	}
+	length, err := time.ParseDuration(text)
+	return err == nil && length%temporal.TimeUnit().Multiplier() != 0
 }
 
 // addInteger takes 12.0, but not 1.2E+11, which is how a spreadsheet loses digits.
@@ -130,19 +140,34 @@ func addInteger[T arrow.IntType | arrow.UintType](s style, c cell, add func(T)) 
 	return nil
 }
 
-func (s style) addFloat(c cell, largest float64, add func(float64)) error {
+func (s style) addFloat(b array.Builder, c cell) error {
 	text, err := s.number(c)
 	if err != nil {
 		return err
 	}
-	value, err := strconv.ParseFloat(text, 64)
-	if err != nil || (math.Abs(value) > largest && !math.IsInf(value, 0)) {
+	bits := 64
+	if _, ok := b.(*array.Float32Builder); ok {
+		bits = 32
+	}
+	value, err := strconv.ParseFloat(text, bits)
+	if err != nil {
 		return errMisfit
 	}
 	if s.Inferred && (isCode(c.text) || (math.Abs(value) >= 1<<53 && isDigits(strings.TrimPrefix(text, "-")))) {
 		return errMisfit
 	}
-	add(value)
+	switch b := b.(type) {
+	case *array.Float64Builder:
+		b.Append(value)
+	case *array.Float32Builder:
+		b.Append(float32(value))
+	case *array.Float16Builder:
+		n, fits := half.Nearest(value)
+		if !fits {
+			return errMisfit
+		}
+		b.Append(n)
+	}
 	return nil
 }
 
