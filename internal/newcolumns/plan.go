@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -78,13 +79,14 @@ func (r Request) KeyType() arrow.DataType {
 
 // TypeOf returns the type that a column must have, or nil if the input decides.
 func (r Request) TypeOf(name string) arrow.DataType {
-	if at, err := input.Find(input.Names(r.Table.Schema()), name); err == nil && r.Update {
-		return r.Table.Schema().Field(at).Type
-	}
-	for stated, t := range r.Types {
-		if _, err := input.Find([]string{name}, stated); err == nil {
-			return t
+	if r.Update {
+		if at, err := input.Find(input.Names(r.Table.Schema()), name); err == nil {
+			return r.Table.Schema().Field(at).Type
 		}
+	}
+	stated := slices.Collect(maps.Keys(r.Types))
+	if at, err := input.Find(stated, name); err == nil {
+		return r.Types[stated[at]]
 	}
 	return nil
 }
@@ -102,10 +104,8 @@ func (r Request) Plan(in *arrow.Schema) (p Plan, err error) {
 	if p.Key, err = numbered([]arrow.Field{{Name: p.RightOn, Type: key.Field.Type, Nullable: true}}, 0); err != nil {
 		return p, err
 	}
-	for stated := range r.Types {
-		if _, err := input.Find(input.Names(in)[1:], stated); err != nil {
-			return p, fmt.Errorf("a type is stated, but among the columns to merge %w", err)
-		}
+	if err := r.checkTypes(input.Names(in)[1:]); err != nil {
+		return p, err
 	}
 	if r.Update {
 		p.Fields, err = r.existing(in.Fields()[1:])
@@ -116,6 +116,21 @@ func (r Request) Plan(in *arrow.Schema) (p Plan, err error) {
 		return p, err
 	}
 	return p, p.rehearse(in)
+}
+
+// checkTypes makes sure that stated types and their columns pair off.
+func (r Request) checkTypes(columns []string) error {
+	stated := slices.Sorted(maps.Keys(r.Types))
+	for i, name := range stated {
+		at, err := input.Find(columns, name)
+		if err != nil {
+			return fmt.Errorf("a type is stated, but among the columns to merge %w", err)
+		}
+		if back, _ := input.Find(stated, columns[at]); back != i {
+			return failure.Usagef("more than one type is stated for column %q", columns[at])
+		}
+	}
+	return nil
 }
 
 func numbered(fields []arrow.Field, firstID int32) ([]*filepb.Field, error) {
