@@ -34,7 +34,7 @@ func (b binder) bind(s *syntax) (*expr, error) {
 }
 
 func placed(s *syntax, err error) error {
-	if located := (*textError)(nil); err == nil || errors.As(err, &located) {
+	if _, located := errors.AsType[*textError](err); err == nil || located {
 		return err
 	}
 	return errorAt(s.at, "%v", err)

@@ -4,7 +4,9 @@
 // Text is parsed into a syntax tree, which is bound to a schema as a tree of
 // typed expressions. A comparison with constants becomes a set of intervals, which
 // both evaluation and index lookups use, so that the two cannot disagree.
-// Whatever might give another answer than Lance's is refused.
+// Whatever might give another answer than Lance's is refused. Arrow's compute
+// functions are not used: they order NaN and widen types in other ways, and
+// cannot excuse a row that AND or OR has already decided.
 package filter
 
 import (
@@ -45,8 +47,7 @@ type term struct {
 // _rowaddr. Blank text is a filter that keeps every row.
 func Compile(text string, schema *arrow.Schema) (*Filter, error) {
 	f, err := compile(text, schema)
-	var located *textError
-	if errors.As(err, &located) {
+	if located, ok := errors.AsType[*textError](err); ok {
 		located.text = text
 	}
 	return f, err
@@ -57,7 +58,7 @@ func compile(text string, schema *arrow.Schema) (*Filter, error) {
 	if strings.TrimSpace(text) == "" {
 		return f, nil
 	}
-	if valid := strings.ToValidUTF8(text, ""); valid != text {
+	if !utf8.ValidString(text) {
 		return nil, errorAt(strings.IndexRune(text, utf8.RuneError), "the filter is not UTF-8")
 	}
 	tree, err := parse(text)

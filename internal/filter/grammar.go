@@ -163,16 +163,16 @@ func tooDeep(at int) error {
 
 // syntaxError rewords the library's error, which speaks of the grammar's rules.
 func syntaxError(text string, err error) error {
-	var located participle.Error
-	if !errors.As(err, &located) {
+	located, ok := errors.AsType[participle.Error](err)
+	if !ok {
 		return err
 	}
 	at := located.Position().Offset
-	var unexpected *participle.UnexpectedTokenError
+	unexpected, isToken := errors.AsType[*participle.UnexpectedTokenError](err)
 	switch rest := []rune(text[at:min(at+4, len(text))]); {
 	case len(rest) == 0:
 		return errorAt(at, "the filter ends too soon")
-	case errors.As(err, &unexpected):
+	case isToken:
 		return errorAt(at, "unexpected %.40q", unexpected.Unexpected.Value)
 	case strings.ContainsRune("'\"`", rest[0]):
 		return errorAt(at, "this quote is never closed")

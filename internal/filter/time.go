@@ -51,6 +51,7 @@ func ticksFor(subject, c *expr) (*big.Rat, error) {
 }
 
 // offsetOnClock returns a zone's offset when its clocks show the given time.
+// [time.Date] would pick one silently where clocks skip or repeat it.
 func offsetOnClock(clock time.Time, zone *time.Location) (time.Duration, error) {
 	offsetAt := func(t time.Time) time.Duration {
 		_, seconds := t.In(zone).Zone()
