@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from bench import embeddings, tables
-from bench.harness import ROOT, Bench, Contender, ours, pylance
+from bench.harness import PLAIN_BLAS, ROOT, Bench, Contender, pylance
+from bench.scalar import build
 
 START_RAY = """
 import ray, lance_ray
@@ -12,14 +13,7 @@ load = ray.remote(lambda: (__import__('lance_ray'), time.sleep(1)) and None)
 ray.get([load.remote(), load.remote()])
 """
 
-PRIVATE: list[str | Path] = [
-    "env",
-    "-u",
-    "OPENBLAS_CORETYPE",
-    "-u",
-    "OPENBLAS_L2_SIZE",
-    ROOT / "scripts" / "private-network.sh",
-]
+PRIVATE: list[str | Path] = [*PLAIN_BLAS, ROOT / "scripts" / "private-network.sh"]
 
 
 def lance_ray(call: str) -> Contender:
@@ -32,7 +26,7 @@ def run(bench: Bench) -> None:
     for title, column in [("random int64", tables.random_ints), ("UUID strings", tables.uuids)]:
         if bench.case(f"Beside lance-ray: BTREE, 20M {title}"):
             contenders = {
-                "lancebeam": ours("buildindex", "--column", "key", "--type", "btree"),
+                "lancebeam": build("btree"),
                 "lance-ray": lance_ray(
                     "create_scalar_index(sys.argv[1], column='key', index_type='BTREE', num_workers=2)"
                 ),
@@ -44,8 +38,8 @@ def run(bench: Bench) -> None:
         table = bench.cached(
             "vectors-128.lance", lambda path: embeddings.write(path, embeddings.synthetic(rows, 128))
         )
-        flags = "--column v --type ivf_pq --num_partitions 256 --num_sub_vectors 16".split()
+        ours = build("ivf_pq", "--num_partitions", 256, "--num_sub_vectors", 16, column="v")
         call = (
             "create_index(sys.argv[1], 'v', 'IVF_PQ', num_workers=2, num_partitions=256, num_sub_vectors=16)"
         )
-        bench.compare(table, {"lancebeam": ours("buildindex", *flags), "lance-ray": lance_ray(call)})
+        bench.compare(table, {"lancebeam": ours, "lance-ray": lance_ray(call)})

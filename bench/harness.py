@@ -16,6 +16,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 BUDGET = "1GiB"
 MIB = 1 << 20
+# OpenBLAS must pick its own kernels, or the peers would run below their best.
+PLAIN_BLAS = ["env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE"]
 
 # A contender returns the command that works on the given table.
 Contender = Callable[[Path], Sequence[str | Path]]

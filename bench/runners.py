@@ -10,13 +10,10 @@ import time
 from pathlib import Path
 
 from bench import tables
-from bench.harness import ROOT, Bench, Contender, ours
+from bench.harness import ROOT, Bench, Contender
+from bench.scalar import build
 
 PORT = 8099
-
-
-def build(*flags: object) -> Contender:
-    return ours("buildindex", "--column", "key", "--type", "btree", *flags)
 
 
 def compare(bench: Bench, contenders: dict[str, Contender]) -> None:
@@ -41,14 +38,14 @@ def on_engine(bench: Bench, engine: str, folder: str) -> None:
             worker = json.dumps({"command": str(ROOT / "bin" / "buildindex")})
             flags = ["--runner", engine, "--endpoint", f"localhost:{PORT}", "--parallelism", "2"]
             flags += ["--shared_filesystem", "--environment_type", "PROCESS", "--environment_config", worker]
-            compare(bench, {engine: build(*flags)})
+            compare(bench, {engine: build("btree", *flags)})
         finally:
             server.terminate()
 
 
 def run(bench: Bench) -> None:
     if bench.case("Runners: a BTREE on int64"):
-        compare(bench, {"direct": build(), "prism": build("--runner", "prism")})
+        compare(bench, {"direct": build("btree"), "prism": build("btree", "--runner", "prism")})
         for engine in ["flink", "spark"]:
             subprocess.run(
                 [ROOT / "deploy/jobserver/fetch.sh", engine], check=True, stdout=subprocess.DEVNULL

@@ -9,14 +9,13 @@ import lance
 import pyarrow as pa
 
 from bench import embeddings, tables
-from bench.harness import Bench, Contender, ours
+from bench.harness import Bench, Contender
+from bench.scalar import build
 
 GIB = 1 << 30
 # The table, the sorted runs and the index all exist at once.
 UUID_ROW_BYTES = 100
-BTREE = ours("buildindex", "--column", "key", "--type", "btree")
-ZONEMAP = ours("buildindex", "--column", "key", "--type", "zonemap")
-IVF_PQ = ours("buildindex", *"--column v --type ivf_pq --num_partitions 256 --num_sub_vectors 16".split())
+IVF_PQ = build("ivf_pq", "--num_partitions", 256, "--num_sub_vectors", 16, column="v")
 
 
 def write_vectors(path: Path, rows: int) -> None:
@@ -26,7 +25,7 @@ def write_vectors(path: Path, rows: int) -> None:
     lance.write_dataset(batches, path, schema=pa.schema({"v": pa.list_(pa.float32(), 128)}))
 
 
-def timed(bench: Bench, name: str, needs: int, write: Callable[[Path], None], build: Contender) -> float:
+def timed(bench: Bench, name: str, needs: int, write: Callable[[Path], None], contender: Contender) -> float:
     """Makes a table, indexes it, and removes it."""
     bench.data.mkdir(parents=True, exist_ok=True)
     free = shutil.disk_usage(bench.data).free
@@ -34,14 +33,14 @@ def timed(bench: Bench, name: str, needs: int, write: Callable[[Path], None], bu
         raise RuntimeError(f"{name} needs {needs / GIB:.0f} GiB of disk, and {free / GIB:.0f} are free")
     table = bench.cached(f"scale-{''.join(filter(str.isalnum, name))}.lance", write)
     try:
-        (result,) = bench.compare(table, {name: build}).values()
+        (result,) = bench.compare(table, {name: contender}).values()
         shutil.rmtree(result.table)
     finally:
         shutil.rmtree(table)
     return result.seconds
 
 
-def keys(bench: Bench, column: tables.Column, rows: int, fragments: int, build: Contender = BTREE) -> float:
+def keys(bench: Bench, column: tables.Column, rows: int, fragments: int, kind: str = "btree") -> float:
     bytes_per_row = UUID_ROW_BYTES if column is tables.uuids else 36
     name = f"{rows // 1_000_000}M in {fragments:,}"
     return timed(
@@ -49,7 +48,7 @@ def keys(bench: Bench, column: tables.Column, rows: int, fragments: int, build: 
         f"{name} {column.__name__}",
         rows * bytes_per_row,
         lambda path: tables.write(path, column, bench.rows(rows), fragments),
-        build,
+        build(kind),
     )
 
 
@@ -83,8 +82,8 @@ def run(bench: Bench) -> None:
     if bench.case("Scale: ZONEMAP, 100,000 fragments"):
         growth(
             bench,
-            keys(bench, tables.random_ints, 2_000_000, bench.rows(10_000), ZONEMAP),
-            keys(bench, tables.random_ints, 20_000_000, bench.rows(100_000), ZONEMAP),
+            keys(bench, tables.random_ints, 2_000_000, bench.rows(10_000), "zonemap"),
+            keys(bench, tables.random_ints, 20_000_000, bench.rows(100_000), "zonemap"),
         )
     if bench.case("Scale: IVF_PQ, 10M vectors"):
         growth(bench, vectors(bench, 1_000_000), vectors(bench, 10_000_000))

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from bench import tables
-from bench.harness import ROOT, Bench, Result, measure, ours
+from bench.harness import ROOT, Bench, Result, measure
+from bench.scalar import build
 from bench.scan import stock_scan, timed
 
 
@@ -20,7 +21,7 @@ def seconds(result: Result) -> float:
 
 def indexed(bench: Bench, table: Path) -> Path:
     copy = bench.copy(table, "indexed")
-    measure(ours("buildindex", "--column", "key", "--type", "btree")(copy))
+    measure(build("btree")(copy))
     return copy
 
 

@@ -10,13 +10,11 @@ import faiss
 import lance
 
 from bench import embeddings
-from bench.harness import Bench, Contender, Result, measure, on_one_core, ours, pylance
+from bench.harness import PLAIN_BLAS, Bench, Contender, Result, measure, on_one_core, pylance
+from bench.scalar import build
 
 NPROBES = 20
 QUERIES = 1000
-
-# OpenBLAS must pick its own kernels, or the peers would run below their best.
-PLAIN_BLAS = ["env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE"]
 
 FAISS = """
 dim = ds.schema.field('v').type.list_size
@@ -69,20 +67,11 @@ def ivf_pq(bench: Bench, rows: int, dim: int, partitions: int, sub_vectors: int)
     table = bench.cached(
         f"vectors-{dim}.lance", lambda path: embeddings.write(path, embeddings.synthetic(rows, dim))
     )
-    flags = [
-        "--column",
-        "v",
-        "--type",
-        "ivf_pq",
-        "--num_partitions",
-        partitions,
-        "--num_sub_vectors",
-        sub_vectors,
-    ]
+    flags = ["--num_partitions", partitions, "--num_sub_vectors", sub_vectors]
     contenders = {
-        "lancebeam": ours("buildindex", *flags),
-        "lancebeam, 256 MiB": ours("buildindex", *flags, "--memory", "256MiB"),
-        "lancebeam, one core": on_one_core(ours("buildindex", *flags)),
+        "lancebeam": build("ivf_pq", *flags, column="v"),
+        "lancebeam, 256 MiB": build("ivf_pq", *flags, "--memory", "256MiB", column="v"),
+        "lancebeam, one core": on_one_core(build("ivf_pq", *flags, column="v")),
         "pylance": peer(
             f"ds.create_index('v', 'IVF_PQ', num_partitions={partitions}, num_sub_vectors={sub_vectors})"
         ),

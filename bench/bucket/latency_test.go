@@ -2,6 +2,7 @@
 package bucket
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -53,7 +54,7 @@ func BenchmarkLatency(b *testing.B) {
 		}
 	}
 	for i, d := range delays {
-		slices.SortFunc(runs[i], func(x, y costs) int { return int(1000 * (x.Seconds - y.Seconds)) })
+		slices.SortFunc(runs[i], func(x, y costs) int { return cmp.Compare(x.Seconds, y.Seconds) })
 		c := runs[i][len(runs[i])/2]
 		fmt.Printf("  %s, %v added: %.2f s, %d requests, %d MiB read, %d MiB written\n",
 			name, d, c.Seconds, c.Requests, c.BytesRead>>20, c.BytesWritten>>20)
