@@ -3,11 +3,8 @@ package conflict
 // CheckAppend decides whether rows written for the schema that was read still fit.
 func (r Race) CheckAppend() error {
 	for _, was := range r.Read.Manifest.Fields {
-		if err := r.checkField(was); err != nil {
+		if err := r.checkValuesFit(was); err != nil {
 			return err
-		}
-		if was.Nullable && !r.Latest.field(was.Id).Nullable {
-			return conflictf("column %q no longer allows nulls", was.Name)
 		}
 	}
 	for _, now := range r.Latest.Manifest.Fields {

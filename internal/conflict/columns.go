@@ -49,10 +49,10 @@ func (r Race) Moved() (*roaring.Bitmap, error) {
 	for _, f := range r.Latest.Manifest.Fragments {
 		latest[f.Id] = f
 	}
-	grew := !roaring.AndNot(fragmentIDs(r.Latest.Manifest.Fragments), fragmentIDs(r.Read.Manifest.Fragments)).IsEmpty()
+	grew := r.grew()
 	for _, was := range r.Read.Manifest.Fragments {
 		now := latest[was.Id]
-		if now != nil && !sharesData(&tablepb.Manifest{Fragments: []*tablepb.Fragment{was}}, &tablepb.Manifest{Fragments: []*tablepb.Fragment{now}}) {
+		if now != nil && !sharesData([]*tablepb.Fragment{was}, []*tablepb.Fragment{now}) {
 			return nil, conflictf("fragment %d has other files now, and the versions that would say why were cleaned up", was.Id)
 		}
 		if grew && (now == nil || !proto.Equal(was.Deletions, now.Deletions)) {
@@ -75,11 +75,8 @@ func (r Race) CheckColumnFiles(fragments *roaring.Bitmap, basis []int32) error {
 	}
 	for _, id := range basis {
 		field := r.Read.field(id)
-		if err := r.checkField(field); err != nil {
+		if err := r.checkValuesFit(field); err != nil {
 			return err
-		}
-		if field.Nullable && !r.Latest.field(id).Nullable {
-			return conflictf("column %q no longer allows nulls", field.Name)
 		}
 		for fragment := range roaring.Values(fragments) {
 			if now := r.Latest.Fingerprint(fragment, id); now != "" && now != r.Read.Fingerprint(fragment, id) {

@@ -138,6 +138,11 @@ func (r Race) saw(kind Kind) bool {
 	return slices.ContainsFunc(r.History, func(c Change) bool { return c.Kind == kind })
 }
 
+// grew reports whether the newest version has a fragment that the one read had not.
+func (r Race) grew() bool {
+	return !roaring.AndNot(fragmentIDs(r.Latest.Manifest.Fragments), fragmentIDs(r.Read.Manifest.Fragments)).IsEmpty()
+}
+
 // CheckTable holds for every operation: the table must still be the one that was read.
 func (r Race) CheckTable() error {
 	for _, c := range r.History {
@@ -150,20 +155,20 @@ func (r Race) CheckTable() error {
 			return conflictf("version %d was made by an operation that is not known here", c.Version)
 		}
 	}
-	if r.saw(Forgotten) && !sharesData(r.Read.Manifest, r.Latest.Manifest) {
+	if r.saw(Forgotten) && !sharesData(r.Read.Manifest.Fragments, r.Latest.Manifest.Fragments) {
 		return conflictf("no data file of version %d is left, and the versions that would say why were cleaned up", r.Read.Manifest.Version)
 	}
 	return nil
 }
 
-func sharesData(read, latest *tablepb.Manifest) bool {
+func sharesData(read, latest []*tablepb.Fragment) bool {
 	names := map[string]bool{}
-	for _, fragment := range read.Fragments {
+	for _, fragment := range read {
 		for _, file := range fragment.Files {
 			names[file.Path] = true
 		}
 	}
-	return len(names) == 0 || slices.ContainsFunc(latest.Fragments, func(f *tablepb.Fragment) bool {
+	return len(names) == 0 || slices.ContainsFunc(latest, func(f *tablepb.Fragment) bool {
 		return slices.ContainsFunc(f.Files, func(file *tablepb.DataFile) bool { return names[file.Path] })
 	})
 }
@@ -182,4 +187,13 @@ func (r Race) checkField(was *filepb.Field) error {
 		return conflictf("column %q was renamed or replaced", was.Name)
 	}
 	return nil
+}
+
+// checkValuesFit is checkField for a change that brings values, which may be null.
+func (r Race) checkValuesFit(was *filepb.Field) error {
+	err := r.checkField(was)
+	if err == nil && was.Nullable && !r.Latest.field(was.Id).Nullable {
+		return conflictf("column %q no longer allows nulls", was.Name)
+	}
+	return err
 }

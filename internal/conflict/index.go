@@ -143,7 +143,7 @@ func (r Race) claim(s Segment, reuse *tablepb.ReuseLog) (*roaring.Bitmap, error)
 // moved in a way that readers can follow.
 func (r Race) checkGone(s Segment, claim, gone *roaring.Bitmap, reuse *tablepb.ReuseLog) error {
 	if r.saw(Forgotten) {
-		if newer := roaring.AndNot(fragmentIDs(r.Latest.Manifest.Fragments), fragmentIDs(r.Read.Manifest.Fragments)); !newer.IsEmpty() {
+		if r.grew() {
 			return conflictf("fragment %d is gone and may have been compacted; the versions that would say were cleaned up", gone.Minimum())
 		}
 		return nil

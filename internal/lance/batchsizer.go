@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lancefile/reader/column"
 )
 
 // batchSizer cuts ranges into batches.
@@ -45,11 +46,7 @@ func (b *batchSizer) cut(ranges []lancefile.Range, sizes []RangeSize) (batch, re
 		if n <= 0 {
 			break
 		}
-		if last := len(batch) - 1; last >= 0 && batch[last].End == next.Start {
-			batch[last].End += n
-		} else {
-			batch = append(batch, lancefile.Range{Start: next.Start, End: next.Start + n})
-		}
+		batch = column.Add(batch, lancefile.Range{Start: next.Start, End: next.Start + n})
 		rows, bytes = rows+n, bytes+float64(n)*width
 		if next.Start += n; next.Len() == 0 {
 			ranges = ranges[1:]
@@ -61,14 +58,14 @@ func (b *batchSizer) cut(ranges []lancefile.Range, sizes []RangeSize) (batch, re
 // learn compares a batch with the guess that it was cut by.
 func (b *batchSizer) learn(batch arrow.RecordBatch, perRow float64) {
 	var size int64
-	for _, column := range batch.Columns() {
-		size += sizeOf(column.Data())
+	for _, values := range batch.Columns() {
+		size += sizeOf(values.Data())
 	}
 	b.probing = false
 	b.expansion = max(1, float64(size)/(perRow*float64(batch.NumRows())))
 }
 
-// sizeOf leaves out dictionaries, which do not grow with the batch.
+// sizeOf is Arrow's SizeInBytes without the dictionaries, which do not grow with the batch.
 func sizeOf(data arrow.ArrayData) int64 {
 	var size int64
 	for _, buffer := range data.Buffers() {

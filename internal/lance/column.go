@@ -46,6 +46,15 @@ func (t *Table) ColumnByID(id int32) (Column, bool) {
 	return t.column(p), true
 }
 
+func (t *Table) checkFieldIDs(ids []int32) error {
+	for _, id := range ids {
+		if t.fields[id] == nil {
+			return fmt.Errorf("the table has no field with id %d", id)
+		}
+	}
+	return nil
+}
+
 func (t *Table) column(p fieldPath) Column {
 	path := p.String()
 	if len(p) > 1 && childNamed(t.schema.Fields, path) != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lancefile/reader"
+	"github.com/lancebeam/lancebeam/internal/lancefile/reader/column"
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
 )
 
@@ -35,11 +36,11 @@ func (ff *fragmentFiles) columnReader(ctx context.Context, field *schema.Field) 
 		if part == nil {
 			continue
 		}
-		column, err := ff.column(ctx, file, part)
+		stored, err := ff.column(ctx, file, part)
 		if err != nil {
 			return nil, err
 		}
-		c.shares = append(c.shares, share{part, column})
+		c.shares = append(c.shares, share{part, stored})
 	}
 	return c, nil
 }
@@ -77,7 +78,7 @@ func (c *columnReader) read(ctx context.Context, ranges []lancefile.Range, mem m
 		defer values.Release()
 		pieces = append(pieces, piece{s.field, values.Data()})
 	}
-	data, err := assemble(c.field, pieces, countRows(ranges), mem)
+	data, err := assemble(c.field, pieces, column.Count(ranges), mem)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +142,8 @@ func validInAny(pieces []piece, rows int, mem memory.Allocator) *memory.Buffer {
 	return validity
 }
 
-// nulls stands in for Arrow's MakeArrayOfNull, which gets large lists wrong.
+// nulls stands in for Arrow's MakeArrayOfNull, which needs an allocator that zeroes,
+// and gives every part the largest part's buffer, so that [sizeOf] would overcount.
 func nulls(t arrow.DataType, rows int, mem memory.Allocator) arrow.ArrayData {
 	specs := t.Layout().Buffers
 	buffers := make([]*memory.Buffer, len(specs))

@@ -30,9 +30,6 @@ const (
 // own old releases and try to repair the table.
 var signature = &tablepb.Writer{Library: "lancebeam", Version: version.Number}
 
-// createManifest is a variable so that tests can lose its reply.
-var createManifest = store.Path.PutIfAbsent
-
 // Transaction is one atomic change to a table.
 type Transaction struct {
 	// ID is a UUID that makes the commit safe to repeat. It is optional.
@@ -55,6 +52,14 @@ type draft struct {
 	race         conflict.Race
 	// next starts as a copy of latest.
 	next *manifest.File
+}
+
+// checkFileVersion makes sure that data files written for d.read still suit the table.
+func (d *draft) checkFileVersion() error {
+	if d.latest.fileVersion != d.read.fileVersion {
+		return fmt.Errorf("%w: the table now has file version %s", ErrConflict, d.latest.fileVersion)
+	}
+	return nil
 }
 
 // errLanded is how an operation says that the newest version already has its
@@ -196,7 +201,7 @@ func (c *committer) publish(ctx context.Context, next *manifest.File) (err error
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := createManifest(c.history.listing.Naming.Path(root, m.Version), ctx, data); err != nil {
+	if err := c.history.listing.Naming.Path(root, m.Version).PutIfAbsent(ctx, data); err != nil {
 		return c.settle(ctx, m, err)
 	}
 	return nil

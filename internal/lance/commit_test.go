@@ -112,7 +112,7 @@ func TestErrorsOfTheStoreAtCommit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, "t.write(rows(0, 10))")
-			lance.InterceptCommits(t, func(create func() error) error {
+			f.interceptCommits(func(create func() error) error {
 				if c.lands {
 					require.NoError(t, create())
 				}
@@ -129,7 +129,7 @@ func TestErrorsOfTheStoreAtCommit(t *testing.T) {
 func TestLostRaceIsJudgedAgain(t *testing.T) {
 	f := newFixture(t, "t.make()")
 	rivals := []string{"t.append()", "t.rewrite_key(150)", "pass"}
-	lance.InterceptCommits(t, func(create func() error) error {
+	f.interceptCommits(func(create func() error) error {
 		f.stock("%s", rivals[0])
 		rivals = rivals[1:]
 		return create()

@@ -21,6 +21,16 @@ import (
 // rowIDField is the id of the hidden column that can hold stable row ids.
 const rowIDField = -3
 
+// newDataFile returns the manifest's entry for a file whose columns hold the given fields.
+func (t *Table) newDataFile(name string, size int64, fieldIDs []int32) *tablepb.DataFile {
+	file := &tablepb.DataFile{Path: name, FieldIds: fieldIDs, Size: uint64(size)}
+	for i := range fieldIDs {
+		file.Columns = append(file.Columns, int32(i))
+	}
+	file.Major, file.Minor = t.fileVersion.ManifestNumbers()
+	return file
+}
+
 func (t *Table) openFile(ctx context.Context, file *tablepb.DataFile) (*reader.File, error) {
 	path, err := t.locate(file.BaseId, manifest.DataDir, file.Path)
 	if err != nil {

@@ -61,6 +61,10 @@ func (t *Table) Excerpt(fragmentIDs []uint32, columns []string) (Excerpt, error)
 	if file.Indexes, err = t.trimReuseIndex(ids); err != nil {
 		return Excerpt{}, err
 	}
+	return t.excerptOf(file)
+}
+
+func (t *Table) excerptOf(file manifest.File) (Excerpt, error) {
 	data, err := file.Encode()
 	return Excerpt{Format: excerptFormat, URI: t.URI(), StorageOptions: t.StorageOptions(), Version: t.Version(), Manifest: data}, err
 }

@@ -5,16 +5,15 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/rowids"
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // Fragment is a run of rows that are stored together.
@@ -85,20 +84,7 @@ func holder(fragment *tablepb.Fragment, fieldID int32) *tablepb.DataFile {
 
 // isUnit reports whether a field is stored whole, in one file.
 func isUnit(f *schema.Field) bool {
-	return len(f.Children) == 0 || isPacked(f) || isBlob(f)
-}
-
-func isPacked(f *schema.Field) bool {
-	return isTrue(f.Metadata["packed"]) || isTrue(f.Metadata["lance-encoding:packed"])
-}
-
-func isBlob(f *schema.Field) bool {
-	_, marked := f.Metadata["lance-encoding:blob"]
-	return marked || f.Metadata["ARROW:extension:name"] == "lance.blob.v2"
-}
-
-func isTrue(value string) bool {
-	return slices.Contains([]string{"1", "true", "on", "yes", "y"}, strings.ToLower(value))
+	return len(f.Children) == 0 || f.MarkedPacked() || f.MarkedBlob()
 }
 
 // storedUnits returns the parts of f that can each be in a different file.
@@ -173,19 +159,6 @@ func (t *Table) readDeletions(ctx context.Context, f *tablepb.Fragment) (*roarin
 // smallReads is how many reads of metadata are in flight at once.
 const smallReads = 16
 
-// inParallel calls read for 0 to n-1, and stops at the first error.
-func inParallel(ctx context.Context, n int, read func(ctx context.Context, i int) error) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(smallReads)
-	for i := 0; i < n && groupCtx.Err() == nil; i++ {
-		group.Go(func() error { return read(groupCtx, i) })
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
-}
-
 // recount takes row counts from the files where the manifest has none. The
 // releases that did not sign their manifests also wrote wrong ones.
 func (t *Table) recount(ctx context.Context) error {
@@ -193,7 +166,7 @@ func (t *Table) recount(ctx context.Context) error {
 	doubtful := slices.DeleteFunc(slices.Clone(t.manifest.Fragments), func(f *tablepb.Fragment) bool {
 		return !unsigned && f.PhysicalRows != 0 && (f.Deletions == nil || f.Deletions.Rows != 0)
 	})
-	return inParallel(ctx, len(doubtful), func(ctx context.Context, i int) error {
+	return store.InParallel(ctx, len(doubtful), smallReads, func(ctx context.Context, i int) error {
 		return inFragment(doubtful[i], t.recountFragment(ctx, doubtful[i]))
 	})
 }

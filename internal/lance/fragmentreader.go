@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/lancebeam/lancebeam/internal/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lancefile/reader/column"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/rowids"
 )
@@ -100,7 +101,7 @@ func (r *fragmentReader) identify(rows *selection, stable bool, mem memory.Alloc
 	if stable {
 		ranges = rows.asked
 	}
-	buffer := newBuffer(mem, countRows(ranges)*arrow.Uint64SizeBytes)
+	buffer := newBuffer(mem, column.Count(ranges)*arrow.Uint64SizeBytes)
 	defer buffer.Release()
 	rest := arrow.GetData[uint64](buffer.Bytes())
 	for _, span := range ranges {

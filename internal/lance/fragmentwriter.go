@@ -79,10 +79,7 @@ func (w *fragmentWriter) finishFile() error {
 	if err := w.out.Commit(); err != nil {
 		return err
 	}
-	file := &tablepb.DataFile{
-		Path: w.paths[len(w.paths)-1].Base(), FieldIds: summary.FieldIDs, Columns: summary.Columns, Size: uint64(summary.Size),
-	}
-	file.Major, file.Minor = w.table.fileVersion.ManifestNumbers()
+	file := w.table.newDataFile(w.paths[len(w.paths)-1].Base(), summary.Size, summary.FieldIDs)
 	w.fragments = append(w.fragments, &tablepb.Fragment{Files: []*tablepb.DataFile{file}, PhysicalRows: uint64(summary.Rows)})
 	w.out = nil
 	return nil

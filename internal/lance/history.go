@@ -12,6 +12,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/conflict"
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // errOvertaken means that there is a newer version than the one just seen.
@@ -68,7 +69,7 @@ func (h *history) catchUp(ctx context.Context) (own *Table, err error) {
 	first, _ := slices.BinarySearch(h.listing.Versions, previous+1)
 	versions := h.listing.Versions[first:]
 	steps := make([]step, len(versions))
-	err = inParallel(ctx, len(versions), func(ctx context.Context, i int) (err error) {
+	err = store.InParallel(ctx, len(versions), smallReads, func(ctx context.Context, i int) (err error) {
 		steps[i], err = h.readStep(ctx, versions[i])
 		return err
 	})

@@ -9,7 +9,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/google/uuid"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/pb/filepb"
@@ -111,7 +110,7 @@ func decodeSegment(p *tablepb.IndexSegment) (IndexSegment, error) {
 		DetailsURL: p.Details.GetUrl(), Details: slices.Clone(p.Details.GetValue()), IndexVersion: p.GetIndexVersion(),
 	}
 	if p.BaseId != nil {
-		s.BaseID = proto.Uint32(*p.BaseId)
+		s.BaseID = new(*p.BaseId)
 	}
 	if p.CreatedMillis != nil {
 		s.CreatedAt = time.UnixMilli(int64(*p.CreatedMillis)).UTC()
@@ -133,7 +132,7 @@ func encodeSegment(s IndexSegment) (*tablepb.IndexSegment, error) {
 	p := &tablepb.IndexSegment{
 		Uuid: &tablepb.Uuid{Raw: id[:]}, Name: s.Name, FieldIds: slices.Clone(s.FieldIDs), TableVersion: s.TableVersion,
 		Details: &filepb.Typed{Url: s.DetailsURL, Value: slices.Clone(s.Details)}, IndexVersion: &s.IndexVersion,
-		CreatedMillis: proto.Uint64(uint64(s.CreatedAt.UnixMilli())), BaseId: s.BaseID,
+		CreatedMillis: new(uint64(s.CreatedAt.UnixMilli())), BaseId: s.BaseID,
 	}
 	for _, f := range s.Files {
 		p.Files = append(p.Files, &tablepb.IndexSegment_File{Name: f.Name, Size: uint64(f.Size)})

@@ -61,9 +61,8 @@ func (t *Table) Snapshot() (Snapshot, error) {
 	if t.isExcerpt {
 		return Snapshot{}, errors.New("an excerpt is not a whole version")
 	}
-	file := manifest.File{Manifest: proto.CloneOf(t.manifest), Indexes: t.segments}
-	data, err := file.Encode()
-	return Snapshot{Format: excerptFormat, URI: t.URI(), StorageOptions: t.StorageOptions(), Version: t.Version(), Manifest: data}, err
+	whole, err := t.excerptOf(manifest.File{Manifest: proto.CloneOf(t.manifest), Indexes: t.segments})
+	return Snapshot(whole), err
 }
 
 // Open returns the version. It does no I/O.

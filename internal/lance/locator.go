@@ -9,6 +9,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/rowids"
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // Locator finds the rows that an index segment's entries stand for, and tells
@@ -89,7 +90,7 @@ func (t *Table) loadRows(ctx context.Context, ids *roaring.Bitmap, withRowIDs bo
 			fragments = append(fragments, rowids.Fragment{ID: uint32(f.Id)})
 		}
 	}
-	return fragments, inParallel(ctx, len(fragments), func(ctx context.Context, i int) (err error) {
+	return fragments, store.InParallel(ctx, len(fragments), smallReads, func(ctx context.Context, i int) (err error) {
 		f, stored := &fragments[i], t.fragments[fragments[i].ID]
 		if f.Deleted, err = t.readDeletions(ctx, stored); err == nil && withRowIDs {
 			f.IDs, err = t.readRowIDs(ctx, stored)

@@ -3,7 +3,6 @@ package lance
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"math"
 
@@ -23,8 +22,8 @@ func (op appendFragments) apply(_ context.Context, d *draft) error {
 	if err := d.race.CheckAppend(); err != nil {
 		return err
 	}
-	if d.latest.fileVersion != d.read.fileVersion {
-		return fmt.Errorf("%w: the table now has file version %s", ErrConflict, d.latest.fileVersion)
+	if err := d.checkFileVersion(); err != nil {
+		return err
 	}
 	d.next.Transaction.Operation = &tablepb.Transaction_Append_{Append: &tablepb.Transaction_Append{Fragments: op}}
 	return d.addFragments(op)
@@ -52,7 +51,7 @@ func (d *draft) addFragments(fragments []*tablepb.Fragment) error {
 			return errors.New("the table has used up its fragment ids")
 		}
 		f = proto.CloneOf(f)
-		f.Id, m.MaxFragmentId = id, proto.Uint32(uint32(id))
+		f.Id, m.MaxFragmentId = id, new(uint32(id))
 		if d.latest.HasStableRowIDs() {
 			ids, versions, err := rowids.EncodeNew(m.NextRowId, f.PhysicalRows, m.Version)
 			if err != nil {

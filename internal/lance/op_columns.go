@@ -13,6 +13,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/rowids"
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // ColumnFile is a data file with some columns' values for every physical row of
@@ -94,16 +95,14 @@ func (op AddColumns) apply(_ context.Context, d *draft) error {
 // checkColumnFiles makes sure that each file exists, fits its fragment, and holds
 // all the fields of columns and no others.
 func (t *Table) checkColumnFiles(ctx context.Context, files []ColumnFile, columns *schema.Schema, basis []int32) error {
-	for _, id := range basis {
-		if t.fields[id] == nil {
-			return fmt.Errorf("the table has no field with id %d", id)
-		}
+	if err := t.checkFieldIDs(basis); err != nil {
+		return err
 	}
 	if int(fragmentsOf(files).GetCardinality()) != len(files) {
 		return errors.New("two column files are for the same fragment")
 	}
 	stored := columns.StoredIDs(t.fileVersion)
-	return inParallel(ctx, len(files), func(ctx context.Context, i int) error {
+	return store.InParallel(ctx, len(files), smallReads, func(ctx context.Context, i int) error {
 		file := files[i]
 		fragment, err := t.fragment(file.Fragment)
 		if err != nil {
@@ -139,8 +138,8 @@ func (d *draft) judgeColumnFiles(files []ColumnFile, basis []int32) error {
 			return errLanded
 		}
 	}
-	if d.latest.fileVersion != d.read.fileVersion {
-		return fmt.Errorf("%w: the table now has file version %s", ErrConflict, d.latest.fileVersion)
+	if err := d.checkFileVersion(); err != nil {
+		return err
 	}
 	return d.race.CheckColumnFiles(fragmentsOf(files), basis)
 }
@@ -160,12 +159,7 @@ func (d *draft) attach(files []ColumnFile, prepare func(*tablepb.Fragment, Colum
 		if err := prepare(f, file); err != nil {
 			return nil, inFragment(f, err)
 		}
-		stored := &tablepb.DataFile{Path: file.Name, FieldIds: file.FieldIDs, Size: uint64(file.Size)}
-		for column := range file.FieldIDs {
-			stored.Columns = append(stored.Columns, int32(column))
-		}
-		stored.Major, stored.Minor = d.latest.fileVersion.ManifestNumbers()
-		f.Files, changed = append(f.Files, stored), append(changed, f)
+		f.Files, changed = append(f.Files, d.latest.newDataFile(file.Name, file.Size, file.FieldIDs)), append(changed, f)
 	}
 	return changed, nil
 }

@@ -39,7 +39,7 @@ func (op CreateIndex) check(ctx context.Context, read *Table) error {
 			return fmt.Errorf("segment %s would be in the table twice", s.UUID)
 		}
 	}
-	return inParallel(ctx, len(op.Add), func(ctx context.Context, i int) error {
+	return store.InParallel(ctx, len(op.Add), smallReads, func(ctx context.Context, i int) error {
 		s := op.Add[i]
 		err := read.checkSegment(s)
 		if err == nil {
@@ -77,12 +77,7 @@ func (t *Table) checkSegment(s IndexSegment) error {
 	case !s.Fragments.IsEmpty() && uint64(s.Fragments.Maximum()) >= nextFragmentID(t.manifest):
 		return fmt.Errorf("it covers fragment %d, which the table has never had", s.Fragments.Maximum())
 	}
-	for _, id := range s.FieldIDs {
-		if t.fields[id] == nil {
-			return fmt.Errorf("the table has no field with id %d", id)
-		}
-	}
-	return nil
+	return t.checkFieldIDs(s.FieldIDs)
 }
 
 func (t *Table) checkSegmentFiles(ctx context.Context, s IndexSegment) error {

@@ -68,7 +68,7 @@ func outputOf(name string, path fieldPath) (output, error) {
 		o.field.Name = name
 	}
 	for i, parent := range path[:len(path)-1] {
-		if parent.Type.ID() != arrow.STRUCT || isBlob(parent) {
+		if parent.Type.ID() != arrow.STRUCT || parent.MarkedBlob() {
 			return output{}, fmt.Errorf("column %q lies inside %q, which is not a plain struct, so read that whole", name, path[:i+1])
 		}
 		o.field.Nullable = o.field.Nullable || parent.Nullable

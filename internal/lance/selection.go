@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/lancebeam/lancebeam/internal/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lancefile/reader/column"
 )
 
 // selection is the rows of one batch.
@@ -22,16 +23,8 @@ type selection struct {
 	rows int
 }
 
-func countRows(ranges []lancefile.Range) int {
-	var rows int64
-	for _, r := range ranges {
-		rows += r.Len()
-	}
-	return int(rows)
-}
-
 func selectRows(asked []lancefile.Range, deleted *roaring.Bitmap) selection {
-	s := selection{asked: asked, live: asked, rows: countRows(asked)}
+	s := selection{asked: asked, live: asked, rows: column.Count(asked)}
 	first, last := asked[0].Start, asked[len(asked)-1].End-1
 	if deleted == nil || !deleted.IntersectsWithInterval(uint64(first), uint64(last+1)) {
 		return s
@@ -73,6 +66,7 @@ func isFlat(t arrow.DataType) bool {
 }
 
 // filter consumes flat values of the rows asked, and returns those of the live rows.
+// It copies whole runs, where Arrow's filter kernel needs a mask and zeroed memory.
 func (s *selection) filter(values arrow.Array, mem memory.Allocator) arrow.Array {
 	defer values.Release()
 	data, id := values.Data(), values.DataType().ID()

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/oracle"
+	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/testserver"
 )
 
@@ -100,6 +101,18 @@ func newFixture(t testing.TB, code ...string) *fixture {
 		f.stock("%s", c)
 	}
 	return f
+}
+
+// interceptCommits lets a test act around the creation of each manifest.
+func (f *fixture) interceptCommits(around func(create func() error) error) {
+	root, err := store.Parse(f.uri, f.options)
+	require.NoError(f, err)
+	f.Cleanup(store.Intercept(root, func(op *store.Op, proceed func() error) error {
+		if op.Kind == store.OpPutIfAbsent {
+			return around(proceed)
+		}
+		return proceed()
+	}))
 }
 
 func (f *fixture) try(code string) (json.RawMessage, error) {

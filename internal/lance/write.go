@@ -46,8 +46,8 @@ func Create(ctx context.Context, uri string, rows array.RecordReader, options ..
 // versionZero returns the table that a first commit starts from.
 func (p place) versionZero(ctx context.Context, columns *arrow.Schema) (*Table, error) {
 	version := lancefile.Version(p.settings.fileVersion)
-	if !slices.Contains([]lancefile.Version{lancefile.V20, lancefile.V21, lancefile.V22}, version) {
-		return nil, fmt.Errorf("file version %q cannot be written (2.0, 2.1 and 2.2 can)", version)
+	if err := version.CheckWritable(); err != nil {
+		return nil, err
 	}
 	for _, f := range columns.Fields() {
 		if f.Name == "" || strings.Contains(f.Name, ".") || slices.Contains(reservedNames, f.Name) {

@@ -115,7 +115,7 @@ func TestRefusedWrites(t *testing.T) {
 
 func TestCreateThatLosesTheRace(t *testing.T) {
 	f := newFixture(t)
-	lance.InterceptCommits(t, func(create func() error) error {
+	f.interceptCommits(func(create func() error) error {
 		f.stock("t.write(rows(0, 7))")
 		return create()
 	})

@@ -1,5 +1,5 @@
 // Package lancefile holds what readers and writers of Lance files share: the
-// file versions and the container around the pages.
+// file versions, and ranges of rows.
 package lancefile
 
 import "fmt"
@@ -28,6 +28,14 @@ func VersionOf(major, minor uint32) (Version, error) {
 		return V22, nil
 	}
 	return "", fmt.Errorf("file version %d.%d is not supported (0.1, 2.0, 2.1 and 2.2 are)", major, minor)
+}
+
+// CheckWritable refuses a version that cannot be written.
+func (v Version) CheckWritable() error {
+	if v != V20 && v != V21 && v != V22 {
+		return fmt.Errorf("file version %q cannot be written (2.0, 2.1 and 2.2 can)", v)
+	}
+	return nil
 }
 
 // ManifestNumbers returns the numbers that a manifest's file entry gives for v.

@@ -32,7 +32,8 @@ func readBitmap(r io.Reader) (b *roaring.Bitmap, err error) {
 	return b, b.Validate()
 }
 
-// ranked is a bit set that knows how many members come before each word.
+// ranked is a bit set that knows how many members come before each word, so a
+// rank takes constant time. Roaring counts them anew for each.
 type ranked struct {
 	words  []uint64
 	before []uint32

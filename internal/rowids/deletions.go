@@ -103,7 +103,8 @@ func decompress(buffer []byte) ([]byte, error) {
 	return decoder.DecodeAll(buffer[8:], nil)
 }
 
-// flatFile reads flatbuffers. A read outside the data yields zero and sets damaged.
+// flatFile reads flatbuffers. A read outside the data, on which their own library
+// panics, yields zero and sets damaged.
 type flatFile struct {
 	data    []byte
 	damaged bool

@@ -14,7 +14,6 @@ import (
 	"unicode/utf8"
 
 	"gocloud.dev/blob"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -208,18 +207,6 @@ func (b *bucket) remove(ctx context.Context, key string) error {
 
 func (b *bucket) removeAll(ctx context.Context, key string) error {
 	return b.walk(ctx, key, func(_ string, page []*blob.ListObject) error {
-		return inParallel(ctx, len(page), parallelRequests, func(ctx context.Context, i int) error { return b.remove(ctx, page[i].Key) })
+		return InParallel(ctx, len(page), parallelRequests, func(ctx context.Context, i int) error { return b.remove(ctx, page[i].Key) })
 	})
-}
-
-func inParallel(ctx context.Context, n, limit int, f func(ctx context.Context, i int) error) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for i := 0; i < n && groupCtx.Err() == nil; i++ {
-		group.Go(func() error { return f(groupCtx, i) })
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
 }

@@ -47,7 +47,7 @@ func (b *bucket) concat(ctx context.Context, key string, sources []Source, tail 
 	if b.parts.equal {
 		return errCannotCopy
 	}
-	if err := inParallel(ctx, len(sources), parallelRequests, func(ctx context.Context, i int) error {
+	if err := InParallel(ctx, len(sources), parallelRequests, func(ctx context.Context, i int) error {
 		return b.checkSource(ctx, sources[i])
 	}); err != nil {
 		return err
@@ -88,7 +88,7 @@ func (b *bucket) checkSource(ctx context.Context, s Source) error {
 }
 
 func (u *upload) addParts(ctx context.Context, parts []part) error {
-	return inParallel(ctx, len(parts), parallelParts, func(ctx context.Context, i int) error {
+	return InParallel(ctx, len(parts), parallelParts, func(ctx context.Context, i int) error {
 		if parts[i].copied {
 			return u.addCopy(ctx, i, parts[i].spans[0])
 		}
@@ -107,7 +107,7 @@ func (b *bucket) gather(ctx context.Context, p part) ([]byte, error) {
 	}
 	size := starts[len(p.spans)]
 	data := append(make([]byte, size, size+int64(len(p.tail))), p.tail...)
-	return data, inParallel(ctx, len(p.spans), parallelParts, func(ctx context.Context, i int) error {
+	return data, InParallel(ctx, len(p.spans), parallelParts, func(ctx context.Context, i int) error {
 		f := bucketFile{bucket: b, key: p.spans[i].key}
 		return f.ReadAt(ctx, data[starts[i]:starts[i+1]], p.spans[i].offset)
 	})

@@ -112,7 +112,7 @@ func (m *gcsMultipart) complete(ctx context.Context, names []string, _ int64) er
 	for level := 0; len(names) > composeLimit; level++ {
 		groups := slices.Collect(slices.Chunk(names, composeLimit))
 		names = make([]string, len(groups))
-		if err := inParallel(ctx, len(groups), parallelRequests, func(ctx context.Context, i int) error {
+		if err := InParallel(ctx, len(groups), parallelRequests, func(ctx context.Context, i int) error {
 			names[i] = fmt.Sprintf("%s/%d-%d", m.folder, level, i)
 			return m.compose(ctx, names[i], groups[i])
 		}); err != nil {

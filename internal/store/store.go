@@ -6,6 +6,8 @@ import (
 	"io"
 	"maps"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // ErrTruncated marks a read that reaches past the end of a file. A missing
@@ -82,6 +84,20 @@ func call[T any](ctx context.Context, p Path, op func(backend) (T, error)) (resu
 func do(ctx context.Context, p Path, op func(backend) error) error {
 	_, err := call(ctx, p, func(b backend) (struct{}, error) { return struct{}{}, op(b) })
 	return err
+}
+
+// InParallel makes requests 0 to n-1, at most limit at a time, and starts no more
+// after an error. It returns when none is running.
+func InParallel(ctx context.Context, n, limit int, request func(ctx context.Context, i int) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for i := 0; i < n && groupCtx.Err() == nil; i++ {
+		group.Go(func() error { return request(groupCtx, i) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
 }
 
 // Open opens p for reading. In a bucket it makes no request, so a missing file

@@ -10,18 +10,11 @@ import (
 	"github.com/lancebeam/lancebeam/internal/pb/filepb"
 )
 
-const (
-	blobKey         = "lance-encoding:blob"
-	packedKey       = "lance-encoding:packed"
-	extensionKey    = "ARROW:extension:name"
-	blobV2Extension = "lance.blob.v2"
-)
-
 // blobType returns the type of a field's blob descriptors, or nil if it has none.
 func blobType(field *schema.Field) *arrow.StructType {
-	_, marked := field.Metadata[blobKey]
+	_, marked := field.Metadata[schema.BlobKey]
 	switch id := field.Type.ID(); {
-	case id == arrow.STRUCT && field.Metadata[extensionKey] == blobV2Extension:
+	case id == arrow.STRUCT && field.MarkedBlobV2():
 		return column.BlobV2Type
 	case !marked:
 	case id == arrow.LARGE_BINARY || id == arrow.STRUCT && len(field.Children) == column.BlobType.NumFields():
@@ -53,7 +46,7 @@ func descriptorField(field *schema.Field, t *arrow.StructType) *schema.Field {
 	described := *field
 	described.Type, described.Children, described.Metadata = t, nil, maps.Clone(field.Metadata)
 	if t == column.BlobV2Type {
-		described.Metadata = map[string]string{blobKey: "true", packedKey: "true"}
+		described.Metadata = map[string]string{schema.BlobKey: "true", schema.PackedKey: "true"}
 	}
 	for _, member := range t.Fields() {
 		described.Children = append(described.Children, &schema.Field{ID: -1, Name: member.Name, Type: member.Type, Nullable: member.Nullable})
@@ -67,7 +60,7 @@ func withoutDescriptorMembers(fields []*filepb.Field) (kept []*filepb.Field) {
 	afterBlob := false
 	for _, field := range fields {
 		if !afterBlob || field.Id != -1 {
-			_, afterBlob = field.Metadata[blobKey]
+			_, afterBlob = field.Metadata[schema.BlobKey]
 			kept = append(kept, field)
 		}
 	}

@@ -3,7 +3,6 @@ package reader
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -29,10 +28,7 @@ func (c *container) assignColumns(fields []*schema.Field) {
 }
 
 func isPacked(field *schema.Field) bool {
-	isSet := func(key string) bool {
-		return slices.Contains([]string{"1", "true", "on", "yes", "y"}, strings.ToLower(field.Metadata[key]))
-	}
-	return field.Type.ID() == arrow.STRUCT && (isSet("packed") || isSet(packedKey) || blobType(field) != nil)
+	return field.Type.ID() == arrow.STRUCT && (field.MarkedPacked() || blobType(field) != nil)
 }
 
 func (c *container) Column(field *schema.Field, columns map[int32]int32) (column.Reader, error) {

@@ -99,7 +99,7 @@ func fieldMetadata(p *filepb.Field) map[string]string {
 	case "json":
 		m[extensionKey] = "lance.json"
 	case "blob":
-		m["lance-encoding:blob"] = "true"
+		m[BlobKey] = "true"
 	}
 	return m
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancebeam/lancebeam/internal/lancefile"
@@ -134,7 +135,7 @@ func (e *encoder) withoutValues(p *page) encodedPage {
 	}
 	store := func(levels []uint16) ([]byte, *enc21pb.Codec, uint64) {
 		if !e.modern() || len(levels) == 0 {
-			return cast[byte](levels), nil, 0
+			return arrow.GetBytes(levels), nil, 0
 		}
 		c := &levelCodec{levels: levels, runs: true}
 		return c.appendTo(nil, 0, len(levels)), c.describe(), uint64(len(levels))
@@ -162,6 +163,6 @@ func (p *page) constant() encodedPage {
 		constant.Value = p.at(0)
 		return p.laidOut(layout)
 	}
-	header := cast[byte]([]uint32{2, uint32(2 * p.itemSize), uint32(len(p.at(0)))})
+	header := arrow.GetBytes([]uint32{2, uint32(2 * p.itemSize), uint32(len(p.at(0)))})
 	return p.laidOut(layout, append(p.appendOffsets(header, 0, 1, 0), p.at(0)...))
 }

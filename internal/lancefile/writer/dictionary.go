@@ -69,7 +69,7 @@ func (t *interner) intern(v *values, def []uint16, limit int) bool {
 
 // keysAs returns the keys as integers of the given size.
 func (t *interner) keysAs(size int) *values {
-	keys := &values{shape: &shape{itemSize: size, size: size}, n: len(t.keys), data: cast[byte](t.keys)}
+	keys := &values{shape: &shape{itemSize: size, size: size}, n: len(t.keys), data: arrow.GetBytes(t.keys)}
 	if size != 4 {
 		keys.data = make([]byte, 0, size*keys.n+8)
 		for _, key := range t.keys {

@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lancebeam/lancebeam/internal/lancefile/fastlanes"
 	"github.com/lancebeam/lancebeam/internal/pb/enc21pb"
 )
@@ -125,5 +127,5 @@ func (c *levelCodec) appendTo(dst []byte, start, end int) []byte {
 		n := min(len(levels), fastlanes.BlockLen)
 		dst, levels = appendBlock(dst, levels[:n], c.width), levels[n:]
 	}
-	return append(dst, cast[byte](levels)...)
+	return append(dst, arrow.GetBytes(levels)...)
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lancebeam/lancebeam/internal/pb/enc21pb"
 )
 
@@ -242,7 +244,7 @@ func (v *values) appendOffsets(dst []byte, start, end, first int) []byte {
 	shift := uint32(first) - offsets[0]
 	dst, added := extend(dst, len(offsets)*v.itemSize)
 	if v.itemSize == 4 {
-		narrow := cast[uint32](added)[:len(offsets)]
+		narrow := arrow.GetData[uint32](added)[:len(offsets)]
 		for i, offset := range offsets {
 			narrow[i] = offset + shift
 		}

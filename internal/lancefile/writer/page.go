@@ -3,7 +3,6 @@ package writer
 import (
 	"slices"
 	"sync"
-	"unsafe"
 )
 
 // values is a run of a column's values. A null takes a slot, and is zero or empty.
@@ -185,13 +184,6 @@ func appendLazily[T uint8 | uint16](s []T, count int, value T, n int) []T {
 		return s
 	}
 	return appendCopies(appendCopies(s, 0, count-len(s)), value, n)
-}
-
-// cast views memory as another type. Like Arrow, it assumes a little-endian machine.
-func cast[To, From any](s []From) []To {
-	var from From
-	var to To
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(from)/unsafe.Sizeof(to))
 }
 
 // appendBits packs bytes that are 0 or 1 into a bitmap, after an XOR with flip.

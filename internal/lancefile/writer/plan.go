@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -29,7 +28,6 @@ type column struct {
 	rows   int64 // the top-level rows in pages
 }
 
-func (c *column) last() *step    { return &c.path[len(c.path)-1] }
 func (c *column) maxRep() uint16 { return c.path[0].rep }
 
 // step is one field on the way to a column.
@@ -74,8 +72,8 @@ type shape struct {
 }
 
 func planColumns(s *schema.Schema, version lancefile.Version) ([]*column, error) {
-	if !slices.Contains([]lancefile.Version{lancefile.V20, lancefile.V21, lancefile.V22}, version) {
-		return nil, fmt.Errorf("file version %q cannot be written (2.0, 2.1 and 2.2 can)", version)
+	if err := version.CheckWritable(); err != nil {
+		return nil, err
 	}
 	if len(s.Fields) == 0 {
 		return nil, errors.New("a file needs at least one column")
@@ -122,11 +120,10 @@ func (p *planner) add(parents []step, f *schema.Field, child int, name string) e
 
 // check refuses a field that the file cannot hold.
 func (p *planner) check(f *schema.Field) error {
-	_, blob := f.Metadata["lance-encoding:blob"]
 	switch {
-	case blob || f.Metadata["ARROW:extension:name"] == "lance.blob.v2":
+	case f.MarkedBlob():
 		return errors.New("blob columns cannot be written")
-	case isOn(f.Metadata["packed"]) || isOn(f.Metadata["lance-encoding:packed"]):
+	case f.MarkedPacked():
 		return errors.New("packed structs cannot be written")
 	case f.Type.ID() == arrow.STRUCT && len(f.Children) == 0:
 		return errors.New("a struct without fields cannot be written")
@@ -136,10 +133,6 @@ func (p *planner) check(f *schema.Field) error {
 		return errors.New("a fixed-size list of structs cannot be written, because Lance cannot read one beside other columns")
 	}
 	return nil
-}
-
-func isOn(value string) bool {
-	return slices.Contains([]string{"1", "true", "on", "yes", "y"}, strings.ToLower(value))
 }
 
 // numberLevels gives every case a definition level, innermost first. A page

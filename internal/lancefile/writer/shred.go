@@ -17,8 +17,9 @@ type source struct {
 	validity []byte
 	// main holds the values, keys or offsets.
 	main []byte
-	// large is set for 64-bit offsets.
-	large bool
+	// One of these is main again, if that holds offsets.
+	narrow []int32
+	large  []int64
 }
 
 func newSource(data arrow.ArrayData) source {
@@ -26,8 +27,12 @@ func newSource(data arrow.ArrayData) source {
 	if s.main = s.buffer(1); data.NullN() != 0 {
 		s.validity = s.buffer(0)
 	}
-	id := storage(data.DataType()).ID()
-	s.large = id == arrow.LARGE_LIST || arrow.IsLargeBinaryLike(id)
+	switch storage(data.DataType()).ID() {
+	case arrow.LIST, arrow.MAP, arrow.STRING, arrow.BINARY:
+		s.narrow = arrow.GetData[int32](s.main)
+	case arrow.LARGE_LIST, arrow.LARGE_STRING, arrow.LARGE_BINARY:
+		s.large = arrow.GetData[int64](s.main)
+	}
 	return s
 }
 
@@ -44,10 +49,10 @@ func (s *source) valid(i int) bool {
 
 // start returns where a list or variable value begins.
 func (s *source) start(i int) int {
-	if s.large {
-		return int(cast[int64](s.main)[s.offset+i])
+	if s.large != nil {
+		return int(s.large[s.offset+i])
 	}
-	return int(cast[int32](s.main)[s.offset+i])
+	return int(s.narrow[s.offset+i])
 }
 
 type run struct {
@@ -292,10 +297,10 @@ func (v *values) copyFrom(src *source, inner []source, start, end int) {
 			v.data = le.AppendUint64(reserve(v.data, 8), uint64(src.start(i+1)-src.start(i)))
 		}
 	case variable:
-		if src.large {
-			copyVariable(v, cast[int64](src.main)[src.offset+start:src.offset+end+1], src.buffer(2))
+		if src.large != nil {
+			copyVariable(v, src.large[src.offset+start:src.offset+end+1], src.buffer(2))
 		} else {
-			copyVariable(v, cast[int32](src.main)[src.offset+start:src.offset+end+1], src.buffer(2))
+			copyVariable(v, src.narrow[src.offset+start:src.offset+end+1], src.buffer(2))
 		}
 	}
 }

@@ -3,6 +3,8 @@ package writer
 import (
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lancebeam/lancebeam/internal/pb/enc20pb"
 )
 
@@ -20,7 +22,7 @@ func (e *encoder) encodeV20(p *page) (encodedPage, error) {
 	case p.kind == structs:
 		root = &enc20pb.Array{Kind: &enc20pb.Array_Struct{Struct: &enc20pb.Marker{}}}
 	case p.kind == listLengths:
-		lengths := cast[uint64](p.data)
+		lengths := arrow.GetData[uint64](p.data)
 		ends, total := a.ends(p.n, p.nullFlags(), func(i int) uint64 { return lengths[i] })
 		root = &enc20pb.Array{Kind: &enc20pb.Array_List{List: &enc20pb.List{Ends: ends, NullAdjustment: total + 1, ItemCount: total}}}
 	case p.keys != nil:
@@ -99,7 +101,7 @@ func (a *arrays) ends(n int, nulls []byte, length func(i int) uint64) (_ *enc20p
 	for i, null := range nulls {
 		ends[i] += uint64(null) * (total + 1)
 	}
-	return a.masked(nil, a.flat(64, cast[byte](ends))), total
+	return a.masked(nil, a.flat(64, arrow.GetBytes(ends))), total
 }
 
 func (a *arrays) values(v *values, nulls []byte) *enc20pb.Array {

@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lancebeam/lancebeam/internal/lancefile/fastlanes"
 	"github.com/lancebeam/lancebeam/internal/pb/enc21pb"
 )
@@ -75,7 +77,7 @@ func chooseFixedCodec(v *values) (chunkCodec, float64) {
 }
 
 func chooseWordCodec[T fastlanes.Word](v *values) (chunkCodec, float64) {
-	words, size := cast[T](v.data), float64(v.size)
+	words, size := arrow.GetData[T](v.data), float64(v.size)
 	s := surveyWords(words)
 	blocks := (v.n + fastlanes.BlockLen - 1) / fastlanes.BlockLen
 	packed := s.packedBits / 8 * float64(blocks*fastlanes.BlockLen) / float64(v.n)
@@ -142,7 +144,7 @@ func appendRuns[T fastlanes.Word](dst, lengths []byte, words []T) (_, _ []byte) 
 		for n < limit && words[n] == words[0] {
 			n++
 		}
-		dst, lengths, words = append(dst, cast[byte](words[:1])...), append(lengths, byte(n)), words[n:]
+		dst, lengths, words = append(dst, arrow.GetBytes(words[:1])...), append(lengths, byte(n)), words[n:]
 	}
 	return dst, lengths
 }

@@ -65,8 +65,8 @@ type Writer struct {
 // Summary describes a finished file.
 type Summary struct {
 	Rows, Size int64
-	// FieldIDs and Columns are what a manifest lists for the file.
-	FieldIDs, Columns []int32
+	// FieldIDs has the field that each column holds.
+	FieldIDs []int32
 }
 
 // New starts a file. It refuses a schema that the version cannot hold.
@@ -195,12 +195,7 @@ func (w *Writer) Close() (Summary, error) {
 	if err := t.writeTo(&w.out); err != nil {
 		return Summary{}, err
 	}
-	summary := Summary{Rows: w.rows, Size: w.out.size}
-	for i, c := range w.columns {
-		summary.FieldIDs = append(summary.FieldIDs, c.last().field.ID)
-		summary.Columns = append(summary.Columns, int32(i))
-	}
-	return summary, nil
+	return Summary{Rows: w.rows, Size: w.out.size, FieldIDs: w.schema.StoredIDs(w.version)}, nil
 }
 
 // ClosePiece finishes the pages and writes no tail. Metadata and global buffers

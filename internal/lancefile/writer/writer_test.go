@@ -82,15 +82,17 @@ func TestUnwritableBatchesAreRefused(t *testing.T) {
 }
 
 func TestSummaryListsTheStoredFields(t *testing.T) {
-	for version, want := range map[lancefile.Version]Summary{
-		lancefile.V20: {FieldIDs: []int32{0, 1, 2, 3}, Columns: []int32{0, 1, 2, 3}},
-		lancefile.V21: {FieldIDs: []int32{2, 3}, Columns: []int32{0, 1}},
-	} {
-		w := open(t, io.Discard, version, Options{}, arrow.Field{Name: "a", Type: arrow.ListOf(structType)}, arrow.Field{Name: "b", Type: int64Type})
-		got, err := w.Close()
+	for version, want := range map[lancefile.Version][]int32{lancefile.V20: {0, 1, 2, 3}, lancefile.V21: {2, 3}} {
+		var out bytes.Buffer
+		w := open(t, &out, version, Options{}, arrow.Field{Name: "a", Type: arrow.ListOf(structType)}, arrow.Field{Name: "b", Type: int64Type})
+		var written []int32
+		for _, c := range w.columns {
+			written = append(written, c.path[len(c.path)-1].field.ID)
+		}
+		require.Equal(t, want, written)
+		summary, err := w.Close()
 		require.NoError(t, err)
-		want.Size = got.Size
-		require.Equal(t, want, got)
+		require.Equal(t, Summary{Size: int64(out.Len()), FieldIDs: want}, summary)
 		_, err = w.Close()
 		require.ErrorIs(t, err, errClosed)
 	}

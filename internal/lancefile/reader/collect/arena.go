@@ -92,6 +92,7 @@ func Times(a, b int) int {
 }
 
 // View reinterprets bytes as little-endian words, which need not be aligned.
+// Unlike Arrow's GetData it also takes structs, and never reaches past len(data).
 func View[T any](data []byte) []T {
 	var word T
 	n := len(data) / int(unsafe.Sizeof(word))

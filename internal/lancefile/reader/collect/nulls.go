@@ -13,7 +13,8 @@ func (b *Builder) isNull(i int) bool {
 }
 
 // Mask marks as null those of the n values from index at whose bits are clear in
-// a bitmap, starting at the given bit.
+// a bitmap, starting at the given bit. Arrow's BitmapAnd allocates when the offsets
+// differ, and is many times slower on the short runs of a scan with deletions.
 func (b *Builder) Mask(at int, bitmap []byte, from, n int) {
 	b.validity.cover(b.arena, at+n, 0xff)
 	dst := b.validity.bytes

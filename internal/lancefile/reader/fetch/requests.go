@@ -3,9 +3,8 @@ package fetch
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/lancebeam/lancebeam/internal/recycle"
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // request is one read, which covers spans[first:end] and the gaps between them.
@@ -139,10 +138,5 @@ func (s *Source) Concurrently(ctx context.Context, n int, task func(ctx context.
 		}
 		return nil
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(s.inFlight)
-	for i := range n {
-		group.Go(func() error { return task(ctx, i) })
-	}
-	return group.Wait()
+	return store.InParallel(ctx, n, s.inFlight, task)
 }
