@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
+	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kmeans"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
 )
 
@@ -14,6 +15,7 @@ import (
 // they stay in cache.
 type builder struct {
 	coder   *model.Coder
+	finder  *kmeans.Finder
 	out     *runWriter
 	skipped map[string]int64
 	fit     fit
@@ -29,9 +31,13 @@ func (k kind) Build(ctx context.Context, env indexkind.Env, rows indexkind.Rows)
 	if err != nil {
 		return indexkind.Part{}, err
 	}
-	n := c.BatchRows()
+	finder, err := c.Finder(ctx)
+	if err != nil {
+		return indexkind.Part{}, err
+	}
+	n := finder.Batch
 	b := builder{
-		coder: c, out: newRunWriter(env, c, rows.AtMost), skipped: map[string]int64{},
+		coder: c, finder: finder, out: newRunWriter(env, c, rows.AtMost), skipped: map[string]int64{},
 		points: make([]float32, n*c.Space.Dim), codes: make([]byte, n*c.CodeBytes()), matches: make([]kernel.Match, n),
 	}
 	err = rows.Each(func(values arrow.Array, ids []uint64) error { return b.add(ctx, vectorsOf(c.Space, values), ids) })
@@ -67,7 +73,9 @@ func (b *builder) add(ctx context.Context, batch vectors, ids []uint64) error {
 
 func (b *builder) encode(ctx context.Context) error {
 	matches, width := b.matches[:len(b.ids)], b.coder.CodeBytes()
-	b.coder.Assign(b.points, matches)
+	if err := b.finder.Find(ctx, b.points, matches, 1); err != nil {
+		return err
+	}
 	b.fit.add(fitOf(matches))
 	b.coder.Encode(b.codes, b.points, matches)
 	for i, id := range b.ids {
@@ -76,7 +84,7 @@ func (b *builder) encode(ctx context.Context) error {
 		}
 	}
 	b.ids = b.ids[:0]
-	return ctx.Err()
+	return nil
 }
 
 // Import copies the codes, which the segment made with the job's model.

@@ -83,7 +83,10 @@ func (k kind) fitOfSegment(ctx context.Context, segment lance.IndexSegment, mode
 	}
 	column, _ := target.Table.ColumnByID(segment.FieldIDs[0])
 	old, err := drawExamples(ctx, target.Table, column.Path, c.Space, fitExamples, segment)
+	if err != nil {
+		return fit{}, err
+	}
 	matches := make([]kernel.Match, len(old.Vectors))
-	c.Assign(old.points(c.Space), matches)
+	err = c.Assign(ctx, old.points(c.Space), matches, 1)
 	return fitOf(matches), err
 }

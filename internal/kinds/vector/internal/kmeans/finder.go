@@ -34,13 +34,8 @@ type Finder struct {
 	Batch int
 }
 
-// NewFinder keeps the centroids.
-func NewFinder(centroids []float32, dim int, geometry Geometry) *Finder {
-	return newFinder(context.Background(), centroids, dim, geometry)
-}
-
-// newFinder is of no use once ctx has ended.
-func newFinder(ctx context.Context, centroids []float32, dim int, geometry Geometry) *Finder {
+// NewFinder keeps the centroids. It fails only if ctx ends.
+func NewFinder(ctx context.Context, centroids []float32, dim int, geometry Geometry) (*Finder, error) {
 	f := &Finder{dim: dim, geometry: geometry, Batch: 24 * min(max(2048/dim, 1), 16)}
 	var penalties []float64
 	if geometry == Aligned {
@@ -48,13 +43,17 @@ func newFinder(ctx context.Context, centroids []float32, dim int, geometry Geome
 	}
 	switch {
 	case len(centroids) > maxExact*dim:
-		f.search, f.Batch = newTree(ctx, centroids, dim, penalties).nearest, min(max(1<<20/dim, 1), 8192)
+		t, err := newTree(ctx, centroids, dim, penalties)
+		if err != nil {
+			return nil, err
+		}
+		f.search, f.Batch = t.nearest, min(max(1<<20/dim, 1), 8192)
 	case geometry == Roughly:
 		f.search = kernel.NewSet(centroids, dim, nil).Nearest
 	default:
 		f.search = kernel.NewSet(centroids, dim, penalties).NearestCarefully
 	}
-	return f
+	return f, nil
 }
 
 // lengthPenalties makes all centroids count as equally long, so that the nearest
@@ -70,13 +69,8 @@ func lengthPenalties(centroids []float32, dim int) (penalties []float64) {
 	return penalties
 }
 
-// Find fills out for as many rows.
-func (f *Finder) Find(rows []float32, out []kernel.Match, threads int) {
-	f.find(context.Background(), rows, out, threads)
-}
-
-// find leaves out unfinished once ctx has ended.
-func (f *Finder) find(ctx context.Context, rows []float32, out []kernel.Match, threads int) {
+// Find fills out for as many rows. It fails only if ctx ends.
+func (f *Finder) Find(ctx context.Context, rows []float32, out []kernel.Match, threads int) error {
 	Parallel(threads, (len(out)+f.Batch-1)/f.Batch, func(i int) {
 		if ctx.Err() != nil {
 			return
@@ -93,6 +87,7 @@ func (f *Finder) find(ctx context.Context, rows []float32, out []kernel.Match, t
 		}
 		f.search(batch, f.dim, matches)
 	})
+	return ctx.Err()
 }
 
 var buffers = sync.Pool{New: func() any { return new([]float32) }}

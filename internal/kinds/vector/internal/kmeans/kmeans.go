@@ -43,15 +43,18 @@ const (
 	stretchRows = 1 << 16
 )
 
-// TrainInMemory is Train for rows in a slice, where nothing can fail.
-func TrainInMemory(rows []float32, dim int, o Options) []float32 {
+// TrainInMemory is Train for rows in a slice. It reports no progress, and fails
+// only if ctx ends.
+func TrainInMemory(ctx context.Context, rows []float32, dim int, o Options) ([]float32, error) {
 	o.Memory = 4 * int64(len(rows))
-	centroids, _ := Train(context.Background(), InMemory(rows, dim), o)
-	return centroids
+	return Train(progress.Part(ctx, 0), InMemory(rows, dim), o)
 }
 
 // Train returns K centroids.
 func Train(ctx context.Context, points Points, o Options) ([]float32, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	all, err := points.hold(o.Memory * draftShare / (draftShare + 1))
 	if err != nil {
 		return nil, err
@@ -120,11 +123,14 @@ func (t *trainer) improve(ctx context.Context, points Points, rounds int) error 
 func (t *trainer) assign(ctx context.Context, points Points) (loss float64, err error) {
 	clear(t.sums)
 	clear(t.clusters)
-	finder := newFinder(ctx, t.centroids, t.dim, t.Geometry)
+	finder, err := NewFinder(ctx, t.centroids, t.dim, t.Geometry)
+	if err != nil {
+		return 0, err
+	}
 	err = points.Read(func(all []float32) {
 		for rows := range slices.Chunk(all, stretchRows*t.dim) {
 			t.matches = slices.Grow(t.matches[:0], len(rows)/t.dim)[:len(rows)/t.dim]
-			if finder.find(ctx, rows, t.matches, t.Threads); ctx.Err() != nil {
+			if finder.Find(ctx, rows, t.matches, t.Threads) != nil {
 				return
 			}
 			Parallel(t.Threads, t.Threads, func(i int) { t.add(rows, i*t.K/t.Threads, (i+1)*t.K/t.Threads) })

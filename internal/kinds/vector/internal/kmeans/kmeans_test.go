@@ -24,9 +24,17 @@ func blobs(seed uint64, n, dim, centres int, spread float64) []float32 {
 	return rows
 }
 
-func find(rows, centroids []float32, dim int, geometry Geometry) []kernel.Match {
+func train(t *testing.T, rows []float32, dim int, o Options) []float32 {
+	centroids, err := TrainInMemory(t.Context(), rows, dim, o)
+	require.NoError(t, err)
+	return centroids
+}
+
+func find(t *testing.T, rows, centroids []float32, dim int, geometry Geometry) []kernel.Match {
 	matches := make([]kernel.Match, len(rows)/dim)
-	NewFinder(centroids, dim, geometry).Find(rows, matches, 2)
+	finder, err := NewFinder(t.Context(), centroids, dim, geometry)
+	require.NoError(t, err)
+	require.NoError(t, finder.Find(t.Context(), rows, matches, 2))
 	return matches
 }
 
@@ -34,7 +42,7 @@ func TestFindsSeparateClusters(t *testing.T) {
 	for seed := range uint64(10) {
 		rows := blobs(seed, 4000, 12, 20, 1000)
 		var loss float64
-		for _, match := range find(rows, TrainInMemory(rows, 12, Options{K: 20, Seed: seed, Threads: 2}), 12, Nearest) {
+		for _, match := range find(t, rows, train(t, rows, 12, Options{K: 20, Seed: seed, Threads: 2}), 12, Nearest) {
 			loss += match.Distance
 		}
 		require.InDelta(t, 12, loss/4000, 0.5, "seed %d", seed)
@@ -51,7 +59,7 @@ func TestResultDependsOnNeitherThreadsNorMemory(t *testing.T) {
 		return nil
 	}}
 	for _, geometry := range []Geometry{Nearest, Roughly, Aligned} {
-		want := TrainInMemory(rows, dim, Options{K: 30, Geometry: geometry, Threads: 1})
+		want := train(t, rows, dim, Options{K: 30, Geometry: geometry, Threads: 1})
 		for _, memory := range []int64{0, 100_000, 1 << 20} {
 			got, err := Train(t.Context(), streamed, Options{K: 30, Geometry: geometry, Threads: 7, Memory: memory})
 			require.NoError(t, err)
@@ -64,7 +72,7 @@ func TestEmptyClustersAreRefilled(t *testing.T) {
 	// So many seeds are plain random rows, and half of them the same one.
 	rows := append(make([]float32, 6000*4), blobs(1, 6000, 4, 1, 0)...)
 	used := map[int]bool{}
-	for _, match := range find(rows, TrainInMemory(rows, 4, Options{K: 1100, Threads: 2}), 4, Nearest) {
+	for _, match := range find(t, rows, train(t, rows, 4, Options{K: 1100, Threads: 2}), 4, Nearest) {
 		used[match.Index] = true
 	}
 	require.Greater(t, len(used), 1090)
@@ -72,7 +80,7 @@ func TestEmptyClustersAreRefilled(t *testing.T) {
 
 func TestAlignedIsTheLargestDotProduct(t *testing.T) {
 	rows, centroids := blobs(1, 300, 10, 1, 0), blobs(2, 70, 10, 1, 0)
-	for r, match := range find(rows, centroids, 10, Aligned) {
+	for r, match := range find(t, rows, centroids, 10, Aligned) {
 		row := rows[r*10:][:10]
 		for c := range slices.Chunk(centroids, 10) {
 			require.LessOrEqual(t, kernel.Dot(row, c), kernel.Dot(row, centroids[match.Index*10:])+1e-2)
@@ -85,7 +93,7 @@ func TestTreeNearlyAlwaysFindsTheNearest(t *testing.T) {
 	rows, centroids := blobs(1, n, dim, 100, 1), blobs(2, 20_000, dim, 100, 1)
 	want, right := make([]kernel.Match, n), 0
 	kernel.NewSet(centroids, dim, nil).Nearest(rows, dim, want)
-	for r, match := range find(rows, centroids, dim, Nearest) {
+	for r, match := range find(t, rows, centroids, dim, Nearest) {
 		if match.Index == want[r].Index {
 			right++
 		}
@@ -101,7 +109,7 @@ func TestARoundStopsWhenCancelled(t *testing.T) {
 		trainer := trainer{Options: Options{K: k, Threads: 1}, dim: 2, centroids: rows[:2*k], sums: make([]float64, 2*k), clusters: make([]cluster, k)}
 		_, err := trainer.assign(ctx, InMemory(rows, 2))
 		require.ErrorIs(t, err, context.Canceled)
-		require.Equal(t, make([]kernel.Match, len(trainer.matches)), trainer.matches, "no row is compared")
+		require.True(t, slices.Equal(make([]kernel.Match, len(trainer.matches)), trainer.matches), "no row is compared")
 	}
 }
 

@@ -73,6 +73,7 @@ func (p Points) hold(memory int64) (Points, error) {
 }
 
 // Parallel calls work with every number below n, on up to threads goroutines.
+// An errgroup would start one for each number, even with one thread.
 func Parallel(threads, n int, work func(i int)) {
 	var next atomic.Int64
 	drain := func() {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
-	"github.com/lancebeam/lancebeam/internal/progress"
 )
 
 // treeProbes is how many branches are searched for each row.
@@ -26,15 +25,21 @@ type branch struct {
 	set     *kernel.Set
 }
 
-func newTree(ctx context.Context, centroids []float32, dim int, penalties []float64) *tree {
+func newTree(ctx context.Context, centroids []float32, dim int, penalties []float64) (*tree, error) {
 	k := len(centroids) / dim
-	options := Options{K: min(int(math.Sqrt(float64(k))), maxExact), Threads: 1, Memory: 4 * int64(len(centroids))}
-	centres, err := Train(progress.Part(ctx, 0), InMemory(centroids, dim), options)
+	options := Options{K: min(int(math.Sqrt(float64(k))), maxExact), Threads: 1}
+	centres, err := TrainInMemory(ctx, centroids, dim, options)
 	if err != nil {
-		return &tree{} // ctx has ended
+		return nil, err
+	}
+	finder, err := NewFinder(ctx, centres, dim, Nearest)
+	if err != nil {
+		return nil, err
 	}
 	matches := make([]kernel.Match, k)
-	NewFinder(centres, dim, Nearest).find(ctx, centroids, matches, 1)
+	if err := finder.Find(ctx, centroids, matches, 1); err != nil {
+		return nil, err
+	}
 	t := &tree{dim, make([]branch, options.K)}
 	for c, match := range matches {
 		b := &t.branches[match.Index]
@@ -50,7 +55,7 @@ func newTree(ctx context.Context, centroids []float32, dim int, penalties []floa
 		}
 		t.branches[i].set = kernel.NewSet(own, dim, ownPenalties)
 	}
-	return t
+	return t, nil
 }
 
 func (t *tree) nearest(rows []float32, stride int, out []kernel.Match) {

@@ -1,9 +1,11 @@
 package model
 
 import (
+	"context"
 	"fmt"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kernel"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/kmeans"
@@ -15,9 +17,12 @@ type Coder struct {
 	Space Space
 
 	centroids []float32
-	finder    func() *kmeans.Finder
 	codebook  []float32
 	codewords []*kernel.Set
+
+	// making guards finder. Unlike a mutex, it lets a caller give up waiting.
+	making *semaphore.Weighted
+	finder *kmeans.Finder
 }
 
 // NewCoder refuses a column that the model is not for.
@@ -26,9 +31,8 @@ func NewCoder(m *Model, column Space) (*Coder, error) {
 		return nil, fmt.Errorf("the model is for vectors of %d dimensions, and the column's have %d", m.Centroids.Cols, column.Dim)
 	}
 	column.Metric = m.Metric
-	c := &Coder{Model: m, Space: column.around(m.Centroids)}
+	c := &Coder{Model: m, Space: column.around(m.Centroids), making: semaphore.NewWeighted(1)}
 	c.centroids = c.Space.points(m.Centroids)
-	c.finder = sync.OnceValue(func() *kmeans.Finder { return kmeans.NewFinder(c.centroids, column.Dim, column.geometry()) })
 	if m.Codebook.Rows > 0 {
 		c.codebook = column.shifts().points(m.Codebook)
 		for words := range slices.Chunk(c.codebook, len(c.codebook)/m.SubVectors) {
@@ -54,11 +58,27 @@ func (c *Coder) Centroid(partition int) []float32 {
 	return c.centroids[partition*c.Space.Dim:][:c.Space.Dim]
 }
 
-// BatchRows returns how many rows to assign and encode at once.
-func (c *Coder) BatchRows() int { return c.finder().Batch }
+// Finder returns what assigns points to partitions. Making it may take long, and
+// if ctx ends first that is left to the next caller.
+func (c *Coder) Finder(ctx context.Context) (_ *kmeans.Finder, err error) {
+	if err := c.making.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer c.making.Release(1)
+	if c.finder == nil {
+		c.finder, err = kmeans.NewFinder(ctx, c.centroids, c.Space.Dim, c.Space.geometry())
+	}
+	return c.finder, err
+}
 
-// Assign finds the partitions of len(matches) points.
-func (c *Coder) Assign(points []float32, matches []kernel.Match) { c.finder().Find(points, matches, 1) }
+// Assign finds the partitions of len(matches) points. It fails only if ctx ends.
+func (c *Coder) Assign(ctx context.Context, points []float32, matches []kernel.Match, threads int) error {
+	finder, err := c.Finder(ctx)
+	if err != nil {
+		return err
+	}
+	return finder.Find(ctx, points, matches, threads)
+}
 
 // Verbatim reports whether a row's code is its vector, byte for byte.
 func (c *Coder) Verbatim() bool { return c.Kind == Flat && c.Metric != Cosine }

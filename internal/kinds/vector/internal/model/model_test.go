@@ -1,6 +1,7 @@
 package model
 
 import (
+	"context"
 	"encoding/binary"
 	"math"
 	"os"
@@ -69,6 +70,45 @@ func TestCosineOfFloat64AtAnyMagnitude(t *testing.T) {
 	}
 }
 
+// fuse is a context that ends once it has been asked so many times whether it has.
+type fuse struct {
+	context.Context
+	left int
+}
+
+func (f *fuse) Err() error {
+	if f.left--; f.left < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestATreeOfCentroidsIsGivenUpAndMadeAgain(t *testing.T) {
+	const partitions = 4100
+	coder, err := NewCoder(&Model{Kind: Flat, Metric: L2, Centroids: counting(Float32, partitions, 2)}, Space{Element: Float32, Dim: 2})
+	require.NoError(t, err)
+	for _, left := range []int{0, 1, 30} {
+		ctx := &fuse{t.Context(), left}
+		_, err := coder.Finder(ctx)
+		require.ErrorIs(t, err, context.Canceled)
+		require.Greater(t, ctx.left, -20, "the work went on")
+	}
+	matches := make([]kernel.Match, 1)
+	require.NoError(t, coder.Assign(t.Context(), coder.Centroid(partitions-1), matches, 1))
+	require.Equal(t, partitions-1, matches[0].Index)
+}
+
+func TestACodebookIsGivenUpWithinASubVector(t *testing.T) {
+	vectors := counting(Float32, 2000, 2)
+	m := &Model{Kind: PQ, Metric: Dot, Centroids: counting(Float32, 1, 2), SubVectors: 1}
+	training := Training{Space: Space{Element: Float32, Dim: 2, Metric: Dot}, Bits: 4, Threads: 1, Memory: 1 << 20}
+	training.Sample = Sample{Count: vectors.Rows, Read: func(visit func([]byte)) error {
+		visit(vectors.Data)
+		return nil
+	}}
+	require.ErrorIs(t, training.Complete(&fuse{t.Context(), 10}, m), context.Canceled)
+}
+
 // FuzzModel mends the checksum, to get past it.
 func FuzzModel(f *testing.F) {
 	golden, err := os.ReadFile("testdata/format1.model")
@@ -82,7 +122,7 @@ func FuzzModel(f *testing.F) {
 		coder, err := NewCoder(m, Space{Element: Float16, Dim: 4, Metric: m.Metric})
 		if err == nil {
 			points, matches := []float32{1, 0, 0, 0}, make([]kernel.Match, 1)
-			coder.Assign(points, matches)
+			require.NoError(t, coder.Assign(t.Context(), points, matches, 1))
 			coder.Encode(make([]byte, coder.CodeBytes()), points, matches)
 			require.Less(t, matches[0].Index, m.Centroids.Rows)
 		}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -135,14 +136,15 @@ func (t Training) trainCodebook(ctx context.Context, c *Coder) error {
 	columns, codebook := make([][]float32, atOnce), make([]float32, words*c.Space.Dim)
 	for first := 0; first < c.SubVectors; first += atOnce {
 		columns = columns[:min(atOnce, c.SubVectors-first)]
-		if err := source.read(columns, first); err != nil {
+		if err := source.read(ctx, columns, first); err != nil {
 			return err
 		}
 		kmeans.Parallel(t.Threads, len(columns), func(i int) {
-			if ctx.Err() == nil {
-				copy(codebook[(first+i)*words*length:], kmeans.TrainInMemory(columns[i], length, kmeans.Options{
-					K: words, Geometry: kmeans.Roughly, Seed: t.Seed + uint64(first+i), Threads: max(t.Threads/len(columns), 1),
-				}))
+			trained, err := kmeans.TrainInMemory(ctx, columns[i], length, kmeans.Options{
+				K: words, Geometry: kmeans.Roughly, Seed: t.Seed + uint64(first+i), Threads: max(t.Threads/len(columns), 1),
+			})
+			if err == nil {
+				copy(codebook[(first+i)*words*length:], trained)
 				progress.Advance(ctx, 1/float64(c.SubVectors))
 			}
 		})
@@ -160,7 +162,7 @@ type subVectorSource struct {
 }
 
 // read fills a column for each sub-vector from first on.
-func (s *subVectorSource) read(columns [][]float32, first int) error {
+func (s *subVectorSource) read(ctx context.Context, columns [][]float32, first int) error {
 	c, dim, done := s.coder, s.points.Dim, 0
 	length, assign := dim/c.SubVectors, s.matches == nil && c.residual()
 	if assign {
@@ -171,10 +173,10 @@ func (s *subVectorSource) read(columns [][]float32, first int) error {
 			columns[i] = make([]float32, s.points.Count*length)
 		}
 	}
-	return s.points.Read(func(points []float32) {
+	err := s.points.Read(func(points []float32) {
 		n := len(points) / dim
-		if assign {
-			c.finder().Find(points, s.matches[done:done+n], s.threads)
+		if assign && c.Assign(ctx, points, s.matches[done:done+n], s.threads) != nil {
+			return
 		}
 		kmeans.Parallel(s.threads, len(columns), func(i int) {
 			at := (first + i) * length
@@ -191,4 +193,5 @@ func (s *subVectorSource) read(columns [][]float32, first int) error {
 		})
 		done += n
 	})
+	return cmp.Or(err, ctx.Err())
 }
