@@ -42,6 +42,9 @@ func (c Change) String() string { return fmt.Sprintf("fragment %d %s", c.Fragmen
 // Changes returns the fragments whose live rows the segment may not hold in table.
 // Rows deleted since do no harm: readers mask them.
 func (o Origin) Changes(ctx context.Context, table *lance.Table) ([]Change, error) {
+	if len(o.Stamps) != len(o.Fragments) {
+		return nil, fmt.Errorf("it has %d fragments and %d stamps: it was edited or damaged", len(o.Fragments), len(o.Stamps))
+	}
 	var changes []Change
 	var hadDeletions []deletions
 	for i, id := range o.Fragments {

@@ -69,7 +69,7 @@ func (r *request) stillLive(ctx context.Context, segments []index.Segment) ([]la
 		}
 		changes, err := described(segment).Origin().Changes(ctx, r.table)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("segment %s: %w", segment.UUID, err)
 		}
 		live[i] = described(segment).Metadata()
 		for _, change := range changes {
