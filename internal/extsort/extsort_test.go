@@ -97,17 +97,19 @@ func sortAll(t testing.TB, dir workdir.Dir, entries *keys.Entries, memory int64)
 	return runs
 }
 
-func mergeInto(t testing.TB, dir workdir.Dir, runs []Run, span Span, options MergeOptions, all *keys.Entries) *Merger {
+// mergeInto returns the span's rank and its rows, which it adds to all unless that is nil.
+func mergeInto(t testing.TB, dir workdir.Dir, runs []Run, span Span, options MergeOptions, all *keys.Entries) (rank int64, rows int) {
 	m, err := Merge(t.Context(), dir, runs, span, options)
 	require.NoError(t, err)
 	defer m.Close()
-	for batch := new(keys.Entries); ; {
+	for batch := new(keys.Entries); ; rows += batch.Len() {
 		require.NoError(t, m.Next(t.Context(), batch, 4096))
 		if batch.Len() == 0 {
-			return m
+			return m.Rank, rows
 		}
-		if all != nil {
-			all.AddRange(batch, 0, batch.Len())
+		for i := 0; all != nil && i < batch.Len(); i++ {
+			all.Add(batch.Key(i))
+			all.IDs = append(all.IDs, batch.IDs[i])
 		}
 	}
 }
@@ -141,9 +143,8 @@ func TestSpansJoinIntoTheSortedInput(t *testing.T) {
 				// Every other span has too little memory to merge in one level.
 				options := []MergeOptions{{Memory: 64 << 20, Prefetch: i}, {Memory: 1}}[i%2]
 				before := int64(got.Len())
-				m := mergeInto(t, dir, runs, span, options, got)
-				require.Equal(t, before, m.Rank)
-				require.Equal(t, int64(got.Len())-before, m.Rows)
+				rank, _ := mergeInto(t, dir, runs, span, options, got)
+				require.Equal(t, before, rank)
 			}
 			requireStablySorted(t, input, got)
 		})
@@ -158,7 +159,8 @@ func TestAHotKeyIsSharedOutEvenly(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, spans, 4)
 		for _, span := range spans {
-			require.InEpsilon(t, 100_000, mergeInto(t, dir, runs, span, MergeOptions{Memory: 64 << 20}, nil).Rows, 0.15, s.name)
+			_, rows := mergeInto(t, dir, runs, span, MergeOptions{Memory: 64 << 20}, nil)
+			require.InEpsilon(t, 100_000, rows, 0.15, s.name)
 		}
 	}
 }

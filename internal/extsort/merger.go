@@ -27,14 +27,14 @@ type MergeOptions struct {
 
 // Merger reads the entries of one span in order.
 type Merger struct {
-	// Rank is the number of entries before the span, and Rows the number in it.
-	Rank, Rows int64
+	// Rank is the number of entries before the span.
+	Rank int64
 
 	tournament
 }
 
-// Merge opens a span of the runs. Where it touches more of them than can be open at once, it
-// first merges them in groups.
+// Merge opens a span of the runs. Where it touches more of them than can be open
+// at once, it first merges them in groups.
 func Merge(ctx context.Context, dir workdir.Dir, runs []Run, span Span, options MergeOptions) (*Merger, error) {
 	cuts, err := span.cut(ctx, dir, runs)
 	if err != nil {
@@ -43,7 +43,6 @@ func Merge(ctx context.Context, dir workdir.Dir, runs []Run, span Span, options 
 	m := &Merger{}
 	for _, cut := range cuts {
 		m.Rank += cut.start
-		m.Rows += cut.end - cut.start
 	}
 	cuts = slices.DeleteFunc(cuts, func(cut slice) bool { return cut.start == cut.end })
 	fanIn := int(min(max(options.Memory/int64(3*largestPage(cuts)), 2), maxFanIn))

@@ -19,8 +19,9 @@ type entrant struct {
 // exhausted has the highest word, and loses the tie to every real cursor.
 var exhausted = entrant{math.MaxUint64, math.MaxUint64}
 
-// tournament merges cursors with a tree of losers. Node i has the children 2i
-// and 2i+1, cursor c is leaf len(cursors)+c, and node 0 is the winner.
+// tournament merges cursors with a tree of losers, which takes one comparison a
+// level where container/heap takes two. Node i has the children 2i and 2i+1,
+// cursor c is leaf len(cursors)+c, and node 0 is the winner.
 type tournament struct {
 	cursors []cursor
 	nodes   []entrant
@@ -34,9 +35,10 @@ func (t *tournament) start(ctx context.Context) error {
 	t.nodes = make([]entrant, max(n, 1))
 	winners := slices.Repeat([]entrant{exhausted}, max(2*n, 2))
 	for i := range t.cursors {
-		var err error
-		if winners[n+i], err = t.refill(ctx, uint64(i)); err != nil {
+		if more, err := t.cursors[i].nextPage(ctx); err != nil {
 			return err
+		} else if more {
+			winners[n+i] = t.first(uint64(i))
 		}
 	}
 	for node := n - 1; node > 0; node-- {
@@ -52,17 +54,13 @@ func (t *tournament) start(ctx context.Context) error {
 	return nil
 }
 
-// refill moves a cursor to its next page, and returns it as an entrant that
-// follows no key.
-func (t *tournament) refill(ctx context.Context, i uint64) (entrant, error) {
+// first returns a cursor as an entrant that follows no key.
+func (t *tournament) first(i uint64) entrant {
 	c := &t.cursors[i]
-	if more, err := c.nextPage(ctx); !more || err != nil {
-		return exhausted, err
-	}
 	if t.wide {
-		return entrant{codeAt(0, t.column(c.page.Bytes(c.pos), 0)), i}, nil
+		return entrant{codeAt(0, t.column(c.page.Bytes(c.pos), 0)), i}
 	}
-	return entrant{c.page.Words[c.pos], i}, nil
+	return entrant{c.page.Words[c.pos], i}
 }
 
 // breakTie orders two entrants with the same word.
@@ -89,9 +87,12 @@ func (t *tournament) fill(ctx context.Context, dst *keys.Entries, rows int) erro
 		words[n], ids[n] = winner.word, c.page.IDs[c.pos]
 		n++
 		if c.pos++; c.pos == c.end {
-			var err error
-			if winner, err = t.refill(ctx, i); err != nil {
+			if more, err := c.nextPage(ctx); err != nil {
 				return err
+			} else if more {
+				winner.word = c.page.Words[c.pos]
+			} else {
+				winner = exhausted
 			}
 		} else if word := c.page.Words[c.pos]; word != winner.word {
 			winner.word = word

@@ -64,9 +64,10 @@ func (t *tournament) fillWide(ctx context.Context, dst *keys.Entries, rows int) 
 		dst.IDs = append(dst.IDs, c.page.IDs[c.pos])
 		if c.pos++; c.pos == c.end {
 			key = dst.Bytes(dst.Len() - 1) // the page is about to be overwritten
-			var err error
-			if winner, err = t.refill(ctx, i); err != nil {
+			if more, err := c.nextPage(ctx); err != nil {
 				return err
+			} else if !more {
+				winner = exhausted
 			}
 		}
 		if winner.cursor != exhausted.cursor {

@@ -99,16 +99,6 @@ func (e *Entries) Reset() {
 	e.IDs = e.IDs[:0]
 }
 
-// AddRange appends the entries of src from start up to end.
-func (e *Entries) AddRange(src *Entries, start, end int) {
-	e.IDs = append(e.IDs, src.IDs[start:end]...)
-	if e.Wide {
-		addBytes(&e.List, src.Offsets[start:end+1], src.Data)
-	} else {
-		e.Words = append(e.Words, src.Words[start:end]...)
-	}
-}
-
 // Keep removes the entries for which keep is false, and gives the others the id
 // that it returns. It is called once for each entry, in order.
 func (e *Entries) Keep(keep func(i int, id uint64) (uint64, bool)) {
