@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/lancebeam/lancebeam/internal/keys"
 )
@@ -75,7 +76,7 @@ func parseFrame(dst []uint64, data []byte, rows int) (values []uint64, rest []by
 		return nil, nil, errBadPage
 	}
 	base, width := binary.LittleEndian.Uint64(data), int(data[8])
-	size := (width*rows + 7) &^ 7
+	size := bitutil.CeilByte(width * rows)
 	if data = data[16:]; len(data) < size {
 		return nil, nil, errBadPage
 	}
@@ -99,18 +100,14 @@ func parseFrame(dst []uint64, data []byte, rows int) (values []uint64, rest []by
 	return values, data[size:], nil
 }
 
-type unsigned interface {
-	uint8 | uint16 | uint32 | uint64
-}
-
-func narrow[T unsigned](dst []T, src []uint64, base uint64) {
+func narrow[T arrow.UintType](dst []T, src []uint64, base uint64) {
 	dst = dst[:len(src)]
 	for i, v := range src {
 		dst[i] = T(v - base)
 	}
 }
 
-func widen[T unsigned](dst []uint64, src []T, base uint64) {
+func widen[T arrow.UintType](dst []uint64, src []T, base uint64) {
 	for i, v := range src[:len(dst)] {
 		dst[i] = uint64(v) + base
 	}

@@ -124,6 +124,8 @@ func survey(pairs []pair) (low, high uint64, sorted bool) {
 	return low, high, i == len(pairs)
 }
 
+// insertionSort is linear on pairs that are nearly in place, however many, which
+// slices.SortStableFunc is not.
 func insertionSort(pairs []pair) {
 	for i := 1; i < len(pairs); i++ {
 		p := pairs[i]

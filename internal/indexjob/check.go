@@ -31,8 +31,7 @@ func asFault(segment string, err error) (*index.Fault, error) {
 	if err == nil || failure.Curable(err) {
 		return nil, err
 	}
-	var row *indexkind.Fault
-	if errors.As(err, &row) {
+	if row, ok := errors.AsType[*indexkind.Fault](err); ok {
 		return &index.Fault{Segment: segment, Address: &row.Address, Reason: row.Error()}, nil
 	}
 	return &index.Fault{Segment: segment, Reason: strings.TrimPrefix(err.Error(), "segment "+segment+": ")}, nil

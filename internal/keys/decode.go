@@ -73,10 +73,12 @@ func (c Codec) decodeValues(l *List, scratch *[]byte) []byte {
 		}
 		return out
 	case boolean:
-		out := space((len(l.Words) + 7) / 8)
+		out := space(int(bitutil.BytesForBits(int64(len(l.Words)))))
 		clear(out)
 		for i, w := range l.Words {
-			out[i/8] |= byte(w) << (i % 8)
+			if w != 0 {
+				bitutil.SetBit(out, i)
+			}
 		}
 		return out
 	}
@@ -94,7 +96,7 @@ func (c Codec) decodeValues(l *List, scratch *[]byte) []byte {
 	return out
 }
 
-func decodeWords[T word](c Codec, dst []T, src []uint64) {
+func decodeWords[T arrow.UintType](c Codec, dst []T, src []uint64) {
 	sign, dst := T(c.signBit()), dst[:len(src)]
 	switch c.class {
 	case float:

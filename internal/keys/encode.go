@@ -9,10 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 )
 
-type word interface {
-	uint8 | uint16 | uint32 | uint64
-}
-
 // Append adds a key for every slot of values. A null's key is arbitrary.
 func (c Codec) Append(dst *List, values arrow.Array) error {
 	if err := c.checkLengths(dst, values); err != nil {
@@ -77,6 +73,7 @@ func (c Codec) appendRange(dst *List, values arrow.Array, start, end int) {
 	}
 	switch c.class {
 	case boolean:
+		// A branch on bitutil.BitIsSet takes four times as long on mixed values.
 		bits := buffer(1)
 		for i := start; i < end; i++ {
 			dst.Words = append(dst.Words, uint64(bits[i/8]>>(i%8)&1))
@@ -110,7 +107,7 @@ func (c Codec) appendRange(dst *List, values arrow.Array, start, end int) {
 	}
 }
 
-func encodeWords[T word](c Codec, dst []uint64, src []T) {
+func encodeWords[T arrow.UintType](c Codec, dst []uint64, src []T) {
 	sign, dst := T(c.signBit()), dst[:len(src)]
 	switch c.class {
 	case float:

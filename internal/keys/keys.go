@@ -111,5 +111,5 @@ func (c Codec) Key(values arrow.Array, i int) []byte {
 	}
 	list := List{Wide: c.Wide()}
 	c.appendRange(&list, values, i, i+1)
-	return list.AppendKey([]byte{}, 0)
+	return list.Key(0)
 }

@@ -34,7 +34,7 @@ func Names() []string {
 }
 
 // Rank is lower for the kind to prefer, where several can answer a filter.
-func Rank(kind indexkind.Kind) int { return slices.Index(Names(), kind.Name()) }
+func Rank(kind indexkind.Kind) int { return slices.Index(all, kind) }
 
 // Named returns the kind with the given name, in any letter case.
 func Named(name string) (indexkind.Kind, error) {

@@ -84,7 +84,8 @@ func (l Limits) atOnce() int {
 // usable leaves the garbage collector a third of the budget to work in.
 func (l Limits) usable() int64 { return (l.Memory - overhead) * 2 / 3 }
 
-// slots is shared by every job in the process.
+// slots is shared by every job in the process. It is no semaphore.Weighted,
+// because each job brings its own limit.
 var slots struct {
 	sync.Mutex
 	busy int
@@ -127,7 +128,8 @@ func giveBack() {
 }
 
 // Map runs work on every input, as many at once as l allows, and returns the
-// results in order. The first error stops the rest.
+// results in order. The first error stops the rest, and unlike in an errgroup it
+// does so before its slot can go to the next input.
 func Map[In, Out any](ctx context.Context, l Limits, inputs []In, work func(context.Context, In) (Out, error)) ([]Out, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

@@ -58,7 +58,7 @@ func (v vectors) load(point []float32, row int) (unfit string) {
 	}
 	if dim := v.space.Dim; v.items != nil {
 		first := v.items.Data().Offset() + (v.lists.Data().Offset()+row)*dim
-		if bitutil.CountSetBits(v.items.NullBitmapBytes(), first, dim) < dim {
+		if !bitutil.BitmapAllSet(v.items.NullBitmapBytes(), first, dim) {
 			return model.NullComponent
 		}
 	}
