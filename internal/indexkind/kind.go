@@ -17,6 +17,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -84,6 +85,14 @@ type Settings struct {
 	Model         string
 	Centroids     string
 	Codebook      string
+}
+
+// CheckCount refuses a setting that is neither zero nor from 1 to most.
+func CheckCount(what string, n, most int) error {
+	if n < 0 || n > most {
+		return failure.Usagef("%s must be from 1 to %d, not %d", what, most, n)
+	}
+	return nil
 }
 
 // Spec is everything but the rows that shapes a segment.
@@ -161,6 +170,14 @@ type Part struct {
 	Files []workdir.File `json:"files,omitempty"`
 	// Info is the kind's own, and small.
 	Info json.RawMessage `json:"info,omitempty"`
+}
+
+// Sum returns the rows and the files of all parts.
+func Sum(parts []Part) (all Part) {
+	for _, part := range parts {
+		all.Rows, all.Files = all.Rows+part.Rows, append(all.Files, part.Files...)
+	}
+	return all
 }
 
 // Output describes a finished segment.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -102,6 +103,20 @@ func (s Stored) Open(ctx context.Context, name string, types ...arrow.DataType) 
 		}
 	}
 	return file, nil
+}
+
+// Number returns the positive number that a file's metadata has under key, or
+// absent if it has no such key.
+func Number(file *reader.File, key string, absent int) (int, error) {
+	text, ok := file.Schema().Metadata[key]
+	if !ok {
+		return absent, nil
+	}
+	n, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("its metadata gives %s as %q", key, text)
+	}
+	return int(n), nil
 }
 
 // ReadBatches calls visit with the given rows of a file, in batches of about

@@ -1,6 +1,7 @@
 package indexkind
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"math/bits"
@@ -124,8 +125,11 @@ func (f *Fault) Error() string {
 // NullHash stands for the value of a null.
 const NullHash = 0x6e756c6c_9b05688c
 
-// TallyRows is CheckRows for a kind that has one entry, with its key, per row.
-func TallyRows(env Env, rows Rows, tally *Tally) error {
+// EntryPerRow is embedded by a kind that has one entry, with its key, per row.
+type EntryPerRow struct{}
+
+// CheckRows tells the tally that each row needs its entry.
+func (EntryPerRow) CheckRows(_ context.Context, env Env, _ Stored, rows Rows, tally *Tally) error {
 	return env.EachEntries(rows, func(entries *keys.Entries, nulls []uint64) error {
 		for i, address := range entries.IDs {
 			tally.Row(address, entries.Hash(i))

@@ -3,8 +3,6 @@
 // A segment is one Lance file, bitmap_page_lookup.lance, with a row for each
 // distinct value: the key, and the set of its rows' ids. The null key comes
 // first and the others ascend, but a reader must not rely on that.
-//
-// Programs use it through the index and pipelines packages.
 package bitmap
 
 import (
@@ -26,7 +24,7 @@ const (
 // Kind plugs BITMAP into the index workflow.
 var Kind indexkind.Kind = kind{}
 
-type kind struct{}
+type kind struct{ indexkind.EntryPerRow }
 
 func (kind) Name() string { return "bitmap" }
 

@@ -16,6 +16,8 @@ const (
 	// What a grouper holds for each row and for each distinct key, with room to grow.
 	bytesPerRow = 32
 	bytesPerKey = 160
+	// maxRunBytes keeps the numbers of keys and of rows within 32 bits.
+	maxRunBytes = 32 << 30
 
 	samplesPerRun = 16
 	// maxSampleBytes keeps long keys out of descriptors. Any start of a key can
@@ -134,7 +136,7 @@ func (g *grouper) number(key []byte) uint32 {
 }
 
 func (g *grouper) spillIfFull(ctx context.Context) error {
-	if int64(len(g.ids)*bytesPerRow+len(g.keys)*bytesPerKey+g.keyBytes) < g.env.Memory/2 {
+	if int64(len(g.ids)*bytesPerRow+len(g.keys)*bytesPerKey+g.keyBytes) < min(g.env.Memory/2, maxRunBytes) {
 		return nil
 	}
 	return g.spill(ctx)
@@ -163,7 +165,8 @@ func (g *grouper) spill(ctx context.Context) (err error) {
 }
 
 func (g *grouper) write(w *rowWriter, r *run) (err error) {
-	grouped, ends := g.groupIDs()
+	g.grouped = slices.Grow(g.grouped[:0], len(g.ids))[:len(g.ids)]
+	starts := indexkind.GroupByLabel(g.grouped, g.ids, g.numbers, len(g.keys))
 	order := make([]uint32, len(g.keys))
 	for i := range order {
 		order[i] = uint32(i)
@@ -171,7 +174,7 @@ func (g *grouper) write(w *rowWriter, r *run) (err error) {
 	slices.SortFunc(order, func(a, b uint32) int { return compareKeys(g.keys[a], g.keys[b]) })
 	var set []byte
 	for i, number := range order {
-		key, ids := g.keys[number], grouped[ends[number]:ends[number+1]]
+		key, ids := g.keys[number], g.grouped[starts[number]:starts[number+1]]
 		if len(ids) == 0 {
 			continue
 		}
@@ -185,22 +188,4 @@ func (g *grouper) write(w *rowWriter, r *run) (err error) {
 	}
 	r.Keys = w.rows
 	return nil
-}
-
-// groupIDs is a counting sort. The ids of number n are grouped[ends[n]:ends[n+1]].
-func (g *grouper) groupIDs() (grouped []uint64, ends []int) {
-	ends = make([]int, len(g.keys)+2)
-	for _, number := range g.numbers {
-		ends[number+2]++
-	}
-	for i := 2; i < len(ends); i++ {
-		ends[i] += ends[i-1]
-	}
-	g.grouped = slices.Grow(g.grouped[:0], len(g.ids))
-	grouped = g.grouped[:len(g.ids)]
-	for i, number := range g.numbers {
-		grouped[ends[number+1]] = g.ids[i]
-		ends[number+1]++
-	}
-	return grouped, ends
 }

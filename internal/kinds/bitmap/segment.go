@@ -118,10 +118,6 @@ func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataTyp
 	return matches, err
 }
 
-func (kind) CheckRows(_ context.Context, env indexkind.Env, _ indexkind.Stored, rows indexkind.Rows, tally *indexkind.Tally) error {
-	return indexkind.TallyRows(env, rows, tally)
-}
-
 func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, tally *indexkind.Tally) error {
 	s, err := openSegment(ctx, stored, env.Type, false)
 	if err != nil {

@@ -7,8 +7,6 @@
 //
 // A page is batch_size neighbouring rows of page_data.lance, and has nothing to
 // do with that file's own pages. A page that starts with a null has a null min.
-//
-// Programs use it through the index and pipelines packages.
 package btree
 
 import (
@@ -40,7 +38,7 @@ const (
 // Kind plugs BTREE into the index workflow.
 var Kind indexkind.Kind = kind{}
 
-type kind struct{}
+type kind struct{ indexkind.EntryPerRow }
 
 func (kind) Name() string { return "btree" }
 
@@ -52,8 +50,8 @@ func (kind) StoresRowIDs(version int32) bool { return version == rowIDVersion }
 
 func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Target) error {
 	spec.PageSize = cmp.Or(spec.PageSize, defaultPageSize)
-	if spec.PageSize < 1 || spec.PageSize > maxPageSize {
-		return failure.Usagef("the page size must be from 1 to %d, not %d", maxPageSize, spec.PageSize)
+	if err := indexkind.CheckCount("the page size", spec.PageSize, maxPageSize); err != nil {
+		return err
 	}
 	if spec.Prefetch < 0 {
 		return failure.Usagef("prefetch must be positive, not %d", spec.Prefetch)
@@ -71,8 +69,8 @@ func (kind) Adopt(ctx context.Context, spec *indexkind.Spec, segment indexkind.S
 		return err
 	}
 	defer file.Close()
-	pageSize, err := pageSizeOf(file)
-	spec.PageSize = cmp.Or(spec.PageSize, int(pageSize))
+	pageSize, err := indexkind.Number(file, pageSizeKey, defaultPageSize)
+	spec.PageSize = cmp.Or(spec.PageSize, pageSize)
 	spec.IndexKey = "row addresses"
 	if segment.HoldsRowIDs {
 		spec.IndexKey = "stable row ids"

@@ -9,10 +9,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 )
 
-func (kind) CheckRows(_ context.Context, env indexkind.Env, _ indexkind.Stored, rows indexkind.Rows, tally *indexkind.Tally) error {
-	return indexkind.TallyRows(env, rows, tally)
-}
-
 func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, tally *indexkind.Tally) error {
 	locator, err := stored.Locator(ctx)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -42,18 +41,6 @@ type page struct {
 	rows lancefile.Range
 }
 
-func pageSizeOf(lookup *reader.File) (int64, error) {
-	text, ok := lookup.Schema().Metadata[pageSizeKey]
-	if !ok {
-		return defaultPageSize, nil
-	}
-	size, err := strconv.ParseInt(text, 10, 32)
-	if err != nil || size < 1 {
-		return 0, fmt.Errorf("%s gives the page size as %q", lookupFile, text)
-	}
-	return size, nil
-}
-
 func openSegment(ctx context.Context, stored indexkind.Stored, t arrow.DataType) (_ *segment, err error) {
 	s := &segment{}
 	defer func() {
@@ -69,9 +56,11 @@ func openSegment(ctx context.Context, stored indexkind.Stored, t arrow.DataType)
 		return nil, err
 	}
 	defer lookup.Close()
-	if s.pageSize, err = pageSizeOf(lookup); err != nil {
+	pageSize, err := indexkind.Number(lookup, pageSizeKey, defaultPageSize)
+	if err != nil {
 		return nil, err
 	}
+	s.pageSize = int64(pageSize)
 	if err := s.readLookup(ctx, lookup); err != nil {
 		return nil, err
 	}

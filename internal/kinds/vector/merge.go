@@ -36,7 +36,7 @@ func (kind) Divide(ctx context.Context, env indexkind.Env, parts []indexkind.Par
 	if err != nil {
 		return nil, err
 	}
-	counts, total, err := countEntries(ctx, env, runsOf(parts))
+	counts, total, err := countEntries(ctx, env, indexkind.Sum(parts).Files)
 	if err != nil || total == 0 {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (k kind) Merge(ctx context.Context, env indexkind.Env, parts []indexkind.Pa
 	if err != nil {
 		return part, err
 	}
-	m := merger{env: env, runs: runsOf(parts), width: c.CodeBytes(), transposed: c.Kind == model.PQ, codeType: codeField(c).Type}
+	m := merger{env: env, runs: indexkind.Sum(parts).Files, width: c.CodeBytes(), transposed: c.Kind == model.PQ, codeType: codeField(c).Type}
 	m.most = int(max(min(env.Memory/4, maxWindowBytes)/int64(m.recordBytes()), 1))
 	result.Entries, err = env.WritePiece(ctx, entriesSchema(c), func(w indexkind.FileWriter) error {
 		m.out = w

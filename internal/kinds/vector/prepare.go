@@ -109,8 +109,6 @@ func (k kind) checkSettings(spec *indexkind.Spec) error {
 	switch {
 	case spec.Metric != "" && !slices.Contains(model.Metrics, spec.Metric):
 		return failure.Usagef("unknown metric %q: the metrics are %s", spec.Metric, strings.Join(model.Metrics, ", "))
-	case spec.NumPartitions < 0 || spec.NumPartitions > maxPartitions:
-		return failure.Usagef("the number of partitions must be from 1 to %d, not %d", maxPartitions, spec.NumPartitions)
 	case k.name != model.PQ && (spec.NumSubVectors != 0 || spec.Codebook != ""):
 		return failure.Usagef("sub-vectors and codebooks are only for %s", model.PQ)
 	case !slices.Contains(map[string][]int{model.PQ: {0, 4, 8}, model.SQ: {0, 8}, model.Flat: {0}}[k.name], spec.NumBits):
@@ -122,7 +120,7 @@ func (k kind) checkSettings(spec *indexkind.Spec) error {
 	case spec.Codebook != "" && spec.Centroids == "" && spec.Metric != model.Dot:
 		return failure.Usagef("a codebook encodes offsets from centroids, so it needs the centroids that it was trained with")
 	}
-	return nil
+	return indexkind.CheckCount("the number of partitions", spec.NumPartitions, maxPartitions)
 }
 
 func partitionsThatFit(space model.Space, memory int64) int {

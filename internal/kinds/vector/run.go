@@ -35,20 +35,22 @@ type runWriter struct {
 	partitions int
 	size, most int
 	records    []byte
-	labels     []uint32
-	part       indexkind.Part
+	// Each record has its number, and its partition as a label.
+	numbers, labels []uint32
+	part            indexkind.Part
 }
 
 // newRunWriter takes the memory for about the given number of entries.
 func newRunWriter(env indexkind.Env, c *model.Coder, entries int64) *runWriter {
 	w := &runWriter{env: env, partitions: c.Centroids.Rows, size: idBytes + c.CodeBytes()}
-	w.most = int(max(min(min(env.Memory/3, maxRunBytes)/int64(w.size+8), entries), 1))
-	w.records, w.labels = make([]byte, 0, w.most*w.size), make([]uint32, 0, w.most)
+	w.most = int(max(min(min(env.Memory/3, maxRunBytes)/int64(w.size+12), entries), 1))
+	w.records, w.numbers, w.labels = make([]byte, 0, w.most*w.size), make([]uint32, 0, w.most), make([]uint32, 0, w.most)
 	return w
 }
 
 func (w *runWriter) add(ctx context.Context, partition int, id uint64, code []byte) error {
 	w.records = append(binary.LittleEndian.AppendUint64(w.records, id), code...)
+	w.numbers = append(w.numbers, uint32(len(w.numbers)))
 	if w.labels = append(w.labels, uint32(partition)); len(w.labels) == w.most {
 		return w.flush(ctx)
 	}
@@ -64,7 +66,8 @@ func (w *runWriter) flush(ctx context.Context) error {
 		return err
 	}
 	defer file.Abort()
-	starts, order := sortByLabel(w.labels, w.partitions)
+	order := make([]uint32, len(w.labels))
+	starts := indexkind.GroupByLabel(order, w.numbers, w.labels, w.partitions)
 	out := bufio.NewWriterSize(file, 1<<18)
 	_, _ = out.Write(arrow.GetBytes(starts)) // Flush reports the errors
 	for _, i := range order {
@@ -75,7 +78,7 @@ func (w *runWriter) flush(ctx context.Context) error {
 	}
 	run, err := file.Commit()
 	w.part.Files, w.part.Rows = append(w.part.Files, run), w.part.Rows+int64(len(order))
-	w.records, w.labels = w.records[:0], w.labels[:0]
+	w.records, w.numbers, w.labels = w.records[:0], w.numbers[:0], w.labels[:0]
 	return err
 }
 
@@ -84,30 +87,6 @@ func (w *runWriter) finish(ctx context.Context, f fit) (indexkind.Part, error) {
 	err := w.flush(ctx)
 	w.part.Info = indexkind.Encode(f)
 	return w.part, err
-}
-
-// sortByLabel is a stable counting sort.
-func sortByLabel(labels []uint32, n int) (starts, order []uint32) {
-	next := make([]uint32, n+2)
-	for _, label := range labels {
-		next[label+2]++
-	}
-	for i := 2; i < len(next); i++ {
-		next[i] += next[i-1]
-	}
-	order = make([]uint32, len(labels))
-	for i, label := range labels {
-		order[next[label+1]] = uint32(i)
-		next[label+1]++
-	}
-	return next[:n+1], order
-}
-
-func runsOf(parts []indexkind.Part) (runs []workdir.File) {
-	for _, part := range parts {
-		runs = append(runs, part.Files...)
-	}
-	return runs
 }
 
 // readAt keeps no file open, since there may be thousands.

@@ -185,13 +185,11 @@ func (k kind) Train(ctx context.Context, env indexkind.Env, samples []indexkind.
 }
 
 func readSamples(ctx context.Context, env indexkind.Env, parts []indexkind.Part, vectorBytes int) (sample model.Sample) {
-	for _, part := range parts {
-		sample.Count += int(part.Rows)
-	}
+	all := indexkind.Sum(parts)
+	sample.Count = int(all.Rows)
 	buffer := make([]byte, sampleBytes/vectorBytes*vectorBytes)
 	sample.Read = func(visit func([]byte)) error {
-		for _, part := range parts {
-			file := part.Files[0]
+		for _, file := range all.Files {
 			for at := int64(0); at < file.Size; at += int64(len(buffer)) {
 				vectors := buffer[:min(int64(len(buffer)), file.Size-at)]
 				if err := readAt(ctx, env, file, vectors, at); err != nil {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -62,8 +61,8 @@ func readMessage(ctx context.Context, file *reader.File, buffer int, message pro
 }
 
 func readPartitions(ctx context.Context, file *reader.File) (*indexpb.Partitions, error) {
-	buffer, err := strconv.Atoi(string(metadataOf(file, partitionsKey)))
-	if err != nil {
+	buffer, err := indexkind.Number(file, partitionsKey, 0)
+	if err != nil || buffer == 0 {
 		return nil, errors.New("it does not say where its partitions are")
 	}
 	partitions := new(indexpb.Partitions)

@@ -10,8 +10,6 @@
 //
 // PQ's codes are transposed within each partition: of n entries, byte b of entry
 // r is at b*n + r. The ids are not.
-//
-// Programs use it through the index and pipelines packages.
 package vector
 
 import (

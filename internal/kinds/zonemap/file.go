@@ -3,7 +3,6 @@ package zonemap
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -92,13 +91,9 @@ func readZones(ctx context.Context, file *reader.File, codec keys.Codec, rows la
 
 // readNullRows returns nil if the file has no record of them.
 func readNullRows(ctx context.Context, file *reader.File, fragmentRows func(uint32) int64) (rowset.Set, error) {
-	text, ok := file.Schema().Metadata[nullRowsKey]
-	if !ok {
-		return nil, nil
-	}
-	number, err := strconv.Atoi(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s gives the buffer of null rows as %q", fileName, text)
+	number, err := indexkind.Number(file, nullRowsKey, 0)
+	if number == 0 {
+		return nil, err
 	}
 	data, err := file.GlobalBuffer(ctx, number)
 	if err != nil {

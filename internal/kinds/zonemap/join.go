@@ -53,30 +53,24 @@ func (kind) Divide(context.Context, indexkind.Env, []indexkind.Part, int) ([]jso
 }
 
 // Merge hands the parts' files on to Join, which streams them into one.
-func (kind) Merge(_ context.Context, _ indexkind.Env, parts []indexkind.Part, _ json.RawMessage) (all indexkind.Part, _ error) {
-	for _, part := range parts {
-		all.Rows += part.Rows
-		all.Files = append(all.Files, part.Files...)
-	}
-	return all, nil
+func (kind) Merge(_ context.Context, _ indexkind.Env, parts []indexkind.Part, _ json.RawMessage) (indexkind.Part, error) {
+	return indexkind.Sum(parts), nil
 }
 
 func (kind) Join(ctx context.Context, env indexkind.Env, pieces []indexkind.Part, folder store.Path) (indexkind.Output, error) {
 	nullRows := rowset.Set{}
 	file, err := env.WriteFile(ctx, folder.Join(fileName), fileSchema(env.Type), func(out indexkind.FileWriter) error {
 		return writeZones(env, out, func(w *zoneWriter) (rowset.Set, error) {
-			for _, piece := range pieces {
-				for _, file := range piece.Files {
-					more, err := copyZones(ctx, env, w, file)
-					if err != nil {
-						return nil, err
-					}
-					// The set is trusted as exact, so it is kept only if every part has one.
-					if more == nil {
-						nullRows = nil
-					} else if nullRows != nil {
-						nullRows.Union(more)
-					}
+			for _, file := range indexkind.Sum(pieces).Files {
+				more, err := copyZones(ctx, env, w, file)
+				if err != nil {
+					return nil, err
+				}
+				// The set is trusted as exact, so it is kept only if every part has one.
+				if more == nil {
+					nullRows = nil
+				} else if nullRows != nil {
+					nullRows.Union(more)
 				}
 			}
 			return nullRows, nil

@@ -7,8 +7,6 @@
 // A zone is a stretch of physical rows in one fragment, and its statistics are
 // those of the rows that were live. A global buffer holds the addresses of the
 // null rows. The index stores addresses even where row ids are stable.
-//
-// Programs use it through the index and pipelines packages.
 package zonemap
 
 import (
@@ -16,9 +14,7 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"strconv"
 
-	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -47,8 +43,8 @@ func (kind) StoresRowIDs(int32) bool { return false }
 
 func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Target) error {
 	spec.RowsPerZone = cmp.Or(spec.RowsPerZone, defaultRowsPerZone)
-	if spec.RowsPerZone < 1 || spec.RowsPerZone > math.MaxInt32 {
-		return failure.Usagef("the rows per zone must be from 1 to %d, not %d", math.MaxInt32, spec.RowsPerZone)
+	if err := indexkind.CheckCount("the rows per zone", spec.RowsPerZone, math.MaxInt32); err != nil {
+		return err
 	}
 	spec.BlockAlign = int64(spec.RowsPerZone)
 	_, err := keys.For(target.Type)
@@ -61,11 +57,9 @@ func (kind) Adopt(ctx context.Context, spec *indexkind.Spec, segment indexkind.S
 		return err
 	}
 	defer file.Close()
-	rows := defaultRowsPerZone
-	if text, ok := file.Schema().Metadata[rowsPerZoneKey]; ok {
-		if rows, err = strconv.Atoi(text); err != nil {
-			return fmt.Errorf("%s gives the rows per zone as %q", fileName, text)
-		}
+	rows, err := indexkind.Number(file, rowsPerZoneKey, defaultRowsPerZone)
+	if err != nil {
+		return err
 	}
 	// Stock Lance cannot optimise an index whose segments differ in this.
 	if spec.RowsPerZone != 0 && spec.RowsPerZone != rows {
