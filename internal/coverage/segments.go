@@ -16,9 +16,12 @@ import (
 )
 
 // Fragments returns the ids of a table's fragments.
-func Fragments(table *lance.Table) *roaring.Bitmap {
+func Fragments(table *lance.Table) *roaring.Bitmap { return IDs(table.Fragments()) }
+
+// IDs returns the ids of some fragments.
+func IDs(fragments []lance.Fragment) *roaring.Bitmap {
 	ids := roaring.New()
-	for _, fragment := range table.Fragments() {
+	for _, fragment := range fragments {
 		ids.Add(fragment.ID)
 	}
 	return ids
@@ -39,9 +42,7 @@ func Segments(ctx context.Context, table *lance.Table) ([]lance.IndexSegment, er
 	segments, err := table.Indexes(ctx)
 	existing := Fragments(table)
 	for i, segment := range segments {
-		if segments[i].Fragments = roaring.New(); segment.Fragments != nil {
-			segments[i].Fragments = roaring.And(segment.Fragments, existing)
-		}
+		segments[i].Fragments = roaring.And(segment.Fragments, existing)
 	}
 	return segments, err
 }

@@ -51,7 +51,7 @@ func (r *request) renewStale(ctx context.Context, kept []indexkind.Stored) error
 	}
 	covered := roaring.New()
 	for _, segment := range r.segments {
-		covered.Or(idsOf(segment.fragments))
+		covered.Or(coverage.IDs(segment.fragments))
 	}
 	for _, segment := range kept {
 		if slices.ContainsFunc(r.remove, hasUUID(segment.UUID)) {

@@ -60,7 +60,7 @@ func (r *request) stillLive(ctx context.Context, segments []index.Segment) ([]la
 	live := make([]lance.IndexSegment, len(segments))
 	for i, segment := range segments {
 		// The table keeps the coverage of its own segments up to date.
-		if at := slices.IndexFunc(committed, func(s lance.IndexSegment) bool { return s.UUID == segment.UUID }); at >= 0 {
+		if at := slices.IndexFunc(committed, hasUUID(segment.UUID)); at >= 0 {
 			live[i] = committed[at]
 			if err := coverage.Complete(ctx, r.table, &live[i]); err != nil {
 				return nil, err

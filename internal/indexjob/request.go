@@ -43,19 +43,16 @@ type contents struct {
 }
 
 func (c contents) covered() *roaring.Bitmap {
-	covered := idsOf(c.fragments)
+	covered := coverage.IDs(c.fragments)
 	for _, segment := range c.imports {
 		covered.Or(segment.Fragments)
 	}
 	return covered
 }
 
-func idsOf(fragments []lance.Fragment) *roaring.Bitmap {
-	ids := roaring.New()
-	for _, fragment := range fragments {
-		ids.Add(fragment.ID)
-	}
-	return ids
+// fragmentsIn returns the table's fragments that have one of the ids, in its order.
+func fragmentsIn(table *lance.Table, ids *roaring.Bitmap) []lance.Fragment {
+	return slices.DeleteFunc(slices.Clone(table.Fragments()), func(f lance.Fragment) bool { return !ids.Contains(f.ID) })
 }
 
 func liveRows(fragments []lance.Fragment) (rows int64) {
@@ -181,7 +178,7 @@ func chosenFragments(table *lance.Table, ids []uint32) (*roaring.Bitmap, error) 
 
 // assign shares the wanted fragments out among segments, neighbours together.
 func (r *request) assign(ctx context.Context, wanted *roaring.Bitmap, count int) error {
-	fragments := slices.DeleteFunc(slices.Clone(r.table.Fragments()), func(f lance.Fragment) bool { return !wanted.Contains(f.ID) })
+	fragments := fragmentsIn(r.table, wanted)
 	if len(fragments) == 0 {
 		r.segments = []contents{{}}
 		return nil

@@ -134,8 +134,7 @@ func (v Verify) planChecks(table *lance.Table, segments []lance.IndexSegment) ([
 	size := blocks.Size(v.Outline.Rows, v.Limits.Resolve().Threads)
 	var all []Check
 	for number, segment := range segments {
-		covered := slices.DeleteFunc(slices.Clone(table.Fragments()), func(f lance.Fragment) bool { return !segment.Fragments.Contains(f.ID) })
-		cut, err := blocks.Plan(table, covered, []string{v.Column}, size, 1)
+		cut, err := blocks.Plan(table, fragmentsIn(table, segment.Fragments), []string{v.Column}, size, 1)
 		if err != nil {
 			return nil, err
 		}
