@@ -59,7 +59,8 @@ func (d Dir) settle(ctx context.Context, proposed verdict) (verdict, error) {
 		return proposed, err
 	}
 	var settled verdict
-	return settled, d.Load(ctx, "verdict", &settled)
+	err = d.Load(ctx, "verdict", &settled)
+	return settled, err
 }
 
 // Keep protects outputs from removal. It must be called before they are
