@@ -71,6 +71,7 @@ func (t *Tally) add(address, digest uint64) *rowTally {
 	return t.detail[address]
 }
 
+// mix is by hand because xxh3 of the 16 bytes makes a tally a fifth slower.
 func mix(address, hash uint64) uint64 {
 	fold := func(x uint64) uint64 {
 		high, low := bits.Mul64(x^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
