@@ -50,9 +50,11 @@ linters:
             - "**/internal/lancefile/**"
             - "**/internal/store/**"
             - "**/internal/pb/**"
+            - "**/internal/half/**"
             - "**/internal/keys/**"
             - "**/internal/recycle/**"
             - "**/internal/rowset/**"
+            - "**/internal/suggest/**"
             - "!$test"
           list-mode: lax
           allow:
@@ -60,6 +62,7 @@ linters:
             - github.com/lancebeam/lancebeam/internal/pb
             - github.com/lancebeam/lancebeam/internal/recycle
             - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/suggest
           deny:
             - pkg: github.com/lancebeam/lancebeam
               desc: files and stores know nothing of tables
@@ -97,6 +100,7 @@ linters:
           allow:
             - github.com/lancebeam/lancebeam/internal/extsort
             - github.com/lancebeam/lancebeam/internal/failure
+            - github.com/lancebeam/lancebeam/internal/half
             - github.com/lancebeam/lancebeam/internal/indexkind
             - github.com/lancebeam/lancebeam/internal/keys
             - github.com/lancebeam/lancebeam/internal/kinds

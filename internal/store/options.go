@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lancebeam/lancebeam/internal/suggest"
 )
 
 // treatment says what becomes of a storage option.
@@ -128,7 +130,7 @@ func checkOptionNames(options map[string]string) error {
 		if _, known := findOption(allOptions, name); known {
 			continue
 		}
-		if near := nearestOption(strings.ToLower(name)); near != "" {
+		if near, ok := suggest.Nearest(name, optionNames()); ok {
 			return fmt.Errorf("storage option %q is unknown; did you mean %q?", name, near)
 		}
 		return fmt.Errorf("storage option %q is unknown", name)
@@ -136,34 +138,11 @@ func checkOptionNames(options map[string]string) error {
 	return nil
 }
 
-func nearestOption(name string) (nearest string) {
-	best := len(name)/3 + 1
+func optionNames() (names []string) {
 	for _, o := range allOptions {
-		for known := range strings.FieldsSeq(o.names) {
-			if d := editDistance(name[:min(len(name), 100)], known); d < best {
-				best, nearest = d, known
-			}
-		}
+		names = append(names, strings.Fields(o.names)...)
 	}
-	return nearest
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+	return names
 }
 
 // settings holds options under their first names.

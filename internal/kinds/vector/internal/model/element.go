@@ -8,7 +8,9 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/float16"
 
+	"github.com/lancebeam/lancebeam/internal/half"
 	"github.com/lancebeam/lancebeam/internal/pb/indexpb"
 )
 
@@ -61,31 +63,19 @@ func narrow(v float64) float32 {
 	return float32(v)
 }
 
-// halves holds every float16. Arrow's own conversions mishandle the subnormals,
-// which are common in long unit vectors, and do not round.
+// halves holds every float16, since looking one up is quicker than converting it.
 var halves = sync.OnceValue(func() *[1 << 16]float32 {
 	all := new([1 << 16]float32)
-	for bits := range 1 << 15 {
-		exponent, fraction := bits>>10, float64(bits&1023)
-		v := math.Ldexp(1024+fraction, exponent-25)
-		switch {
-		case exponent == 0:
-			v = math.Ldexp(fraction, -24)
-		case exponent == 31 && fraction == 0:
-			v = math.Inf(1)
-		case exponent == 31:
-			v = math.NaN()
-		}
-		all[bits], all[bits|1<<15] = float32(v), float32(-v)
+	for bits := range all {
+		all[bits] = half.Float32(float16.FromBits(uint16(bits)))
 	}
 	return all
 })
 
 func toHalf(v float64) uint16 {
-	sign, size := uint16(math.Float64bits(v)>>63)<<15, min(math.Abs(v), 65504)
-	exponent := max(int(math.Float64bits(size)>>52)-1023, -14)
-	steps := math.RoundToEven(size * math.Float64frombits(uint64(1023+10-exponent)<<52))
-	return sign | uint16((exponent+14)<<10+int(steps))
+	const largest = 65504
+	nearest, _ := half.Nearest(max(min(v, largest), -largest))
+	return nearest.Uint16()
 }
 
 // Matrix is rows of floats, as they are stored.
