@@ -139,7 +139,7 @@ func (j Job) Write(ctx context.Context, task Task) ([]struct{}, error) {
 
 // rename succeeds too if an identical job has finished, and swept from away.
 func rename(from, to string) error {
-	err := os.Rename(from, to)
+	err := store.Rename(from, to)
 	if errors.Is(err, fs.ErrNotExist) {
 		_, err = os.Stat(to)
 	}

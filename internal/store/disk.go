@@ -144,6 +144,14 @@ var syncFolder = func(dir string) error {
 	return nil
 }
 
+// Rename moves a local file within its folder, durably.
+func Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(to))
+}
+
 func (disk) put(_ context.Context, key string, data []byte) error {
 	return publish(key, data, os.Rename)
 }
