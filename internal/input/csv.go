@@ -23,7 +23,7 @@ func shapef(line int, format string, args ...any) error {
 	return lineError{line, failure.Mark(fmt.Errorf(format, args...), errShape)}
 }
 
-var errEncoding = errors.New("the text is not UTF-8: name its encoding, such as --encoding windows-1252")
+var errEncoding = errors.New("the text is not UTF-8, or not in the encoding that was named: name its own, such as --encoding windows-1252")
 
 func (t *Text) newCSV(r io.Reader) *csv.Reader {
 	rows := csv.NewReader(r)

@@ -135,7 +135,7 @@ func (t *Text) decode(f File, stored io.Reader, share int64) (text io.Reader, do
 		return nil, nil, err
 	}
 	if encoding, err := htmlindex.Get(t.Encoding); err == nil {
-		text = transform.NewReader(text, encoding.NewDecoder())
+		text = transform.NewReader(text, newDecoder(encoding))
 	}
 	if t.Returns {
 		text = lineFeeds{text}

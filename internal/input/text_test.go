@@ -94,7 +94,21 @@ func TestValuesAtTheLimitsOfTheirTypes(t *testing.T) {
 	}
 }
 
-func TestTextThatIsSaidToBeUTF8IsChecked(t *testing.T) {
-	_, err := readValue(t, "caf\xe9", arrow.BinaryTypes.String, TextOptions{Encoding: "UTF8"})
-	require.ErrorIs(t, err, errEncoding)
+func TestTextIsCheckedAgainstTheEncodingThatWasNamed(t *testing.T) {
+	for _, c := range []struct{ encoding, stored, want string }{
+		{"UTF8", "caf\xe9", ""},
+		{"UTF8", "\uFFFD", "\uFFFD"},
+		{"shift_jis", "\x93\xfa\x96\x7b", "日本"},
+		{"shift_jis", "a\xffb", ""},
+		{"windows-1253", "a\xaab", ""},
+		{"gb18030", "\x84\x31\xa4\x37", "\uFFFD"},
+	} {
+		value, err := readValue(t, c.stored, arrow.BinaryTypes.String, TextOptions{Encoding: c.encoding})
+		if c.want == "" {
+			require.ErrorIs(t, err, errEncoding, c.encoding)
+		} else {
+			require.NoError(t, err, c.encoding)
+			require.Equal(t, c.want, value, c.encoding)
+		}
+	}
 }
