@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math"
+	"math/big"
 	"strconv"
 	"strings"
 	"time"
@@ -65,10 +66,8 @@ func textOf(values arrow.Array) (appender, kind) {
 		return func(out []byte, i int) []byte { return appendFloat(out, float64(a.Value(i)), 32) }, float
 	case *array.Float64:
 		return func(out []byte, i int) []byte { return appendFloat(out, a.Value(i), 64) }, float
-	case *array.Decimal128:
-		return func(out []byte, i int) []byte { return appendDecimal(out, a.Value(i).BigInt().String(), a.DataType()) }, word
-	case *array.Decimal256:
-		return func(out []byte, i int) []byte { return appendDecimal(out, a.Value(i).BigInt().String(), a.DataType()) }, word
+	case *array.Decimal128, *array.Decimal256:
+		return func(out []byte, i int) []byte { return AppendDecimal(out, a, i) }, word
 	case *array.Timestamp:
 		return timestampText(a), word
 	case array.StringLike:
@@ -102,13 +101,20 @@ func appendFloat(out []byte, x float64, bits int) []byte {
 	return strconv.AppendFloat(out, x, 'f', -1, bits)
 }
 
-// appendDecimal takes any scale. Arrow's ToString panics on one beyond the type's digits.
-func appendDecimal(out []byte, unscaled string, t arrow.DataType) []byte {
-	digits, negative := strings.CutPrefix(unscaled, "-")
+// AppendDecimal spells value i of a decimal128 or decimal256 array exactly. Arrow's
+// ValueStr rounds, and its ToString panics on a scale beyond the type's digits.
+func AppendDecimal(out []byte, values arrow.Array, i int) []byte {
+	var unscaled *big.Int
+	if narrow, ok := values.(*array.Decimal128); ok {
+		unscaled = narrow.Value(i).BigInt()
+	} else {
+		unscaled = values.(*array.Decimal256).Value(i).BigInt()
+	}
+	digits, negative := strings.CutPrefix(unscaled.String(), "-")
 	if negative {
 		out = append(out, '-')
 	}
-	scale := int(t.(arrow.DecimalType).GetScale())
+	scale := int(values.DataType().(arrow.DecimalType).GetScale())
 	if scale <= 0 {
 		return append(out, digits+strings.Repeat("0", -scale)...)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/half"
+	"github.com/lancebeam/lancebeam/internal/rowformat"
 )
 
 // setter copies value i, and keeps no pointer into the array.
@@ -166,7 +167,11 @@ func scalarCopier(to reflect.Type, from arrow.DataType) copier {
 	switch id, kind := from.ID(), to.Kind(); {
 	case id == arrow.BOOL && kind == reflect.Bool:
 		return func(to reflect.Value, values arrow.Array, i int) { to.SetBool(values.(*array.Boolean).Value(i)) }
-	case (id == arrow.STRING || id == arrow.LARGE_STRING || arrow.IsDecimal(id)) && kind == reflect.String:
+	case (id == arrow.DECIMAL128 || id == arrow.DECIMAL256) && kind == reflect.String:
+		return func(to reflect.Value, values arrow.Array, i int) {
+			to.SetString(string(rowformat.AppendDecimal(nil, values, i)))
+		}
+	case (id == arrow.STRING || id == arrow.LARGE_STRING) && kind == reflect.String:
 		return func(to reflect.Value, values arrow.Array, i int) { to.SetString(strings.Clone(values.ValueStr(i))) }
 	case (id == arrow.BINARY || id == arrow.LARGE_BINARY || id == arrow.FIXED_SIZE_BINARY) && to == reflect.TypeFor[[]byte]():
 		return func(to reflect.Value, values arrow.Array, i int) {
