@@ -117,6 +117,12 @@ func (l *Locator) Locate(id uint64) (address uint64, ok bool) {
 	return id, true
 }
 
+// End returns the address after the last that a fragment has, or had before a
+// compaction. It is for a locator that translates.
+func (l *Locator) End(fragment uint32) uint64 {
+	return uint64(fragment)<<32 + max(uint64(l.fragments[fragment].physical), l.moves.Rows(fragment))
+}
+
 // Translates reports whether compaction has moved rows that the segment covers,
 // so that it holds addresses from before. Ranges of addresses then mean nothing.
 func (l *Locator) Translates() bool { return l.translated }

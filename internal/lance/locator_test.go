@@ -1,6 +1,8 @@
 package lance_test
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,7 +53,10 @@ func TestLocatorFollowsDeferredCompactions(t *testing.T) {
 		f.stock("%s", changes)
 		segment := f.segments()[0]
 		require.Equal(t, ask[[]uint32](f, "sorted(t.open().describe_indices()[0].segments[0].fragment_ids)"), segment.Fragments.ToArray())
-		require.True(t, requireEntriesLead(t, f.open(), segment, entries).Translates())
+		locator := requireEntriesLead(t, f.open(), segment, entries)
+		require.True(t, locator.Translates())
+		last := slices.Max(slices.Collect(maps.Values(entries)))
+		require.Equal(t, last+1, locator.End(uint32(last>>32)))
 		requireEntriesLead(t, f.excerpt(f.open(), []string{"key"}), segment, entries)
 	}
 

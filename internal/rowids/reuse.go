@@ -78,6 +78,7 @@ const maxDenseWords = 1 << 23
 type source struct {
 	// step orders the compactions, so that a damaged log cannot send a row in circles.
 	step int
+	rows uint64
 	// rank returns how many rows before an offset were moved, and whether it was.
 	rank func(offset uint64) (uint64, bool)
 	// earlier counts the rows that the group moved before this fragment's.
@@ -119,7 +120,7 @@ func (m *Moves) addGroup(step int, group *tablepb.ReuseLog_Group) error {
 		if !offsets.IsEmpty() && uint64(offsets.Maximum()) >= f.PhysicalRows {
 			return fmt.Errorf("fragment %d has no row %d", f.Id, offsets.Maximum())
 		}
-		m.sources[uint32(f.Id)] = &source{step: step, rank: m.ranker(offsets), earlier: rowsIn, targets: to}
+		m.sources[uint32(f.Id)] = &source{step: step, rows: f.PhysicalRows, rank: m.ranker(offsets), earlier: rowsIn, targets: to}
 		rowsIn += offsets.GetCardinality()
 	}
 	if rowsIn != rowsOut || !slices.IsSorted(to.ends) {
@@ -152,6 +153,14 @@ func decodeAddresses(data []byte) (map[uint32]*roaring.Bitmap, error) {
 		}
 	}
 	return offsets, err
+}
+
+// Rows returns the physical rows that a compacted fragment had, or 0 for any other.
+func (m *Moves) Rows(fragment uint32) uint64 {
+	if s := m.sources[fragment]; s != nil {
+		return s.rows
+	}
+	return 0
 }
 
 // Translate returns where a row is now, or false if a compaction left it out.

@@ -62,7 +62,8 @@ func (s segment) zones(ctx context.Context, share indexkind.Share, visit func(zo
 // The statistics still bound each, though loosely.
 func (s segment) follow(z zone, visit func(zone) error) error {
 	var moved []zone
-	for old := z.start; old < z.end; old++ {
+	// A damaged zone may claim billions of rows.
+	for old, end := z.start, min(z.end, s.locator.End(uint32(z.start>>32))); old < end; old++ {
 		address, live := s.locator.Locate(old)
 		if !live {
 			continue
