@@ -43,7 +43,7 @@ func Open(ctx context.Context, work workdir.Dir, runs []workdir.File, number, co
 		group.Go(func() error {
 			var entry [entrySize]byte
 			file := work.Locate(run)
-			if err := readAt(ctx, file, entry[:], run.Size-int64(count-number)*entrySize); err != nil {
+			if err := file.ReadAt(ctx, entry[:], run.Size-int64(count-number)*entrySize); err != nil {
 				return err
 			}
 			field := func(i int) int64 { return int64(binary.LittleEndian.Uint64(entry[8*i:])) }
@@ -71,22 +71,13 @@ func (b Bucket) readers() *errgroup.Group {
 	return group
 }
 
-func readAt(ctx context.Context, path store.Path, buf []byte, offset int64) error {
-	file, err := path.Open(ctx)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.ReadAt(ctx, buf, offset)
-}
-
 // read fills buf from the bucket's sections, as if they lay end to end.
 func (b Bucket) read(ctx context.Context, buf []byte, skip int64) error {
 	group := b.readers()
 	for _, e := range b.extents {
 		if n := min(e.size-skip, int64(len(buf))); n > 0 {
 			part, offset := buf[:n], e.offset+skip
-			group.Go(func() error { return readAt(ctx, e.file, part, offset) })
+			group.Go(func() error { return e.file.ReadAt(ctx, part, offset) })
 			buf = buf[n:]
 		}
 		skip = max(skip-e.size, 0)

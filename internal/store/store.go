@@ -106,6 +106,19 @@ func (p Path) Open(ctx context.Context) (File, error) {
 	return call(ctx, p, func(b backend) (File, error) { return b.open(ctx, p.Key) })
 }
 
+// ReadAt fills buf from p and keeps nothing open, for a caller with thousands of files.
+func (p Path) ReadAt(ctx context.Context, buf []byte, offset int64) error {
+	if len(buf) == 0 {
+		return nil
+	}
+	file, err := p.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.ReadAt(ctx, buf, offset)
+}
+
 // ReadAll returns the content of p, and refuses a file larger than limit.
 func (p Path) ReadAll(ctx context.Context, limit int64) ([]byte, error) {
 	return call(ctx, p, func(b backend) ([]byte, error) { return b.readAll(ctx, p.Key, limit) })

@@ -171,7 +171,7 @@ func (m *merger) mergeWindow(ctx context.Context, first int, counts []uint32, en
 }
 
 func (m *merger) read(ctx context.Context, run int, record uint32, into []byte) error {
-	return readAt(ctx, m.env, m.runs[run], into, 4*int64(m.env.NumPartitions+1)+int64(record)*int64(m.recordBytes()))
+	return m.env.Work.Locate(m.runs[run]).ReadAt(ctx, into, 4*int64(m.env.NumPartitions+1)+int64(record)*int64(m.recordBytes()))
 }
 
 // stream reads one partition, a window at a time.

@@ -89,23 +89,10 @@ func (w *runWriter) finish(ctx context.Context, f fit) (indexkind.Part, error) {
 	return w.part, err
 }
 
-// readAt keeps no file open, since there may be thousands.
-func readAt(ctx context.Context, env indexkind.Env, f workdir.File, into []byte, offset int64) error {
-	if len(into) == 0 {
-		return nil
-	}
-	file, err := env.Work.Locate(f).Open(ctx)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.ReadAt(ctx, into, offset)
-}
-
 // readStarts returns where a run's partitions from first to end start, with end's.
 func readStarts(ctx context.Context, env indexkind.Env, run workdir.File, first, end int) ([]uint32, error) {
 	starts := make([]uint32, end-first+1)
-	if err := readAt(ctx, env, run, arrow.GetBytes(starts), 4*int64(first)); err != nil {
+	if err := env.Work.Locate(run).ReadAt(ctx, arrow.GetBytes(starts), 4*int64(first)); err != nil {
 		return nil, err
 	}
 	if !slices.IsSorted(starts) || int64(starts[end-first]) > run.Size/idBytes {

@@ -192,7 +192,7 @@ func readSamples(ctx context.Context, env indexkind.Env, parts []indexkind.Part,
 		for _, file := range all.Files {
 			for at := int64(0); at < file.Size; at += int64(len(buffer)) {
 				vectors := buffer[:min(int64(len(buffer)), file.Size-at)]
-				if err := readAt(ctx, env, file, vectors, at); err != nil {
+				if err := env.Work.Locate(file).ReadAt(ctx, vectors, at); err != nil {
 					return err
 				}
 				visit(vectors)
