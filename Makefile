@@ -15,7 +15,7 @@ ARM64_TESTS := $(KERNELS) ./internal/lancefile/fsst \
 	./internal/lancefile/reader/... ./internal/lancefile/writer ./internal/keys ./internal/extsort
 
 .PHONY: build demo venv test test-go test-race test-integration test-runners soak lint bench templates generate clean
-.PHONY: check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
+.PHONY: build-race check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
 
 build: needs-go
 	go build -o bin/ ./cmd/...
@@ -33,10 +33,14 @@ test-go: needs-go venv
 	go test ./...
 
 # The race detector needs cgo, which the product does not. Compiling is most of the
-# time, and is quicker without inlining and debug information.
+# time, and is quicker without inlining, debug information and GCS's gRPC extras.
+RACE_FLAGS := -race -gcflags='all=-l -dwarf=false' -tags disable_grpc_modules
 RACE := ./pipelines ./internal/store ./internal/extsort ./internal/workdir ./internal/lancefile/reader/fetch
 test-race: needs-go venv
-	CGO_ENABLED=1 LANCEBEAM_STRIDE=61 go test -race -vet=off -gcflags='all=-l -dwarf=false' $(RACE)
+	CGO_ENABLED=1 LANCEBEAM_STRIDE=61 go test $(RACE_FLAGS) -vet=off $(RACE)
+
+build-race: needs-go
+	CGO_ENABLED=1 go build $(RACE_FLAGS) $(RACE)
 
 test-integration: needs-network build venv
 	$(VENV)/bin/python -m pytest -q
