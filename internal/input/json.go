@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -174,7 +175,18 @@ func (p *jsonParser) string() (text string, _ error) {
 	return "", errUnfinished
 }
 
+// surrogates matches a backslash, a surrogate pair, or else half a pair as its group.
+var surrogates = regexp.MustCompile(`\\\\|\\u(?i:d[89ab]..)\\u(?i:d[c-f]..)|(\\u(?i:d[89a-f]..))`)
+
+// unescape refuses half a surrogate pair, which encoding/json turns into U+FFFD.
 func unescape(escaped string) (text string, err error) {
 	err = json.Unmarshal([]byte(`"`+escaped+`"`), &text)
+	if strings.Contains(text, "\uFFFD") {
+		for _, match := range surrogates.FindAllStringSubmatch(escaped, -1) {
+			if match[1] != "" {
+				return "", fmt.Errorf("%s is half of a character", match[1])
+			}
+		}
+	}
 	return text, err
 }

@@ -199,6 +199,7 @@ func readClock(parts []string) (time.Duration, bool) {
 	}
 	if zone := strings.ReplaceAll(parts[5], ":", ""); strings.IndexAny(zone, "+-") == 0 {
 		minute -= atoi(zone[:3])*60 + atoi(zone[:1]+zone[3:])
+		ok = ok && atoi(zone[1:3]) < 24 && atoi(zone[3:]) < 60
 	}
 	return time.Duration((hour*60+minute)*60+second)*time.Second + time.Duration(atoi((parts[3] + "000000000")[:9])), ok
 }

@@ -377,7 +377,7 @@ func (t *Text) arrange(row cell, names []string, places map[string]int, cells []
 		}
 		switch {
 		case at >= 0 && cells[at] != &noCell:
-			return fmt.Errorf("two values are called %q", name)
+			return errTwice(name)
 		case at >= 0:
 			cells[at] = &row.items[i]
 		case !t.Selective && !isIncidental(name) && row.items[i].kind != absent:

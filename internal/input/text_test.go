@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/float16"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
@@ -83,6 +85,17 @@ func TestValuesAtTheLimitsOfTheirTypes(t *testing.T) {
 		{"1500ms", types.Duration_s, nil},
 		{"1:00:00.125", types.Time32ms, arrow.Time32(3_600_125)},
 		{"1:00:00.1255", types.Time32ms, nil},
+		{"0:00:00.1234567890", types.Time64ns, arrow.Time64(123_456_789)},
+		{"0:00:00.1234567891", types.Time64ns, nil},
+		{"0930", types.Time64us, nil},
+		{"1m0.5s", types.Duration_ms, arrow.Duration(60_500)},
+		{"1.0000000001s", types.Duration_s, nil},
+		{"1970-01-01 00:00-00:30", types.Timestamp_s, arrow.Timestamp(1800)},
+		{"1970-01-01 00:00+00:60", types.Timestamp_s, nil},
+		{"1970-01-01 00:00-24", types.Timestamp_s, nil},
+		{"1.00048828125", types.Float16, float16.FromBits(0x3c00)},
+		{"-1.00048828125000000001", types.Float16, float16.FromBits(0xbc01)},
+		{"65519.9999999999999999", types.Float16, float16.FromBits(0x7bff)},
 	} {
 		value, err := readValue(t, c.text, c.t, TextOptions{})
 		if c.want == nil {
@@ -92,6 +105,28 @@ func TestValuesAtTheLimitsOfTheirTypes(t *testing.T) {
 			require.Equal(t, c.want, value, c.text)
 		}
 	}
+}
+
+func TestNaNHasTheUsualBits(t *testing.T) {
+	value, err := readValue(t, "nan", arrow.PrimitiveTypes.Float64, TextOptions{})
+	require.NoError(t, err)
+	require.Equal(t, uint64(0x7ff8000000000000), math.Float64bits(value.(float64)))
+}
+
+func TestHalfASurrogatePairIsRefused(t *testing.T) {
+	for _, escaped := range []string{`\ud83d`, `a\uDE00`, `\ud83d\ud83d\ude00`, `\\\ud83d\n`} {
+		_, err := unescape(escaped)
+		require.ErrorContains(t, err, "half of a character", escaped)
+	}
+	text, err := unescape(`\ufffd\uD83D\ude00\\ud83d`)
+	require.NoError(t, err)
+	require.Equal(t, "\uFFFD\U0001F600\\ud83d", text)
+}
+
+func TestANestedFieldMayNotComeTwice(t *testing.T) {
+	record := arrow.StructOf(arrow.Field{Name: "a", Type: arrow.PrimitiveTypes.Int8})
+	err := style{}.add(array.NewBuilder(memory.DefaultAllocator, record), cell{kind: bare, text: `{"a": 1, "a": 2}`})
+	require.ErrorContains(t, err, `two values are called "a"`)
 }
 
 func TestTextIsCheckedAgainstTheEncodingThatWasNamed(t *testing.T) {

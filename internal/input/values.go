@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/lancebeam/lancebeam/internal/half"
 )
@@ -100,24 +102,37 @@ func (s style) addScalar(b array.Builder, c cell) error {
 		}
 		b.Append(value)
 	default:
-		if b.Type().ID() == arrow.NULL || isTooFine(c.text, b.Type()) || b.AppendValueFromString(c.text) != nil {
+		if b.Type().ID() == arrow.NULL || isMisread(c.text, b.Type()) || b.AppendValueFromString(c.text) != nil {
 			return errMisfit
 		}
 	}
 	return nil
 }
 
-// isTooFine tells a time or a duration that Arrow would cut to the type's unit.
-func isTooFine(text string, t arrow.DataType) bool {
+var fractionalSpan = regexp.MustCompile(`(\d*\.\d+)([^\d.]+)`)
+
+// isMisread tells a time or a duration that Arrow would cut to the type's unit, and
+// a time such as 0930, which it would take for a count of units.
+func isMisread(text string, t arrow.DataType) bool {
 	temporal, ok := t.(arrow.TemporalWithUnit)
 	if !ok {
 		return false
 	}
-	if _, fraction, ok := strings.Cut(strings.ReplaceAll(text, ",", "."), "."); ok && t.ID() != arrow.DURATION {
-		text = "0." + fraction + "s"
+	unit := temporal.TimeUnit()
+	if t.ID() != arrow.DURATION {
+		_, fraction, _ := strings.Cut(strings.ReplaceAll(text, ",", "."), ".")
+		return !strings.Contains(text, ":") || len(strings.TrimRight(fraction, "0")) > 3*int(unit-arrow.Second)
 	}
 	length, err := time.ParseDuration(text)
-	return err == nil && length%temporal.TimeUnit().Multiplier() != 0
+	return err == nil && (length%unit.Multiplier() != 0 || splitsNanosecond(text))
+}
+
+func splitsNanosecond(duration string) bool {
+	return strings.Contains(duration, ".") && slices.ContainsFunc(fractionalSpan.FindAllStringSubmatch(duration, -1), func(parts []string) bool {
+		count, ok := new(big.Rat).SetString(parts[1])
+		unit, _ := time.ParseDuration("1" + parts[2])
+		return !ok || !count.Mul(count, big.NewRat(int64(unit), 1)).IsInt()
+	})
 }
 
 // addInteger takes 12.0, but not 1.2E+11, which is how a spreadsheet loses digits.
@@ -140,6 +155,9 @@ func addInteger[T arrow.IntType | arrow.UintType](s style, c cell, add func(T)) 
 	return nil
 }
 
+// usualNaN is what others write. Lance compares bits, and Go's own NaN has another.
+const usualNaN = 0x7ff8 << 48
+
 func (s style) addFloat(b array.Builder, c cell) error {
 	text, err := s.number(c)
 	if err != nil {
@@ -158,17 +176,34 @@ func (s style) addFloat(b array.Builder, c cell) error {
 	}
 	switch b := b.(type) {
 	case *array.Float64Builder:
+		if math.IsNaN(value) {
+			value = math.Float64frombits(usualNaN)
+		}
 		b.Append(value)
 	case *array.Float32Builder:
 		b.Append(float32(value))
 	case *array.Float16Builder:
-		n, fits := half.Nearest(value)
+		n, fits := nearestHalf(value, text)
 		if !fits {
 			return errMisfit
 		}
 		b.Append(n)
 	}
 	return nil
+}
+
+// nearestHalf asks the text where its value, being rounded already, may look like a tie.
+func nearestHalf(value float64, text string) (float16.Num, bool) {
+	const tieBits = 1 + 11 + 11 // the sign, the exponent, and one bit more than float16 has
+	n, fits := half.Nearest(value)
+	if math.Float64bits(value)<<tieBits != 0 || float64(half.Float32(n)) == value {
+		return n, fits
+	}
+	if exact, ok := new(big.Rat).SetString(text); ok {
+		side := exact.Cmp(new(big.Rat).SetFloat64(value))
+		return half.Nearest(math.Nextafter(value, value+float64(side)))
+	}
+	return n, fits
 }
 
 func (s style) addDecimal(b array.Builder, c cell) error {
@@ -237,21 +272,29 @@ func (s style) addNested(b array.Builder, c cell) (err error) {
 	return nil
 }
 
+func errTwice(name string) error { return fmt.Errorf("two values are called %q", name) }
+
 func (s style) addObject(b *array.StructBuilder, c cell) error {
 	t := b.Type().(*arrow.StructType)
+	b.Append(true)
+	row := b.Len()
 	for i, name := range c.names {
-		if _, ok := t.FieldIdx(name); !ok && c.items[i].kind != absent {
+		at, ok := t.FieldIdx(name)
+		switch {
+		case !ok && c.items[i].kind == absent:
+			continue
+		case !ok:
 			return fmt.Errorf("field %q is not in type %s: give it in the first row too, or use Parquet", name, t)
+		case b.FieldBuilder(at).Len() == row:
+			return errTwice(name)
+		}
+		if err := s.add(b.FieldBuilder(at), c.items[i]); err != nil {
+			return err
 		}
 	}
-	b.Append(true)
 	for i := range t.NumFields() {
-		var item cell
-		if at := slices.Index(c.names, t.Field(i).Name); at >= 0 {
-			item = c.items[at]
-		}
-		if err := s.add(b.FieldBuilder(i), item); err != nil {
-			return err
+		if field := b.FieldBuilder(i); field.Len() < row {
+			field.AppendNull()
 		}
 	}
 	return nil
