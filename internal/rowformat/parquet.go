@@ -1,6 +1,7 @@
 package rowformat
 
 import (
+	"fmt"
 	"io"
 	"math"
 
@@ -24,6 +25,11 @@ type parquetWriter struct {
 }
 
 func newParquetWriter(out io.Writer, schema *arrow.Schema, heldBytes int64) (Writer, error) {
+	for _, field := range schema.Fields() {
+		if err := checkScales(field.Type); err != nil {
+			return nil, fmt.Errorf("column %q: %w", field.Name, err)
+		}
+	}
 	metadata := schema.Metadata()
 	w := &parquetWriter{schema: arrow.NewSchema(storableFields(schema.Fields()), &metadata), limit: min(heldBytes, rowGroupBytes)}
 	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(rowGroupRows))
@@ -43,6 +49,25 @@ func (w *parquetWriter) Write(batch arrow.RecordBatch) error {
 		w.held += int64(values.Data().SizeInBytes())
 	}
 	return w.WriteBuffered(array.NewRecordBatch(w.schema, columns, batch.NumRows()))
+}
+
+// checkScales refuses the decimals on which Parquet's writer panics.
+func checkScales(t arrow.DataType) error {
+	switch t := t.(type) {
+	case arrow.DecimalType:
+		if t.GetScale() < 0 || t.GetScale() > t.GetPrecision() {
+			return fmt.Errorf("type %s has a scale that Parquet cannot store: choose another format", t)
+		}
+	case *arrow.DictionaryType:
+		return checkScales(t.ValueType)
+	case arrow.NestedType:
+		for _, field := range t.Fields() {
+			if err := checkScales(field.Type); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // storable returns the nearest type that Parquet's writer takes.
