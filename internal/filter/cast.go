@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -69,7 +70,7 @@ func cast(e *expr, t arrow.DataType, nullOnFailure bool) (*expr, error) {
 	}
 	return perRow(t, func(out *vector, in []vector, i int) error {
 		err := convert(out, &in[0], i)
-		if err != nil && nullOnFailure {
+		if err != nil && nullOnFailure && !errors.Is(err, errSpelling) {
 			return errNull
 		}
 		return err
@@ -137,7 +138,7 @@ func toInteger(from, to arrow.DataType) conversion {
 	case stringClass:
 		return func(out, in *vector, i int) (err error) {
 			text := in.texts[i]
-			if low < 0 {
+			if low < 0 || strings.HasPrefix(text, "-0") && strings.Trim(text[1:], "0") == "" {
 				out.ints[i], err = strconv.ParseInt(text, 10, bitWidth(to))
 			} else {
 				var n uint64
@@ -155,7 +156,7 @@ func toInteger(from, to arrow.DataType) conversion {
 
 var (
 	floatText   = regexp.MustCompile(`^[-+]?(?i:(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$`)
-	decimalForm = regexp.MustCompile(`^[-+]?(\d{1,80}\.?\d{0,80}|\.\d{1,80})$`)
+	decimalForm = regexp.MustCompile(`^[-+]?\d{0,80}\.?\d{0,80}$`)
 )
 
 func toFloat(from, to arrow.DataType) conversion {
@@ -206,7 +207,7 @@ func rounded[T int64 | uint64 | float64](value T, toFloat32 bool) float64 {
 	return float64(value)
 }
 
-// toDecimal rounds half away from zero.
+// toDecimal rounds half away from zero, but cuts an integer to a negative scale.
 func toDecimal(from arrow.DataType, to arrow.DecimalType) conversion {
 	source, scale, limit := classOf(from), powerOfTen(to.GetScale()), powerOfTen(to.GetPrecision()).Num()
 	if source != intClass && source != decimalClass && source != floatClass && source != stringClass {
@@ -220,9 +221,12 @@ func toDecimal(from arrow.DataType, to arrow.DecimalType) conversion {
 				return misfit(in.floats[i], to)
 			}
 		case stringClass:
-			text := in.texts[i]
-			if !decimalForm.MatchString(text) {
+			text := strings.TrimSpace(in.texts[i])
+			isBlank := strings.Trim(text, "+-.") == "" // which Lance pads with the scale's zeros
+			if !decimalForm.MatchString(text) || isBlank && to.GetScale() == 0 {
 				return misfit(strconv.Quote(text), to)
+			} else if isBlank {
+				text = "0"
 			}
 			steps, _ = new(big.Rat).SetString(text)
 			steps.Mul(steps, scale)
@@ -230,7 +234,9 @@ func toDecimal(from arrow.DataType, to arrow.DecimalType) conversion {
 			steps = exactValue(from, in, i)
 			steps.Mul(steps, scale)
 		}
-		steps.Add(steps, big.NewRat(int64(steps.Sign()), 2))
+		if source != intClass {
+			steps.Add(steps, big.NewRat(int64(steps.Sign()), 2))
+		}
 		unscaled := new(big.Int).Quo(steps.Num(), steps.Denom())
 		if unscaled.CmpAbs(limit) >= 0 {
 			return misfit("the value", to)

@@ -1,8 +1,11 @@
 package filter
 
 import (
+	"errors"
 	"fmt"
 	"math/big"
+	"regexp"
+	"strings"
 	"time"
 	_ "time/tzdata" // a worker's image may have no zones
 
@@ -45,9 +48,15 @@ func ticksFor(subject, c *expr) (*big.Rat, error) {
 	if err != nil {
 		return nil, err
 	}
-	offset, err := offsetOnClock(arrow.Timestamp(c.constant.ints[0]).ToTime(c.typ.(*arrow.TimestampType).Unit), zone)
+	clock := arrow.Timestamp(c.constant.ints[0]).ToTime(c.typ.(*arrow.TimestampType).Unit)
+	offset, err := offsetOnClock(clock, zone)
+	onClock := new(big.Int).Quo(ticks.Num(), ticks.Denom())
 	ticks.Sub(ticks, big.NewRat(int64(offset), int64(tick(subject.typ))))
-	return new(big.Rat).SetInt(new(big.Int).Quo(ticks.Num(), ticks.Denom())), err
+	whole := new(big.Int).Quo(ticks.Num(), ticks.Denom())
+	if !onClock.IsInt64() || !whole.IsInt64() { // Lance makes it null, and so silently keeps no row
+		return nil, errOutside(clock, subject.typ)
+	}
+	return new(big.Rat).SetInt(whole), err
 }
 
 // offsetOnClock returns a zone's offset when its clocks show the given time.
@@ -68,10 +77,23 @@ func offsetOnClock(clock time.Time, zone *time.Location) (time.Duration, error) 
 	return 0, fmt.Errorf("clocks in %s skip or repeat %s", zone, clock.Format(time.DateTime))
 }
 
+var (
+	instantText = regexp.MustCompile(`^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d+)?(?:Z|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)?)?$`)
+	// instantLike covers all else that Lance may read, such as 2024-1-31 and 20240131.
+	instantLike = regexp.MustCompile(`^(?:[+-]\d{4,}-\d|\d{4}-\d\d?-\d|\d{8}$)`)
+	// errSpelling stops TRY_CAST too, since a null would silently differ from Lance's value.
+	errSpelling = errors.New("is in a spelling that is not supported")
+)
+
+// isPlainClock rules out what only Go reads: an hour of one digit, and a decimal comma.
+func isPlainClock(text string) bool {
+	return text[len("2006-01-02 15")] == ':' && !strings.Contains(text, ",")
+}
+
 // parseInstant reads a date or timestamp as a number of the type's steps.
 func parseInstant(text string, t arrow.DataType) (int64, error) {
 	layouts := []string{time.DateOnly}
-	if t.ID() == arrow.TIMESTAMP && len(text) > len(time.DateTime)-1 {
+	if len(text) > len(time.DateOnly) {
 		clock := time.DateOnly + " " + time.TimeOnly
 		if text[len(time.DateOnly)] == 'T' {
 			clock = time.DateOnly + "T" + time.TimeOnly
@@ -79,18 +101,25 @@ func parseInstant(text string, t arrow.DataType) (int64, error) {
 		layouts = []string{clock, clock + "Z07:00", clock + "Z0700", clock + "Z07"}
 	}
 	for _, layout := range layouts {
-		if at, err := time.Parse(layout, text); err == nil {
+		if at, err := time.Parse(layout, text); err == nil && (len(text) <= len(time.DateOnly) || isPlainClock(text)) {
 			return ticksAt(at, t)
 		}
 	}
+	if instantLike.MatchString(text) && !instantText.MatchString(text) {
+		return 0, fmt.Errorf("%.60q %w%s", text, errSpelling, literalHint(t))
+	}
 	return 0, fmt.Errorf("%.60q is not a %s%s", text, t, literalHint(t))
+}
+
+func errOutside(at time.Time, t arrow.DataType) error {
+	return fmt.Errorf("%s is outside the range of %s", at.Format(time.DateTime), t)
 }
 
 func ticksAt(at time.Time, t arrow.DataType) (int64, error) {
 	ticks := big.NewInt(at.Unix())
 	ticks.Mul(ticks, big.NewInt(int64(time.Second))).Add(ticks, big.NewInt(int64(at.Nanosecond())))
 	if ticks.Div(ticks, big.NewInt(int64(tick(t)))); !ticks.IsInt64() {
-		return 0, fmt.Errorf("%s is outside the range of %s", at.Format(time.DateTime), t)
+		return 0, errOutside(at, t)
 	}
 	return ticks.Int64(), nil
 }

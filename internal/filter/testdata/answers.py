@@ -48,6 +48,7 @@ table = pa.table(
             [{"A": 1, "x.y": 0.1}, {"A": None, "x.y": 1.0}], pa.struct({"A": pa.int32(), "x.y": pa.float32()})
         ),
         "li": column([[1], []]),
+        "dn": column([Decimal(x) for x in ["1e3", "2e3", "-1e3", "-2e3"]], pa.decimal128(9, -3)),
     }
 )
 dataset = lance.write_dataset(table, path)
