@@ -119,6 +119,9 @@ func (m Merged) Schema() (*arrow.Schema, error) {
 // of the columns' indexes. If a compaction or an update has meanwhile moved rows
 // of these fragments or rewritten their keys, the error is [lanceio.ErrConflict].
 func Commit(ctx context.Context, table *lanceio.Table, fragments []Merged) (*lanceio.Table, error) {
+	if err := (*lance.Table)(table).CheckOpen(); err != nil {
+		return nil, err
+	}
 	if len(fragments) == 0 {
 		return nil, errors.New("a commit needs at least one merged fragment")
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/columns"
@@ -32,7 +33,11 @@ func TestFormat1KeepsOpening(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "tag", schema.Field(0).Name)
 
+	noRows, err := array.NewRecordReader(schema, nil)
+	require.NoError(t, err)
+	table, err := lanceio.Create(t.Context(), t.TempDir(), noRows)
+	require.NoError(t, err)
 	merged.Format++
-	_, err = columns.Commit(t.Context(), new(lanceio.Table), []columns.Merged{merged})
+	_, err = columns.Commit(t.Context(), table, []columns.Merged{merged})
 	require.ErrorContains(t, err, "has format 2")
 }

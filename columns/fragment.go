@@ -30,6 +30,12 @@ const writerMemory = 128 << 20
 func MergeFragment(
 	ctx context.Context, table *lanceio.Table, fragmentID uint32, rows array.RecordReader, maxFieldID int32, options Options,
 ) (Merged, error) {
+	if err := (*lance.Table)(table).CheckOpen(); err != nil {
+		return Merged{}, err
+	}
+	if rows == nil {
+		return Merged{}, lance.ErrNilRows
+	}
 	request := newcolumns.Request{Table: (*lance.Table)(table), On: options.On, Update: options.Update, Types: options.Types, MaxFieldID: maxFieldID}
 	if err := request.Check(); err != nil {
 		return Merged{}, err

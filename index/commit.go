@@ -27,6 +27,9 @@ func Commit(ctx context.Context, table *lanceio.Table, name string, segments []S
 }
 
 func commit(ctx context.Context, table *lance.Table, name string, segments []Segment) (*lance.Table, error) {
+	if err := table.CheckOpen(); err != nil {
+		return nil, err
+	}
 	if name == "" || len(segments) == 0 {
 		return nil, errors.New("a commit needs an index name and at least one segment")
 	}

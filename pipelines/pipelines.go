@@ -4,6 +4,9 @@
 // A program that uses a cluster is also its own worker, so its main function
 // must begin with flag.Parse and beam.Init, as any Beam program's does. Beam's
 // own flags, such as --endpoint, configure the runner.
+//
+// A job that Beam's flags detach returns a zero result once it is submitted, and
+// writes the real one to [job.Options.Output].
 package pipelines
 
 import (
@@ -12,8 +15,10 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/runner"
 	"github.com/lancebeam/lancebeam/job"
+	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // Options says where and how a job runs.
@@ -28,7 +33,7 @@ type Options struct {
 	SharedFilesystem bool
 	job.Options
 
-	// paths are what the job reads or writes besides its table.
+	// paths are what the job reads or writes.
 	paths []string
 }
 
@@ -83,4 +88,14 @@ func execute[Result any, Job prepared[Result]](
 		return result, nil
 	}
 	return j.Finish(ctx, err)
+}
+
+// executeOn is execute for a job on one table.
+func executeOn[Result any, Job prepared[Result]](
+	ctx context.Context, table *lanceio.Table, options Options, prepare func(job.Options) (Job, error),
+) (result Result, err error) {
+	if err := (*lance.Table)(table).CheckOpen(); err != nil {
+		return result, err
+	}
+	return execute[Result](ctx, options.using(table.URI()), prepare)
 }

@@ -99,6 +99,9 @@ type planner struct {
 }
 
 func newPlanner(ctx context.Context, table *lance.Table, options Options) (p *planner, err error) {
+	if err := table.CheckOpen(); err != nil {
+		return nil, err
+	}
 	p = &planner{Options: options, table: table}
 	if p.MaxRows < 0 || p.MaxBytes < 0 {
 		return nil, failure.Usagef("the limits of a split cannot be negative")

@@ -93,6 +93,9 @@ func (s Split) Read(ctx context.Context, options ReadOptions) (array.RecordReade
 
 // Each calls visit with every batch of [Split.Read], until either fails.
 func (s Split) Each(ctx context.Context, options ReadOptions, visit func(arrow.RecordBatch) error) error {
+	if visit == nil {
+		return errors.New("the function to visit batches with is nil")
+	}
 	batches, err := s.Read(ctx, options)
 	if err != nil {
 		return err

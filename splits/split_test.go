@@ -81,7 +81,7 @@ func TestEditedSplits(t *testing.T) {
 		var split Split
 		err := json.Unmarshal([]byte(strings.Replace(text, edit[0], edit[1], 1)), &split)
 		if err == nil {
-			err = split.Each(t.Context(), ReadOptions{}, nil)
+			err = split.Each(t.Context(), ReadOptions{}, func(arrow.RecordBatch) error { return nil })
 		}
 		require.ErrorContains(t, err, edit[2])
 	}

@@ -3,6 +3,7 @@ package transforms
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -89,6 +90,9 @@ type ComputedColumnsJob struct {
 // PrepareComputedColumns is [PrepareColumns] for rows that the pipeline computes.
 // schema is that of their batches, with the key and the columns to merge.
 func PrepareComputedColumns(ctx context.Context, table *lanceio.Table, schema *arrow.Schema, options columns.Options, how job.Options) (*ComputedColumnsJob, error) {
+	if schema == nil {
+		return nil, errors.New("the schema of the batches is nil")
+	}
 	launched, err := columnjob.LaunchForRows(ctx, (*lance.Table)(table), schema, options, how)
 	if err != nil {
 		return nil, err

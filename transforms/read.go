@@ -13,6 +13,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/rowstruct"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/stages"
@@ -53,6 +54,9 @@ func Read(s beam.Scope, table *lanceio.Table, options splits.Options) (beam.PCol
 // from the column of its own name in any letter case. `lance:"-"` skips it. A
 // field that may meet a null must be a pointer or a slice.
 func ReadAs[T any](s beam.Scope, table *lanceio.Table, options splits.Options) (beam.PCollection, error) {
+	if err := (*lance.Table)(table).CheckOpen(); err != nil {
+		return beam.PCollection{}, err
+	}
 	if len(options.Columns) > 0 {
 		return beam.PCollection{}, errors.New("ReadAs takes its columns from the struct, so leave Columns empty")
 	}

@@ -40,11 +40,14 @@ func LiveRows(table *lance.Table, fragments []uint32) (rows int64) {
 // fragments that still exist.
 func Segments(ctx context.Context, table *lance.Table) ([]lance.IndexSegment, error) {
 	segments, err := table.Indexes(ctx)
+	if err != nil {
+		return nil, err
+	}
 	existing := Fragments(table)
 	for i, segment := range segments {
 		segments[i].Fragments = roaring.And(segment.Fragments, existing)
 	}
-	return segments, err
+	return segments, nil
 }
 
 // Named is [Segments] for one index, which need not exist. A segment without a

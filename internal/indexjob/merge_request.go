@@ -15,6 +15,9 @@ import (
 
 // newMergeRequest asks for one uncommitted segment made of existing ones.
 func newMergeRequest(ctx context.Context, table *lance.Table, segments []index.Segment, how job.Options) (*request, error) {
+	if err := table.CheckOpen(); err != nil {
+		return nil, err
+	}
 	if len(segments) == 0 {
 		return nil, failure.Usagef("there are no segments to merge")
 	}

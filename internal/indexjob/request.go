@@ -63,6 +63,9 @@ func liveRows(fragments []lance.Fragment) (rows int64) {
 }
 
 func newRequest(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*request, error) {
+	if err := table.CheckOpen(); err != nil {
+		return nil, err
+	}
 	if options.NumSegments < 0 {
 		return nil, failure.Usagef("the number of segments must be positive, not %d", options.NumSegments)
 	}

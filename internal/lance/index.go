@@ -62,6 +62,9 @@ func (t *Table) Indexes(ctx context.Context) ([]IndexSegment, error) {
 
 // loadIndexes leaves a segment's fragments nil where they were not recorded.
 func (t *Table) loadIndexes(ctx context.Context) ([]IndexSegment, *tablepb.ReuseLog, error) {
+	if err := t.CheckOpen(); err != nil {
+		return nil, nil, err
+	}
 	log, err := t.reuseLog(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -37,6 +37,9 @@ func (t *Table) RowsFingerprint(fragmentID uint32) string {
 //
 // If the table was overwritten or restored, the error is [ErrIncompatible].
 func (t *Table) Follow(ctx context.Context) (latest *Table, moved *roaring.Bitmap, err error) {
+	if err := t.CheckOpen(); err != nil {
+		return nil, nil, err
+	}
 	h := newHistory(t, "")
 	_, err = h.reachNewest(ctx)
 	race := conflict.Race{Read: t.state(), Latest: h.latest.state(), History: h.changes}

@@ -127,6 +127,9 @@ func (t *Table) CountRows() int64 {
 // CheckWritable returns the reason why a commit to this version would be
 // refused, if there is one. Call it before long work.
 func (t *Table) CheckWritable() error {
+	if err := t.CheckOpen(); err != nil {
+		return err
+	}
 	if err := t.obstacleToWriting(); err != nil {
 		return fmt.Errorf("cannot change table %s: %w", t.root, err)
 	}
@@ -182,4 +185,12 @@ func (t *Table) locate(baseID *uint32, dir, name string) (store.Path, error) {
 		folder = folder.Join(dir)
 	}
 	return folder.Inside(name)
+}
+
+// CheckOpen refuses a nil or zero Table, such as a failed Open leaves behind.
+func (t *Table) CheckOpen() error {
+	if t == nil || t.manifest == nil {
+		return errors.New("the table is not open: get one from Open or Create")
+	}
+	return nil
 }

@@ -24,9 +24,15 @@ import (
 // reservedNames are the columns that Lance adds to scans.
 var reservedNames = []string{RowID, RowAddress, "_rowoffset", "_row_created_at_version", "_row_last_updated_at_version"}
 
+// ErrNilRows refuses a nil reader. One that yields nothing still has a schema.
+var ErrNilRows = errors.New("the reader of rows is nil")
+
 // Create makes a table of all that rows yields, which may be nothing. If there
 // is a table at uri already, the error is [fs.ErrExist]. The caller releases rows.
 func Create(ctx context.Context, uri string, rows array.RecordReader, options ...Option) (*Table, error) {
+	if rows == nil {
+		return nil, ErrNilRows
+	}
 	s := newSettings(options)
 	root, err := store.Parse(uri, s.storage)
 	if err != nil {
@@ -78,6 +84,9 @@ func (p place) versionZero(ctx context.Context, columns *arrow.Schema) (*Table, 
 // version that it made. The columns must be the table's, in the same order. The
 // caller releases rows.
 func (t *Table) Append(ctx context.Context, rows array.RecordReader, options ...Option) (*Table, error) {
+	if rows == nil {
+		return nil, ErrNilRows
+	}
 	if err := t.CheckWritable(); err != nil {
 		return nil, err
 	}
