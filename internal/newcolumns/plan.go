@@ -129,6 +129,11 @@ func (r Request) checkTypes(columns []string) error {
 		if back, _ := input.Find(stated, columns[at]); back != i {
 			return failure.Usagef("more than one type is stated for column %q", columns[at])
 		}
+		for other, column := range columns {
+			if back, _ := input.Find(stated, column); back == i && other != at {
+				return failure.Usagef("the type that is stated for %q could be meant for %q too: state a type for each", name, column)
+			}
+		}
 	}
 	return nil
 }

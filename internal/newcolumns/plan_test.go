@@ -16,3 +16,9 @@ func TestStatedTypesOfNearlyEqualNames(t *testing.T) {
 	require.ErrorContains(t, r.checkTypes([]string{"ab"}), "more than one type")
 	require.ErrorContains(t, r.checkTypes([]string{"A B"}), "more than one type")
 }
+
+func TestOneStatedTypeGoesToOneColumn(t *testing.T) {
+	r := Request{Types: map[string]arrow.DataType{"Score": arrow.PrimitiveTypes.Int8}}
+	require.NoError(t, r.checkTypes([]string{"score", "other"}))
+	require.ErrorContains(t, r.checkTypes([]string{"score", "Score"}), "state a type for each")
+}
