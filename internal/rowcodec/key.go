@@ -9,6 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/lancebeam/lancebeam/internal/rowformat"
 )
 
 // Keys gives the key of a row as bytes, valid until the next call. Keys are equal
@@ -141,5 +143,9 @@ func FormatKey(key []byte, like arrow.DataType) string {
 		like = arrow.PrimitiveTypes.Float64
 	}
 	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(append([]byte{}, key[:bareWidth(like)]...))}
-	return array.MakeFromData(array.NewData(like, 1, buffers, nil, 0, 0)).ValueStr(0)
+	value := array.MakeFromData(array.NewData(like, 1, buffers, nil, 0, 0))
+	if id := like.ID(); id == arrow.DECIMAL128 || id == arrow.DECIMAL256 {
+		return string(rowformat.AppendDecimal(nil, value, 0))
+	}
+	return value.ValueStr(0)
 }
