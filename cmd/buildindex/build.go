@@ -49,7 +49,7 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 	c.JobFlags()
 
 	return func(ctx context.Context) error {
-		if err := requireSubject(c, options); err != nil {
+		if err := requireSubject(ctx, c, options); err != nil {
 			return err
 		}
 		options.NoReplace = !*replace
@@ -76,9 +76,9 @@ type buildResult struct {
 	cli.Costs
 }
 
-func requireSubject(c *cli.Call, options index.Options) error {
+func requireSubject(ctx context.Context, c *cli.Call, options index.Options) error {
 	if !options.Incremental {
-		return c.Require("dataset", "column", "type")
+		return c.Require(ctx, "dataset", "column", "type")
 	} else if options.Name == "" && options.Column == "" {
 		return failure.Usagef("--incremental needs the index's --name, or its --column")
 	}

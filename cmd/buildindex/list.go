@@ -78,7 +78,7 @@ var dropCommand = cli.Command{
 		c.TableFlags()
 		name := nameFlag(c)
 		return func(ctx context.Context) error {
-			if err := c.Require("dataset", "name"); err != nil {
+			if err := c.Require(ctx, "dataset", "name"); err != nil {
 				return err
 			}
 			table, err := c.OpenTable(ctx)

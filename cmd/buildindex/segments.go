@@ -47,7 +47,7 @@ var commitCommand = cli.Command{
 		c.TableFlags()
 		name := nameFlag(c)
 		return func(ctx context.Context) error {
-			if err := c.Require("dataset", "name"); err != nil {
+			if err := c.Require(ctx, "dataset", "name"); err != nil {
 				return err
 			}
 			segments, err := readSegments(ctx, c)
@@ -89,7 +89,7 @@ func nameFlag(c *cli.Call) *string {
 // readSegments comes before the table is opened, since the command that feeds a
 // pipe may take hours.
 func readSegments(ctx context.Context, c *cli.Call) ([]index.Segment, error) {
-	if err := c.Require("dataset"); err != nil {
+	if err := c.Require(ctx, "dataset"); err != nil {
 		return nil, err
 	}
 	segments, err := cli.ReadJSON[index.Segment](ctx, c, "segments", "buildindex --uncommitted, merge or list --segments")

@@ -26,7 +26,7 @@ var trainCommand = cli.Command{
 		c.JobFlags()
 
 		return func(ctx context.Context) error {
-			if err := c.Require("dataset", "column", "type", "model"); err != nil {
+			if err := c.Require(ctx, "dataset", "column", "type", "model"); err != nil {
 				return err
 			}
 			return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (index.Summary, error) {

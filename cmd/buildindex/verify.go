@@ -22,7 +22,7 @@ var verifyCommand = cli.Command{
 		c.JobFlags()
 		c.Flags.Lookup("work_dir").Usage = "path or `URI` for temporary files (default: the system's temporary folder, or on a cluster the table)"
 		return func(ctx context.Context) error {
-			if err := c.Require("dataset", "name"); err != nil {
+			if err := c.Require(ctx, "dataset", "name"); err != nil {
 				return err
 			}
 			return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (index.Report, error) {

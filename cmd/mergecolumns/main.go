@@ -60,7 +60,7 @@ func setup(c *cli.Call) func(context.Context) error {
 	c.JobFlags()
 
 	return func(ctx context.Context) (err error) {
-		if err := c.Require("dataset", "input", "on"); err != nil {
+		if err := c.Require(ctx, "dataset", "input", "on"); err != nil {
 			return err
 		}
 		if from.URI == "-" {

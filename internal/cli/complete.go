@@ -66,6 +66,13 @@ func (c *Call) OfferIndexes(flag string) {
 	})
 }
 
+func (c *Call) offered(ctx context.Context, flag string) []string {
+	if offer := c.offers[flag]; offer != nil {
+		return offer(ctx)
+	}
+	return nil
+}
+
 // offerFromTable leaves a bucket alone: a key press must not wait for a network.
 func (c *Call) offerFromTable(flag string, list func(context.Context, *lanceio.Table) []string) {
 	c.offers[flag] = func(ctx context.Context) []string {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"flag"
 	"io"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/suggest"
 )
 
 func newFlagSet() *pflag.FlagSet {
@@ -93,13 +95,16 @@ func (c *Call) parse(args []string) error {
 }
 
 // Require refuses the call unless the named flags have values.
-func (c *Call) Require(names ...string) error {
+func (c *Call) Require(ctx context.Context, names ...string) error {
 	missing := slices.DeleteFunc(names, func(name string) bool { return c.Flags.Lookup(name).Value.String() != "" })
 	last := len(missing) - 1
 	switch {
 	case last < 0:
 		return nil
 	case last == 0:
+		if choices := c.offered(ctx, missing[0]); len(choices) > 0 {
+			return failure.Usagef("--%s is required; %s", missing[0], suggest.Hint("", choices))
+		}
 		return failure.Usagef("--%s is required", missing[0])
 	}
 	return failure.Usagef("--%s and --%s are required", strings.Join(missing[:last], ", --"), missing[last])

@@ -58,7 +58,7 @@ func (c *Call) checkStorageOptions() error {
 
 // OpenTable opens the table that the flags name.
 func (c *Call) OpenTable(ctx context.Context) (*lanceio.Table, error) {
-	if err := c.Require("dataset"); err != nil {
+	if err := c.Require(ctx, "dataset"); err != nil {
 		return nil, err
 	}
 	options := []lanceio.Option{lanceio.WithStorageOptions(c.StorageOptions())}

@@ -219,7 +219,7 @@ func (b binder) column(written []string) (*expr, error) {
 		case len(fields) == 0:
 			return nil, fmt.Errorf("%s is of type %s, and has no field %q", strings.Join(written[:depth], "."), t, name)
 		default:
-			return nil, fmt.Errorf("there is no column %q; %s", name, suggest.Hint(name, mapped(fields, func(f arrow.Field) string { return f.Name })))
+			return nil, noColumn(name, mapped(fields, func(f arrow.Field) string { return f.Name }), len(written) == 1 && !isQuoted(word))
 		}
 		path, t, fields = append(path, fields[i].Name), fields[i].Type, nil
 		if parent, ok := t.(*arrow.StructType); ok {
@@ -240,4 +240,13 @@ func pathText(path []string) string {
 		return path[0]
 	}
 	return strings.Join(mapped(path, func(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }), ".")
+}
+
+// noColumn allows for a bare word that was meant as a string.
+func noColumn(name string, known []string, isBare bool) error {
+	hint := suggest.Hint(name, known)
+	if _, isNear := suggest.Nearest(name, known); isBare && !isNear {
+		hint += "; a string goes between single quotes"
+	}
+	return fmt.Errorf("there is no column %q; %s", name, hint)
 }
