@@ -75,6 +75,23 @@ func countLetters(batch transforms.Batch) transforms.Batch {
 	return transforms.Batch{RecordBatch: array.NewRecordBatch(lengthSchema, []arrow.Array{batch.Column(0), letters.NewArray()}, batch.NumRows())}
 }
 
+func TestAComputedMergeCommitsUnderItsID(t *testing.T) {
+	ctx, folder := t.Context(), t.TempDir()
+	table, err := createPeople(folder)
+	require.NoError(t, err)
+	merge, err := transforms.PrepareComputedColumns(ctx, table, lengthSchema, columns.Options{On: lanceio.RowAddress, Pinned: true}, job.Options{})
+	require.NoError(t, err)
+	p, s := beam.NewPipelineWithRoot()
+	names, err := transforms.Read(s, table, splits.Options{Columns: []string{lanceio.RowAddress, "name"}})
+	require.NoError(t, err)
+	merge.Apply(s, beam.ParDo(s, countLetters, names))
+	_, err = direct.Execute(ctx, p)
+	_, err = merge.Finish(ctx, err)
+	require.NoError(t, err)
+	const newest = "import lance, sys; t = lance.dataset(sys.argv[1]); print(t.read_transaction(t.version).uuid)"
+	require.Equal(t, merge.ID()+"\n", string(oracle.Python(t, "-c", newest, table.URI())))
+}
+
 func ExamplePrepareComputedColumns() {
 	ctx := context.Background()
 	folder, err := os.MkdirTemp("", "example")
