@@ -6,6 +6,9 @@ from bench import embeddings, tables
 from bench.harness import PLAIN_BLAS, ROOT, Bench, Contender, pylance
 from bench.scalar import build
 
+# lance-ray trains on no fewer.
+FEWEST_VECTORS = 256 * 256
+
 START_RAY = """
 import ray, lance_ray
 ray.init(num_cpus=2, include_dashboard=False, log_to_driver=False, _node_ip_address='127.0.0.1')
@@ -34,10 +37,7 @@ def run(bench: Bench) -> None:
             bench.compare(tables.keys(bench, column), contenders)
 
     if bench.case("Beside lance-ray: IVF_PQ, 1M x 128"):
-        rows = bench.rows(1_000_000)
-        table = bench.cached(
-            "vectors-128.lance", lambda path: embeddings.write(path, embeddings.synthetic(rows, 128))
-        )
+        table = embeddings.synthetic_table(bench, max(bench.rows(1_000_000), FEWEST_VECTORS), 128)
         ours = build("ivf_pq", "--num_partitions", 256, "--num_sub_vectors", 16, column="v")
         call = (
             "create_index(sys.argv[1], 'v', 'IVF_PQ', num_workers=2, num_partitions=256, num_sub_vectors=16)"

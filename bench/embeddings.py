@@ -71,6 +71,10 @@ def write(path: Path, vectors: Vectors) -> None:
     lance.write_dataset(pa.table({"v": column}), path)
 
 
+def synthetic_table(bench: Bench, rows: int, dim: int) -> Path:
+    return bench.cached(f"vectors-{rows}x{dim}.lance", lambda path: write(path, synthetic(rows, dim)))
+
+
 def read(path: Path) -> Vectors:
     column = lance.dataset(path).to_table()["v"].combine_chunks()
     return np.asarray(column.flatten().to_numpy(), np.float32).reshape(len(column), -1)

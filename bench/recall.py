@@ -42,9 +42,10 @@ def varied(rows: int) -> Vectors:
 
 
 def compare_all(bench: Bench, name: str, make: Callable[[int], Vectors]) -> None:
-    rows, queries = (ROWS // 4, QUERIES // 5) if bench.quick else (ROWS, QUERIES)
+    # With fewer rows, pylance would make fewer partitions than it is asked for.
+    queries = QUERIES // 5 if bench.quick else QUERIES
     every = embeddings.read(
-        bench.cached(f"{name}-all.lance", lambda p: embeddings.write(p, make(rows + queries)))
+        bench.cached(f"{name}-all.lance", lambda p: embeddings.write(p, make(ROWS + queries)))
     )
     table = bench.cached(f"{name}.lance", lambda p: embeddings.write(p, every[queries:]))
     for kind in ["ivf_pq", "ivf_sq", "ivf_flat"]:

@@ -64,9 +64,7 @@ def compare_queries(bench: Bench, results: dict[str, Result], table: Path, dim: 
 
 
 def ivf_pq(bench: Bench, rows: int, dim: int, partitions: int, sub_vectors: int) -> None:
-    table = bench.cached(
-        f"vectors-{dim}.lance", lambda path: embeddings.write(path, embeddings.synthetic(rows, dim))
-    )
+    table = embeddings.synthetic_table(bench, rows, dim)
     flags = ["--num_partitions", partitions, "--num_sub_vectors", sub_vectors]
     contenders = {
         "lancebeam": build("ivf_pq", *flags, column="v"),
