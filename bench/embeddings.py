@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from bench.harness import Bench
+
 Vectors: TypeAlias = NDArray[np.float32]
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
