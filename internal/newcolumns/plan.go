@@ -129,9 +129,11 @@ func (r Request) checkTypes(columns []string) error {
 		if back, _ := input.Find(stated, columns[at]); back != i {
 			return failure.Usagef("more than one type is stated for column %q", columns[at])
 		}
-		for other, column := range columns {
-			if back, _ := input.Find(stated, column); back == i && other != at {
-				return failure.Usagef("the type that is stated for %q could be meant for %q too: state a type for each", name, column)
+	}
+	for i, column := range columns {
+		if at, err := input.Find(stated, column); err == nil {
+			if back, _ := input.Find(columns, stated[at]); back != i {
+				return failure.Usagef("the type that is stated for %q could be meant for %q too: state a type for each", stated[at], column)
 			}
 		}
 	}
