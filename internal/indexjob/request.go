@@ -52,7 +52,7 @@ func (c contents) covered() *roaring.Bitmap {
 
 // fragmentsIn returns the table's fragments that have one of the ids, in its order.
 func fragmentsIn(table *lance.Table, ids *roaring.Bitmap) []lance.Fragment {
-	return slices.DeleteFunc(slices.Clone(table.Fragments()), func(f lance.Fragment) bool { return !ids.Contains(f.ID) })
+	return slices.DeleteFunc(table.Fragments(), func(f lance.Fragment) bool { return !ids.Contains(f.ID) })
 }
 
 func liveRows(fragments []lance.Fragment) (rows int64) {
