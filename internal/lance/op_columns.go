@@ -12,7 +12,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
-	"github.com/lancebeam/lancebeam/internal/rowids"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -162,26 +161,4 @@ func (d *draft) attach(files []ColumnFile, prepare func(*tablepb.Fragment, Colum
 		f.Files, changed = append(f.Files, d.latest.newDataFile(file.Name, file.Size, file.FieldIDs)), append(changed, f)
 	}
 	return changed, nil
-}
-
-// stamp records that this version changed the rows at some offsets, or all rows.
-func (d *draft) stamp(f *tablepb.Fragment, offsets []byte) (err error) {
-	var versions []byte
-	switch inline := f.GetUpdatedAtInline(); {
-	case !d.latest.HasStableRowIDs():
-		return nil
-	case len(offsets) == 0:
-		_, versions, err = rowids.EncodeNew(0, f.PhysicalRows, d.next.Manifest.Version)
-	case f.UpdatedAt == nil:
-		return nil // the other rows have no version, and none can be made up
-	case inline == nil:
-		return errors.New("its row versions are kept in a data file, where they cannot be updated")
-	default:
-		var changed *roaring.Bitmap
-		if changed, err = rowids.DecodeBitmap(offsets); err == nil {
-			versions, err = rowids.Restamp(inline, f.PhysicalRows, changed, d.next.Manifest.Version)
-		}
-	}
-	f.UpdatedAt = &tablepb.Fragment_UpdatedAtInline{UpdatedAtInline: versions}
-	return err
 }
