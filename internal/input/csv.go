@@ -2,13 +2,15 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"golang.org/x/text/transform"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
 )
@@ -23,7 +25,7 @@ func shapef(line int, format string, args ...any) error {
 	return lineError{line, failure.Mark(fmt.Errorf(format, args...), errShape)}
 }
 
-var errEncoding = errors.New("the text is not UTF-8, or not in the encoding that was named: name its own, such as --encoding windows-1252")
+var errEncoding = errors.New("the text is not UTF-8, or not in the encoding that was named: name its own, such as --encoding windows-1252 or utf-16le")
 
 func (t *Text) newCSV(r io.Reader) *csv.Reader {
 	rows := csv.NewReader(r)
@@ -32,41 +34,51 @@ func (t *Text) newCSV(r io.Reader) *csv.Reader {
 }
 
 // findHeader takes the first line that has the key's name among its fields, by
-// whichever delimiter. A title that mentions the key is told from the header by
-// being followed by another such line.
-func (t *Text) findHeader(text []byte, key, delimiter string) error {
-	delimiters := ",;\t|"
-	if delimiter != "" {
-		delimiters = delimiter
+// whichever delimiter. It was a title if one of the next two lines is no row of it,
+// and has the key among more fields. Without a key, the first line is the header.
+// A header has at least fewest fields.
+func (t *Text) findHeader(head []byte, key, delimiter string, fewest int) error {
+	delimiters := cmp.Or(delimiter, ",;\t|")
+	text := bytes.Clone(head)
+	for i, b := range head {
+		if b == '\r' && !bytes.HasPrefix(head[i+1:], []byte{'\n'}) {
+			text[i] = '\n'
+		}
 	}
 	var seen []string
 	offset, sinceFound := 0, 0
-	start := t.Start
 	for line := 0; line < titleLines && offset < len(text) && sinceFound < 2; line++ {
 		first, _, _ := bytes.Cut(text[offset:], []byte{'\n'})
-		if t.Header != nil && len(bytes.Trim(first, " \r"+delimiters)) > 0 {
+		blank := len(bytes.Trim(first, " \r"+delimiters)) == 0
+		if t.Header != nil && !blank {
 			sinceFound++
+			rows := t.newCSV(bytes.NewReader(text[offset:]))
+			if fields, err := rows.Read(); key == "" || (err == nil && len(fields) == len(t.Header)) {
+				offset += int(rows.InputOffset())
+				continue
+			}
 		}
 		for _, d := range delimiters {
 			try := *t
 			try.Delimiter, try.Spaced = d, d != '\t' && bytes.Contains(first, []byte(string(d)+" "))
 			rows := try.newCSV(bytes.NewReader(text[offset:]))
 			names, err := rows.Read()
-			if err != nil || len(names) < 2 || len(bytes.TrimSpace(first)) == 0 {
+			if err != nil || blank || len(names) < fewest {
 				continue
 			}
-			try.Header, try.Start = trimAll(names), start+int64(offset)+rows.InputOffset()
+			try.Header, try.Start = trimAll(names), int64(offset)+rows.InputOffset()
+			try.Lines, try.Returns = bytes.Count(text[:try.Start], []byte{'\n'}), head[try.Start-1] == '\r'
 			if len(names) > len(seen) {
 				seen = try.Header
 			}
-			if slices.ContainsFunc(try.Header, func(name string) bool { return fold(name) == fold(key) }) && len(names) > len(t.Header) {
+			if len(names) > len(t.Header) && (key == "" || slices.ContainsFunc(try.Header, func(name string) bool { return fold(name) == fold(key) })) {
 				*t = try
 			}
 		}
 		offset += len(first) + 1
 	}
 	switch {
-	case !utf8.ValidString(strings.Join(t.Header, "")) || (t.Header == nil && bytes.IndexByte(text, 0) >= 0):
+	case !(style{Recoded: isLossy(t.Encoding)}).isText(strings.Join(t.Header, "")) || (t.Header == nil && bytes.IndexByte(text, 0) >= 0):
 		return fmt.Errorf("it is not Parquet, Arrow or JSON, and as CSV %w", errEncoding)
 	case t.Header != nil:
 		return nil
@@ -91,9 +103,39 @@ func hasText(fields []string) bool {
 	return slices.ContainsFunc(fields, func(field string) bool { return !isBlank(field) })
 }
 
+// returns prepares carriage returns for encoding/csv, which ends no line at a lone
+// one, and drops the one before a line feed even between quotes.
+type returns struct{ endLines, quoted bool }
+
+func (r *returns) Reset() { r.quoted = false }
+
+func (r *returns) Transform(dst, src []byte, atEOF bool) (written, read int, _ error) {
+	for read < len(src) {
+		plain, rest, found := bytes.Cut(src[read:], []byte{'\r'})
+		n := copy(dst[written:], plain)
+		r.quoted = r.quoted != (bytes.Count(plain[:n], []byte{'"'})%2 == 1)
+		written, read = written+n, read+n
+		ending := "\r"
+		switch {
+		case n == len(plain) && !found:
+			continue
+		case len(dst)-written < 2:
+			return written, read, transform.ErrShortDst
+		case len(rest) == 0 && !atEOF:
+			return written, read, transform.ErrShortSrc
+		case r.quoted && len(rest) > 0 && rest[0] == '\n':
+			ending = "\r\r"
+		case !r.quoted && r.endLines:
+			ending = "\n"
+		}
+		written, read = written+copy(dst[written:], ending), read+1
+	}
+	return written, read, nil
+}
+
 // readCSV leaves the values as text: Arrow's CSV reader knows one spelling of each type.
 func (t *Text) readCSV(r io.Reader, use func(row cell) error) error {
-	rows := t.newCSV(r)
+	rows := t.newCSV(transform.NewReader(r, &returns{endLines: t.Returns}))
 	row := cell{kind: objectCell, names: t.Header, items: make([]cell, len(t.Header))}
 	needed := len(t.Header)
 	for t.Header[needed-1] == "" {

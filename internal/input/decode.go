@@ -1,18 +1,23 @@
 package input
 
 import (
-	"bytes"
+	"cmp"
+	"errors"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// decode returns a file's bytes as UTF-8 with line feeds.
-func (t *Text) decode(f File, stored io.Reader, share int64) (text io.Reader, done func(), err error) {
+// replacement is what a decoder makes of bytes that are not in its encoding.
+const replacement = "\uFFFD"
+
+// decode returns a file's text as UTF-8. Bytes that should be UTF-8 already pass as
+// they are, so that a wrong one is refused with its line and column.
+func (t *Text) decode(f File, r *reader, stored io.Reader, share int64) (text io.Reader, done func(), err error) {
 	text, done = stored, func() {}
 	switch f.Format {
 	case formatGzip:
@@ -23,53 +28,46 @@ func (t *Text) decode(f File, stored io.Reader, share int64) (text io.Reader, do
 		text, done = decoder, decoder.Close
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, cmp.Or(r.cause, damaged(err))
 	}
+	named := transform.Transformer(transform.Nop)
 	if encoding, err := htmlindex.Get(t.Encoding); err == nil {
-		text = transform.NewReader(text, newDecoder(encoding))
+		named = encoding.NewDecoder()
 	}
-	if t.Returns {
-		text = lineFeeds{text}
-	}
-	return text, done, nil
+	return transform.NewReader(unpacking{text, r}, unicode.BOMOverride(named)), done, nil
 }
 
-type lineFeeds struct{ io.Reader }
-
-func (r lineFeeds) Read(buf []byte) (int, error) {
-	n, err := r.Reader.Read(buf)
-	copy(buf, bytes.ReplaceAll(buf[:n], []byte{'\r'}, []byte{'\n'}))
-	return n, err
+// encoding is empty for UTF-8.
+func (o TextOptions) encoding() string {
+	if encoding, _ := htmlindex.Get(o.Encoding); encoding == unicode.UTF8 {
+		return ""
+	}
+	return o.Encoding
 }
 
-// head returns the start of the decoded text, and an estimate of its whole size.
-func (t *Text) head(f File, r *reader, share int64) (head []byte, size int64, _ error) {
-	stored := r.stream(share)
-	text, done, err := t.decode(f, stored, share)
+// isLossy tells an encoding that has no U+FFFD of its own.
+func isLossy(name string) bool {
+	encoding, err := htmlindex.Get(name)
 	if err != nil {
-		return nil, 0, err
+		return false
 	}
-	defer done()
-	head, err = io.ReadAll(io.LimitReader(text, headBytes))
-	return head, int64(float64(f.Size) / float64(max(stored.used(), 1)) * float64(len(head))), err
+	_, err = encoding.NewEncoder().String(replacement)
+	return err != nil
 }
 
-const replacement = "\uFFFD"
-
-// newDecoder keeps bytes that are not in an encoding from passing as text. Its own
-// decoder turns them into U+FFFD, which tells unless the encoding has that character.
-func newDecoder(e encoding.Encoding) transform.Transformer {
-	if _, err := e.NewEncoder().String(replacement); err == nil {
-		return e.NewDecoder()
-	}
-	return spoiling{e.NewDecoder()}
+// unpacking words the errors of a decompressor.
+type unpacking struct {
+	io.Reader
+	file *reader
 }
 
-// spoiling makes each U+FFFD invalid, so that it is refused with its line and column.
-type spoiling struct{ transform.Transformer }
-
-func (s spoiling) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
-	written, read, err = s.Transformer.Transform(dst, src, atEOF)
-	copy(dst, bytes.ReplaceAll(dst[:written], []byte(replacement), []byte("\xFF\xFF\xFF")))
-	return written, read, err
+func (u unpacking) Read(buf []byte) (int, error) {
+	n, err := u.Reader.Read(buf)
+	switch {
+	case err == nil || err == io.EOF || u.file.cause != nil: //nolint:errorlint // only a bare EOF ends a stream
+		return n, err
+	case errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return n, errors.New("its Zstandard window does not fit in memory: raise --memory, or compress it without --long")
+	}
+	return n, damaged(err)
 }

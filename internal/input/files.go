@@ -3,15 +3,16 @@ package input
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -21,6 +22,7 @@ const (
 	formatParquet     = "parquet"
 	formatArrowFile   = "arrow file"
 	formatArrowStream = "arrow stream"
+	formatUTF16       = "utf-16"
 	formatText        = "text"
 	formatGzip        = "gzip"
 	formatZstd        = "zstd"
@@ -28,14 +30,15 @@ const (
 
 // File is one file of an input, as it was when the job began.
 type File struct {
-	Path     store.Path
-	Size     int64
-	Modified time.Time
-	Format   string
+	Path      store.Path
+	Size      int64
+	Modified  time.Time
+	Format    string
+	Partition partitions `json:",omitempty"`
 }
 
 func (f File) isText() bool {
-	return f.Format == formatText || f.Format == formatGzip || f.Format == formatZstd
+	return f.Format == formatText || f.Format == formatUTF16 || f.Format == formatGzip || f.Format == formatZstd
 }
 
 // list returns the files that uri stands for, unless it is a Lance table.
@@ -74,7 +77,7 @@ func listPlace(ctx context.Context, root store.Path) (files []File, isTable bool
 	}
 	switch {
 	case len(files) > 0:
-		return files, false, nil
+		return files, false, err
 	case statErr == nil && info.Size > 0:
 		return []File{{Path: root, Size: info.Size, Modified: info.Modified.UTC()}}, false, nil
 	case statErr != nil && !errors.Is(statErr, fs.ErrNotExist):
@@ -87,34 +90,27 @@ func listPlace(ctx context.Context, root store.Path) (files []File, isTable bool
 
 // listMatches leaves out what Spark and others write beside their data.
 func listMatches(ctx context.Context, root store.Path, pattern string) (files []File, _ error) {
-	if _, err := path.Match(pattern, ""); err != nil {
-		return nil, err
+	if !doublestar.ValidatePattern(pattern) {
+		return nil, doublestar.ErrBadPattern
 	}
 	found, err := root.List(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, info := range found {
-		names := strings.Split(info.Name, "/")
-		hidden := slices.ContainsFunc(names, func(name string) bool { return strings.IndexAny(name, "._") == 0 })
-		if !hidden && info.Size > 0 && matches(strings.Split(pattern, "/"), names) {
+		hidden := strings.Contains("/"+info.Name, "/.") || slices.ContainsFunc(strings.Split(info.Name, "/"), func(name string) bool {
+			return strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+		})
+		if !hidden && info.Size > 0 && doublestar.MatchUnvalidated(pattern, info.Name) {
 			place, err := root.Inside(info.Name)
 			if err != nil {
 				return nil, err
 			}
-			files = append(files, File{Path: place, Size: info.Size, Modified: info.Modified.UTC()})
+			files = append(files, File{Path: place, Size: info.Size, Modified: info.Modified.UTC(), Partition: partitionsOf(info.Name)})
 		}
 	}
-	return files, err
-}
-
-// matches takes ** for any number of folders, which path.Match does not.
-func matches(pattern, names []string) bool {
-	switch {
-	case len(pattern) == 0 || len(names) == 0:
-		return len(pattern) == 0 && len(names) == 0
-	case pattern[0] == "**":
-		return len(pattern) == 1 || matches(pattern[1:], names) || matches(pattern, names[1:])
-	}
-	ok, _ := path.Match(pattern[0], names[0])
-	return ok && matches(pattern[1:], names[1:])
+	inferPartitionTypes(files)
+	return files, refuseTables(ctx, root, found, files)
 }
 
 // identify goes by a file's first bytes, since names are often missing or wrong.
@@ -127,12 +123,15 @@ func identify(ctx context.Context, f File) (File, error) {
 		if bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xD0\xCF\x11\xE0")) {
 			return errors.New("it is a spreadsheet or an archive: save it as CSV, or unpack it")
 		}
+		if bytes.HasPrefix(head, []byte("PARE")) {
+			return errors.New("it is encrypted Parquet, which is not supported")
+		}
 		return nil
 	})
 	f.Format = formatText
 	for magic, format := range map[string]string{
-		"PAR1": formatParquet, "PARE": formatParquet, "ARROW1": formatArrowFile, "\xFF\xFF\xFF\xFF": formatArrowStream,
-		"\x1F\x8B": formatGzip, "\x28\xB5\x2F\xFD": formatZstd,
+		"PAR1": formatParquet, "ARROW1": formatArrowFile, "\xFF\xFF\xFF\xFF": formatArrowStream,
+		"\xFF\xFE": formatUTF16, "\xFE\xFF": formatUTF16, "\x1F\x8B": formatGzip, "\x28\xB5\x2F\xFD": formatZstd,
 	} {
 		if bytes.HasPrefix(head, []byte(magic)) {
 			f.Format = format
@@ -145,6 +144,9 @@ func identify(ctx context.Context, f File) (File, error) {
 type reader struct {
 	*io.SectionReader
 	remote bool
+	// cause is why a decoder failed, if that was no fault of the file: the store
+	// failed, or memory was short. Decoders do not pass such errors on reliably.
+	cause error
 }
 
 type readerAt func(buf []byte, offset int64) error
@@ -156,24 +158,21 @@ func (read readerAt) ReadAt(buf []byte, offset int64) (int, error) {
 	return len(buf), nil
 }
 
-// use opens the file for work, and names it in any error. Decoders trust what
-// they read, so a panic means a damaged file.
+// use opens the file for work, and names it in any error.
 func (f File) use(ctx context.Context, work func(*reader) error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("it is damaged: %v", cause)
-		}
-		if err != nil {
-			err = fmt.Errorf("input %s: %w", f.Path, err)
-		}
-	}()
+	defer nameInput(f.Path.String(), &err)
 	file, err := f.Path.Open(ctx)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	read := readerAt(func(buf []byte, offset int64) error { return file.ReadAt(ctx, buf, offset) })
-	return work(&reader{io.NewSectionReader(read, 0, f.Size), !f.Path.IsLocal()})
+	r := &reader{remote: !f.Path.IsLocal()}
+	r.SectionReader = io.NewSectionReader(readerAt(func(buf []byte, offset int64) error {
+		err := file.ReadAt(ctx, buf, offset)
+		r.cause = cmp.Or(r.cause, err)
+		return err
+	}), 0, f.Size)
+	return work(r)
 }
 
 // stream reads a file from its start.

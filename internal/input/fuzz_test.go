@@ -39,7 +39,7 @@ func fuzzText(f *testing.F, head string, seeds ...string) {
 			require.True(t, err == nil || !bytes.Equal(text, []byte(seed)), "%v", err)
 		}
 		// File.use reports a panic in these words.
-		require.False(t, err != nil && strings.Contains(err.Error(), name+": it is damaged"), "%v", err)
+		require.False(t, err != nil && strings.Contains(err.Error(), "failed unexpectedly"), "%v", err)
 	})
 }
 

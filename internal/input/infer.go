@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -24,6 +25,8 @@ const (
 type sample struct {
 	names   []string
 	columns map[string][]cell
+	// fromPaths has the types of the columns that only folder names give.
+	fromPaths map[string]arrow.DataType
 	// bytes is the rows' size once parsed, and span their size as text.
 	rows, bytes, span int64
 	// multiline says that a row spans lines.
@@ -32,7 +35,7 @@ type sample struct {
 }
 
 func drawSample(ctx context.Context, files []textFile, options Options) (*sample, error) {
-	s := &sample{columns: map[string][]cell{}}
+	s := &sample{columns: map[string][]cell{}, fromPaths: map[string]arrow.DataType{}}
 	for _, task := range files {
 		for _, name := range task.Text.Header {
 			s.note(name)
@@ -42,6 +45,12 @@ func drawSample(ctx context.Context, files []textFile, options Options) (*sample
 			break
 		} else if err != nil {
 			return nil, err
+		}
+	}
+	for _, task := range files {
+		for _, field := range task.File.Partition.besides(s.names) {
+			s.note(field.Name)
+			s.fromPaths[field.Name] = field.Type
 		}
 	}
 	return s, nil
@@ -54,7 +63,7 @@ func (s *sample) note(name string) {
 }
 
 func (s *sample) add(row cell) error {
-	s.multiline = s.multiline || row.text != ""
+	s.multiline = s.multiline || row.multiline
 	for i, name := range row.names {
 		s.note(name)
 		if c := row.items[i]; c.kind != absent {
@@ -88,32 +97,32 @@ func (s *sample) infer(options Options, delimiter rune) (*arrow.Schema, []style,
 		return nil, nil, err
 	}
 	fields, styles := make([]arrow.Field, len(names)), make([]style, len(names))
-	var marks, orders []string
+	recoded := isLossy(options.Text.encoding())
+	var marks []string
 	for i, name := range names {
-		cells, t := s.columns[s.names[at[i]]], options.TypeOf(name)
-		styles[i] = style{Decimal: options.Text.Decimal, DateOrder: strings.ToLower(options.Text.DateOrder), Inferred: t == nil}
+		cells, t := s.columns[s.names[at[i]]], cmp.Or(options.TypeOf(name), s.fromPaths[s.names[at[i]]])
+		styles[i] = style{Decimal: options.Text.Decimal, DateOrder: strings.ToLower(options.Text.DateOrder), Recoded: recoded, Inferred: t == nil}
 		if t == nil {
 			t = styles[i].typeOf(cells)
 		}
-		if fields[i] = (arrow.Field{Name: name, Type: t, Nullable: true}); arrow.IsBaseBinary(t.ID()) {
-			continue
+		if fields[i] = (arrow.Field{Name: name, Type: t, Nullable: true}); !arrow.IsBaseBinary(t.ID()) {
+			styles[i].Decimal = cmp.Or(styles[i].Decimal, onlyWay(cells, decimalMarks, plainNumber))
+			styles[i].DateOrder = cmp.Or(styles[i].DateOrder, onlyWay(cells, dateOrders, readMoment))
+			marks = append(marks, styles[i].Decimal)
 		}
-		styles[i].Decimal = cmp.Or(styles[i].Decimal, onlyWay(cells, decimalMarks, plainNumber))
-		styles[i].DateOrder = cmp.Or(styles[i].DateOrder, onlyWay(cells, dateOrders, readMoment))
-		marks, orders = append(marks, styles[i].Decimal), append(orders, styles[i].DateOrder)
 	}
-	// A column that leaves its spelling open follows the file's other columns.
+	usual := usualMark(marks, delimiter)
 	for i := range styles {
 		cells := s.columns[s.names[at[i]]]
-		styles[i].DateOrder = cmp.Or(styles[i].DateOrder, consensus(orders))
-		styles[i].Decimal = cmp.Or(styles[i].Decimal, consensus(marks))
-		// Semicolons are the sign of a place where 1.234 may be a thousand and more.
-		if styles[i].Decimal == "" && delimiter != ';' && !slices.ContainsFunc(cells, func(c cell) bool { return strings.Contains(c.text, ",") }) {
-			styles[i].Decimal = decimalPoint
-		}
-		if styles[i].Inferred {
-			fields[i].Type = styles[i].typeOf(cells)
+		styles[i].Usual = usual
+		if !styles[i].Inferred || fields[i].Type.ID() == arrow.STRING {
 			s.noteNumbersAsText(fields[i], styles[i], cells)
+			continue
+		}
+		fields[i].Type = styles[i].typeOf(cells)
+		if value := styles[i].unprovenThousands(cells, options.Text.Decimal != "", delimiter); value != "" {
+			return nil, nil, fmt.Errorf("column %q: %q may be a number with thousands marks, or text: give --column_type %q or %q",
+				names[i], value, names[i]+"="+fields[i].Type.Name(), names[i]+"=string")
 		}
 	}
 	if len(s.columns[""]) > 0 {
@@ -122,9 +131,57 @@ func (s *sample) infer(options Options, delimiter rune) (*arrow.Schema, []style,
 	return arrow.NewSchema(fields, nil), styles, nil
 }
 
+// usualMark returns the decimal mark that nothing in a file speaks against, given
+// those that its columns show. Semicolons are common where it is a comma.
+func usualMark(shown []string, delimiter rune) string {
+	if delimiter == ';' {
+		return consensus(shown)
+	} else if slices.Contains(shown, decimalComma) {
+		return ""
+	}
+	return decimalPoint
+}
+
+// unprovenThousands returns a value with thousands marks, unless the column shows
+// that it holds amounts. Telephone numbers, versions and lists have such marks too.
+func (s style) unprovenThousands(cells []cell, markStated bool, delimiter rune) (value string) {
+	var shortLead bool
+	groupCounts := map[int]bool{}
+	for _, c := range cells {
+		c.text = strings.TrimSpace(c.text)
+		plain, err := s.number(c)
+		if err != nil {
+			continue
+		} else if strings.Contains(plain, ".") {
+			return ""
+		}
+		length := len(strings.TrimPrefix(plain, "-"))
+		groupCounts[(length+2)/3] = true
+		mark := thousandsMark(c.text, plain)
+		if mark == 0 {
+			continue
+		}
+		// Codes and lists have groups of one width, or always as many of them.
+		short := length%3 != 0 && !isAddress(c)
+		if !strings.ContainsRune(" .,", mark) || (markStated && (mark != ' ' || short)) || (short && (mark == ',' || (mark == '.' && delimiter == ';'))) {
+			return ""
+		}
+		value, shortLead = cmp.Or(value, c.text), shortLead || short
+	}
+	if shortLead && len(groupCounts) > 1 {
+		return ""
+	}
+	return value
+}
+
+func isAddress(c cell) bool {
+	_, err := netip.ParseAddr(strings.TrimSpace(c.text))
+	return err == nil
+}
+
 // noteNumbersAsText names the value that makes text of a column of mostly numbers.
 func (s *sample) noteNumbersAsText(field arrow.Field, spelling style, cells []cell) {
-	if field.Type.ID() != arrow.STRING {
+	if !spelling.Inferred {
 		return
 	}
 	numbers, odd := 0, ""
@@ -137,7 +194,7 @@ func (s *sample) noteNumbersAsText(field arrow.Field, spelling style, cells []ce
 			odd = c.text
 		}
 	}
-	if numbers > 0 && 2*numbers >= len(cells) {
+	if odd != "" && numbers > 0 && 2*numbers >= len(cells) {
 		s.notes = append(s.notes, fmt.Sprintf(
 			"column %q is read as text because of values such as %.40q; for numbers, state its type with --column_type", field.Name, odd))
 	}
@@ -181,7 +238,7 @@ func (s style) typeOf(cells []cell) arrow.DataType {
 	cells = slices.DeleteFunc(slices.Clone(cells), func(c cell) bool {
 		return c.kind == absent || (c.kind < listCell && isMissing(strings.TrimSpace(c.text)))
 	})
-	if len(cells) == 0 {
+	if !slices.ContainsFunc(cells, func(c cell) bool { return !isAddress(c) }) {
 		return arrow.BinaryTypes.String
 	}
 	if cells[0].kind >= listCell {

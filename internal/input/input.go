@@ -3,6 +3,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,14 +100,27 @@ func Open(ctx context.Context, uri string, options Options) (*Input, error) {
 
 func openColumnar(ctx context.Context, files []File, options Options) (*Input, error) {
 	parts, err := pool.Map(ctx, options.Limits, files, func(ctx context.Context, f File) (p part, err error) {
-		err = f.use(ctx, func(r *reader) (err error) {
+		err = f.use(ctx, func(r *reader) error {
 			plan := planArrow
 			if f.Format == formatParquet {
 				plan = planParquet
 			}
-			if p, err = plan(f, r, options.Limits.Share()); err == nil {
-				p.schema, err = options.Project(p.schema)
+			err := r.decode(func() (err error) {
+				p, err = plan(f, r, options.Limits.Share())
+				return err
+			})
+			if err != nil {
+				return err
 			}
+			fields := p.schema.Fields()
+			for i := range fields {
+				fields[i] = mapLeaves(fields[i], withoutDictionary)
+			}
+			for _, field := range f.Partition.besides(Names(p.schema)) {
+				field.Type = cmp.Or(options.TypeOf(field.Name), field.Type)
+				fields = append(fields, field)
+			}
+			p.schema, err = options.Project(arrow.NewSchema(fields, nil))
 			return err
 		})
 		return p, err
@@ -150,13 +164,10 @@ func (t Task) Read(ctx context.Context, want *arrow.Schema, memory int64, use fu
 		return fmt.Errorf("input %s changed during the job", t.File.Path)
 	}
 	return t.File.use(ctx, func(r *reader) error {
-		switch t.File.Format {
-		case formatParquet:
-			return t.readParquet(ctx, r, want, memory, use)
-		case formatArrowFile, formatArrowStream:
-			return t.readArrow(r, want, memory, use)
+		if t.File.isText() {
+			return t.readText(r, want, memory, use)
 		}
-		return t.readText(r, want, memory, use)
+		return t.readColumnar(ctx, r, want, memory, use)
 	})
 }
 

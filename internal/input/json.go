@@ -1,192 +1,212 @@
 package input
 
 import (
-	"bufio"
-	"encoding/json"
+	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/transform"
 
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
 )
 
-const jsonSpace = " \t\r\n"
+// arrayOfLines matches the start of an array that has one row to a line.
+var arrayOfLines = regexp.MustCompile(`^\s*\[\s*\{.*\},\r?\n`)
 
-var errUnfinished = errors.New("the JSON ends too early")
+// enclose gives a run of such lines the brackets that are elsewhere in the file.
+func enclose(lines io.Reader, first, last bool) io.Reader {
+	if !first {
+		lines = io.MultiReader(strings.NewReader("["), lines)
+	}
+	if !last {
+		lines = io.MultiReader(lines, strings.NewReader("]"))
+	}
+	return lines
+}
+
+// newJSON lets names repeat, because the columns refuse that at less cost.
+func newJSON(r io.Reader) *jsontext.Decoder {
+	return jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true))
+}
 
 // readJSON reads objects that follow each other, usually one to a line. They may
-// also span lines, or be the items of one array.
-func readJSON(r io.Reader, use func(row cell) error) error {
-	lines := bufio.NewReaderSize(r, 64<<10)
-	var pending string
-	for line, atEnd := 1, false; !atEnd; {
-		// Doubling what is pending keeps an object of many lines from being parsed as many times.
-		more := []byte(pending)
-		for !atEnd && len(more) <= 2*len(pending) {
-			piece, err := lines.ReadSlice('\n')
-			if atEnd = errors.Is(err, io.EOF); err != nil && !atEnd && !errors.Is(err, bufio.ErrBufferFull) {
-				return lineError{line, err}
-			}
-			more = append(more, piece...)
-		}
-		for pending = string(more); ; {
-			rest := strings.TrimLeft(pending, jsonSpace+"[,]\x1A\x1E"+byteOrderMark)
-			line += strings.Count(pending[:len(pending)-len(rest)], "\n")
-			if pending = rest; rest == "" {
-				break
-			}
-			p := jsonParser{rest: rest, multiline: true}
-			row, err := p.value(0)
-			if errors.Is(err, errUnfinished) && !atEnd {
-				break
-			} else if err == nil && row.kind != objectCell {
-				err = errors.New("each row must be a JSON object")
-			}
-			if err != nil {
-				first, _, _ := strings.Cut(rest, "\n")
-				return shapef(line, "%v, in %.80q", err, first)
-			}
-			breaks := strings.Count(rest[:len(rest)-len(p.rest)], "\n")
-			if breaks > 0 {
-				row.text = "\n" // tells the sample that this row spans lines
-			}
-			row.span = uint32(len(rest) - len(p.rest) + 1) // with what parts it from the next
-			if err := use(row); err != nil {
-				return lineError{line, err}
-			}
-			line, pending = line+breaks, p.rest
-		}
-	}
-	return nil
-}
-
-// jsonParser keeps what encoding/json loses or refuses: the order of fields, the
-// spelling of numbers, and Python's NaN and Infinity.
-type jsonParser struct {
-	rest string
-	// multiline says that more text may follow, so a word at the end may be cut.
-	multiline bool
-}
-
-func (p *jsonParser) peek() (byte, error) {
-	if p.rest = strings.TrimLeft(p.rest, jsonSpace); p.rest == "" {
-		return 0, errUnfinished
-	}
-	return p.rest[0], nil
-}
-
-// accept takes one of the given marks.
-func (p *jsonParser) accept(marks string) (byte, error) {
-	next, err := p.peek()
-	if err != nil {
-		return 0, err
-	}
-	if strings.IndexByte(marks, next) < 0 {
-		return 0, fmt.Errorf("the JSON has %.20q where one of %s belongs", p.rest, marks)
-	}
-	p.rest = p.rest[1:]
-	return next, nil
-}
-
-func (p *jsonParser) value(depth int) (cell, error) {
-	switch next, err := p.peek(); {
-	case err != nil:
-		return cell{}, err
-	case depth > schema.MaxDepth:
-		return cell{}, errors.New("the JSON nests too deeply")
-	case next == '{':
-		return p.container(objectCell, '}', depth)
-	case next == '[':
-		return p.container(listCell, ']', depth)
-	case next == '"':
-		text, err := p.string()
-		return cell{kind: quoted, text: text}, err
-	}
-	end := strings.IndexAny(p.rest, jsonSpace+",]}")
-	if end < 0 {
-		if end = len(p.rest); p.multiline {
-			return cell{}, errUnfinished
-		}
-	}
-	word := p.rest[:end]
-	if p.rest = p.rest[end:]; word == "null" {
-		return cell{}, nil
-	}
-	if _, isNumber := plainNumber(word, decimalPoint); !isNumber && word != "true" && word != "false" {
-		return cell{}, fmt.Errorf("%.20q is no JSON value", word)
-	}
-	return cell{kind: literal, text: word}, nil
-}
-
-func (p *jsonParser) container(kind cellKind, closer byte, depth int) (cell, error) {
-	c := cell{kind: kind}
-	p.rest = p.rest[1:]
+// also span lines, or be the items of an array.
+func (t *Text) readJSON(r io.Reader, use func(row cell) error) error {
+	lines := &lineCounter{Reader: transform.NewReader(r, &strictJSON{})}
+	d := newJSON(lines)
+	row := cell{kind: objectCell}
 	for {
-		if next, _ := p.peek(); next == closer {
-			p.rest = p.rest[1:]
-			return c, nil
+		start := d.InputOffset()
+		token, err := d.ReadToken()
+		line := lines.at(d.InputOffset())
+		switch kind := token.Kind(); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case (kind == '[' && d.StackDepth() == 1) || kind == ']':
+			continue
+		case kind == '{':
+			row, err = readItems(d, cell{kind: objectCell, names: row.names[:0], items: row.items[:0]})
+		case err == nil:
+			return shapef(line, "each row must be a JSON object")
 		}
-		if kind == objectCell {
-			name, err := p.string()
-			if err == nil {
-				_, err = p.accept(":")
+		if malformed, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			if d.StackDepth() == 0 || malformed.JSONPointer == "" {
+				line = lines.at(malformed.ByteOffset)
 			}
+			if errors.Is(err, io.ErrUnexpectedEOF) {
+				return shapef(line, "the JSON is cut short")
+			} else if strings.Contains(err.Error(), "invalid UTF-8") {
+				return lineError{line, errEncoding}
+			}
+			return shapef(line, "the JSON has an %v", malformed.Err)
+		}
+		if err == nil {
+			row.span = uint32(d.InputOffset() - start)
+			row.multiline = (d.StackDepth() > 0 && !t.Array) || lines.at(d.InputOffset()) > line
+			err = use(row)
+		}
+		if err != nil {
+			return lineError{line, err}
+		}
+	}
+}
+
+// parseJSON reads a list or an object that is written in a field.
+func parseJSON(text string) (cell, bool) {
+	strict, _, _ := transform.Bytes(&strictJSON{}, []byte(text))
+	d := newJSON(bytes.NewBuffer(strict))
+	c, err := readCell(d)
+	return c, err == nil && d.InputOffset() == int64(len(strict))
+}
+
+// readCell keeps the order of fields and the spelling of numbers.
+func readCell(d *jsontext.Decoder) (cell, error) {
+	token, err := d.ReadToken()
+	switch token.Kind() {
+	case '{':
+		return readItems(d, cell{kind: objectCell})
+	case '[':
+		return readItems(d, cell{kind: listCell})
+	case '"':
+		return cell{kind: quoted, text: token.String()}, nil
+	case '0', 't', 'f':
+		text := token.String()
+		if strings.HasSuffix(text, standInExponent) {
+			text = fromStandIns.Replace(text)
+		}
+		return cell{kind: literal, text: text}, nil
+	}
+	return cell{}, err
+}
+
+// readItems reads the rest of a list or an object that has been opened.
+func readItems(d *jsontext.Decoder, c cell) (cell, error) {
+	if d.StackDepth() > schema.MaxDepth {
+		return c, errors.New("the JSON nests too deeply")
+	}
+	for kind := d.PeekKind(); kind != '}' && kind != ']'; kind = d.PeekKind() {
+		if c.kind == objectCell {
+			name, err := d.ReadToken()
 			if err != nil {
 				return c, err
 			}
-			c.names = append(c.names, name)
+			c.names = append(c.names, name.String())
 		}
-		item, err := p.value(depth + 1)
+		item, err := readCell(d)
 		if err != nil {
 			return c, err
 		}
 		c.items = append(c.items, item)
-		if mark, err := p.accept("," + string(closer)); err != nil || mark == closer {
-			return c, err
-		}
 	}
+	_, err := d.ReadToken()
+	return c, err
 }
 
-func (p *jsonParser) string() (text string, _ error) {
-	if _, err := p.accept(`"`); err != nil {
-		return "", err
+// Python writes NaN and Infinity, which the decoder refuses. They pass through it
+// as numbers that no float can hold.
+const standInExponent = "e9999999"
+
+var (
+	// The blanks keep a stand-in from joining a digit next to it.
+	standIns = [][2]string{
+		{"NaN", " 1" + standInExponent + " "}, {"Infinity", " 2" + standInExponent + " "}, {"-Infinity", " -2" + standInExponent + " "},
+		{byteOrderMark, " "}, {"\x1A", " "}, {"\x1E", " "},
 	}
-	escaped := false
-	for i := 0; i < len(p.rest); i++ {
-		switch p.rest[i] {
-		case '\\':
-			i, escaped = i+1, true
-		case '\n':
-			return "", errors.New("a string is not closed")
-		case '"':
-			text, p.rest = p.rest[:i], p.rest[i+1:]
-			if !utf8.ValidString(text) {
-				return "", errEncoding
-			}
-			if escaped {
-				return unescape(text)
-			}
-			return text, nil
-		}
-	}
-	return "", errUnfinished
+	fromStandIns = strings.NewReplacer("1"+standInExponent, "NaN", "2"+standInExponent, "Infinity")
+)
+
+// strictJSON rewrites what people's JSON has outside its strings and the standard
+// lacks: NaN, Infinity, marks or commas between records, and a comma before a closing bracket.
+type strictJSON struct {
+	quoted, escaped bool
+	depth           int
 }
 
-// surrogates matches a backslash, a surrogate pair, or else half a pair as its group.
-var surrogates = regexp.MustCompile(`\\\\|\\u(?i:d[89ab]..)\\u(?i:d[c-f]..)|(\\u(?i:d[89a-f]..))`)
+func (s *strictJSON) Reset() { *s = strictJSON{} }
 
-// unescape refuses half a surrogate pair, which encoding/json turns into U+FFFD.
-func unescape(escaped string) (text string, err error) {
-	err = json.Unmarshal([]byte(`"`+escaped+`"`), &text)
-	if strings.Contains(text, "\uFFFD") {
-		for _, match := range surrogates.FindAllStringSubmatch(escaped, -1) {
-			if match[1] != "" {
-				return "", fmt.Errorf("%s is half of a character", match[1])
+func (s *strictJSON) Transform(dst, src []byte, atEOF bool) (written, read int, _ error) {
+	const lookahead = 256
+	for ; read < len(src); read, written = read+1, written+1 {
+		if len(dst)-written < 16 {
+			return written, read, transform.ErrShortDst
+		}
+		b := src[read]
+		switch dst[written] = b; {
+		case s.quoted:
+			s.quoted, s.escaped = s.escaped || b != '"', !s.escaped && b == '\\'
+		case b == '"':
+			s.quoted = true
+		case b == '{' || b == '[':
+			s.depth++
+		case b == '}' || b == ']':
+			s.depth--
+		case b == ',' || b == 'N' || b == 'I' || (b == '-' && (read+1 == len(src) || src[read+1] == 'I')) ||
+			b == byteOrderMark[0] || b == 0x1A || b == 0x1E:
+			rest := src[read:min(read+lookahead, len(src))]
+			next := bytes.TrimLeft(rest[1:], " \t\r\n")
+			if len(next) < len("Infinity") && len(rest) < lookahead && !atEOF {
+				return written, read, transform.ErrShortSrc
+			} else if b == ',' {
+				if s.depth == 0 || (len(next) > 0 && (next[0] == ']' || next[0] == '}')) {
+					dst[written] = ' '
+				}
+				continue
+			}
+			for _, pair := range standIns {
+				if bytes.HasPrefix(rest, []byte(pair[0])) {
+					read, written = read+len(pair[0])-1, written+copy(dst[written:], pair[1])-1
+				}
 			}
 		}
 	}
-	return text, err
+	return written, read, nil
+}
+
+// lineCounter finds the line of an offset that its reader has passed. The offsets
+// must not decrease.
+type lineCounter struct {
+	io.Reader
+	read   int64
+	breaks []int64
+	passed int
+}
+
+func (c *lineCounter) Read(buf []byte) (int, error) {
+	n, err := c.Reader.Read(buf)
+	for line := range bytes.Lines(buf[:n]) {
+		if c.read += int64(len(line)); line[len(line)-1] == '\n' {
+			c.breaks = append(c.breaks, c.read)
+		}
+	}
+	return n, err
+}
+
+func (c *lineCounter) at(offset int64) int {
+	for len(c.breaks) > 0 && c.breaks[0] <= offset {
+		c.breaks, c.passed = c.breaks[1:], c.passed+1
+	}
+	return c.passed + 1
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 const (
@@ -27,6 +28,11 @@ var (
 type style struct {
 	Decimal   string `json:",omitempty"`
 	DateOrder string `json:",omitempty"`
+	// Usual is the mark that is taken for the decimal mark where Decimal is empty.
+	// It never makes a thousands mark of the other.
+	Usual string `json:",omitempty"`
+	// Recoded says that U+FFFD stands for bytes that were not in the encoding.
+	Recoded bool `json:",omitempty"`
 	// Inferred says that the type is a guess, so a value must fit it without loss.
 	Inferred bool `json:",omitempty"`
 }
@@ -62,6 +68,14 @@ func (s style) number(c cell) (string, error) {
 	if c.kind == literal {
 		s.Decimal = decimalPoint
 	}
+	if s.Decimal == "" && s.Usual != "" {
+		text, ok := plainNumber(c.text, s.Usual)
+		if !ok && s.Inferred {
+			return "", errMisfit
+		} else if ok && (len(text) == len(c.text) || thousandsMark(c.text, text) == 0) {
+			return text, nil
+		}
+	}
 	return either(c.text, s.Decimal, decimalMarks, "--decimal", plainNumber)
 }
 
@@ -76,7 +90,19 @@ func isDigits(text string) bool {
 	return text != ""
 }
 
-var groupMarks = strings.NewReplacer(" ", "_", "\u00a0", "_", "\u202f", "_", "'", "_", "’", "_", ".", "_", ",", "_")
+const thousandsMarks = " \u00a0\u202f'’.,"
+
+// thousandsMark returns the mark that was dropped from text to make it plain, or 0.
+func thousandsMark(text, plain string) rune {
+	whole, _, _ := strings.Cut(strings.TrimPrefix(plain, "-"), ".")
+	text = strings.TrimLeft(text, "+-−")
+	rest := strings.TrimLeft(text, digits)
+	if len(text)-len(rest) == len(whole)-len(strings.TrimLeft(whole, digits)) {
+		return 0
+	}
+	mark, _ := utf8.DecodeRuneInString(rest)
+	return mark
+}
 
 // plainNumber drops the marks between thousands, and makes the decimal mark a point.
 func plainNumber(text, mark string) (string, bool) {
@@ -105,8 +131,9 @@ func plainNumber(text, mark string) (string, bool) {
 	}
 	whole, fraction, _ := strings.Cut(text, mark)
 	if whole != "" && !isDigits(whole) {
-		groups := strings.Split(groupMarks.Replace(whole), "_")
-		if strings.Contains(whole, "_") || len(groups[0]) > 3 || !isDigits(groups[0]) || groups[0][0] == '0' ||
+		between, _ := utf8.DecodeRuneInString(strings.TrimLeft(whole, digits))
+		groups := strings.Split(whole, string(between))
+		if !strings.ContainsRune(thousandsMarks, between) || len(groups[0]) > 3 || !isDigits(groups[0]) || groups[0][0] == '0' ||
 			slices.ContainsFunc(groups[1:], func(group string) bool { return len(group) != 3 || !isDigits(group) }) {
 			return "", false
 		}

@@ -16,7 +16,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lancebeam/lancebeam/internal/pool"
 )
@@ -57,22 +56,17 @@ func (o TextOptions) delimiter() string {
 	return o.Delimiter
 }
 
-// encoding is empty for UTF-8, whose decoder would hide the bytes that are not.
-func (o TextOptions) encoding() string {
-	if encoding, _ := htmlindex.Get(o.Encoding); encoding == unicode.UTF8 {
-		return ""
-	}
-	return o.Encoding
-}
-
 // Text says how to read a text file.
 type Text struct {
-	// Encoding is empty for UTF-8.
+	// Encoding is empty for UTF-8. A byte order mark overrules it.
 	Encoding string `json:",omitempty"`
-	// Returns says that lines end in a lone carriage return.
+	// Returns says that the header of a CSV file ends in a lone carriage return.
 	Returns bool `json:",omitempty"`
-	// Start is where the rows begin in the decoded text.
+	// Start is where the rows begin in the decoded text, and Lines how many lines come before.
 	Start int64
+	Lines int
+	// Array says that JSON is one array with a row to a line, so it can be cut at lines.
+	Array bool `json:",omitempty"`
 	// Header is nil for JSON.
 	Header    []string
 	Delimiter rune
@@ -87,9 +81,11 @@ type Text struct {
 // cell is a value as the text has it.
 type cell struct {
 	kind cellKind
-	// span is how many bytes of the text a row took. Only rows have one.
-	span uint32
-	text string
+	// multiline says that a row cannot be read from one line alone, and span is
+	// how many bytes of the text it took. Only rows have them.
+	multiline bool
+	span      uint32
+	text      string
 	// items are a list's or an object's, and names an object's.
 	items []cell
 	names []string
@@ -117,56 +113,61 @@ type lineError struct {
 // errEnough ends a reading early.
 var errEnough = errors.New("enough")
 
-// sniff finds a file's encoding and layout, and about how long its text is.
+// sniff finds a file's layout, and about how long its text is.
 func sniff(f File, r *reader, options Options) (t *Text, size int64, _ error) {
 	t, share := &Text{Encoding: options.Text.encoding(), Selective: len(options.Columns) > 0}, options.Limits.Share()
-	head, size, err := t.head(f, r, share)
-	if t.Encoding == "" && len(head) > 1 {
-		if bytes.HasPrefix(head, []byte("\xFF\xFE")) || head[1] == 0 {
-			t.Encoding = "utf-16le"
-		} else if bytes.HasPrefix(head, []byte("\xFE\xFF")) || head[0] == 0 {
-			t.Encoding = "utf-16be"
-		}
-		if t.Encoding != "" {
-			head, size, err = t.head(f, r, share)
-		}
-	}
+	stored := r.stream(share)
+	text, done, err := t.decode(f, r, stored, share)
 	if err != nil {
 		return nil, 0, err
 	}
-	if t.Returns = bytes.Count(head, []byte{'\r'}) > 2*bytes.Count(head, []byte{'\n'}); t.Returns {
-		head = bytes.ReplaceAll(head, []byte{'\r'}, []byte{'\n'})
+	defer done()
+	head, err := io.ReadAll(io.LimitReader(text, headBytes))
+	if err != nil {
+		return nil, 0, err
 	}
-	body := bytes.TrimLeft(head, byteOrderMark)
-	t.Start = int64(len(head) - len(body))
-	if rest := bytes.TrimLeft(body, "[ \t\r\n"); len(rest) == 0 || rest[0] == '{' {
+	size = int64(float64(f.Size) / float64(max(stored.used(), 1)) * float64(len(head)))
+	if rest := bytes.TrimLeft(head, "[ \t\r\n\x1E"+byteOrderMark); len(rest) == 0 || (rest[0] == '{' && bytes.IndexByte(rest, 0) != 1) {
+		t.Array = arrayOfLines.Match(head)
 		return t, size, nil
 	}
-	return t, size, t.findHeader(body, options.Key, options.Text.delimiter())
+	key := options.Key
+	if slices.ContainsFunc(f.Partition, func(p partition) bool { return fold(p.Name) == fold(key) }) {
+		key = ""
+	}
+	if err := t.findHeader(head, key, options.Text.delimiter(), max(2-len(f.Partition), 1)); err != nil {
+		return nil, 0, err
+	}
+	_, _, err = options.choose(slices.Concat(t.Header, Names(arrow.NewSchema(f.Partition.besides(t.Header), nil))))
+	return t, size, err
 }
 
 // records hands use each row of the task, as an object that is valid during the call.
-func (t Task) records(r *reader, share int64, use func(row cell) error) error {
-	text, done, err := t.Text.decode(t.File, r.stream(share), share)
+func (t Task) records(r *reader, share int64, use func(row cell) error) (err error) {
+	start, end := int64(0), r.Size()
+	if t.To > 0 {
+		if start, err = lineStart(r, t.From); err == nil {
+			end, err = lineStart(r, t.To)
+		}
+		if err != nil || start == end {
+			return err
+		}
+	}
+	text, done, err := t.Text.decode(t.File, r, bufio.NewReaderSize(io.NewSectionReader(r, start, end-start), r.bufferSize(share, 1)), share)
 	if err != nil {
 		return err
 	}
 	defer done()
-	start, rows := t.Text.Start, text
-	if t.To > 0 {
-		var end int64
-		if start, err = lineStart(r, max(t.From, start), start); err == nil {
-			end, err = lineStart(r, t.To, start)
+	if start == 0 {
+		if _, err := io.CopyN(io.Discard, text, t.Text.Start); err != nil {
+			return err
 		}
-		rows = io.NewSectionReader(r, start, end-start)
-	} else {
-		_, err = io.CopyN(io.Discard, text, start)
 	}
-	if err != nil {
-		return err
+	if t.Text.Array {
+		text = enclose(text, start == 0, end == r.Size())
 	}
-	limited := &rowLimit{Reader: bufio.NewReaderSize(rows, r.bufferSize(share, 1)), limit: share / 16}
-	read := readJSON
+	limited := &rowLimit{Reader: text, limit: share / 16}
+	read := t.Text.readJSON
 	if t.Text.Header != nil {
 		read = t.Text.readCSV
 	}
@@ -175,7 +176,7 @@ func (t Task) records(r *reader, share int64, use func(row cell) error) error {
 		return use(row)
 	})
 	if at, ok := errors.AsType[lineError](err); ok {
-		err = fmt.Errorf("line %d: %w", t.linesBefore(r, start, share)+at.line, at.error)
+		err = fmt.Errorf("line %d: %w", cmp.Or(linesBefore(r, start), t.Text.Lines)+at.line, at.error)
 		if t.To > 0 && errors.Is(err, errShape) {
 			err = fmt.Errorf("%w; if values span lines, say so with --multiline", err)
 		}
@@ -191,17 +192,17 @@ type rowLimit struct {
 
 func (r *rowLimit) Read(buf []byte) (int, error) {
 	if r.read > r.limit {
-		return 0, fmt.Errorf("a row runs on for more than %d bytes: close its quote or bracket, or allow more memory", r.limit)
+		return 0, fmt.Errorf("a row runs on for more than %d bytes: close its quote or bracket, or raise --memory", r.limit)
 	}
 	n, err := r.Reader.Read(buf)
 	r.read += int64(n)
 	return n, err
 }
 
-// lineStart returns the first start of a line at or after offset. first is one.
-func lineStart(r *reader, offset, first int64) (int64, error) {
-	if offset <= first {
-		return first, nil
+// lineStart returns the first start of a line at or after offset.
+func lineStart(r *reader, offset int64) (int64, error) {
+	if offset == 0 {
+		return 0, nil
 	}
 	rest := bufio.NewReaderSize(io.NewSectionReader(r, offset-1, r.Size()), 16<<10)
 	for offset--; ; {
@@ -215,13 +216,9 @@ func lineStart(r *reader, offset, first int64) (int64, error) {
 }
 
 // linesBefore serves only a message, so it counts as far as it can read.
-func (t Task) linesBefore(r *reader, offset, share int64) (lines int) {
-	text, done, err := t.Text.decode(t.File, r.stream(share), share)
-	if err != nil {
-		return 0
-	}
-	defer done()
-	text = io.LimitReader(text, offset)
+func linesBefore(r *reader, offset int64) (lines int) {
+	var err error
+	text := io.NewSectionReader(r, 0, offset)
 	for buf := make([]byte, 1<<20); err == nil; {
 		var n int
 		n, err = text.Read(buf)
@@ -240,9 +237,7 @@ func openText(ctx context.Context, files []File, options Options) (*Input, error
 	whole, err := pool.Map(ctx, options.Limits, files, func(ctx context.Context, f File) (textFile, error) {
 		task := textFile{Task: Task{File: f}}
 		err := f.use(ctx, func(r *reader) (err error) {
-			if task.Text, task.size, err = sniff(f, r, options); err == nil && task.Text.Header != nil {
-				_, _, err = options.choose(task.Text.Header)
-			}
+			task.Text, task.size, err = sniff(f, r, options)
 			return err
 		})
 		return task, err
@@ -290,12 +285,19 @@ func (t Task) readText(r *reader, want *arrow.Schema, share int64, use func([]ar
 	}
 	names, places := Names(want), map[string]int{}
 	cells := make([]*cell, len(names))
+	fromPath := make([]cell, len(names))
+	for i, name := range names {
+		fromPath[i] = t.File.Partition.value(name)
+	}
 	var useErr error // is no fault of the line at hand
 	err := t.records(r, share, func(row cell) error {
 		if err := t.Text.arrange(row, names, places, cells); err != nil {
 			return err
 		}
 		for i, c := range cells {
+			if c == &noCell {
+				c = &fromPath[i]
+			}
 			if err := t.Text.Styles[i].add(builder.Field(i), *c); err != nil {
 				return fmt.Errorf("column %q: %w", names[i], err)
 			}

@@ -115,12 +115,12 @@ func TestNaNHasTheUsualBits(t *testing.T) {
 
 func TestHalfASurrogatePairIsRefused(t *testing.T) {
 	for _, escaped := range []string{`\ud83d`, `a\uDE00`, `\ud83d\ud83d\ude00`, `\\\ud83d\n`} {
-		_, err := unescape(escaped)
-		require.ErrorContains(t, err, "half of a character", escaped)
+		_, _, err := readAll(t, `{"id":1,"v":"`+escaped+`"}`, TextOptions{})
+		require.ErrorContains(t, err, "surrogate pair", escaped)
 	}
-	text, err := unescape(`\ufffd\uD83D\ude00\\ud83d`)
-	require.NoError(t, err)
-	require.Equal(t, "\uFFFD\U0001F600\\ud83d", text)
+	c, ok := parseJSON(`"\ufffd\uD83D\ude00\\ud83d"`)
+	require.True(t, ok)
+	require.Equal(t, "\uFFFD\U0001F600\\ud83d", c.text)
 }
 
 func TestANestedFieldMayNotComeTwice(t *testing.T) {

@@ -42,7 +42,7 @@ func (s style) addValue(b array.Builder, c cell) error {
 		return nil
 	}
 	if text, ok := b.(interface{ Append(string) }); ok && c.kind < listCell {
-		if !utf8.ValidString(c.text) {
+		if !s.isText(c.text) {
 			return errEncoding
 		}
 		text.Append(c.text)
@@ -63,6 +63,11 @@ func (s style) addValue(b array.Builder, c cell) error {
 		return errMisfit
 	}
 	return s.addScalar(b, c)
+}
+
+// isText tells whether all bytes of a value were in the file's encoding.
+func (s style) isText(value string) bool {
+	return utf8.ValidString(value) && (!s.Recoded || !strings.Contains(value, replacement))
 }
 
 func (s style) addScalar(b array.Builder, c cell) error {
@@ -246,10 +251,10 @@ func (s style) addMoment(b array.Builder, text string) error {
 	return b.AppendValueFromString(m.at.Format(time.DateOnly))
 }
 
-func (s style) addNested(b array.Builder, c cell) (err error) {
+func (s style) addNested(b array.Builder, c cell) error {
 	if c.kind < listCell {
-		p := jsonParser{rest: c.text}
-		if c, err = p.value(0); err != nil || p.rest != "" {
+		var ok bool
+		if c, ok = parseJSON(c.text); !ok {
 			return errMisfit
 		}
 	}

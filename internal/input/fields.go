@@ -1,0 +1,112 @@
+package input
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+const jsonExtension = "arrow.json"
+
+// mapLeaves changes the fields that have no children, in the order of Parquet's columns.
+func mapLeaves(f arrow.Field, change func(arrow.Field) arrow.Field) arrow.Field {
+	switch t := f.Type.(type) {
+	case *arrow.StructType:
+		fields := t.Fields()
+		for i := range fields {
+			fields[i] = mapLeaves(fields[i], change)
+		}
+		f.Type = arrow.StructOf(fields...)
+	case *arrow.MapType:
+		f.Type = arrow.MapOfFields(mapLeaves(t.KeyField(), change), mapLeaves(t.ItemField(), change))
+	case *arrow.ListType:
+		f.Type = arrow.ListOfField(mapLeaves(t.ElemField(), change))
+	case *arrow.LargeListType:
+		f.Type = arrow.LargeListOfField(mapLeaves(t.ElemField(), change))
+	case *arrow.ListViewType:
+		f.Type = arrow.ListViewOfField(mapLeaves(t.ElemField(), change))
+	case *arrow.LargeListViewType:
+		f.Type = arrow.LargeListViewOfField(mapLeaves(t.ElemField(), change))
+	case *arrow.FixedSizeListType:
+		f.Type = arrow.FixedSizeListOfField(t.Len(), mapLeaves(t.ElemField(), change))
+	default:
+		return change(f)
+	}
+	return f
+}
+
+// withoutDictionary describes a dictionary by its values, since that is how it is
+// stored. Polars' notes on its categories would then be wrong.
+func withoutDictionary(f arrow.Field) arrow.Field {
+	if t, ok := f.Type.(*arrow.DictionaryType); ok {
+		metadata := f.Metadata.ToMap()
+		maps.DeleteFunc(metadata, func(key, _ string) bool { return strings.HasPrefix(key, "_PL_") })
+		f.Type, f.Metadata = t.ValueType, arrow.MetadataFrom(metadata)
+	}
+	return f
+}
+
+// plainJSON makes a field of Arrow's JSON type a string that is marked as JSON.
+func plainJSON(f arrow.Field) arrow.Field {
+	if t, ok := f.Type.(arrow.ExtensionType); ok && t.ExtensionName() == jsonExtension {
+		f.Type = t.StorageType()
+		return markJSON(f)
+	}
+	return f
+}
+
+func markJSON(f arrow.Field) arrow.Field {
+	if f.Type.ID() != arrow.LARGE_STRING {
+		f.Type = arrow.BinaryTypes.String
+	}
+	metadata := f.Metadata.ToMap()
+	metadata[ipc.ExtensionTypeKeyName] = jsonExtension
+	f.Metadata = arrow.MetadataFrom(metadata)
+	return f
+}
+
+func withPlainJSON(schema *arrow.Schema) *arrow.Schema {
+	fields := schema.Fields()
+	for i := range fields {
+		fields[i] = mapLeaves(fields[i], plainJSON)
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+// retype gives a batch the types of a schema that differs in its JSON fields.
+func retype(batch arrow.RecordBatch, schema *arrow.Schema) arrow.RecordBatch {
+	columns := make([]arrow.Array, schema.NumFields())
+	for i := range columns {
+		if columns[i] = batch.Column(i); !arrow.TypeEqual(columns[i].DataType(), schema.Field(i).Type, arrow.CheckMetadata()) {
+			columns[i] = array.MakeFromData(retypeData(columns[i].Data(), schema.Field(i).Type))
+		}
+	}
+	return array.NewRecordBatch(schema, columns, batch.NumRows())
+}
+
+func retypeData(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
+	nested, isNested := to.(arrow.NestedType)
+	if !isNested && arrow.TypeEqual(data.DataType(), to) {
+		return data
+	}
+	if from, ok := data.DataType().(arrow.ExtensionType); ok && from.StorageType().ID() == arrow.STRING_VIEW {
+		views, b := array.NewStringViewData(data), array.NewStringBuilder(memory.DefaultAllocator)
+		for i := range views.Len() {
+			if views.IsNull(i) {
+				b.AppendNull()
+			} else {
+				b.Append(views.Value(i))
+			}
+		}
+		return b.NewArray().Data()
+	}
+	var children []arrow.ArrayData
+	for i, child := range data.Children() {
+		children = append(children, retypeData(child, nested.Fields()[i].Type))
+	}
+	return array.NewData(to, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
+}

@@ -1,0 +1,207 @@
+package input
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/schema"
+)
+
+type parquetFile struct {
+	*pqarrow.FileReader
+	// isJSON has the leaves that hold JSON, which pqarrow takes for bytes.
+	isJSON map[int]bool
+}
+
+// openParquet decodes values with the given allocator.
+func openParquet(r *reader, streams int, share int64, values memory.Allocator) (*parquetFile, error) {
+	properties := parquet.NewReaderProperties(&bounded{file: r, what: "a page", limit: share / 2})
+	properties.BufferedStreamEnabled, properties.BufferSize = true, int64(r.bufferSize(share, streams))
+	opened, err := file.NewParquetReader(r, file.WithReadProps(properties))
+	if err != nil {
+		return nil, err
+	}
+	// A page that is larger than its column is damaged. The allocator refuses others.
+	largest := share / 2
+	for _, group := range opened.MetaData().RowGroups {
+		for _, column := range group.Columns {
+			if sizes := column.MetaData; sizes != nil {
+				largest = max(largest, sizes.TotalCompressedSize, sizes.TotalUncompressedSize)
+			}
+		}
+	}
+	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = largest, largest
+	p := &parquetFile{isJSON: map[int]bool{}}
+	for i, leaf := range opened.MetaData().Schema.Columns() {
+		_, p.isJSON[i] = leaf.LogicalType().(schema.JSONLogicalType)
+	}
+	if stored := opened.MetaData().KeyValueMetadata().FindValue("ARROW:schema"); stored != nil {
+		if (&reader{}).decode(func() error { return p.prepareSchema(stored) }) != nil {
+			return nil, damaged("the Arrow schema in its footer cannot be read")
+		}
+	}
+	p.FileReader, err = pqarrow.NewFileReader(opened, pqarrow.ArrowReadProperties{}, values)
+	return p, err
+}
+
+// prepareSchema checks the Arrow schema that a writer has stored, and takes the JSON
+// type out of it, which pqarrow fails to match with the column.
+func (p *parquetFile) prepareSchema(stored *string) error {
+	message, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(*stored, "="))
+	if err != nil {
+		return err
+	}
+	checkMessage(message, int64(len(message)), 0)
+	original, err := flight.DeserializeSchema(message, memory.DefaultAllocator)
+	if err != nil || !strings.Contains(string(message), jsonExtension) {
+		return err
+	}
+	fields, leaf := original.Fields(), 0
+	for i := range fields {
+		fields[i] = mapLeaves(fields[i], func(f arrow.Field) arrow.Field {
+			if t, ok := f.Type.(arrow.ExtensionType); ok && t.ExtensionName() == jsonExtension {
+				f.Type, p.isJSON[leaf] = t.StorageType(), true
+			}
+			leaf += countLeaves(f)
+			return f
+		})
+	}
+	*stored = base64.StdEncoding.EncodeToString(flight.SerializeSchema(arrow.NewSchema(fields, nil), memory.DefaultAllocator))
+	return nil
+}
+
+func (p *parquetFile) field(column int) arrow.Field {
+	leaves := appendLeaves(nil, p.Manifest.Fields[column])
+	return mapLeaves(*p.Manifest.Fields[column].Field, func(f arrow.Field) arrow.Field {
+		if p.isJSON[leaves[0]] && arrow.IsBaseBinary(f.Type.ID()) {
+			f = markJSON(f)
+		}
+		leaves = leaves[countLeaves(f):]
+		return f
+	})
+}
+
+// countLeaves looks inside an extension type, which [mapLeaves] takes for one leaf.
+func countLeaves(f arrow.Field) (n int) {
+	t, ok := f.Type.(arrow.ExtensionType)
+	if !ok {
+		return 1
+	}
+	mapLeaves(arrow.Field{Type: t.StorageType()}, func(leaf arrow.Field) arrow.Field {
+		n += countLeaves(leaf)
+		return leaf
+	})
+	return n
+}
+
+func appendLeaves(leaves []int, field pqarrow.SchemaField) []int {
+	if field.IsLeaf() {
+		return append(leaves, field.ColIndex)
+	}
+	for _, child := range field.Children {
+		leaves = appendLeaves(leaves, child)
+	}
+	return leaves
+}
+
+func planParquet(f File, r *reader, share int64) (p part, _ error) {
+	opened, err := openParquet(r, 1, share, memory.DefaultAllocator)
+	if err != nil {
+		return p, err
+	}
+	var rows, bytes int64
+	for i, group := range opened.ParquetReader().MetaData().RowGroups {
+		if i == 0 || rows >= taskRows || bytes >= taskBytes {
+			p.tasks, rows, bytes = append(p.tasks, Task{File: f, From: int64(i)}), 0, 0
+		}
+		p.tasks[len(p.tasks)-1].To = int64(i + 1)
+		rows, bytes = rows+group.NumRows, bytes+group.TotalByteSize
+		p.rows, p.bytes = p.rows+group.NumRows, p.bytes+group.TotalByteSize
+	}
+	fields := make([]arrow.Field, len(opened.Manifest.Fields))
+	for i := range fields {
+		fields[i] = opened.field(i)
+	}
+	p.schema = arrow.NewSchema(fields, nil)
+	return p, nil
+}
+
+// readParquet starts again with smaller batches if one outgrows its memory. Repeated
+// values are stored once, so a footer does not tell how wide the rows are.
+func (t Task) readParquet(ctx context.Context, r *reader, want *arrow.Schema, share int64, use func(arrow.RecordBatch) error) error {
+	var used int64
+	for most := int64(batchRows); ; most /= 8 {
+		var seen int64
+		err := r.decode(func() error {
+			return t.readGroups(ctx, r, want, share, &most, func(batch arrow.RecordBatch) error {
+				skip := used - seen
+				if seen += batch.NumRows(); seen <= used {
+					return nil
+				} else if used = seen; skip > 0 {
+					batch = batch.NewSlice(skip, batch.NumRows())
+				}
+				return use(batch)
+			})
+		})
+		if !errors.Is(err, errTooLarge) || most <= 1 {
+			return err
+		}
+		r.cause = nil
+	}
+}
+
+// readGroups reads batches of at most size rows, and leaves there the size that it chose.
+func (t Task) readGroups(ctx context.Context, r *reader, want *arrow.Schema, share int64, size *int64, use func(arrow.RecordBatch) error) error {
+	values := &bounded{file: r, what: "a row", limit: share, total: new(int64)}
+	opened, err := openParquet(r, want.NumFields(), share, values)
+	if err != nil {
+		return err
+	}
+	var leaves, groups []int
+	var fields []arrow.Field
+	wanted := map[string]bool{}
+	for _, name := range Names(want) {
+		wanted[fold(name)] = true
+	}
+	for i, column := range opened.Manifest.Fields {
+		// Where folder names give all that is wanted, one column must count the rows.
+		if wanted[fold(column.Field.Name)] || (fields == nil && i == len(opened.Manifest.Fields)-1) {
+			leaves, fields = appendLeaves(leaves, column), append(fields, opened.field(i))
+		}
+	}
+	var rows, bytes int64
+	for i := t.From; i < t.To; i++ {
+		group := opened.ParquetReader().MetaData().RowGroups[i]
+		groups, rows, bytes = append(groups, int(i)), rows+group.NumRows, bytes+group.TotalByteSize
+		for _, leaf := range leaves {
+			bytes += 4 * group.Columns[leaf].MetaData.NumValues // their levels, however well they compress
+		}
+	}
+	if *size = max(min(batchBytes/max(bytes/max(rows, 1), 1), *size), 1); *size > 1 {
+		values.limit = share / 4
+	}
+	opened.Props.BatchSize = *size
+	batches, err := opened.GetRecordReader(ctx, leaves, groups)
+	if err != nil {
+		return err
+	}
+	defer batches.Release()
+	for schema := arrow.NewSchema(fields, nil); batches.Next(); *values.total = 0 {
+		rows -= batches.RecordBatch().NumRows()
+		if err := use(retype(batches.RecordBatch(), schema)); err != nil {
+			return err
+		}
+	}
+	if batches.Err() == nil && rows != 0 {
+		return damaged("its pages do not hold the rows that its footer counts")
+	}
+	return batches.Err()
+}
