@@ -25,7 +25,7 @@ func arithmetic(operator string, left, right *expr) (*expr, error) {
 	}
 	t, in, err := unify(left, right)
 	switch {
-	case err == nil && classOf(t) == floatClass:
+	case err == nil && classOf(t) == floatClass && t.ID() != arrow.FLOAT16:
 		return strict(t, floatKernel(operator, t.ID() == arrow.FLOAT32), in...)
 	case err == nil && classOf(t) == intClass:
 		return strict(t, intKernel(operator, t), in...)
@@ -63,8 +63,10 @@ func widerType(a, b arrow.DataType) arrow.DataType {
 		return nil
 	case low == nullClass, arrow.TypeEqual(a, b), low == intClass && high == floatClass, low == stringClass && high == stringClass:
 		return b
+	case low == floatClass && high == floatClass && bitWidth(a) > bitWidth(b):
+		return a
 	case low == floatClass && high == floatClass:
-		return float64Type
+		return b
 	case low == intClass && high == intClass:
 		return widerInteger(a, b)
 	}
@@ -102,7 +104,7 @@ func floatKernel(operator string, narrow bool) kernel {
 	}
 }
 
-// remainder lets the processor make any NaN, whose sign decides how it compares.
+// remainder lets the processor make any NaN, since Go's own has another payload.
 func remainder(a, b float64) float64 {
 	switch r := math.Mod(a, b); {
 	case !math.IsNaN(r):

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/suggest"
 )
 
@@ -17,9 +18,11 @@ type binder struct {
 	schema *arrow.Schema
 	// columns collects the paths that are read.
 	columns *[]string
-	// outermost holds under nothing but AND and OR. Only there does Lance give a
-	// literal the type of the column beside it; elsewhere both are widened.
+	// outermost holds under nothing but AND, OR, NOT, IS TRUE and IS FALSE. Only there
+	// does Lance give a literal the type of the column beside it; elsewhere both are widened.
 	outermost bool
+	// nullTest holds for a column that is only tested for null.
+	nullTest bool
 	// inCall holds among a function's arguments, where letter case matters.
 	inCall bool
 }
@@ -83,7 +86,7 @@ func (b binder) build(s *syntax) (*expr, error) {
 	}
 	switch s.form {
 	case castForm:
-		return castTo(in[0], s.target, s.word == "TRY_CAST")
+		return castTo(s, in[0])
 	case negateForm:
 		return negate(in[0])
 	case arithmeticForm:
@@ -118,7 +121,6 @@ func bindAll(all []*syntax, bind func(*syntax) (*expr, error)) (bound []*expr, e
 }
 
 func (b binder) logic(s *syntax) (*expr, error) {
-	b.outermost = b.outermost && s.form != notForm
 	operands, err := bindAll(s.operands, b.condition)
 	if err != nil {
 		return nil, err
@@ -130,9 +132,9 @@ func (b binder) logic(s *syntax) (*expr, error) {
 }
 
 func (b binder) is(s *syntax) (*expr, error) {
-	b.outermost = false
 	bind := b.condition
 	if s.word == "NULL" {
+		b.outermost, b.nullTest = false, s.operands[0].form == columnForm
 		bind = b.bind
 	}
 	e, err := bind(s.operands[0])
@@ -162,7 +164,17 @@ func (b binder) operands(s *syntax) ([]*expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bindAll(s.operands, func(operand *syntax) (*expr, error) { return b.bindAs(operand, column.typ) })
+	return bindAll(s.operands, func(operand *syntax) (*expr, error) {
+		if operand.isValue() && s.form != distinctForm {
+			e, err := b.bind(operand)
+			if err != nil {
+				return nil, err
+			} else if exact, ok := exactNumber(operand, e, column.typ); ok {
+				return exact, nil
+			}
+		}
+		return b.bindAs(operand, column.typ)
+	})
 }
 
 // leadingColumn returns the operand whose type the literals take, or -1.
@@ -170,9 +182,9 @@ func leadingColumn(s *syntax) int {
 	first := s.operands[0]
 	switch s.form {
 	case compareForm, distinctForm:
-		if first.form == columnForm && s.operands[1].onlyLiterals() {
+		if first.form == columnForm && (s.operands[1].onlyLiterals() || s.operands[1].isValue()) {
 			return 0
-		} else if first.form == literalForm && s.operands[1].form == columnForm {
+		} else if first.isValue() && s.operands[1].form == columnForm {
 			return 1
 		}
 	case betweenForm, inForm:
@@ -221,7 +233,13 @@ func (b binder) column(written []string) (*expr, error) {
 		default:
 			return nil, noColumn(name, mapped(fields, func(f arrow.Field) string { return f.Name }), len(written) == 1 && !isQuoted(word))
 		}
+		isBlob := (&schema.Field{Metadata: fields[i].Metadata.ToMap()}).MarkedBlob()
 		path, t, fields = append(path, fields[i].Name), fields[i].Type, nil
+		if isBlob && (!b.nullTest || depth < len(written)-1) {
+			return nil, fmt.Errorf("%q is a blob column, which a filter can only test for null", strings.Join(path, "."))
+		} else if isBlob {
+			t = arrow.StructOf() // a scan gives its descriptors
+		}
 		if parent, ok := t.(*arrow.StructType); ok {
 			fields = parent.Fields()
 		}
@@ -231,7 +249,7 @@ func (b binder) column(written []string) (*expr, error) {
 	}
 	name := pathText(path)
 	*b.columns = append(*b.columns, name)
-	return &expr{typ: t, column: name, eval: func(f *frame) vector { return load(f.columns[name]) }}, nil
+	return &expr{typ: t, column: name, nested: len(path) > 1, eval: func(f *frame) vector { return load(f.columns[name]) }}, nil
 }
 
 // pathText spells a path for a scan, so that it cannot be taken for a name with dots.

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lancebeam/lancebeam/internal/half"
 )
 
 var namedTypes = map[string]arrow.DataType{
@@ -47,12 +49,18 @@ func (r *typeRule) resolve() (arrow.DataType, error) {
 	return nil, errorAt(r.Pos.Offset, "type %q is not supported", r.Name)
 }
 
-func castTo(e *expr, target *typeRule, nullOnFailure bool) (*expr, error) {
-	t, err := target.resolve()
+func castTo(s *syntax, e *expr) (*expr, error) {
+	t, err := s.target.resolve()
 	if err != nil {
 		return nil, err
 	}
-	return cast(e, t, nullOnFailure)
+	result, err := cast(e, t, s.word == "TRY_CAST")
+	if err != nil || result.class() != timestampClass {
+		return result, err
+	}
+	marked := *result
+	marked.hasOffset = s.word == typedLiteral && e.class() == stringClass && offsetText.MatchString(e.constant.texts[0])
+	return &marked, nil
 }
 
 // conversion sets row i of out from row i of in.
@@ -81,6 +89,8 @@ func conversionOf(from, to arrow.DataType) conversion {
 	switch source, target := classOf(from), classOf(to); {
 	case target == intClass, target == timeClass:
 		return toInteger(from, to)
+	case to.ID() == arrow.FLOAT16:
+		return toHalf(from)
 	case target == floatClass:
 		return toFloat(from, to)
 	case target == decimalClass:
@@ -137,7 +147,7 @@ func toInteger(from, to arrow.DataType) conversion {
 		}
 	case stringClass:
 		return func(out, in *vector, i int) (err error) {
-			text := in.texts[i]
+			text := strings.Trim(in.texts[i], numberPadding)
 			if low < 0 || strings.HasPrefix(text, "-0") && strings.Trim(text[1:], "0") == "" {
 				out.ints[i], err = strconv.ParseInt(text, 10, bitWidth(to))
 			} else {
@@ -153,6 +163,9 @@ func toInteger(from, to arrow.DataType) conversion {
 	}
 	return nil
 }
+
+// numberPadding may surround an integer or float that is cast from text.
+const numberPadding = " \t\n\f\r"
 
 var (
 	floatText   = regexp.MustCompile(`^[-+]?(?i:(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$`)
@@ -183,7 +196,7 @@ func toFloat(from, to arrow.DataType) conversion {
 		}
 	case stringClass:
 		return func(out, in *vector, i int) error {
-			text := in.texts[i]
+			text := strings.Trim(in.texts[i], numberPadding)
 			if !floatText.MatchString(text) {
 				return misfit(strconv.Quote(text), to)
 			}
@@ -198,6 +211,26 @@ func toFloat(from, to arrow.DataType) conversion {
 		}
 	}
 	return nil
+}
+
+// toHalf serves numbers that meet a float16 column.
+func toHalf(from arrow.DataType) conversion {
+	widen := toFloat(from, float64Type)
+	if widen == nil {
+		return nil
+	}
+	return func(out, in *vector, i int) error {
+		if err := widen(out, in, i); err != nil {
+			return err
+		}
+		n, fits := half.Nearest(out.floats[i])
+		nearest := float64(half.Float32(n))
+		if classOf(from) != intClass && (!fits || nearest == 0 && out.floats[i] != 0) {
+			return misfit(out.floats[i], arrow.FixedWidthTypes.Float16)
+		}
+		out.floats[i] = nearest
+		return nil
+	}
 }
 
 func rounded[T int64 | uint64 | float64](value T, toFloat32 bool) float64 {
@@ -222,11 +255,8 @@ func toDecimal(from arrow.DataType, to arrow.DecimalType) conversion {
 			}
 		case stringClass:
 			text := strings.TrimSpace(in.texts[i])
-			isBlank := strings.Trim(text, "+-.") == "" // which Lance pads with the scale's zeros
-			if !decimalForm.MatchString(text) || isBlank && to.GetScale() == 0 {
+			if !decimalForm.MatchString(text) || strings.Trim(text, "+-.") == "" {
 				return misfit(strconv.Quote(text), to)
-			} else if isBlank {
-				text = "0"
 			}
 			steps, _ = new(big.Rat).SetString(text)
 			steps.Mul(steps, scale)

@@ -54,7 +54,7 @@ func alike(operands ...*expr) ([]*expr, error) {
 			}
 			instant = e.typ
 		}
-		if e.class() == floatClass && (float == nil || e.typ.ID() == arrow.FLOAT64) {
+		if e.class() == floatClass && (float == nil || bitWidth(e.typ) > bitWidth(float)) {
 			float = e.typ
 		}
 	}
@@ -100,8 +100,8 @@ func equalRange(subject, c *expr) (low, high string, err error) {
 		return "", "", mismatch(subject, c)
 	case c.class().inTexts():
 		low, high = c.constant.texts[0], after(c.constant.texts[0])
-	case c.class() == floatClass && c.constant.floats[0] == 0: // against a constant, the two zeros are one
-		low, high = rankEdge(floatRank(math.Copysign(0, -1))), after(rankEdge(floatRank(0)))
+	case c.class() == floatClass && c.constant.floats[0] == 0: // an index has a key for each zero
+		low, high = rankEdge(totalRank(math.Copysign(0, -1))), after(rankEdge(totalRank(0)))
 	default:
 		words, flip := c.constant.ranks(c.typ)
 		low = rankEdge(words[0] ^ flip)
@@ -131,7 +131,7 @@ func exactRange(t arrow.DataType, steps *big.Rat) (low, high string) {
 	return low, after(low)
 }
 
-// compareRows compares two values that both vary. Here Lance tells -0.0 from 0.0.
+// compareRows compares two values that both vary.
 func compareRows(outcome [3]truth, left, right *expr) (*expr, error) {
 	switch c := left.class(); {
 	case c != right.class(), c == otherClass, c == nullClass, scaleOf(left.typ) != scaleOf(right.typ),
@@ -199,7 +199,16 @@ func inList(value *expr, list []*expr, negated bool) (*expr, error) {
 	t := &test{subject: in[0], null: unknown}
 	var spans []set
 	var others []*expr
+	byBits := listedByBits(in[0], in[1:])
 	for _, item := range in[1:] {
+		if byBits && item.constant == nil && item.class() == floatClass {
+			same, err := sameBits(t.subject, item)
+			if err != nil {
+				return nil, err
+			}
+			others = append(others, same)
+			continue
+		}
 		if item.constant == nil || item.isNullConstant() || t.subject.isNullConstant() {
 			equal, err := compare("=", t.subject, item)
 			if err != nil {

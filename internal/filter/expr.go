@@ -25,6 +25,8 @@ type expr struct {
 	// The rest is what else is known of it. constant has one row.
 	constant *vector
 	column   string
+	// nested marks a column that is a struct's field.
+	nested bool
 	// test is set for a condition that depends on just one column's value.
 	test *test
 	// operands are set for AND, OR and NOT, which form tells apart.
@@ -34,6 +36,8 @@ type expr struct {
 	steps int
 	// wholeDecimal marks an integer that Lance holds as a decimal.
 	wholeDecimal bool
+	// hasOffset marks a timestamp literal that is an instant in any zone.
+	hasOffset bool
 }
 
 func (e *expr) class() class { return classOf(e.typ) }

@@ -66,6 +66,7 @@ func (b binder) call(s *syntax) (*expr, error) {
 		return nil, fmt.Errorf("%s does not take %d arguments", s.word, n)
 	}
 	b.outermost, b.inCall = false, b.inCall || s.word != "is_valid"
+	b.nullTest = s.word == "is_valid" && s.operands[0].form == columnForm
 	in, err := bindAll(s.operands, b.bind)
 	if err != nil {
 		return nil, err

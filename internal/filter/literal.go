@@ -44,6 +44,35 @@ func number(digits string, negated bool) *expr {
 	return floatConstant(float64Type, x)
 }
 
+// exactNumber returns a number that Lance compares exactly with a column of
+// integers or decimals.
+func exactNumber(s *syntax, e *expr, t arrow.DataType) (_ *expr, ok bool) {
+	switch {
+	case e.isNullConstant():
+	case (classOf(t) == intClass || classOf(t) == decimalClass) && e.class() == intClass:
+		return e, true
+	case classOf(t) == intClass && e.class() == floatClass:
+		// All that counts is which two integers it lies between.
+		x := min(max(e.constant.floats[0], -0x1p70), 0x1p70)
+		if math.IsNaN(x) {
+			x = 0x1p70
+		}
+		floor, _ := big.NewFloat(math.Floor(x)).Int(nil)
+		if floor.Mul(floor, big.NewInt(10)); x != math.Floor(x) {
+			floor.Add(floor, big.NewInt(5))
+		}
+		return textConstant(&arrow.Decimal128Type{Precision: 38, Scale: 1}, decimalText(floor)), true
+	case classOf(t) == decimalClass && e.class() == floatClass && s.form == literalForm:
+		// Lance reads it as a float, which keeps 15 digits.
+		if _, fraction, _ := strings.Cut(s.word, "."); len(s.word) <= len(".")+15 && decimalForm.MatchString(s.word) {
+			text := textConstant(stringType, strconv.FormatFloat(e.constant.floats[0], 'f', -1, 64))
+			exact, err := cast(text, &arrow.Decimal128Type{Precision: 38, Scale: int32(len(fraction))}, false)
+			return exact, err == nil
+		}
+	}
+	return nil, false
+}
+
 // fitLiteral gives a literal the type of a column, where Lance does.
 func fitLiteral(e *expr, t arrow.DataType) (*expr, error) {
 	switch from, to := e.class(), classOf(t); {

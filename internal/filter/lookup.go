@@ -1,9 +1,7 @@
 package filter
 
 import (
-	"bytes"
 	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -67,17 +65,34 @@ func (t *test) lookup(wanted truth) *Lookup {
 		edges = t.yes
 	}
 	query := indexkind.Query{Nulls: t.null == wanted}
-	for pair := range slices.Chunk(edges, 2) {
+	for pair := range slices.Chunk(keySet(codec, edges), 2) {
+		interval := indexkind.Interval{Low: []byte(pair[0])}
+		if len(pair) == 2 {
+			interval.High = []byte(pair[1])
+		}
+		query.Intervals = append(query.Intervals, interval)
+	}
+	return &Lookup{Column: t.subject.column, Query: query}
+}
+
+// keySet returns the index keys of a set's values.
+func keySet(codec keys.Codec, values set) (s set) {
+	for pair := range slices.Chunk(values, 2) {
 		low, lowExists := keyOf(codec, pair[0])
 		high, highExists := []byte(nil), false
 		if len(pair) == 2 {
 			high, highExists = keyOf(codec, pair[1])
 		}
-		if lowExists && (!highExists || bytes.Compare(low, high) < 0) {
-			query.Intervals = append(query.Intervals, indexkind.Interval{Low: low, High: high})
+		if lowExists && highExists {
+			s = append(s, span(string(low), string(high))...)
+		} else if lowExists {
+			s = append(s, string(low))
 		}
 	}
-	return &Lookup{Column: t.subject.column, Query: query}
+	if codec.IsFloat() {
+		return withNegativeNaNs(codec, s)
+	}
+	return s
 }
 
 // keyOf returns the index key at an edge. None exists above all of the type's values.
@@ -98,11 +113,9 @@ func keyOf(codec keys.Codec, edge string) (key []byte, exists bool) {
 	bits := rank
 	switch {
 	case c == floatClass:
-		if bits = rank ^ (uint64(int64(^rank)>>63) | signBit); t.ID() == arrow.FLOAT32 {
-			nearest := float32(math.Float64frombits(bits))
-			if bits = uint64(math.Float32bits(nearest)); floatRank(float64(nearest)) != rank {
-				isAfter = floatRank(float64(nearest)) < rank
-			}
+		var nearest uint64
+		if bits, nearest = nearestFloat(t, rank); nearest != rank {
+			isAfter = nearest < rank
 		}
 	case c != boolClass && t.ID() != arrow.UINT64:
 		bits ^= signBit

@@ -25,6 +25,9 @@ const (
 	orForm
 )
 
+// typedLiteral is the word of a cast that is written as in date '2024-01-31'.
+const typedLiteral = "LITERAL"
+
 // syntax is an expression as it was written, before names and types are known.
 type syntax struct {
 	form form
@@ -143,7 +146,7 @@ func (r *unaryRule) primary() *syntax {
 	case r.Cast != nil:
 		return &syntax{form: castForm, at: at, word: strings.ToUpper(r.Cast.Kind), target: r.Cast.Type, operands: []*syntax{r.Cast.Value.syntax()}}
 	case r.Typed != nil:
-		return &syntax{form: castForm, at: at, target: r.Typed.Type, operands: []*syntax{r.Typed.Value.syntax()}}
+		return &syntax{form: castForm, at: at, word: typedLiteral, target: r.Typed.Type, operands: []*syntax{r.Typed.Value.syntax()}}
 	case r.Named.Call:
 		return &syntax{form: callForm, at: at, word: strings.ToLower(r.Named.Name), operands: each(r.Named.Arguments)}
 	}
@@ -217,4 +220,9 @@ func (s *syntax) conjuncts(all []*syntax) []*syntax {
 // onlyLiterals reports whether s is a literal, or arithmetic on literals.
 func (s *syntax) onlyLiterals() bool {
 	return s.form == literalForm || s.form == arithmeticForm && s.operands[0].onlyLiterals() && s.operands[1].onlyLiterals()
+}
+
+// isValue reports whether s is a literal, or a cast of one.
+func (s *syntax) isValue() bool {
+	return s.form == literalForm || s.form == castForm && s.operands[0].form == literalForm
 }

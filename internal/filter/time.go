@@ -34,7 +34,8 @@ func zoneOf(t arrow.DataType) (*time.Location, error) {
 // ticksFor returns a constant date or timestamp in the subject's steps.
 //
 // Lance cuts a timestamp to a column's unit, towards 1970, and takes it as a time
-// on the clock of the column's zone. A date is midnight in UTC whatever the zone.
+// on the clock of the column's zone, unless it is a literal with an offset. A date
+// is midnight in UTC whatever the zone.
 func ticksFor(subject, c *expr) (*big.Rat, error) {
 	ticks := new(big.Rat).SetInt64(c.constant.ints[0])
 	ticks.Mul(ticks, big.NewRat(int64(tick(c.typ)), int64(tick(subject.typ))))
@@ -47,6 +48,8 @@ func ticksFor(subject, c *expr) (*big.Rat, error) {
 	zone, err := zoneOf(subject.typ)
 	if err != nil {
 		return nil, err
+	} else if c.hasOffset {
+		zone = time.UTC
 	}
 	clock := arrow.Timestamp(c.constant.ints[0]).ToTime(c.typ.(*arrow.TimestampType).Unit)
 	offset, err := offsetOnClock(clock, zone)
@@ -79,6 +82,7 @@ func offsetOnClock(clock time.Time, zone *time.Location) (time.Duration, error) 
 
 var (
 	instantText = regexp.MustCompile(`^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d+)?(?:Z|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)?)?$`)
+	offsetText  = regexp.MustCompile(`:\d\d(?:\.\d+)?[Z+-]`)
 	// instantLike covers all else that Lance may read, such as 2024-1-31 and 20240131.
 	instantLike = regexp.MustCompile(`^(?:[+-]\d{4,}-\d|\d{4}-\d\d?-\d|\d{8}$)`)
 	// errSpelling stops TRY_CAST too, since a null would silently differ from Lance's value.

@@ -2,13 +2,15 @@ package filter
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/float16"
+
+	"github.com/lancebeam/lancebeam/internal/half"
 )
 
 // truth is ordered so that AND is the minimum, and OR the maximum.
@@ -45,7 +47,7 @@ func classOf(t arrow.DataType) class {
 		return boolClass
 	case arrow.IsInteger(id):
 		return intClass
-	case id == arrow.FLOAT32, id == arrow.FLOAT64:
+	case id == arrow.FLOAT16, id == arrow.FLOAT32, id == arrow.FLOAT64:
 		return floatClass
 	case id == arrow.DECIMAL128, id == arrow.DECIMAL256:
 		return decimalClass
@@ -72,7 +74,7 @@ func bitWidth(t arrow.DataType) int { return t.(arrow.FixedWidthDataType).BitWid
 type vector struct {
 	truths []truth
 	ints   []int64   // also dates, times, and the bits of a uint64
-	floats []float64 // a float32 is widened
+	floats []float64 // a narrower float is widened
 	texts  []string  // also binary, and decimals as by decimalText
 	// nulls is nil if there are none. Truths have no need of it.
 	nulls []bool
@@ -159,7 +161,6 @@ func truthOf(holds bool) truth {
 const signBit = 1 << 63
 
 // ranks returns words that order as the values do, once each is XORed with flip.
-// Floats follow the IEEE total order, as in Lance.
 func (v *vector) ranks(t arrow.DataType) (words []uint64, flip uint64) {
 	switch {
 	case v.truths != nil:
@@ -170,11 +171,6 @@ func (v *vector) ranks(t arrow.DataType) (words []uint64, flip uint64) {
 		flip = signBit
 	}
 	return arrow.GetData[uint64](arrow.GetBytes(v.ints)), flip
-}
-
-func floatRank(f float64) uint64 {
-	bits := math.Float64bits(f)
-	return bits ^ (uint64(int64(bits)>>63) | signBit)
 }
 
 func mapped[In, Out any](values []In, f func(In) Out) []Out {
@@ -196,6 +192,8 @@ func load(values arrow.Array) vector {
 		v = loadDictionary(a)
 	case *array.Boolean:
 		v.truths = generated(rows, func(i int) truth { return truthOf(a.Value(i)) })
+	case *array.Float16:
+		v.floats = mapped(a.Values(), func(n float16.Num) float64 { return float64(half.Float32(n)) })
 	case *array.Float32:
 		v.floats = widened[float64](a.Values())
 	case *array.Float64:

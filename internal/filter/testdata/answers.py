@@ -7,14 +7,37 @@ from decimal import Decimal
 from pathlib import Path
 
 import lance
+import numpy as np
 import pyarrow as pa
 
 path, seed = sys.argv[1], int(sys.argv[2])
 rng = random.Random(seed)
-ROWS = 60
+ROWS = 100
 NAN, INF = float("nan"), float("inf")
-TEXTS = ["", "a", "a%", "A_b", "a\\", "ab", "b'c", " 5", "5", "-1.5", "ß\nİ", "ΟΔΟΣ", "K", "日本", "٣"]
+TEXTS = [
+    "",
+    "a",
+    "a%",
+    "A_b",
+    "a\\",
+    "ab",
+    "b'c",
+    " 5",
+    "5",
+    "-1.5",
+    "7\t",
+    "\v7",
+    ".",
+    " -nan ",
+    "ß\nİ",
+    "ΟΔΟΣ",
+    "K",
+    "日本",
+    "٣",
+]
 FLOATS = [-0.0, 0.0, 0.1, 1.0, -1.5, 7.0, 16777216.0, NAN, -NAN, INF, -INF]
+PAYLOAD = float(np.uint64(0x7FFC << 48).view(np.float64))
+FLOATS += [PAYLOAD, -PAYLOAD]
 TICKS = [0, 1, -1, 1000, 1500, 3600, 86400, 18_000_000, -86_400_000]
 
 
@@ -28,10 +51,11 @@ table = pa.table(
         "id": range(ROWS),
         "i": column([-128, -7, 0, 1, 7, 127], pa.int8()),
         "w": column([0, 1, 7, 2**32 - 1], pa.uint32()),
-        "l": column([-(2**63), -7, 0, 1, 2**53 + 1, 2**63 - 1]),
+        "l": column([-(2**63), -7, 0, 1, 2**53, 2**53 + 1, 2**63 - 1]),
         "u": column([0, 1, 7, 2**63, 2**64 - 1], pa.uint64()),
         "f": column(FLOATS, pa.float32()),
         "g": column(FLOATS),
+        "h": column([*FLOATS, 2048.0, 6e-8]).cast(pa.float16()),
         "s": column(TEXTS),
         "Big text": column(TEXTS, pa.large_string()),
         "k": column(TEXTS).dictionary_encode(),
@@ -55,15 +79,21 @@ dataset = lance.write_dataset(table, path)
 
 INTS = ["0", "1", "7", "-7", "127", "2", "1000", "16777217", "9223372036854775808"]
 REALS = [*INTS, "0.1", "-0.0", "1.0", "1.5", "1e30", "CAST('NaN' AS double)", "CAST(0.1 AS float)"]
+REALS += ["CAST('-NaN' AS double)", "CAST('-inf' AS float)", "1e300", "-1e-50", "2049", "1 / 2", "0.1 + 0.9"]
+REALS += ["9007199254740992.0", "9007199254740993", "CAST(9007199254740992 AS double)", "-7.5"]
+REALS += ["CAST(0.1 AS double)"]
 STRINGS = ["'" + text.replace("'", "''") + "'" for text in TEXTS]
 CLOCKS = [
     "1970-01-01 00:00:00",
     "1970-01-01 00:00:01.5",
     "1969-12-31 23:59:59.5",
     "1970-01-01T01:00:00+01:00",
+    "1969-12-31 23:59:59.9995Z",
+    "1970-01-01 00:00:00-05",
 ]
 INSTANTS = ["date '1970-01-01'", "date '1970-01-02'", "timestamp '1970-01-01 00:00:00.000001'"]
 INSTANTS += [f"timestamp{unit} '{clock}'" for clock in CLOCKS for unit in ["", "(0)", "(9)"]]
+INSTANTS += [f"CAST({text} AS timestamp)" for text in [f"'{CLOCKS[3]}'", f"timestamp '{CLOCKS[3]}'"]]
 FAMILIES = [
     (
         [
@@ -85,6 +115,7 @@ FAMILIES = [
         ["f", "g", "st.`x.y`", "-g", "abs(f)", "CAST(i AS float)", "TRY_CAST(s AS double)", "coalesce(f, w)"],
         REALS,
     ),
+    (["h", "h", "f", "g", "i", "-h", "abs(h)", "CAST(h AS double)"], REALS),
     (["i", "l", "f", "g", "u", "w", "TRY_CAST(g AS tinyint)", "TRY_CAST(s AS int)", "d::double"], REALS),
     (
         [
@@ -103,7 +134,20 @@ FAMILIES = [
     (["right(s, 1)", "rtrim(s, 'b%')", "CAST(l AS string)"], STRINGS),
     (["b", "fb"], ["X'6162'", "X'00ff'", "X''"]),
     (["o", "(i > 0)", "isnan(g)"], ["true", "FALSE"]),
-    (["d", "e"], ["7", "0", "decimal(9,3) '1.549'", "decimal(9,1) '1.45'", "CAST(1.55 AS decimal(9,2))"]),
+    (
+        ["d", "e", "dn", "TRY_CAST(s AS decimal(9,2))"],
+        [
+            "7",
+            "0",
+            "1.55",
+            "-1.5",
+            "1.549",
+            "1999",
+            "decimal(9,3) '1.549'",
+            "decimal(9,1) '1.45'",
+            "CAST(1.55 AS decimal(9,2))",
+        ],
+    ),
     (["ts", "tn", "tz", "dt", "CAST(tz AS date)"], INSTANTS),
 ]
 PATTERNS = ["a%", "%b", "%", "", "_", "a\\%", "a\\\\", "a\\", "\\a%", "%\\_%", "___", "k", "%σ", "ß%i̇", "%5%"]
