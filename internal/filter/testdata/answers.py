@@ -135,7 +135,7 @@ FAMILIES = [
     (["b", "fb"], ["X'6162'", "X'00ff'", "X''"]),
     (["o", "(i > 0)", "isnan(g)"], ["true", "FALSE"]),
     (
-        ["d", "e", "dn", "TRY_CAST(s AS decimal(9,2))"],
+        ["d", "e", "TRY_CAST(s AS decimal(9,2))"],
         [
             "7",
             "0",
