@@ -35,6 +35,11 @@ linters:
               desc: imports point down
             - pkg: github.com/lancebeam/lancebeam/internal/runner
               desc: imports point down
+        goroutines-recover:
+          files: ["!**/internal/panics/**", "!$test"]
+          deny:
+            - pkg: golang.org/x/sync/errgroup
+              desc: a panic there ends the process, so use internal/panics
         commands-on-top:
           files: ["!**/cmd/**", "!**/internal/cli/**"]
           deny:
@@ -59,6 +64,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/lancebeam/lancebeam/internal/lancefile
+            - github.com/lancebeam/lancebeam/internal/panics
             - github.com/lancebeam/lancebeam/internal/pb
             - github.com/lancebeam/lancebeam/internal/recycle
             - github.com/lancebeam/lancebeam/internal/store
@@ -79,6 +85,7 @@ linters:
             - github.com/lancebeam/lancebeam/internal/conflict
             - github.com/lancebeam/lancebeam/internal/lance
             - github.com/lancebeam/lancebeam/internal/manifest
+            - github.com/lancebeam/lancebeam/internal/panics
             - github.com/lancebeam/lancebeam/internal/pb
             - github.com/lancebeam/lancebeam/internal/rowids
             - github.com/lancebeam/lancebeam/internal/store
@@ -106,6 +113,7 @@ linters:
             - github.com/lancebeam/lancebeam/internal/kinds
             - github.com/lancebeam/lancebeam/internal/lance
             - github.com/lancebeam/lancebeam/internal/manifest
+            - github.com/lancebeam/lancebeam/internal/panics
             - github.com/lancebeam/lancebeam/internal/pb
             - github.com/lancebeam/lancebeam/internal/pool
             - github.com/lancebeam/lancebeam/internal/progress

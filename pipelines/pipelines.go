@@ -16,6 +16,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/runner"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -71,6 +72,7 @@ type prepared[Result any] interface {
 func execute[Result any, Job prepared[Result]](
 	ctx context.Context, options Options, prepare func(job.Options) (Job, error),
 ) (result Result, err error) {
+	defer panics.Recover(&err)
 	r, how, err := options.runner()
 	if err != nil {
 		return result, err

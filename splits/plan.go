@@ -11,11 +11,11 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/filter"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/prune"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -192,7 +192,7 @@ type stretch struct {
 func (p *planner) candidates(ctx context.Context, pruner *prune.Pruner) ([]*candidate, error) {
 	fragments := p.table.Fragments()
 	all := make([]*candidate, len(fragments))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := panics.WithContext(ctx)
 	group.SetLimit(fragmentsAtOnce)
 	for i, fragment := range fragments {
 		group.Go(func() error {

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/rowstruct"
 	"github.com/lancebeam/lancebeam/internal/run"
@@ -89,6 +90,10 @@ type planFn struct {
 }
 
 func (fn *planFn) ProcessElement(ctx context.Context, _ []byte, emit func(string, []byte)) error {
+	return failure.Seal(fn.plan(ctx, emit))
+}
+
+func (fn *planFn) plan(ctx context.Context, emit func(string, []byte)) error {
 	table, err := lanceio.Open(ctx, fn.Table, lanceio.WithVersion(fn.Version), lanceio.WithStorageOptions(fn.StorageOptions))
 	if err != nil {
 		return err
@@ -112,7 +117,7 @@ func readSplit(ctx context.Context, encoded []byte, options splits.ReadOptions, 
 	if err := json.Unmarshal(encoded, &split); err != nil {
 		return err
 	}
-	return split.Each(ctx, options, visit)
+	return failure.Seal(split.Each(ctx, options, visit))
 }
 
 type batchesFn struct{}

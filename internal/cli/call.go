@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -73,7 +74,7 @@ func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
 		}
 		c.Out = &held
 	}
-	err := do(ctx)
+	err := panics.Catch(func() error { return do(ctx) })
 	c.display.stop()
 	if errors.Is(err, lanceio.ErrConflict) && c.table.version != "" {
 		err = Advise(err, "Nothing was committed. Start again from a newer version than the one that --dataset_version names.")

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 // Fragments returns the ids of a table's fragments.
@@ -145,7 +145,7 @@ func Disjoint(segments []lance.IndexSegment) (*roaring.Bitmap, error) {
 
 // CheckFiles checks that the segments' files exist, with the sizes that they give.
 func CheckFiles(ctx context.Context, table *lance.Table, segments []lance.IndexSegment) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := panics.WithContext(ctx)
 	group.SetLimit(16)
 	for _, segment := range segments {
 		group.Go(func() error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/keys"
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 // fetch is a read of neighbouring pages, which may still be under way.
@@ -70,7 +71,9 @@ func (c *cursor) readAhead(ctx context.Context) bool {
 	size := int(pages[n-1].offset-pages[0].offset) + pages[n-1].size
 	next := fetch{pages, slices.Grow(c.ahead.data[:0], size)[:size], make(chan error, 1)}
 	c.ahead = next
-	read := func() { next.done <- c.run.file.ReadAt(ctx, next.data, pages[0].offset) }
+	read := func() {
+		next.done <- panics.Catch(func() error { return c.run.file.ReadAt(ctx, next.data, pages[0].offset) })
+	}
 	if c.options.background {
 		go read()
 	} else {

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"sort"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/lancebeam/lancebeam/internal/keys"
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 )
 
@@ -104,7 +103,7 @@ func sampleRuns(ctx context.Context, dir workdir.Dir, runs []Run, wanted int) ([
 }
 
 func eachRun(ctx context.Context, dir workdir.Dir, runs []Run, visit func(context.Context, int, openRun, []pageRef) error) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := panics.WithContext(ctx)
 	group.SetLimit(openAtOnce)
 	for i, run := range runs {
 		group.Go(func() error {

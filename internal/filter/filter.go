@@ -18,6 +18,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 const (
@@ -45,7 +47,8 @@ type term struct {
 
 // Compile binds a filter to a table's schema, which it extends with _rowid and
 // _rowaddr. Blank text is a filter that keeps every row.
-func Compile(text string, schema *arrow.Schema) (*Filter, error) {
+func Compile(text string, schema *arrow.Schema) (_ *Filter, err error) {
+	defer panics.RecoverIn(&err, "filter")
 	f, err := compile(text, schema)
 	if located, ok := errors.AsType[*textError](err); ok {
 		located.text = text
@@ -115,7 +118,8 @@ func (f *Filter) Part(terms []int) (text string, columns []string) {
 
 // Keep calls keep with each run of rows for which the filter is true. The batch
 // starts with [Filter.Columns], in that order.
-func (f *Filter) Keep(batch arrow.RecordBatch, keep func(start, end int)) error {
+func (f *Filter) Keep(batch arrow.RecordBatch, keep func(start, end int)) (err error) {
+	defer panics.RecoverIn(&err, "filter on %q", f.columns)
 	rows := int(batch.NumRows())
 	if f.root == nil {
 		keep(0, rows)

@@ -114,6 +114,7 @@ func (r *request) launch(ctx context.Context) (*Launched, error) {
 		return nil, err
 	}
 	l.Job.Config = l.run.Config
+	l.Job.About = fmt.Sprintf("column %q of %s", r.column.Path, l.run.About)
 	if err := r.save(ctx, l); err != nil {
 		return nil, l.run.Abandon(ctx, err)
 	}

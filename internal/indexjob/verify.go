@@ -3,6 +3,7 @@ package indexjob
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"slices"
 
@@ -62,6 +63,7 @@ func LaunchVerify(ctx context.Context, table *lance.Table, name string, how job.
 		return nil, err
 	}
 	l.Job.Config = l.run.Config
+	l.Job.About = fmt.Sprintf("index %q of %s", name, l.run.About)
 	if err := l.plan(ctx, table, kind, column, segments); err != nil {
 		return nil, l.run.Abandon(ctx, err)
 	}

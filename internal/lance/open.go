@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/manifest"
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -79,7 +80,8 @@ func (p place) open(ctx context.Context, version uint64) (*Table, error) {
 }
 
 // load turns a stored manifest into a table.
-func (p place) load(ctx context.Context, file *manifest.File) (*Table, error) {
+func (p place) load(ctx context.Context, file *manifest.File) (_ *Table, err error) {
+	defer panics.RecoverIn(&err, "version %d of table %s", file.Manifest.Version, p.root)
 	t, err := p.newTable(file)
 	if err == nil {
 		err = t.recount(ctx)

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/lancefile"
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 )
 
@@ -49,7 +50,10 @@ type pendingBatch struct {
 // start returns a function that gives the result of work, which begins at once
 // if it is to run in the background.
 func start[T any](background bool, work func() (T, error)) func() (T, error) {
-	wait := sync.OnceValues(work)
+	wait := sync.OnceValues(func() (_ T, err error) {
+		defer panics.Recover(&err)
+		return work()
+	})
 	if background {
 		go func() { _, _ = wait() }()
 	}

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 const (
@@ -142,8 +144,10 @@ func Map[In, Out any](ctx context.Context, l Limits, inputs []In, work func(cont
 		}
 		running.Go(func() {
 			defer release()
-			var err error
-			if results[i], err = work(ctx, in); err != nil {
+			if err := panics.Catch(func() (err error) {
+				results[i], err = work(ctx, in)
+				return err
+			}); err != nil {
 				stop(err)
 			}
 		})

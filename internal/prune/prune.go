@@ -10,7 +10,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/filter"
@@ -18,6 +17,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/keys"
 	"github.com/lancebeam/lancebeam/internal/kinds"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 // searchesAtOnce bounds the index files that are open.
@@ -62,7 +62,7 @@ func Search(ctx context.Context, table *lance.Table, f *filter.Filter) (*Pruner,
 	if err != nil {
 		return nil, err
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := panics.WithContext(ctx)
 	group.SetLimit(searchesAtOnce)
 	used := map[string]bool{}
 	for _, clause := range p.clauses {

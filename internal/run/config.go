@@ -3,9 +3,10 @@ package run
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"runtime/debug"
 
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/pool"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -24,6 +25,8 @@ type Config struct {
 	Cluster  bool        `json:"cluster,omitempty"`
 	Detached bool        `json:"detached,omitempty"`
 	Output   string      `json:"output,omitempty"`
+	// About names what the run works on, for the error that a panic becomes.
+	About string `json:"about,omitempty"`
 }
 
 // RunConfig lets generic code find the Config that a job embeds.
@@ -34,10 +37,11 @@ func (c Config) RunConfig() Config { return c }
 // an error.
 func (c Config) Do(ctx context.Context, count func(stage string, rows int64), work func(context.Context) error) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
+		if _, bug := errors.AsType[*panics.Error](err); bug && c.About != "" {
+			err = fmt.Errorf("%s: %w", c.About, err)
 		}
 	}()
+	defer panics.Recover(&err)
 	if count == nil {
 		count = func(string, int64) {}
 	}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/progress"
 )
 
@@ -46,7 +47,7 @@ func (r *Run) watch() {
 		case <-r.stopped.Done():
 			return
 		case <-time.After(min(time.Second+time.Since(started)/20, 30*time.Second)):
-			r.readNotes(r.stopped)
+			_ = panics.Catch(func() error { r.readNotes(r.stopped); return nil }) // only a courtesy
 		}
 	}
 }

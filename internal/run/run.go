@@ -62,7 +62,7 @@ func Start(ctx context.Context, table *lance.Table, fingerprint string, options 
 		return nil, err
 	}
 	r.Limits.Waits = folders.Remote()
-	r.table, r.ID = table, r.Work.Run
+	r.table, r.ID, r.About = table, r.Work.Run, "table "+table.URI()
 	runs.Store(r.ID, r)
 	if options.Cluster && !options.Detached {
 		if err := r.Work.Open(ctx); err != nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/util/grpcx"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/stages"
 )
@@ -144,7 +145,9 @@ func (r Runner) pipelineOptions(name string) (*structpb.Struct, error) {
 
 func (j *portableJob) wait(ctx context.Context, poll bool) error {
 	ended := make(chan error, 1)
-	go func() { ended <- runnerlib.WaitForCompletion(ctx, j.client, j.id) }()
+	go func() {
+		ended <- panics.Catch(func() error { return runnerlib.WaitForCompletion(ctx, j.client, j.id) })
+	}()
 	var ticks <-chan time.Time
 	if poll {
 		ticks = time.Tick(pollEvery)

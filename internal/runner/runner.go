@@ -16,6 +16,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -94,7 +95,8 @@ func (r Runner) CheckReach(uris ...string) error {
 
 // Run runs a pipeline that holds the job with the given id. Cancelling ctx
 // cancels the job.
-func (r Runner) Run(ctx context.Context, p *beam.Pipeline, id string) error {
+func (r Runner) Run(ctx context.Context, p *beam.Pipeline, id string) (err error) {
+	defer panics.Recover(&err)
 	if r.name == "direct" {
 		return runDirect(ctx, p)
 	}
@@ -104,7 +106,6 @@ func (r Runner) Run(ctx context.Context, p *beam.Pipeline, id string) error {
 	}
 	endpoint := *jobopts.Endpoint
 	if r.ownPrism() {
-		var err error
 		if endpoint, err = localPrism(); err != nil {
 			return err
 		}

@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/recycle"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/workdir"
@@ -63,8 +62,8 @@ func Open(ctx context.Context, work workdir.Dir, runs []workdir.File, number, co
 	return b, err
 }
 
-func (b Bucket) readers() *errgroup.Group {
-	group := new(errgroup.Group)
+func (b Bucket) readers() *panics.Group {
+	group := panics.NewGroup()
 	if group.SetLimit(remoteReads); b.work.Path.IsLocal() {
 		group.SetLimit(1)
 	}

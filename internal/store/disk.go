@@ -14,7 +14,8 @@ import (
 	"syscall"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 // disk is the local file system. It does not go through gocloud's fileblob,
@@ -222,7 +223,7 @@ func (disk) remove(_ context.Context, key string) error {
 
 // removeAll uses every core, since freeing gigabytes of cached pages takes a while.
 func (disk) removeAll(_ context.Context, key string) error {
-	var group errgroup.Group
+	group := panics.NewGroup()
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	// A link is removed, never followed.
 	if info, err := os.Lstat(key); err == nil && info.IsDir() {
@@ -245,7 +246,7 @@ func (d disk) concat(ctx context.Context, key string, sources []Source, tail []b
 		return err
 	}
 	defer w.Abort()
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := panics.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var end int64
 	for _, s := range sources {

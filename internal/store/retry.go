@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 const (
@@ -59,12 +61,14 @@ func (b *bucket) send(ctx context.Context, r request, op func(context.Context) e
 	for attempt := 1; ; attempt++ {
 		o := new(outcome)
 		attemptCtx, cancel := context.WithTimeout(context.WithValue(ctx, outcomeKey{}, o), timeout)
-		err := op(attemptCtx)
+		err := panics.Catch(func() error { return op(attemptCtx) })
 		late := attemptCtx.Err() != nil
 		cancel()
-		switch {
+		switch _, bug := errors.AsType[*panics.Error](err); {
 		case err == nil:
 			return nil
+		case bug:
+			return fmt.Errorf("%s %s: %s", r.verb, b.root.Join(r.key), b.redact(err))
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case errors.Is(err, errCannotCopy), !late && !o.passing() && !passing.MatchString(err.Error()):

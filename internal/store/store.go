@@ -3,11 +3,12 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 // ErrTruncated marks a read that reaches past the end of a file. A missing
@@ -72,6 +73,11 @@ func call[T any](ctx context.Context, p Path, op func(backend) (T, error)) (resu
 	if err := ctx.Err(); err != nil {
 		return result, err
 	}
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("%s: %w", p, panics.From(value))
+		}
+	}()
 	var b backend = disk{}
 	if !p.IsLocal() {
 		if b, err = openBucket(ctx, p); err != nil {
@@ -89,7 +95,7 @@ func do(ctx context.Context, p Path, op func(backend) error) error {
 // InParallel makes requests 0 to n-1, at most limit at a time, and starts no more
 // after an error. It returns when none is running.
 func InParallel(ctx context.Context, n, limit int, request func(ctx context.Context, i int) error) error {
-	group, groupCtx := errgroup.WithContext(ctx)
+	group, groupCtx := panics.WithContext(ctx)
 	group.SetLimit(limit)
 	for i := 0; i < n && groupCtx.Err() == nil; i++ {
 		group.Go(func() error { return request(groupCtx, i) })

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 const (
@@ -104,7 +104,7 @@ type bucketWriter struct {
 	parts  int
 	// sending ends when a part fails.
 	sending context.Context
-	group   *errgroup.Group
+	group   *panics.Group
 	err     error
 }
 
@@ -114,7 +114,7 @@ func (b *bucket) create(ctx context.Context, key string, _ Durability) (Writer, 
 	}
 	w := &bucketWriter{bucket: b, key: key, spare: make(chan []byte, partsInFlight+1)}
 	w.ctx, w.cancel = context.WithCancel(ctx)
-	w.group, w.sending = errgroup.WithContext(w.ctx)
+	w.group, w.sending = panics.WithContext(w.ctx)
 	w.group.SetLimit(partsInFlight)
 	return w, nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -165,7 +166,7 @@ func (d Dir) KeepAlive(ctx context.Context) (stop func()) {
 			select {
 			case <-ticks:
 				// A missed beat does no harm: the lease outlasts many.
-				_ = writeScratch(ctx, d.Path.Join("heartbeat"), nil)
+				_ = panics.Catch(func() error { return writeScratch(ctx, d.Path.Join("heartbeat"), nil) })
 			case <-ctx.Done():
 				return
 			}

@@ -9,11 +9,11 @@ import (
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -23,7 +23,7 @@ func (kind) Join(ctx context.Context, env indexkind.Env, parts []indexkind.Part,
 	if err != nil {
 		return out, err
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := panics.WithContext(ctx)
 	group.Go(func() (err error) {
 		data := make([]indexkind.Piece, len(pieces))
 		for i, p := range pieces {

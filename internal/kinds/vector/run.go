@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/workdir"
 )
 
@@ -103,7 +103,7 @@ func readStarts(ctx context.Context, env indexkind.Env, run workdir.File, first,
 
 // eachAtOnce calls read with every number below n, several at a time.
 func eachAtOnce(ctx context.Context, n int, read func(ctx context.Context, i int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := panics.WithContext(ctx)
 	group.SetLimit(readsAtOnce)
 	for i := range n {
 		group.Go(func() error { return read(ctx, i) })

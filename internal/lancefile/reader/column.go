@@ -12,6 +12,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lancefile/reader/collect"
 	"github.com/lancebeam/lancebeam/internal/lancefile/reader/column"
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 // Extent is the stored and the estimated decoded size of some rows.
@@ -32,9 +33,10 @@ type Column struct {
 // children, all of which must be in this file. Columns maps field ids to column
 // indices, or for a legacy file to positions in the manifest's list of its fields.
 // Nil stands for the layout that follows from the file's own schema.
-func (f *File) Column(field *schema.Field, columns map[int32]int32) (*Column, error) {
+func (f *File) Column(field *schema.Field, columns map[int32]int32) (_ *Column, err error) {
+	defer panics.RecoverIn(&err, "read column %q of %s", field.Name, f.name)
 	c := &Column{file: f, field: field}
-	err := field.Check()
+	err = field.Check()
 	if err == nil {
 		if f.version != lancefile.Legacy {
 			c.field = Described(field)

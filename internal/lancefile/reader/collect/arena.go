@@ -14,6 +14,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 // MaxCount bounds every count of rows or values, so that sums cannot overflow.
@@ -53,7 +55,7 @@ type aborted struct{ error }
 
 func abort(format string, args ...any) { panic(aborted{fmt.Errorf(format, args...)}) }
 
-// Run calls work, and turns a builder's abort into an error.
+// Run calls work, and turns a builder's abort, or any other panic, into an error.
 func (a *Arena) Run(work func() error) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
@@ -61,7 +63,7 @@ func (a *Arena) Run(work func() error) (err error) {
 		case aborted:
 			err = cause.error
 		default:
-			panic(cause)
+			err = panics.From(cause)
 		}
 	}()
 	return work()

@@ -3,6 +3,7 @@ package fetch
 import (
 	"context"
 
+	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/recycle"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
@@ -85,7 +86,12 @@ func (s *Source) prefetch(ctx context.Context, requests []request) func(int) res
 		for len(started) < min(len(requests), i+s.inFlight) {
 			r, done := requests[len(started)], make(chan response, 1)
 			started = append(started, done)
-			go func() { done <- s.load(ctx, r) }()
+			go func() {
+				var got response
+				defer func() { done <- got }()
+				defer panics.Recover(&got.err)
+				got = s.load(ctx, r)
+			}()
 		}
 		return <-started[i]
 	}

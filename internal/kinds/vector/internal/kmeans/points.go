@@ -1,9 +1,11 @@
 package kmeans
 
 import (
+	"cmp"
 	"math/rand/v2"
-	"sync"
 	"sync/atomic"
+
+	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
 // Points is rows that can be read any number of times, in one order.
@@ -73,18 +75,21 @@ func (p Points) hold(memory int64) (Points, error) {
 }
 
 // Parallel calls work with every number below n, on up to threads goroutines.
-// An errgroup would start one for each number, even with one thread.
+// An errgroup would start one for each number, even with one thread. A panic
+// in any of them is raised in the caller's goroutine, where a step recovers it.
 func Parallel(threads, n int, work func(i int)) {
 	var next atomic.Int64
-	drain := func() {
+	drain := func() error {
 		for i := next.Add(1); i <= int64(n); i = next.Add(1) {
 			work(int(i - 1))
 		}
+		return nil
 	}
-	var running sync.WaitGroup
+	running := panics.NewGroup()
 	for range min(threads, n) - 1 {
 		running.Go(drain)
 	}
-	drain()
-	running.Wait()
+	if err := cmp.Or(panics.Catch(drain), running.Wait()); err != nil {
+		panic(err)
+	}
 }
