@@ -14,6 +14,9 @@ type Options struct {
 	On string
 	// RightOn is the input's key column, by default the one named like On.
 	RightOn string
+	// OnColumns and RightOnColumns take the place of On and RightOn for a key of
+	// several columns, which pair off in order. A key with a null in it is null.
+	OnColumns, RightOnColumns []string
 	// Columns are the input's columns to merge, by default all but the key.
 	Columns []string
 	// Types states the types of new columns, which are otherwise the input's.
@@ -65,9 +68,22 @@ type Summary struct {
 	// RowsResumed counts the matched rows that an earlier run had written.
 	RowsResumed int64 `json:"rows_resumed"`
 	// Fragments counts those that got a file, and Bytes is the files' size.
-	Fragments int      `json:"fragments"`
-	Bytes     int64    `json:"bytes"`
-	Warnings  []string `json:"warnings,omitempty"`
+	Fragments int   `json:"fragments"`
+	Bytes     int64 `json:"bytes"`
+	// StaleIndexes are those that an update took fragments out of.
+	StaleIndexes []StaleIndex `json:"stale_indexes,omitempty"`
+	Warnings     []string     `json:"warnings,omitempty"`
+}
+
+// StaleIndex is an index that lost fragments. Queries stay right, but scan those
+// fragments until the index is refreshed.
+type StaleIndex struct {
+	Name string `json:"name"`
+	// Fragments counts those that it lost.
+	Fragments int `json:"fragments"`
+	// Refresh is a shell command that refreshes it, without any secret storage options.
+	// It is empty for a kind of index that only Lance's own optimize_indices can refresh.
+	Refresh string `json:"refresh,omitempty"`
 }
 
 // Column is a column that was merged.

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/newcolumns"
 	"github.com/lancebeam/lancebeam/internal/pb/filepb"
@@ -115,7 +116,8 @@ func (m Merged) Schema() (*arrow.Schema, error) {
 // transaction, and returns the version that it made. table is the version that
 // the fragments were merged in. Repeating a commit changes nothing.
 //
-// New columns are null in the other fragments. An update takes its fragments out
+// New columns are null in the other fragments, or in file version 2.0 a struct of
+// nulls, for which Commit writes the files. An update takes its fragments out
 // of the columns' indexes. If a compaction or an update has meanwhile moved rows
 // of these fragments or rewritten their keys, the error is [lanceio.ErrConflict].
 func Commit(ctx context.Context, table *lanceio.Table, fragments []Merged) (*lanceio.Table, error) {
@@ -144,7 +146,8 @@ func Commit(ctx context.Context, table *lanceio.Table, fragments []Merged) (*lan
 	if err != nil {
 		return nil, err
 	}
-	committed, err := (*lance.Table)(table).Commit(ctx, lance.Transaction{ID: transactionID(files), Operation: target.Operation(files)})
+	target.Version = lancefile.Version(table.FileVersion())
+	committed, _, err := target.Commit(ctx, (*lance.Table)(table), transactionID(files), files)
 	return (*lanceio.Table)(committed), err
 }
 

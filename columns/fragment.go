@@ -1,19 +1,15 @@
 package columns
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/google/uuid"
 
 	"github.com/lancebeam/lancebeam/internal/input"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/newcolumns"
-	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -36,11 +32,14 @@ func MergeFragment(
 	if rows == nil {
 		return Merged{}, lance.ErrNilRows
 	}
-	request := newcolumns.Request{Table: (*lance.Table)(table), On: options.On, Update: options.Update, Types: options.Types, MaxFieldID: maxFieldID}
+	request := newcolumns.Request{Table: (*lance.Table)(table), Columns: options.Columns, Update: options.Update, Types: options.Types, MaxFieldID: maxFieldID}
+	if err := request.SetKey(options.On, options.OnColumns, options.RightOn, options.RightOnColumns); err != nil {
+		return Merged{}, err
+	}
 	if err := request.Check(); err != nil {
 		return Merged{}, err
 	}
-	selected, err := input.Selection{Key: cmp.Or(options.RightOn, options.On), Columns: options.Columns}.Project(rows.Schema())
+	selected, err := request.Selection().Project(rows.Schema())
 	if err != nil {
 		return Merged{}, fmt.Errorf("input: %w", err)
 	}
@@ -106,44 +105,25 @@ func (j *fragmentJoin) match(arrays []arrow.Array) error {
 			s.values = values.Append(nil, row)
 		}
 	}
-	return values.Err()
+	return j.Misfit(keys, values)
 }
 
-func (j *fragmentJoin) write(ctx context.Context) (merged Merged, _ error) {
-	root, err := store.Parse(j.table.URI(), j.table.StorageOptions())
-	if err != nil {
-		return merged, err
-	}
-	file := lance.ColumnFile{Fragment: j.fragment.ID, Name: uuid.NewString() + ".lance", Rows: j.fragment.PhysicalRows}
-	out, err := root.Join(manifest.DataDir, file.Name).Create(ctx, store.Durable)
-	if err != nil {
-		return merged, err
-	}
-	defer out.Abort()
-	filler, err := j.NewFiller(ctx, j.table, newcolumns.Stretch{Fragment: file.Fragment, RowRange: lance.RowRange{End: file.Rows}}, out, writerMemory)
-	if err != nil {
-		return merged, err
-	}
-	defer filler.Release()
+func (j *fragmentJoin) write(ctx context.Context) (Merged, error) {
+	file := lance.ColumnFile{Fragment: j.fragment.ID, Rows: j.fragment.PhysicalRows}
 	var matched int64
-	for offset, s := range j.byOffset {
-		if s != nil && s.values != nil {
-			if err := filler.Set(int64(offset), s.values); err != nil {
-				return merged, err
+	err := j.WriteFile(ctx, j.table, &file, writerMemory, func(filler *newcolumns.Filler) error {
+		for offset, s := range j.byOffset {
+			if s != nil && s.values != nil {
+				if err := filler.Set(int64(offset), s.values); err != nil {
+					return err
+				}
+				matched++
 			}
-			matched++
 		}
-	}
-	if file.Changed, err = filler.Finish(); err != nil {
-		return merged, err
-	}
-	written, err := filler.Close()
+		return nil
+	})
 	if err != nil {
-		return merged, err
-	}
-	file.Size, file.FieldIDs = written.Size, written.FieldIDs
-	if err := out.Commit(); err != nil {
-		return merged, err
+		return Merged{}, err
 	}
 	return newMerged(j.table.Version(), j.Plan, file, matched)
 }

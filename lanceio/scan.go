@@ -34,6 +34,9 @@ type ScanOptions struct {
 	// Parallelism is how many batches are decoded at once, by default one for each
 	// core. With 1, local files are read in the caller's goroutine.
 	Parallelism int
+	// JSONAsText gives JSON columns as text, in Arrow's JSON extension type. Without
+	// it they come in Lance's binary form.
+	JSONAsText bool
 
 	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
@@ -55,7 +58,7 @@ type RowRange struct {
 func (t *Table) Scan(ctx context.Context, options ScanOptions) (array.RecordReader, error) {
 	return t.inner().Scan(ctx, lance.ScanOptions{
 		Columns: options.Columns, Rows: convert(options.Rows, FragmentRows.inner), IncludeDeleted: options.IncludeDeleted,
-		BatchRows: options.BatchRows, BatchBytes: options.BatchBytes, Parallelism: options.Parallelism,
+		BatchRows: options.BatchRows, BatchBytes: options.BatchBytes, Parallelism: options.Parallelism, JSONAsText: options.JSONAsText,
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/filter"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -28,9 +29,10 @@ const heldRanges = 256 << 10
 type ReadOptions struct {
 	// StorageOptions are added to the split's own, which lack the secret ones.
 	StorageOptions map[string]string
-	// BatchBytes and Parallelism are as for [lanceio.ScanOptions].
+	// BatchBytes, Parallelism and JSONAsText are as for [lanceio.ScanOptions].
 	BatchBytes  int64
 	Parallelism int
+	JSONAsText  bool
 	// Allocator supplies the batches' memory. The default reuses what is released.
 	Allocator memory.Allocator
 
@@ -70,6 +72,9 @@ func (s Split) Read(ctx context.Context, options ReadOptions) (array.RecordReade
 	schema, err := schemaOf(ctx, table, s.Columns)
 	if err != nil {
 		return nil, unplanned(err)
+	}
+	if options.JSONAsText {
+		schema = jsonb.TextSchema(schema)
 	}
 	filters := map[string]*filter.Filter{}
 	for _, scan := range s.Scans {
@@ -161,7 +166,7 @@ func (r *reading) scan(ctx context.Context, scan Scan, f *filter.Filter) (err er
 	}
 	var passed survivors
 	tested := append(slices.Clip(f.Columns()), lance.RowAddress)
-	err = r.each(ctx, tested, rows, func(batch arrow.RecordBatch) error {
+	err = r.each(ctx, lance.ScanOptions{Columns: tested, Rows: rows}, func(batch arrow.RecordBatch) error {
 		addresses, ok := batch.Column(len(tested) - 1).(*array.Uint64)
 		if !ok {
 			return fmt.Errorf("a table with a column of its own named %s cannot be filtered", lance.RowAddress)
@@ -180,7 +185,7 @@ func (r *reading) scan(ctx context.Context, scan Scan, f *filter.Filter) (err er
 }
 
 func (r *reading) output(ctx context.Context, rows []lance.FragmentRows) error {
-	return r.each(ctx, r.columns, rows, func(batch arrow.RecordBatch) error {
+	return r.each(ctx, lance.ScanOptions{Columns: r.columns, Rows: rows, JSONAsText: r.options.JSONAsText}, func(batch arrow.RecordBatch) error {
 		if batch.Retain(); !r.yield(batch, nil) {
 			return errStopped
 		}
@@ -188,10 +193,9 @@ func (r *reading) output(ctx context.Context, rows []lance.FragmentRows) error {
 	})
 }
 
-func (r *reading) each(ctx context.Context, columns []string, rows []lance.FragmentRows, visit func(arrow.RecordBatch) error) error {
-	batches, err := r.table.Scan(ctx, lance.ScanOptions{
-		Columns: columns, Rows: rows, BatchBytes: r.options.BatchBytes, Parallelism: r.options.Parallelism,
-	})
+func (r *reading) each(ctx context.Context, scan lance.ScanOptions, visit func(arrow.RecordBatch) error) error {
+	scan.BatchBytes, scan.Parallelism = r.options.BatchBytes, r.options.Parallelism
+	batches, err := r.table.Scan(ctx, scan)
 	if err != nil {
 		return err
 	}

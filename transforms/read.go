@@ -15,6 +15,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/rowstruct"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/stages"
@@ -37,6 +38,13 @@ type Batch struct {
 	arrow.RecordBatch
 }
 
+// JSONAsText returns the batch with its JSON columns as text, in Arrow's JSON
+// extension type. [Read] gives them in Lance's binary form.
+func (b Batch) JSONAsText() (Batch, error) {
+	text, err := jsonb.Convert(b.RecordBatch, jsonb.TextSchema(b.Schema()), memory.NewGoAllocator())
+	return Batch{text}, err
+}
+
 // Read returns a PCollection<[Batch]> of the rows and columns that the options
 // choose, at the table's version. It checks the options at once. The pipeline
 // plans the splits, and a runner can move unread ones between its workers.
@@ -53,7 +61,8 @@ func Read(s beam.Scope, table *lanceio.Table, options splits.Options) (beam.PCol
 //
 // A field is filled from the column that its `lance:"name"` tag names, or else
 // from the column of its own name in any letter case. `lance:"-"` skips it. A
-// field that may meet a null must be a pointer or a slice.
+// field that may meet a null must be a pointer or a slice. A JSON column gives its
+// text to a string or a [json.RawMessage], and Lance's binary form to a []byte.
 func ReadAs[T any](s beam.Scope, table *lanceio.Table, options splits.Options) (beam.PCollection, error) {
 	if err := (*lance.Table)(table).CheckOpen(); err != nil {
 		return beam.PCollection{}, err

@@ -16,6 +16,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/passert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/runner"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/splits"
@@ -106,6 +107,15 @@ func TestRead(t *testing.T) {
 			require.NoError(t, runOn(t, name, p))
 		})
 	}
+}
+
+func TestABatchGivesJSONAsText(t *testing.T) {
+	stored := jsonb.StoredSchema(arrow.NewSchema([]arrow.Field{{Name: "meta", Type: jsonb.TextType}}, nil))
+	b := array.NewRecordBuilder(memory.DefaultAllocator, stored)
+	b.Field(0).(*array.BinaryBuilder).Append([]byte("\x80\x00\x00\x01\x40\x00\x00\x00"))
+	text, err := transforms.Batch{RecordBatch: b.NewRecordBatch()}.JSONAsText()
+	require.NoError(t, err)
+	require.Equal(t, "[true]", text.Column(0).(array.ExtensionArray).Storage().ValueStr(0))
 }
 
 func TestReadRefuses(t *testing.T) {

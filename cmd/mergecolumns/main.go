@@ -13,6 +13,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/columnjob"
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/input"
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
 )
@@ -21,10 +22,11 @@ func main() {
 	cli.Program{Name: "mergecolumns", Commands: []cli.Command{{
 		Name:    "merge",
 		Summary: "Join values that were computed elsewhere into a Lance table, and commit them in one transaction.",
-		Usage:   "--dataset URI --input PATH --on _rowaddr|_rowid|COLUMN [flags]",
+		Usage:   "--dataset URI --input PATH --on _rowaddr|_rowid|COLUMN,... [flags]",
 		Examples: []string{
 			"mergecolumns --dataset docs.lance --input scores.csv --on id",
 			"mergecolumns --dataset docs.lance --input scores.csv --on id --explain",
+			"mergecolumns --dataset paragraphs.lance --input labels.parquet --on doc,para",
 			"mergecolumns --dataset s3://lake/docs.lance --input 's3://lake/tags/*.parquet' --on _rowaddr --dataset_version 12",
 			"mergecolumns --dataset docs.lance --input vectors.jsonl --on id --column_type 'embedding=float32[128]'",
 			"mergecolumns --dataset docs.lance --input today.parquet --on id --columns embedding --update",
@@ -36,15 +38,16 @@ func main() {
 func setup(c *cli.Call) func(context.Context) error {
 	var from columns.Input
 	var options columns.Options
+	var on, rightOn cli.Lists
 	f := c.Flags
 	c.TableFlags()
 	f.StringVar(&from.URI, "input", "", "a file, folder or glob of Parquet, Arrow IPC, CSV or JSON Lines, or a Lance table, as a path or `URI`")
-	f.StringVar(&options.On, "on", "", "the table's `KEY`: a column, _rowid or _rowaddr")
+	f.Var(&on, "on", "the table's key, as `A,B`: one column or more, _rowid or _rowaddr; repeats")
 	c.OfferColumns("on", lanceio.RowID, lanceio.RowAddress)
-	f.StringVar(&options.RightOn, "right_on", "", "the input's key `COLUMN` (default: named as in --on)")
+	f.Var(&rightOn, "right_on", "the input's key columns, as `A,B`; repeats (default: named as in --on)")
 	names := c.ColumnsFlag("those of the input to merge (default: all but the key)")
 	f.BoolVar(&options.Update, "update", false, "the columns exist: set the matched rows, and keep the rest")
-	types := f.StringArray("column_type", nil, "a new column's type, as `NAME=TYPE`, such as zip=string or v=float32[128]; repeats")
+	types := f.StringArray("column_type", nil, "a new column's type, as `NAME=TYPE`, such as zip=string, meta=json or v=float32[128]; repeats")
 	f.StringVar(&from.Delimiter, "delimiter", "", "CSV: the `CHARACTER` between fields, or tab (default: found out)")
 	f.StringVar(&from.Decimal, "decimal", "", "text: the decimal `MARK`, . or , (default: found out)")
 	f.StringVar(&from.DateOrder, "date_order", "", "text: the `ORDER` in 01/02/2024, dmy or mdy (default: found out)")
@@ -67,13 +70,14 @@ func setup(c *cli.Call) func(context.Context) error {
 			return failure.Usagef("--input cannot be standard input, since it is read in parallel: save it as a file first")
 		}
 		for _, name := range names(func(string) bool { return false }) {
-			options.Columns = append(options.Columns, strings.Trim(name, "`"))
+			options.Columns = append(options.Columns, unquote(name))
 		}
 		if options.Types, err = parseTypes(*types); err != nil {
 			return err
 		}
 		options.Pinned, from.StorageOptions = f.Lookup("dataset_version").Value.String() != "", c.StorageOptions()
 		return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (columns.Summary, error) {
+			options.OnColumns, options.RightOnColumns = keyNames(table, on, rightOn)
 			return pipelines.MergeColumns(ctx, table, from, options, how)
 		}, func(s columns.Summary) error {
 			c.Warn(s.Warnings)
@@ -97,8 +101,13 @@ func parseTypes(stated []string) (map[string]arrow.DataType, error) {
 			return nil, failure.Usagef("--column_type takes NAME=TYPE, not %q", pair)
 		}
 		t, err := input.ParseType(pair[at+1:])
-		if err != nil {
+		if strings.EqualFold(strings.TrimSpace(pair[at+1:]), "json") {
+			t = jsonb.TextType
+		} else if err != nil {
 			return nil, failure.Usagef("--column_type: %w", err)
+		}
+		if earlier := types[pair[:at]]; earlier != nil && !arrow.TypeEqual(earlier, t) {
+			return nil, failure.Usagef("more than one type is stated for column %q", pair[:at])
 		}
 		types[pair[:at]] = t
 	}

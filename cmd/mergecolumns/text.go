@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -28,6 +29,10 @@ func printSummary(w io.Writer, c *cli.Call, s columns.Summary) {
 	fmt.Fprintf(w, "  %s read, %s matched nothing\n", cli.Counted(s.InputRows, "input row"), cli.Counted(s.InputRowsUnmatched, "row"))
 	fmt.Fprintf(w, "  %s in %s, %s\n", cli.Bytes(s.Bytes), cli.Counted(s.Fragments, "fragment"), cli.Duration(c.Elapsed()))
 	cli.ResumedLine(w, s.RowsResumed)
+	for _, index := range s.StaleIndexes {
+		fmt.Fprintf(w, "Index %s no longer covers %s, which queries now scan. Refresh it with:\n  %s\n",
+			cli.Safe(index.Name), cli.Counted(index.Fragments, "fragment"), cli.Safe(cmp.Or(index.Refresh, "dataset.optimize.optimize_indices() in pylance")))
+	}
 }
 
 func printExplanation(w io.Writer, e columnjob.Explanation) {

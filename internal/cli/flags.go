@@ -91,8 +91,21 @@ func (c *Call) parse(args []string) error {
 		}
 		normal = append(normal, arg)
 	}
-	return c.Flags.Parse(slices.Concat(normal, args))
+	given := map[string]string{}
+	return c.Flags.ParseAll(slices.Concat(normal, args), func(f *pflag.Flag, value string) error {
+		if f.Value.Type() == "string" && slices.Contains(singleFlags, f.Name) {
+			if earlier := given[f.Name]; earlier != "" && earlier != value {
+				return failure.Usagef("--%s takes one value, and is given both %q and %q", f.Name, earlier, value)
+			}
+			given[f.Name] = value
+		}
+		return c.Flags.Set(f.Name, value)
+	})
 }
+
+// singleFlags look as if their values might add up, so letting the last one count
+// would silently drop a part of the request.
+var singleFlags = []string{"input", "column", "filter"}
 
 // Require refuses the call unless the named flags have values.
 func (c *Call) Require(ctx context.Context, names ...string) error {

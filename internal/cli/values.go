@@ -13,26 +13,45 @@ import (
 // listPlaceholder stands in the help for a flag's list of names.
 const listPlaceholder = "A,B"
 
-// ColumnsFlag defines --columns, which repeats. The function that it returns
-// divides each list at the commas that are not between backquotes, and trims the
-// names. A list or a name that exists is taken as it is.
-func (c *Call) ColumnsFlag(usage string) func(exists func(name string) bool) []string {
-	lists := c.Flags.StringArray("columns", nil, "columns, as `"+listPlaceholder+"`: "+usage)
-	return func(exists func(string) bool) (names []string) {
-		for _, list := range *lists {
-			whole, quoted := exists(list), false
-			for name := range strings.FieldsFuncSeq(list, func(r rune) bool {
-				quoted = quoted != (r == '`')
-				return r == ',' && !quoted && !whole
-			}) {
-				if !exists(name) {
-					name = strings.TrimSpace(name)
-				}
-				names = append(names, name)
-			}
-		}
-		return names
+// Lists is a flag that repeats, and takes a list of names each time.
+type Lists []string
+
+// Set skips an empty list, which is how a template launcher passes none.
+func (l *Lists) Set(list string) error {
+	if list != "" {
+		*l = append(*l, list)
 	}
+	return nil
+}
+
+func (l *Lists) String() string { return strings.Join(*l, ",") }
+
+// Type names the value in the help.
+func (*Lists) Type() string { return listPlaceholder }
+
+// Names divides each list at the commas that are not between backquotes, and trims
+// the names. A list or a name that exists is taken as it is.
+func (l *Lists) Names(exists func(name string) bool) (names []string) {
+	for _, list := range *l {
+		whole, quoted := exists(list), false
+		for name := range strings.FieldsFuncSeq(list, func(r rune) bool {
+			quoted = quoted != (r == '`')
+			return r == ',' && !quoted && !whole
+		}) {
+			if !exists(name) {
+				name = strings.TrimSpace(name)
+			}
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// ColumnsFlag defines --columns, and returns its [Lists.Names].
+func (c *Call) ColumnsFlag(usage string) func(exists func(name string) bool) []string {
+	lists := new(Lists)
+	c.Flags.Var(lists, "columns", "columns, as `"+listPlaceholder+"`: "+usage)
+	return lists.Names
 }
 
 // positive is a flag whose zero value means that it was not given.

@@ -138,7 +138,6 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 	for _, w := range all {
 		if w.Output != "" {
 			files, outputs = append(files, w.File), append(outputs, w.Output)
-			summary.Fragments, summary.Bytes = summary.Fragments+1, summary.Bytes+w.File.Size
 		}
 	}
 	err = j.Config.Commit(ctx, j.Table.Version, outputs, func(ctx context.Context) error {
@@ -146,11 +145,20 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 		if err != nil {
 			return err
 		}
-		committed, err := read.Commit(ctx, lance.Transaction{ID: j.ID, Operation: target.Operation(files)})
-		if err == nil {
-			summary.Version, summary.RowsUnmatched = committed.Version(), read.CountRows()-summary.RowsMatched
+		committed, blanks, err := target.Commit(ctx, read, j.ID, files)
+		if err != nil {
+			return err
 		}
-		return err
+		summary.Version, summary.RowsUnmatched = committed.Version(), read.CountRows()-summary.RowsMatched
+		for _, file := range slices.Concat(files, blanks) {
+			summary.Fragments, summary.Bytes = summary.Fragments+1, summary.Bytes+file.Size
+		}
+		if target.Update {
+			if summary.StaleIndexes, err = lostCoverage(ctx, read, committed); err != nil {
+				summary.Warnings = append(summary.Warnings, fmt.Sprintf("indexes on these columns may need a refresh, but could not be read: %v", err))
+			}
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err

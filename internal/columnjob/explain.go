@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lancebeam/lancebeam/columns"
 	"github.com/lancebeam/lancebeam/internal/coverage"
@@ -15,8 +16,11 @@ import (
 // Explanation is what a merge would do. Which rows match is not known until it runs.
 type Explanation struct {
 	preview.Common
-	On      string `json:"on"`
-	RightOn string `json:"right_on"`
+	// On and RightOn are OnColumns and RightOnColumns with commas between them.
+	On             string   `json:"on"`
+	RightOn        string   `json:"right_on"`
+	OnColumns      []string `json:"on_columns"`
+	RightOnColumns []string `json:"right_on_columns"`
 	// AddressVersion is the version that the input's addresses refer to, if they are the key.
 	AddressVersion uint64 `json:"address_version,omitempty"`
 	// ColumnsRead are the table's: the key, and in an update the old values.
@@ -42,14 +46,15 @@ func (r *request) explain(ctx context.Context, plan newcolumns.Plan, in *input.I
 	}
 	summary := describe(target)
 	e := Explanation{
-		On: plan.On, RightOn: plan.RightOn, ColumnsRead: []string{}, Indexes: []string{},
+		On: strings.Join(plan.On, ","), RightOn: strings.Join(plan.RightOn, ","), OnColumns: plan.On, RightOnColumns: plan.RightOn,
+		ColumnsRead: []string{}, Indexes: []string{},
 		Columns: summary.Columns, Update: r.Update, FileVersion: string(plan.Version), Warnings: summary.Warnings,
 	}
 	if r.source != nil {
 		e.AddressVersion = r.source.Version()
 	}
 	if len(plan.Basis) > 0 {
-		e.ColumnsRead = append(e.ColumnsRead, plan.On)
+		e.ColumnsRead = append(e.ColumnsRead, plan.On...)
 	}
 	if r.Update {
 		e.ColumnsRead = append(e.ColumnsRead, input.Names(target.Columns)...)

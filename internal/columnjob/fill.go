@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -70,7 +71,7 @@ func (j Job) Blocks(ctx context.Context, all []Spilled) ([][]FillTask, error) {
 
 func (j Job) errNoMatch(rows int64) error {
 	return fmt.Errorf("none of the input's %d rows matches a row of the table, so nothing was changed: compare its %q with the table's %q",
-		rows, j.Plan.RightOn, j.Plan.On)
+		rows, strings.Join(j.Plan.RightOn, ","), strings.Join(j.Plan.On, ","))
 }
 
 // Fill writes a block's values in the order of its rows.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,6 +18,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/input"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/newcolumns"
 	"github.com/lancebeam/lancebeam/internal/pool"
 	"github.com/lancebeam/lancebeam/internal/preview"
@@ -44,9 +46,8 @@ type Launched struct {
 // request is a merge on its way to being launched. Its Table is the newest version.
 type request struct {
 	newcolumns.Request
-	selection input.Selection
-	how       job.Options
-	limits    pool.Limits
+	how    job.Options
+	limits pool.Limits
 	// source is the version that the input's addresses refer to, and moved the
 	// fragments that have lost rows to others since. Both are nil with a key.
 	source *lance.Table
@@ -64,14 +65,9 @@ func Launch(ctx context.Context, table *lance.Table, from columns.Input, options
 		from.StorageOptions = table.StorageOptions()
 	}
 	in, err := input.Open(ctx, from.URI, input.Options{
-		Selection: r.selection, Storage: from.StorageOptions, Limits: r.limits,
-		Text: input.TextOptions{Delimiter: from.Delimiter, Decimal: from.Decimal, DateOrder: from.DateOrder, Encoding: from.Encoding, Multiline: from.Multiline},
-		TypeOf: func(name string) arrow.DataType {
-			if name == r.selection.Key {
-				return r.KeyType()
-			}
-			return r.TypeOf(name)
-		},
+		Selection: r.Selection(), Storage: from.StorageOptions, Limits: r.limits,
+		Text:   input.TextOptions{Delimiter: from.Delimiter, Decimal: from.Decimal, DateOrder: from.DateOrder, Encoding: from.Encoding, Multiline: from.Multiline},
+		TypeOf: r.TypeOf,
 	})
 	if err != nil {
 		return nil, err
@@ -90,7 +86,7 @@ func LaunchForRows(ctx context.Context, table *lance.Table, schema *arrow.Schema
 		return nil, err
 	}
 	in := &input.Input{}
-	if in.Schema, err = r.selection.Project(schema); err != nil {
+	if in.Schema, err = r.Selection().Project(schema); err != nil {
 		return nil, fmt.Errorf("input: %w", err)
 	}
 	return r.launch(ctx, in, uuid.NewString())
@@ -102,19 +98,22 @@ func newRequest(ctx context.Context, table *lance.Table, options columns.Options
 		return nil, final(err)
 	}
 	r := &request{
-		Request:   newcolumns.Request{Table: latest, On: options.On, Update: options.Update, Types: options.Types, MaxFieldID: latest.MaxFieldID()},
-		selection: input.Selection{Key: cmp.Or(options.RightOn, options.On), Columns: options.Columns},
-		how:       how, limits: pool.Limits{Memory: how.Memory, Threads: how.Threads}.Resolve(), pinned: options.Pinned,
+		Request: newcolumns.Request{Table: latest, Columns: options.Columns, Update: options.Update, Types: options.Types, MaxFieldID: latest.MaxFieldID()},
+		how:     how, limits: pool.Limits{Memory: how.Memory, Threads: how.Threads}.Resolve(), pinned: options.Pinned,
+	}
+	if err := r.SetKey(options.On, options.OnColumns, options.RightOn, options.RightOnColumns); err != nil {
+		return nil, err
 	}
 	if err := cmp.Or(r.Check(), latest.CheckWritable()); err != nil {
 		return nil, err
 	}
-	if r.On == lance.RowID && table.HasStableRowIDs() != latest.HasStableRowIDs() {
-		return nil, fmt.Errorf("the table has got stable row ids since version %d, so its %s means something else", table.Version(), r.On)
+	key := r.On[0]
+	if key == lance.RowID && table.HasStableRowIDs() != latest.HasStableRowIDs() {
+		return nil, fmt.Errorf("the table has got stable row ids since version %d, so its %s means something else", table.Version(), key)
 	}
-	if r.On == lance.RowAddress || (r.On == lance.RowID && !table.HasStableRowIDs()) {
+	if key == lance.RowAddress || (key == lance.RowID && !table.HasStableRowIDs()) {
 		if r.source, r.moved = table, moved; !r.pinned {
-			return r, checkNeverMoved(ctx, table, r.On)
+			return r, checkNeverMoved(ctx, table, key)
 		}
 	}
 	return r, nil
@@ -153,7 +152,7 @@ func (r *request) launch(ctx context.Context, in *input.Input, inputID string) (
 		return nil, r.explain(ctx, l.Job.Plan, in)
 	}
 	// A rerun finds this folder even if the table or the input has changed meanwhile.
-	fingerprint := workdir.Fingerprint("columns", r.On, r.Update, input.Names(in.Schema))
+	fingerprint := workdir.Fingerprint("columns", strings.Join(r.On, ","), r.Update, input.Names(in.Schema))
 	if l.run, err = run.Start(ctx, r.Table, fingerprint, r.how); err != nil {
 		return nil, err
 	}
@@ -171,7 +170,7 @@ func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error 
 	if err != nil {
 		return err
 	}
-	needed := []string{j.Plan.On}
+	needed := slices.Clone(j.Plan.On)
 	if r.Update {
 		needed = append(needed, input.Names(target.Columns)...)
 	}
@@ -199,7 +198,7 @@ func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error 
 			return err
 		}
 		l.run.Expect(progress.Stage{Name: stageKeys, Total: rows}, progress.Stage{Name: stageJoin, Total: rows})
-		if r.On == lance.RowID {
+		if r.On[0] == lance.RowID {
 			j.IDLimit = new(table.NextRowID())
 		}
 	}
@@ -220,8 +219,8 @@ func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error 
 // little is cut as before.
 func powerOfTwo(n int64) int64 { return 1 << bits.Len64(uint64(n)) }
 
-func appendKeyTasks(tasks []Task, table *lance.Table, fragments []lance.Fragment, key string) ([]Task, error) {
-	cut, err := blocks.Plan(table, fragments, []string{key}, keyBlockRows, 1)
+func appendKeyTasks(tasks []Task, table *lance.Table, fragments []lance.Fragment, key []string) ([]Task, error) {
+	cut, err := blocks.Plan(table, fragments, key, keyBlockRows, 1)
 	for i := range cut {
 		tasks = append(tasks, Task{Number: len(tasks), Keys: &cut[i]})
 	}
@@ -254,7 +253,9 @@ func (l *Launched) Finish(ctx context.Context, stepsErr error) (summary columns.
 func describe(t *newcolumns.Target) columns.Summary {
 	summary := columns.Summary{Update: t.Update}
 	for _, f := range t.Stored.Fields {
-		summary.Columns = append(summary.Columns, columns.Column{Name: f.Name, Type: fmt.Sprint(f.Type)})
+		column := columns.Column{Name: f.Name, Type: fmt.Sprint(jsonb.Retype(f.Arrow(), jsonb.TextType).Type)}
+		column.Type = strings.ReplaceAll(column.Type, jsonb.TextType.String(), "json")
+		summary.Columns = append(summary.Columns, column)
 		if f.Type.ID() == arrow.STRUCT && t.Version == lancefile.V20 {
 			summary.Warnings = append(summary.Warnings, fmt.Sprintf("file version 2.0 has no null struct, so a row without a value may have null fields in %q instead", f.Name))
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/newcolumns"
 	"github.com/lancebeam/lancebeam/internal/progress"
+	"github.com/lancebeam/lancebeam/internal/rowcodec"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/spill"
 	"github.com/lancebeam/lancebeam/internal/workdir"
@@ -125,7 +126,7 @@ func (s *Scatterer) add(arrays []arrow.Array) error {
 		case !ok:
 			continue
 		case (!keyed || limit != nil) && (len(key) != 8 || (limit != nil && binary.LittleEndian.Uint64(key) >= *limit)):
-			return fmt.Errorf("the table has never had a row whose %s is %s", s.target.On, s.target.Format(key))
+			return fmt.Errorf("the table has never had a row whose %s is %s", s.target.On[0], rowcodec.FormatKey(key, arrow.PrimitiveTypes.Uint64))
 		case keyed:
 			s.record = append(binary.AppendUvarint(s.record[:0], uint64(len(key))), key...)
 			s.record = values.Append(s.record, row)
@@ -143,7 +144,7 @@ func (s *Scatterer) add(arrays []arrow.Array) error {
 		}
 	}
 	s.spilled.Read += int64(arrays[0].Len())
-	return cmp.Or(values.Err(), s.out.Err())
+	return cmp.Or(s.target.Misfit(keys, values), s.out.Err())
 }
 
 func (s *Scatterer) addByHash(key []byte) {

@@ -3,11 +3,14 @@ package lance
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/lancefile/utf8check"
 	"github.com/lancebeam/lancebeam/internal/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
@@ -40,6 +43,18 @@ func (w *fragmentWriter) writeAll(ctx context.Context, rows array.RecordReader) 
 }
 
 func (w *fragmentWriter) write(ctx context.Context, batch arrow.RecordBatch) error {
+	if stored := jsonb.StoredSchema(batch.Schema()); stored != batch.Schema() {
+		var err error
+		if batch, err = jsonb.Convert(batch, stored, w.table.settings.allocator); err != nil {
+			return err
+		}
+		defer batch.Release()
+	}
+	for i, values := range batch.Columns() {
+		if err := utf8check.Array(values.Data()); err != nil {
+			return fmt.Errorf("column %q: %w", batch.ColumnName(i), err)
+		}
+	}
 	for done := int64(0); done < batch.NumRows() && ctx.Err() == nil; {
 		if w.out == nil {
 			if err := w.startFile(ctx); err != nil {

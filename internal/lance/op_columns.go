@@ -30,7 +30,7 @@ type ColumnFile struct {
 }
 
 // AddColumns adds nullable columns. Fragments without a file, such as those that
-// were appended meanwhile, read as null.
+// were appended meanwhile, read as null. See [Table.CommitColumns] for the exception.
 //
 // It is a conflict if a compaction or an update has moved rows of a fragment
 // with a file, or another writer has taken the columns' names or ids.
@@ -43,17 +43,19 @@ type AddColumns struct {
 	// Basis has the ids of the fields by which the values were matched to rows. It
 	// is a conflict if one has been rewritten in a fragment with a file.
 	Basis []int32
+	// blanks are files without values. They suit their fragments whatever has happened to those.
+	blanks []ColumnFile
 }
 
-func (op AddColumns) fields() (*schema.Schema, error) {
+func (op AddColumns) fields(t *Table) (*schema.Schema, error) {
 	if op.Schema == nil || op.Schema.NumFields() == 0 {
 		return nil, errors.New("there is no column to add")
 	}
-	return schema.FromArrow(op.Schema, op.MaxFieldID+1)
+	return NewFields(op.Schema, op.MaxFieldID+1, t.fileVersion)
 }
 
 func (op AddColumns) check(ctx context.Context, read *Table) error {
-	added, err := op.fields()
+	added, err := op.fields(read)
 	if err != nil {
 		return err
 	}
@@ -69,7 +71,7 @@ func (op AddColumns) check(ctx context.Context, read *Table) error {
 }
 
 func (op AddColumns) apply(_ context.Context, d *draft) error {
-	added, err := op.fields()
+	added, err := op.fields(d.read)
 	if err != nil {
 		return err
 	}
@@ -80,11 +82,15 @@ func (op AddColumns) apply(_ context.Context, d *draft) error {
 	if err := d.race.CheckNewFields(fields); err != nil {
 		return err
 	}
+	files := slices.Concat(op.Files, op.blanks)
+	if err := d.checkStructsStored(added, files); err != nil {
+		return err
+	}
 	m := d.next.Manifest
 	if m.Fields = append(m.Fields, fields...); m.MaxFieldId != nil {
 		m.MaxFieldId = &fields[len(fields)-1].Id
 	}
-	_, err = d.attach(op.Files, func(f *tablepb.Fragment, _ ColumnFile) error { return d.stamp(f, nil) })
+	_, err = d.attach(files, func(f *tablepb.Fragment, _ ColumnFile) error { return d.stamp(f, nil) })
 	d.next.Transaction.Operation = &tablepb.Transaction_Merge_{Merge: &tablepb.Transaction_Merge{
 		Fragments: m.Fragments, Fields: m.Fields, SchemaMetadata: m.SchemaMetadata, KeepsNullability: true,
 	}}
@@ -131,9 +137,13 @@ func fragmentsOf(files []ColumnFile) *roaring.Bitmap {
 	return ids
 }
 
+func (t *Table) hasFile(file ColumnFile) bool {
+	return slices.ContainsFunc(t.fragments[file.Fragment].GetFiles(), func(f *tablepb.DataFile) bool { return f.Path == file.Name })
+}
+
 func (d *draft) judgeColumnFiles(files []ColumnFile, basis []int32) error {
 	for _, file := range files {
-		if slices.ContainsFunc(d.latest.fragments[file.Fragment].GetFiles(), func(f *tablepb.DataFile) bool { return f.Path == file.Name }) {
+		if d.latest.hasFile(file) {
 			return errLanded
 		}
 	}

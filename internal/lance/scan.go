@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 )
 
@@ -40,6 +41,9 @@ type ScanOptions struct {
 	// Parallelism is how many batches are decoded at once, by default one for each
 	// core. With 1, local files are read in the caller's goroutine.
 	Parallelism int
+	// JSONAsText gives JSON columns as text, in Arrow's JSON extension type. Without
+	// it they come in Lance's binary form.
+	JSONAsText bool
 }
 
 // FragmentRows is some rows of one fragment.
@@ -73,13 +77,17 @@ func (t *Table) Scan(ctx context.Context, options ScanOptions) (array.RecordRead
 		fields[i] = o.field
 	}
 	metadata := arrow.MetadataFrom(t.schema.Metadata)
+	stored := arrow.NewSchema(fields, &metadata)
 	s := &scanner{
-		schema: arrow.NewSchema(fields, &metadata), targets: targets,
+		stored: stored, schema: stored, targets: targets,
 		width: cmp.Or(options.Parallelism, runtime.GOMAXPROCS(0)),
 		sizer: newBatchSizer(int64(cmp.Or(options.BatchRows, defaultBatchRows)), cmp.Or(options.BatchBytes, defaultBatchBytes), fields),
 		open: func(ctx context.Context, f *tablepb.Fragment) (*fragmentReader, error) {
 			return t.openFragment(ctx, f, outputs, options.IncludeDeleted)
 		},
+	}
+	if options.JSONAsText {
+		s.schema = jsonb.TextSchema(stored)
 	}
 	if !t.root.IsLocal() {
 		s.width = max(s.width, bucketReadAhead)

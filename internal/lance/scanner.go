@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/panics"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 )
@@ -19,9 +20,10 @@ type scanner struct {
 	references atomic.Int64
 	ctx        context.Context
 	cancel     context.CancelFunc
-	schema     *arrow.Schema
-	open       func(context.Context, *tablepb.Fragment) (*fragmentReader, error)
-	sizer      batchSizer
+	// schema is stored itself, unless JSON is to become text.
+	stored, schema *arrow.Schema
+	open           func(context.Context, *tablepb.Fragment) (*fragmentReader, error)
+	sizer          batchSizer
 	// width is how much is in flight. At 1 nothing runs in the background.
 	width int
 
@@ -125,8 +127,21 @@ func (s *scanner) nextBatch() (b pendingBatch) {
 	if ranges, t.ranges, b.perRow = s.sizer.cut(t.ranges, t.sizes); len(t.ranges) == 0 {
 		s.opening[0], s.opening, b.closes = nil, s.opening[1:], r
 	}
-	b.wait = start(s.width > 1, func() (arrow.RecordBatch, error) { return r.read(s.ctx, s.schema, ranges) })
+	b.wait = start(s.width > 1, func() (arrow.RecordBatch, error) { return s.read(r, ranges) })
 	return b
+}
+
+func (s *scanner) read(r *fragmentReader, ranges []lancefile.Range) (arrow.RecordBatch, error) {
+	batch, err := r.read(s.ctx, s.stored, ranges)
+	if batch == nil || s.schema == s.stored {
+		return batch, err
+	}
+	defer batch.Release()
+	text, err := jsonb.Convert(batch, s.schema, r.table.settings.allocator)
+	if err != nil {
+		return nil, inFragment(r.fragment, err)
+	}
+	return text, nil
 }
 
 func (s *scanner) dropCurrent() {

@@ -7,22 +7,18 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
-
-// reservedNames are the columns that Lance adds to scans.
-var reservedNames = []string{RowID, RowAddress, "_rowoffset", "_row_created_at_version", "_row_last_updated_at_version"}
 
 // ErrNilRows refuses a nil reader. One that yields nothing still has a schema.
 var ErrNilRows = errors.New("the reader of rows is nil")
@@ -38,7 +34,7 @@ func Create(ctx context.Context, uri string, rows array.RecordReader, options ..
 	if err != nil {
 		return nil, err
 	}
-	empty, err := place{root, s}.versionZero(ctx, rows.Schema())
+	empty, err := place{root, s}.versionZero(ctx, jsonb.StoredSchema(rows.Schema()))
 	if err != nil {
 		return nil, fmt.Errorf("cannot create table %s: %w", root, err)
 	}
@@ -55,12 +51,7 @@ func (p place) versionZero(ctx context.Context, columns *arrow.Schema) (*Table, 
 	if err := version.CheckWritable(); err != nil {
 		return nil, err
 	}
-	for _, f := range columns.Fields() {
-		if f.Name == "" || strings.Contains(f.Name, ".") || slices.Contains(reservedNames, f.Name) {
-			return nil, fmt.Errorf("column name %q is empty, has a dot or is reserved", f.Name)
-		}
-	}
-	s, err := schema.FromArrow(columns, 0)
+	s, err := NewFields(columns, 0, version)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +81,7 @@ func (t *Table) Append(ctx context.Context, rows array.RecordReader, options ...
 	if err := t.CheckWritable(); err != nil {
 		return nil, err
 	}
-	if err := t.checkAppend(rows.Schema()); err != nil {
+	if err := t.checkAppend(jsonb.StoredSchema(rows.Schema())); err != nil {
 		return nil, fmt.Errorf("cannot append to table %s: %w", t.root, err)
 	}
 	return t.write(ctx, rows, newSettings(options), func(f appendFragments) Operation { return f })

@@ -92,6 +92,8 @@ func TestRefusedWrites(t *testing.T) {
 	}
 	_, err := lance.Create(t.Context(), f.uri, fromJSON(t, "[]", arrow.Field{Name: "_rowid", Type: id.Type}))
 	require.ErrorContains(t, err, "reserved")
+	_, err = lance.Create(t.Context(), f.uri, fromJSON(t, "[]", arrow.Field{Name: "d", Type: &arrow.Decimal128Type{Precision: 5, Scale: 200}}))
+	require.ErrorContains(t, err, "scale")
 	require.NoDirExists(t, f.uri)
 
 	table, err := lance.Create(t.Context(), f.uri, fromJSON(t, "[]", id))

@@ -6,11 +6,13 @@ import (
 	"io"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/input"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/rowcodec"
 )
@@ -37,7 +39,7 @@ type Filler struct {
 	old              array.RecordReader
 	batch            *rowcodec.Encoder
 	batchStart, upTo int64
-	target           *Target
+	oldFields        []arrow.Field
 	row              []byte
 }
 
@@ -47,9 +49,12 @@ func (t *Target) NewFiller(ctx context.Context, table *lance.Table, s Stretch, o
 	if err != nil {
 		return nil, err
 	}
-	f := &Filler{Writer: w, builder: rowcodec.NewBuilder(t.Columns, t.Version != lancefile.V20), next: s.Start, upTo: s.Start, end: s.End, target: t}
+	f := &Filler{Writer: w, builder: rowcodec.NewBuilder(t.Columns, t.Version != lancefile.V20), next: s.Start, upTo: s.Start, end: s.End}
 	if !t.Update {
 		return f, nil
+	}
+	for _, field := range t.Columns.Fields() {
+		f.oldFields = append(f.oldFields, jsonb.Retype(field, arrow.BinaryTypes.LargeBinary)) // copied as it is
 	}
 	if table.HasStableRowIDs() {
 		f.changed = roaring.New()
@@ -103,7 +108,7 @@ func (f *Filler) keepOld() (err error) {
 		}
 		batch := f.old.RecordBatch()
 		f.batchStart, f.upTo = f.upTo, f.upTo+batch.NumRows()
-		if f.batch, err = rowcodec.NewEncoder(batch.Columns(), f.target.Columns.Fields()); err != nil {
+		if f.batch, err = rowcodec.NewEncoder(batch.Columns(), f.oldFields); err != nil {
 			return err
 		}
 	}
@@ -129,12 +134,4 @@ func (f *Filler) Release() {
 	if f.old != nil {
 		f.old.Release()
 	}
-}
-
-// Operation returns the change that puts files into the table.
-func (t *Target) Operation(files []lance.ColumnFile) lance.Operation {
-	if t.Update {
-		return lance.ReplaceColumns{Columns: input.Names(t.Columns), Files: files, Basis: t.Basis}
-	}
-	return lance.AddColumns{Schema: t.Columns, MaxFieldID: t.MaxFieldID, Files: files, Basis: t.Basis}
 }

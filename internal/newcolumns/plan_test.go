@@ -11,7 +11,7 @@ func TestStatedTypesOfNearlyEqualNames(t *testing.T) {
 	r := Request{Types: map[string]arrow.DataType{"a_b": arrow.PrimitiveTypes.Int8, "ab": arrow.BinaryTypes.String}}
 	require.NoError(t, r.checkTypes([]string{"ab", "a_b"}))
 	for name, want := range r.Types {
-		require.Equal(t, want, r.TypeOf(name), name)
+		require.Equal(t, want, r.stated(name), name)
 	}
 	require.ErrorContains(t, r.checkTypes([]string{"ab"}), "more than one type")
 	require.ErrorContains(t, r.checkTypes([]string{"A B"}), "more than one type")

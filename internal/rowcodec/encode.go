@@ -24,6 +24,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 )
 
 const (
@@ -39,11 +41,12 @@ type encode func(dst []byte, i int) []byte
 type Encoder struct {
 	columns []encode
 	err     error
+	errRow  int
 }
 
 // NewEncoder prepares to encode arrays as values of the given fields. Numbers
 // and times of other types are converted, unless that would do more to a value
-// than round a float.
+// than round a float. JSON may come as text or in Lance's binary form.
 func NewEncoder(arrays []arrow.Array, fields []arrow.Field) (*Encoder, error) {
 	e := &Encoder{}
 	for i, field := range fields {
@@ -58,6 +61,9 @@ func NewEncoder(arrays []arrow.Array, fields []arrow.Field) (*Encoder, error) {
 
 // Append appends a row to dst. Check [Encoder.Err] before relying on it.
 func (e *Encoder) Append(dst []byte, row int) []byte {
+	if e.err == nil {
+		e.errRow = row
+	}
 	for _, column := range e.columns {
 		dst = column(dst, row)
 	}
@@ -66,6 +72,9 @@ func (e *Encoder) Append(dst []byte, row int) []byte {
 
 // Err tells of the first value that did not fit its field.
 func (e *Encoder) Err() error { return e.err }
+
+// ErrRow returns the row of that value.
+func (e *Encoder) ErrRow() int { return e.errRow }
 
 func (e *Encoder) fail(field arrow.Field, format string, args ...any) {
 	if e.err == nil {
@@ -109,14 +118,16 @@ func (e *Encoder) value(a arrow.Array, field arrow.Field) (encode, error) {
 	switch to := field.Type.(type) {
 	case *arrow.StructType:
 		if from, ok := a.(*array.Struct); ok && from.NumField() == to.NumFields() {
-			return e.structs(from, to)
+			return e.structs(from, field.Name, to)
 		}
 	case arrow.ListLikeType:
 		if from, ok := a.(array.ListLike); ok {
 			return e.lists(from, field, to)
 		}
 	case arrow.BinaryDataType:
-		if bytes := bytesOf(a); bytes != nil {
+		if bytes := bytesOf(a); bytes != nil && jsonb.IsStored(field) {
+			return e.json(bytes, field, a.DataType().ID() == arrow.LARGE_BINARY), nil
+		} else if bytes != nil {
 			return e.strings(bytes, field, to.IsUtf8()), nil
 		}
 	case *arrow.BooleanType:
@@ -149,13 +160,32 @@ func (e *Encoder) strings(bytes func(int) []byte, field arrow.Field, text bool) 
 	}
 }
 
-func (e *Encoder) structs(from *array.Struct, to *arrow.StructType) (encode, error) {
+func (e *Encoder) json(bytes func(int) []byte, field arrow.Field, mayBeStored bool) encode {
+	var converter jsonb.Encoder
+	var text []byte
+	return func(dst []byte, i int) []byte {
+		value := bytes(i)
+		stored, err := value, error(nil)
+		if mayBeStored && jsonb.IsBinary(value) {
+			text, err = jsonb.AppendText(text[:0], value) // only to check it
+		} else {
+			stored, err = converter.Encode(value)
+		}
+		if err != nil {
+			e.fail(field, "takes JSON, and cannot take %.40q: %v", value, err)
+		}
+		return append(binary.AppendUvarint(dst, uint64(len(stored))+1), stored...)
+	}
+}
+
+func (e *Encoder) structs(from *array.Struct, name string, to *arrow.StructType) (encode, error) {
 	var parts []encode
 	for _, part := range to.Fields() {
 		at, ok := from.DataType().(*arrow.StructType).FieldIdx(part.Name)
 		if !ok {
 			return nil, fmt.Errorf("type %s has no field %q", from.DataType(), part.Name)
 		}
+		part.Name = name + "." + part.Name // for messages
 		encoded, err := e.field(from.Field(at), part)
 		if err != nil {
 			return nil, err
@@ -181,7 +211,9 @@ func (e *Encoder) lists(from array.ListLike, field arrow.Field, to arrow.ListLik
 			return nil, err
 		}
 	}
-	item, err := e.field(items, to.ElemField())
+	itemField := to.ElemField()
+	itemField.Name = field.Name + "." + itemField.Name
+	item, err := e.field(items, itemField)
 	if err != nil {
 		return nil, err
 	}

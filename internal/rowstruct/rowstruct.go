@@ -3,6 +3,7 @@ package rowstruct
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -14,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/half"
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/rowformat"
 )
 
@@ -79,7 +81,7 @@ func NewDecoder(t reflect.Type, columns []arrow.Field) (*Decoder, error) {
 		if m.column = slices.IndexFunc(columns, func(f arrow.Field) bool { return f.Name == name }); m.column < 0 {
 			return nil, fmt.Errorf("field %s: there is no column %q", field.Name, name)
 		}
-		if m.set, err = setterFor(field.Type, columns[m.column].Type); err != nil {
+		if m.set, err = setterFor(field.Type, columns[m.column]); err != nil {
 			return nil, fmt.Errorf("field %s: %w", field.Name, err)
 		}
 		d.fields = append(d.fields, m)
@@ -99,7 +101,7 @@ func (d *Decoder) Decode(to reflect.Value, column func(int) arrow.Array, i int) 
 
 var errNull = errors.New("it has a null, so its field must be a pointer")
 
-func setterFor(to reflect.Type, from arrow.DataType) (setter, error) {
+func setterFor(to reflect.Type, from arrow.Field) (setter, error) {
 	set, err := valueSetter(to, from)
 	nullable := to.Kind() == reflect.Pointer || to.Kind() == reflect.Slice
 	return func(to reflect.Value, values arrow.Array, i int) error {
@@ -112,16 +114,20 @@ func setterFor(to reflect.Type, from arrow.DataType) (setter, error) {
 	}, err
 }
 
-func valueSetter(to reflect.Type, from arrow.DataType) (setter, error) {
+func valueSetter(to reflect.Type, field arrow.Field) (setter, error) {
+	if jsonb.IsStored(field) && (to.Kind() == reflect.String || to == reflect.TypeFor[json.RawMessage]()) {
+		return setJSON, nil
+	}
+	from := field.Type
 	if dictionary, ok := from.(*arrow.DictionaryType); ok {
-		set, err := setterFor(to, dictionary.ValueType)
+		set, err := setterFor(to, arrow.Field{Type: dictionary.ValueType})
 		return func(to reflect.Value, values arrow.Array, i int) error {
 			a := values.(*array.Dictionary)
 			return set(to, a.Dictionary(), a.GetValueIndex(i))
 		}, err
 	}
 	if to.Kind() == reflect.Pointer {
-		set, err := valueSetter(to.Elem(), from)
+		set, err := valueSetter(to.Elem(), field)
 		return func(to reflect.Value, values arrow.Array, i int) error {
 			to.Set(reflect.New(to.Type().Elem()))
 			return set(to.Elem(), values, i)
@@ -145,8 +151,14 @@ func valueSetter(to reflect.Type, from arrow.DataType) (setter, error) {
 	return nil, fmt.Errorf("%s cannot hold values of type %s", to, from)
 }
 
+func setJSON(to reflect.Value, values arrow.Array, i int) error {
+	text, err := jsonb.AppendText(nil, valueAt[[]byte](values, i))
+	to.Set(reflect.ValueOf(text).Convert(to.Type()))
+	return err
+}
+
 func listSetter(to reflect.Type, from arrow.ListLikeType) (setter, error) {
-	set, err := setterFor(to.Elem(), from.Elem())
+	set, err := setterFor(to.Elem(), from.ElemField())
 	return func(to reflect.Value, values arrow.Array, i int) error {
 		list := values.(array.ListLike)
 		start, end := list.ValueOffsets(i)

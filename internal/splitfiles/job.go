@@ -13,6 +13,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/progress"
 	"github.com/lancebeam/lancebeam/internal/rowformat"
 	"github.com/lancebeam/lancebeam/internal/run"
@@ -68,12 +69,16 @@ func Launch(ctx context.Context, all []splits.Split, options splits.ExportOption
 	}
 	var rows int64
 	for i, split := range all {
-		if _, err := split.Open(ctx, splits.ReadOptions{StorageOptions: options.StorageOptions}); err != nil {
+		table, err := split.Open(ctx, splits.ReadOptions{StorageOptions: options.StorageOptions})
+		if err != nil {
 			return nil, fmt.Errorf("split %d: %w", i+1, err)
 		}
 		data, err := split.MarshalJSON()
 		if err != nil {
 			return nil, err
+		}
+		if stored := table.Schema(); jsonb.TextSchema(stored) != stored {
+			data = append(data, jsonb.TextExtension...) // an earlier release's file has the binary form, and must not be kept
 		}
 		name := fmt.Sprintf("%s%06d-%016x%s", partPrefix, i, xxh3.Hash(fmt.Append(data, l.Job.Format)), l.Job.Format.Extension())
 		if _, done := existing[name]; !done {

@@ -30,7 +30,9 @@ func (s Stream) Write(ctx context.Context, out io.Writer, all []splits.Split) er
 	}
 	// A filtered read has two scans under way, each a few batches ahead.
 	batchBytes := min(s.Memory/int64(8*max(s.Threads+1, 5)), largestBatch)
-	options := splits.ReadOptions{StorageOptions: s.StorageOptions, BatchBytes: batchBytes, Parallelism: s.Threads, Allocator: s.Format.Allocator()}
+	options := splits.ReadOptions{
+		StorageOptions: s.StorageOptions, BatchBytes: batchBytes, Parallelism: s.Threads, Allocator: s.Format.Allocator(), JSONAsText: true,
+	}
 	schema, err := commonSchema(ctx, all, options)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lancefile/reader/collect"
 	"github.com/lancebeam/lancebeam/internal/lancefile/reader/column"
 	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/lancefile/utf8check"
 	"github.com/lancebeam/lancebeam/internal/panics"
 )
 
@@ -81,6 +82,11 @@ func (c *Column) Read(ctx context.Context, ranges []lancefile.Range) (result arr
 	})
 	if err != nil {
 		return nil, c.wrap(err)
+	}
+	// Lance refuses such text wherever it meets it, so it must not reach an index or an export.
+	if err := utf8check.Array(result.Data()); err != nil {
+		result.Release()
+		return nil, c.wrap(fmt.Errorf("the file is damaged: %w", err))
 	}
 	return result, nil
 }

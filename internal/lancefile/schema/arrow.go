@@ -53,6 +53,7 @@ func (f *flattener) add(field arrow.Field, parent int32, depth int) error {
 		return errTooDeep
 	}
 	t, metadata := storageOf(field)
+	delete(metadata, "lance:field_id") // Lance would take it for the field's id
 	name, children := nameOf(t)
 	if name == "" {
 		return fmt.Errorf("type %s cannot be stored in Lance", t)

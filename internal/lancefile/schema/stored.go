@@ -14,11 +14,10 @@ const (
 )
 
 // MarkedPacked reports whether f's metadata asks for its members to share a column.
-func (f *Field) MarkedPacked() bool {
-	isOn := func(key string) bool {
-		return slices.Contains([]string{"1", "true", "on", "yes", "y"}, strings.ToLower(f.Metadata[key]))
-	}
-	return isOn("packed") || isOn(PackedKey)
+func (f *Field) MarkedPacked() bool { return f.isOn("packed") || f.isOn(PackedKey) }
+
+func (f *Field) isOn(key string) bool {
+	return slices.Contains([]string{"1", "true", "on", "yes", "y"}, strings.ToLower(f.Metadata[key]))
 }
 
 // MarkedBlob reports whether f's metadata makes it a blob of either generation.
