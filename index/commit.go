@@ -20,7 +20,8 @@ import (
 // whole, and the others stay. If the index has them all already, it returns table.
 //
 // It refuses segments that overlap each other or part of an existing one, mix
-// types or columns, lack files, or were built from data that has changed since.
+// types or columns, lack files, show damage when read, or were built from data
+// that has changed since. It never replaces an index that serves other queries.
 func Commit(ctx context.Context, table *lanceio.Table, name string, segments []Segment) (*lanceio.Table, error) {
 	committed, err := commit(ctx, (*lance.Table)(table), name, segments)
 	return (*lanceio.Table)(committed), err
@@ -74,6 +75,10 @@ func commit(ctx context.Context, table *lance.Table, name string, segments []Seg
 	if err := checkStale(ctx, table, kind, stored, segments, change.Add); err != nil {
 		return nil, err
 	}
+	if err := checkChange(ctx, table, kind, stored, change); err != nil {
+		return nil, err
+	}
+	change.Traits = kind.Traits().Traits
 	return table.Commit(ctx, lance.Transaction{Operation: change})
 }
 
@@ -94,9 +99,9 @@ func unchanged(ctx context.Context, table *lance.Table, s Segment) (lance.IndexS
 
 // checkFit checks that segments can form one index, and that the first n have their files.
 func checkFit(ctx context.Context, table *lance.Table, segments []lance.IndexSegment, n int) (indexkind.Kind, []indexkind.Stored, error) {
-	kind, ok := kinds.Of(segments[0])
-	if !ok {
-		return nil, nil, fmt.Errorf("segment %s is of type %s, which cannot be checked here", segments[0].UUID, kinds.NameOf(segments[0]))
+	kind, err := kinds.Require(ctx, table, segments[0])
+	if err != nil {
+		return nil, nil, fmt.Errorf("segment %s cannot be checked here: %w", segments[0].UUID, err)
 	}
 	if err := coverage.CheckFiles(ctx, table, segments[:n]); err != nil {
 		return nil, nil, err
@@ -104,6 +109,28 @@ func checkFit(ctx context.Context, table *lance.Table, segments []lance.IndexSeg
 	column, _ := table.ColumnByID(segments[0].FieldIDs[0])
 	stored, _, err := coverage.Stored(ctx, table, kind, column, segments)
 	return kind, stored, err
+}
+
+// checkChange checks what the removed segments serve, and reads the added ones.
+func checkChange(ctx context.Context, table *lance.Table, kind indexkind.Kind, all []indexkind.Stored, change lance.CreateIndex) error {
+	column, _ := table.ColumnByID(change.Add[0].FieldIDs[0])
+	for _, segment := range change.Remove {
+		if err := coverage.Complete(ctx, table, &segment); err != nil {
+			return err
+		}
+		if err := coverage.CheckReplaceable(table, kind, column, segment); err != nil {
+			return err
+		}
+	}
+	for _, segment := range all {
+		if !slices.ContainsFunc(change.Add, func(s lance.IndexSegment) bool { return s.UUID == segment.UUID }) {
+			continue
+		}
+		if err := coverage.CheckEntries(ctx, kind, column, segment); err != nil {
+			return fmt.Errorf("segment %s cannot be committed: %w", segment.UUID, err)
+		}
+	}
+	return nil
 }
 
 // checkStale refuses to put a segment beside one that covers rows for which it

@@ -14,7 +14,8 @@ type Options struct {
 	// Type is btree, zonemap, bitmap, ivf_pq, ivf_sq or ivf_flat, in any letter
 	// case. An incremental build can leave it and Column to the existing index.
 	Type string
-	// Name defaults to <column>_idx.
+	// Name defaults to <column>_idx. If an index that serves other queries has that
+	// name, the default is <column>_idx_2, and so on.
 	Name string
 	// NumSegments is lowered to the number of fragments. It does not limit
 	// parallelism. The default is one for every 250 million rows, or more for a
@@ -31,6 +32,9 @@ type Options struct {
 	NoReplace bool
 	// Uncommitted leaves the table as it is, and returns the segments.
 	Uncommitted bool
+	// LanceVersion is the major number of the oldest Lance that must be able to use
+	// the index, such as 14. The default is the release that last wrote the table.
+	LanceVersion int
 
 	Settings
 
@@ -48,7 +52,8 @@ type Settings struct {
 	// RowsPerZone is the rows that a zonemap summarises together. The default is 8192.
 	RowsPerZone int
 
-	// Metric is a vector index's distance: l2, the default, cosine or dot.
+	// Metric is a vector index's distance: l2, cosine or dot. The default is that
+	// of the index that is replaced, or else l2.
 	Metric string
 	// NumPartitions defaults to what suits a segment's rows.
 	NumPartitions int
@@ -86,7 +91,12 @@ type Summary struct {
 	Fragments int              `json:"fragments"`
 	Bytes     int64            `json:"bytes"`
 	// Replaced counts the segments that were removed.
-	Replaced int       `json:"replaced"`
+	Replaced int `json:"replaced"`
+	// ReplacedType and ReplacedMetric describe the index that a rebuild removed.
+	ReplacedType   string `json:"replaced_type,omitempty"`
+	ReplacedMetric string `json:"replaced_metric,omitempty"`
+	// Metric is set for a vector index.
+	Metric   string    `json:"metric,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`
 	Segments []Segment `json:"segments"`
 }

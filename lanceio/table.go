@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // Table is one version of a table. It holds no open file, and needs no closing.
@@ -49,7 +50,9 @@ func (t *Table) Latest(ctx context.Context) (*Table, error) { return public(t.in
 func (t *Table) URI() string { return t.inner().URI() }
 
 // StorageOptions returns the storage options in use, without the secret ones.
-func (t *Table) StorageOptions() map[string]string { return t.inner().StorageOptions() }
+func (t *Table) StorageOptions() map[string]string {
+	return store.WithoutSecrets(t.inner().StorageOptions())
+}
 
 // Version returns the number of this version. The first is 1.
 func (t *Table) Version() uint64 { return t.inner().Version() }

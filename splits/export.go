@@ -9,7 +9,8 @@ type ExportOptions struct {
 	Format string
 	// ForSpreadsheet makes CSV in which no text can be taken for a formula.
 	ForSpreadsheet bool
-	// StorageOptions are for the folder, and are added to each split's own.
+	// StorageOptions are for the folder, and are added to each split's own. Without
+	// any, a folder in the table's bucket has the table's.
 	StorageOptions map[string]string
 
 	_ [0]func() // no unkeyed literals and no ==, so that fields can be added

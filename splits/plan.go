@@ -50,11 +50,21 @@ type Index struct {
 	Fragments int `json:"fragments"`
 }
 
+// IgnoredIndex is an index on one of the filter's columns that planning could not
+// use, or not all of. The plan is right without it, but may read more.
+type IgnoredIndex struct {
+	Name   string `json:"name"`
+	Type   string `json:"type"`
+	Column string `json:"column"`
+	Reason string `json:"reason"`
+}
+
 // Result is a plan.
 type Result struct {
 	// Splits are disjoint, and in the table's order. There are none if no row can match.
 	Splits  []Split
 	Indexes []Index
+	Ignored []IgnoredIndex
 }
 
 // Plan divides a scan into splits. The same table and options give the same plan.
@@ -74,6 +84,9 @@ func Plan(ctx context.Context, table *lanceio.Table, options Options) (Result, e
 	var result Result
 	for _, searched := range pruner.Indexes {
 		result.Indexes = append(result.Indexes, Index(searched))
+	}
+	for _, ignored := range pruner.Ignored {
+		result.Ignored = append(result.Ignored, IgnoredIndex(ignored))
 	}
 	result.Splits, err = p.pack(candidates)
 	return result, err

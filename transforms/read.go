@@ -87,7 +87,7 @@ func ReadAs[T any](s beam.Scope, table *lanceio.Table, options splits.Options) (
 }
 
 func claimSplits(s beam.Scope, table *lanceio.Table, options splits.Options) beam.PCollection {
-	plan := &planFn{Table: table.URI(), Version: table.Version(), StorageOptions: table.StorageOptions(), Options: options}
+	plan := &planFn{Table: table.URI(), Version: table.Version(), StorageOptions: (*lance.Table)(table).StorageOptions(), Options: options}
 	return stages.Claim(s, stages.Collection[[]splits.Split]{PCollection: beam.ParDo(s, plan, beam.Impulse(s))}).PCollection
 }
 

@@ -40,6 +40,7 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 	replace := f.Bool("replace", true, "replace an index of that name; --replace=false refuses instead")
 	f.BoolVar(&options.Incremental, "incremental", false, "index only the fragments that the index does not cover yet")
 	f.BoolVar(&options.Uncommitted, "uncommitted", false, "commit nothing, and print each segment as a line of JSON")
+	f.Var(cli.Count(&options.LanceVersion), "lance_version", "write an index that this major release of Lance can use, such as 14 (default: the one that last wrote the table)")
 	f.Var(cli.Count(&options.PageSize), "page_size", "btree: rows in a page (default 4096)")
 	f.Var(cli.Count(&options.Prefetch), "prefetch", "btree: pages of each sorted run to read ahead (default: suits the store)")
 	f.Var(cli.Count(&options.RowsPerZone), "rows_per_zone", "zonemap: rows in a zone (default 8192)")
@@ -98,11 +99,24 @@ func printBuild(w io.Writer, c *cli.Call, s index.Summary) {
 	}
 	fmt.Fprintf(w, "Committed %s index %s on %s as version %d.\n", s.Type, cli.Safe(s.Name), cli.Safe(s.Column), s.Version)
 	fmt.Fprintf(w, "  %s\n", describeSegments(c, s))
+	if s.Metric != "" {
+		fmt.Fprintf(w, "  metric %s\n", s.Metric)
+	}
 	if s.Replaced > 0 {
-		fmt.Fprintf(w, "  replaced %s\n", cli.Counted(s.Replaced, "segment"))
+		fmt.Fprintf(w, "  replaced %s%s\n", cli.Counted(s.Replaced, "segment"), describeReplaced(s))
 	}
 	cli.ResumedLine(w, s.RowsResumed)
 	for _, reason := range slices.Sorted(maps.Keys(s.Skipped)) {
 		fmt.Fprintf(w, "  left out %s: %s\n", cli.Counted(s.Skipped[reason], "row"), reason)
 	}
+}
+
+func describeReplaced(s index.Summary) (text string) {
+	if s.ReplacedType != "" {
+		text = " of type " + cli.Safe(s.ReplacedType)
+	}
+	if s.ReplacedMetric != "" {
+		text += " with metric " + cli.Safe(s.ReplacedMetric)
+	}
+	return text
 }

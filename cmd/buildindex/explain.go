@@ -23,6 +23,9 @@ func printExplanation(w io.Writer, e indexjob.Explanation) {
 	if flags := asFlags(e.Settings); flags != "" {
 		cli.Line(w, "Settings", "%s", flags)
 	}
+	for _, warning := range e.Warnings {
+		cli.Line(w, "Warning", "%s", warning)
+	}
 	if e.Trains {
 		cli.Line(w, "Trains", "a model on a sample of about %s", cli.Counted(e.SampleRows, "row"))
 	}

@@ -31,7 +31,7 @@ func subjectFlags(c *cli.Call, options *index.Options) {
 
 func vectorFlags(c *cli.Call, options *index.Options) {
 	f := c.Flags
-	f.StringVar(&options.Metric, "metric", "", "ivf_*: the `METRIC`, "+cli.Or(vector.Metrics())+" (default l2)")
+	f.StringVar(&options.Metric, "metric", "", "ivf_*: the `METRIC`, "+cli.Or(vector.Metrics())+" (default: that of the index that is replaced, or l2)")
 	c.Offer("metric", vector.Metrics()...)
 	f.Var(cli.Count(&options.NumPartitions), "num_partitions", "ivf_*: partitions in a segment (default: by its rows)")
 	f.Var(cli.Count(&options.NumSubVectors), "num_sub_vectors", "ivf_pq: sub-vectors, which must divide the dimension (default: by the dimension)")

@@ -21,17 +21,18 @@ const (
 
 // explanation is what --explain prints.
 type explanation struct {
-	Table           string         `json:"table"`
-	Version         uint64         `json:"version"`
-	Indexes         []splits.Index `json:"indexes"`
-	Rows            int64          `json:"rows"`
-	RowsPruned      int64          `json:"rows_pruned"`
-	Fragments       int            `json:"fragments"`
-	FragmentsPruned int            `json:"fragments_pruned"`
-	Refine          []refine       `json:"refine"`
-	Splits          int            `json:"splits"`
-	Bytes           int64          `json:"bytes"`
-	Histogram       []bar          `json:"histogram"`
+	Table           string                `json:"table"`
+	Version         uint64                `json:"version"`
+	Indexes         []splits.Index        `json:"indexes"`
+	Ignored         []splits.IgnoredIndex `json:"ignored_indexes"`
+	Rows            int64                 `json:"rows"`
+	RowsPruned      int64                 `json:"rows_pruned"`
+	Fragments       int                   `json:"fragments"`
+	FragmentsPruned int                   `json:"fragments_pruned"`
+	Refine          []refine              `json:"refine"`
+	Splits          int                   `json:"splits"`
+	Bytes           int64                 `json:"bytes"`
+	Histogram       []bar                 `json:"histogram"`
 }
 
 // refine is a filter that is left for some fragments. It is empty if none is.
@@ -50,7 +51,7 @@ type bar struct {
 func explanationOf(table *lanceio.Table, plan splits.Result) explanation {
 	e := explanation{
 		Table: table.URI(), Version: table.Version(), Indexes: append([]splits.Index{}, plan.Indexes...),
-		Refine: []refine{}, Splits: len(plan.Splits),
+		Ignored: append([]splits.IgnoredIndex{}, plan.Ignored...), Refine: []refine{}, Splits: len(plan.Splits),
 	}
 	seen := map[uint32]bool{}
 	var sizes []int64
@@ -98,6 +99,9 @@ func (e explanation) print(w io.Writer) {
 	for _, index := range e.Indexes {
 		cli.Line(w, "Index", "%s (%s on %s): %s, %s", index.Name, index.Type, index.Column,
 			cli.Counted(index.Segments, "segment"), cli.Counted(index.Fragments, "fragment"))
+	}
+	for _, index := range e.Ignored {
+		cli.Line(w, "Ignored", "%s (%s on %s): %s", index.Name, index.Type, index.Column, index.Reason)
 	}
 	cli.Line(w, "Rows", "%s to read, %s pruned", humanize.Comma(e.Rows), humanize.Comma(e.RowsPruned))
 	cli.Line(w, "Fragments", "%s to read, %s pruned", humanize.Comma(int64(e.Fragments)), humanize.Comma(int64(e.FragmentsPruned)))

@@ -3,8 +3,10 @@ package main
 import (
 	"bufio"
 	"context"
+	"fmt"
 
 	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/splits"
 )
@@ -41,6 +43,9 @@ var planCommand = cli.Command{
 				e := explanationOf(table, plan)
 				return c.Print(e, e.print)
 			}
+			for _, index := range plan.Ignored {
+				c.Note(fmt.Sprintf("index %q is not used: %s", index.Name, index.Reason))
+			}
 			return printSplits(c, plan.Splits)
 		}
 	},
@@ -52,6 +57,7 @@ func printSplits(c *cli.Call, all []splits.Split) error {
 	}
 	out := bufio.NewWriter(c.Out)
 	for _, split := range all {
+		split.StorageOptions = store.WithoutSecrets(split.StorageOptions)
 		line, err := split.MarshalJSON()
 		if err != nil {
 			return err

@@ -14,6 +14,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/kinds"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // lostCoverage compares the indexes of the version that an update made with those
@@ -52,7 +53,7 @@ func lostCoverage(ctx context.Context, read, committed *lance.Table) (stale []co
 
 func refreshCommand(table *lance.Table, index string) string {
 	words := []string{"buildindex", "--dataset", shellWord(table.URI()), "--name", shellWord(index), "--incremental"}
-	options := table.StorageOptions()
+	options := store.WithoutSecrets(table.StorageOptions())
 	for _, key := range slices.Sorted(maps.Keys(options)) {
 		words = append(words, "--storage_option", shellWord(key+"="+options[key]))
 	}

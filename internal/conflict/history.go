@@ -63,10 +63,14 @@ type Change struct {
 func Describe(version uint64, txn *tablepb.Transaction) Change {
 	c := Change{Version: version}
 	switch op := txn.GetOperation().(type) {
-	case nil:
+	default:
 		if c.Kind = Unknown; txn == nil {
 			c.Kind = Forgotten
 		}
+	case *tablepb.Transaction_Append_, *tablepb.Transaction_Delete, *tablepb.Transaction_CreateIndex_,
+		*tablepb.Transaction_ReserveFragments, *tablepb.Transaction_Configure, *tablepb.Transaction_UpdateMemWal,
+		*tablepb.Transaction_Clone, *tablepb.Transaction_AddBases:
+		c.Kind = Harmless
 	case *tablepb.Transaction_Overwrite_:
 		c.Kind = Overwritten
 	case *tablepb.Transaction_Restore:

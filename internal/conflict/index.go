@@ -24,6 +24,17 @@ type Segment struct {
 	Fragments *roaring.Bitmap
 }
 
+// Traits are what the rules need to know of a kind of index. The zero value is
+// the most cautious.
+type Traits struct {
+	// FollowsMoves says that the index stores single addresses, which readers
+	// translate after a compaction that put off remapping. A summary of a range of
+	// rows does not survive their moving.
+	FollowsMoves bool
+	// MixesVersions says that segments of different versions can share an index.
+	MixesVersions bool
+}
+
 // IndexChange is a change to a table's indexes, with the segments around it.
 type IndexChange struct {
 	Add, Remove []Segment
@@ -31,6 +42,8 @@ type IndexChange struct {
 	Read, Latest []Segment
 	// Reuse is the newest version's record of compactions that put off remapping.
 	Reuse *tablepb.ReuseLog
+	// Traits are those of the added segments' kind.
+	Traits
 }
 
 // RebaseIndex returns the fragments that each added segment may claim in the
@@ -43,7 +56,7 @@ func (r Race) RebaseIndex(c IndexChange) ([]*roaring.Bitmap, error) {
 	var added []Segment
 	for i, s := range c.Add {
 		var err error
-		if claims[i], err = r.claim(s, c.Reuse); err != nil {
+		if claims[i], err = r.claim(s, c); err != nil {
 			return nil, err
 		}
 		s.Fragments, _ = rowids.Coverage(c.Reuse, claims[i])
@@ -84,9 +97,9 @@ func (c IndexChange) checkSiblings(s Segment, added []Segment) error {
 	}
 	siblings = slices.DeleteFunc(siblings, func(o Segment) bool { return has(c.Remove, o) })
 	for _, other := range append(siblings, named(added, s.Name)...) {
-		problem := mismatch(s, other)
+		problem := c.mismatch(s, other)
 		raced := !has(added, other) && !slices.ContainsFunc(c.Read, func(o Segment) bool {
-			return o.UUID == other.UUID && mismatch(s, o) == problem
+			return o.UUID == other.UUID && c.mismatch(s, o) == problem
 		})
 		if problem == "" && raced && !bytes.Equal(s.Details, other.Details) {
 			problem = "has other settings"
@@ -101,12 +114,14 @@ func (c IndexChange) checkSiblings(s Segment, added []Segment) error {
 }
 
 // mismatch says why other cannot be in one index with s, if there is a reason.
-func mismatch(s, other Segment) string {
+func (t Traits) mismatch(s, other Segment) string {
 	switch {
 	case !slices.Equal(s.FieldIDs, other.FieldIDs):
 		return "is on another column"
-	case !strings.EqualFold(s.Kind, other.Kind) || s.Version != other.Version:
+	case !strings.EqualFold(s.Kind, other.Kind):
 		return "is of another kind"
+	case s.Version != other.Version && !t.MixesVersions:
+		return fmt.Sprintf("has index version %d, not %d", other.Version, s.Version)
 	case other.Fragments == nil:
 		return "does not say which fragments it covers"
 	case s.Fragments.Intersects(other.Fragments):
@@ -117,7 +132,7 @@ func mismatch(s, other Segment) string {
 
 // claim leaves out the fragments whose values changed. Those that were deleted
 // stay, as they do in any segment: that is how readers know to mask their rows.
-func (r Race) claim(s Segment, reuse *tablepb.ReuseLog) (*roaring.Bitmap, error) {
+func (r Race) claim(s Segment, change IndexChange) (*roaring.Bitmap, error) {
 	claim, gone := s.Fragments.Clone(), roaring.New()
 	for _, field := range s.FieldIDs {
 		if err := r.checkField(r.Read.field(field)); err != nil {
@@ -136,20 +151,20 @@ func (r Race) claim(s Segment, reuse *tablepb.ReuseLog) (*roaring.Bitmap, error)
 	if gone.IsEmpty() {
 		return claim, nil
 	}
-	return claim, r.checkGone(s, claim, gone, reuse)
+	return claim, r.checkGone(s, claim, gone, change)
 }
 
 // checkGone makes sure that the rows of vanished fragments were deleted, or
 // moved in a way that readers can follow.
-func (r Race) checkGone(s Segment, claim, gone *roaring.Bitmap, reuse *tablepb.ReuseLog) error {
+func (r Race) checkGone(s Segment, claim, gone *roaring.Bitmap, change IndexChange) error {
 	if r.saw(Forgotten) {
 		if r.grew() {
 			return conflictf("fragment %d is gone and may have been compacted; the versions that would say were cleaned up", gone.Minimum())
 		}
 		return nil
 	}
-	covered, whole := rowids.Coverage(reuse, claim)
-	followed := whole && followsMoves(s.Kind) && !r.saw(ColumnsRewritten)
+	covered, whole := rowids.Coverage(change.Reuse, claim)
+	followed := whole && change.FollowsMoves && !r.saw(ColumnsRewritten)
 	for _, c := range r.History {
 		if c.Kind != Compacted {
 			continue
@@ -164,10 +179,4 @@ func (r Race) checkGone(s Segment, claim, gone *roaring.Bitmap, reuse *tablepb.R
 		}
 	}
 	return nil
-}
-
-// followsMoves reports whether an index stores single addresses, which readers
-// translate. A summary of a range of rows does not survive their moving.
-func followsMoves(kind string) bool {
-	return slices.Contains([]string{"BTreeIndexDetails", "BitmapIndexDetails", "VectorIndexDetails"}, kind)
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
+// vectorFile is in every vector index, and does not tell which kind.
+const vectorFile = "index.idx"
+
 // detailsByFile tells a segment's kind from a file that only that kind has.
 var detailsByFile = map[string]string{
 	"page_lookup.lance":        "/lance.table.BTreeIndexDetails",

@@ -111,6 +111,9 @@ func Stored(
 		if !kind.Owns(segment) {
 			return nil, nil, fmt.Errorf("segment %s is of type %s, not %s: one index cannot mix types", segment.UUID, kinds.NameOf(segment), kind.Name())
 		}
+		if _, err := kinds.Require(ctx, table, segment); err != nil {
+			return nil, nil, fmt.Errorf("segment %s: %w", segment.UUID, err)
+		}
 		if !slices.Equal(segment.FieldIDs, []int32{column.ID}) {
 			return nil, nil, fmt.Errorf("segment %s is on another column than %q: one index cannot mix columns", segment.UUID, column.Path)
 		}

@@ -43,7 +43,7 @@ func NewStale(ctx context.Context, table *lance.Table, kind indexkind.Kind, name
 
 // Reaches reports whether a segment may hold entries for rows of other fragments.
 func (s *Stale) Reaches(ctx context.Context, segment indexkind.Stored, others *roaring.Bitmap) (bool, error) {
-	if _, vectors := s.kind.(indexkind.Trainer); vectors || others.IsEmpty() {
+	if !s.kind.Traits().OldEntriesMatch || others.IsEmpty() {
 		return false, nil
 	}
 	then, err := s.at(ctx, segment.TableVersion)

@@ -12,6 +12,8 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/kinds"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/run"
 	"github.com/lancebeam/lancebeam/internal/workdir"
@@ -34,7 +36,11 @@ func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, err
 		}
 		return nil, err
 	}
-	summary := b.summarise(p, group)
+	kind, err := kinds.Named(b.Kind)
+	if err != nil {
+		return nil, err
+	}
+	summary := b.summarise(kind, p, group)
 	var outputs []workdir.Output
 	for _, joined := range group {
 		outputs = append(outputs, joined.Folder)
@@ -43,7 +49,7 @@ func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, err
 	if b.Uncommitted {
 		after = 0
 	}
-	err = b.Config.Commit(ctx, after, outputs, func(ctx context.Context) error { return b.commit(ctx, &summary, p.Remove) })
+	err = b.Config.Commit(ctx, after, outputs, func(ctx context.Context) error { return b.commit(ctx, kind, &summary, p.Remove) })
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +86,12 @@ func (b Build) emptySummary() index.Summary {
 	return index.Summary{Name: b.Name, Type: b.Kind, Column: b.Column, Version: b.Table.Version, Segments: []index.Segment{}}
 }
 
-func (b Build) summarise(p plan, group []Joined) index.Summary {
+func (b Build) summarise(kind indexkind.Kind, p plan, group []Joined) index.Summary {
 	summary := b.emptySummary()
+	summary.ReplacedType, summary.ReplacedMetric, summary.Warnings = p.Notes.ReplacedType, p.Notes.ReplacedMetric, p.Notes.Warnings
+	if _, measures := kind.(indexkind.Inheritor); measures {
+		summary.Metric = b.Spec.Metric
+	}
 	var totals Totals
 	for i, joined := range group {
 		segment := p.Segments[i]
@@ -104,7 +114,7 @@ func (b Build) summarise(p plan, group []Joined) index.Summary {
 	return summary
 }
 
-func (b Build) commit(ctx context.Context, summary *index.Summary, remove []string) error {
+func (b Build) commit(ctx context.Context, kind indexkind.Kind, summary *index.Summary, remove []string) error {
 	// The commit is judged from the version that was read, or if a clean-up has
 	// removed that, from the newest.
 	table, err := b.openTable(ctx)
@@ -114,7 +124,7 @@ func (b Build) commit(ctx context.Context, summary *index.Summary, remove []stri
 	if err != nil {
 		return err
 	}
-	var change lance.CreateIndex
+	change := lance.CreateIndex{Traits: kind.Traits().Traits}
 	for _, segment := range summary.Segments {
 		change.Add = append(change.Add, described(segment).Metadata())
 	}

@@ -29,6 +29,9 @@ type Explanation struct {
 	Commits  bool               `json:"commits"`
 	// Model is where a job that only trains stores its model.
 	Model string `json:"model,omitempty"`
+	// IndexVersion is that of the new segments.
+	IndexVersion int32    `json:"index_version"`
+	Warnings     []string `json:"warnings,omitempty"`
 }
 
 // ExplainedSettings are [indexkind.Settings] under the names of their flags.
@@ -61,6 +64,7 @@ func (r *request) explain(ctx context.Context, l *Launched) (err error) {
 	e := Explanation{
 		Name: r.name, Type: r.kind.Name(), Column: r.column.Path, Settings: ExplainedSettings(l.Job.Spec.Settings),
 		Trains: l.Job.Trains, Segments: []ExplainedSegment{}, Commits: !l.Job.UpToDate && !r.uncommitted, Model: r.modelOutput,
+		IndexVersion: r.spec.IndexVersion, Warnings: r.notes.Warnings,
 	}
 	var read []lance.Fragment
 	var merged []lance.IndexSegment

@@ -10,36 +10,61 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/coverage"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/kinds"
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // follow makes the new segments fit the ones that stay, and in an incremental
-// build has the last of them take in small ones.
-func (r *request) follow(ctx context.Context, options index.Options, kept []lance.IndexSegment) error {
+// build has the last of them take in small ones. It returns the segments whose
+// index version the new ones must have.
+func (r *request) follow(ctx context.Context, options index.Options, kept []lance.IndexSegment) ([]lance.IndexSegment, error) {
 	r.spec = indexkind.Spec{Settings: indexkind.Settings(options.Settings)}
 	models := kept
 	if len(kept) == 0 && options.Incremental {
 		models = r.remove // an index that covers nothing still has its settings
 	}
 	if len(models) == 0 || len(r.segments) == 0 {
-		return nil
+		return nil, nil
 	}
 	stored, specs, err := coverage.Stored(ctx, r.table, r.kind, r.column, models)
 	if err != nil {
-		return fmt.Errorf("index %q: %w", r.name, err)
+		return nil, fmt.Errorf("index %q: %w", r.name, err)
 	}
 	if r.spec, err = indexkind.Adopt(ctx, r.kind, stored[len(stored)-1], r.spec.Settings); err != nil {
-		return fmt.Errorf("index %q: %w", r.name, err)
+		return nil, fmt.Errorf("index %q: %w", r.name, err)
 	}
 	if len(kept) == 0 || r.uncommitted && options.Fragments != nil {
-		return nil // several such builds would each renew the same segments
+		return kept, nil // several such builds would each renew the same segments
 	}
 	if options.Incremental && !r.uncommitted {
 		if err := r.absorb(ctx, kept, specs); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return r.renewStale(ctx, stored)
+	return kept, r.renewStale(ctx, stored)
+}
+
+// inherit keeps the metric of the index that is built again, and notes what it was.
+func (r *request) inherit(ctx context.Context, options index.Options, existing []lance.IndexSegment) error {
+	if options.Incremental || r.spec.Adopted || len(existing) == 0 || coverage.CheckReplaceable(r.table, r.kind, r.column, existing[0]) != nil {
+		return nil
+	}
+	var metric string
+	if inheritor, ok := r.kind.(indexkind.Inheritor); ok {
+		stored, err := indexkind.NewStored(r.table, r.kind, existing[0])
+		if err == nil {
+			metric, err = inheritor.Metric(ctx, stored)
+		}
+		if r.spec.Metric == "" && r.spec.Model == "" {
+			if r.spec.Metric = metric; err != nil {
+				return fmt.Errorf("the metric of index %q cannot be kept, so give --metric: %w", r.name, err)
+			}
+		}
+	}
+	if len(r.remove) == len(existing) {
+		r.notes.ReplacedType, r.notes.ReplacedMetric = kinds.NameOf(existing[0]), metric
+	}
+	return nil
 }
 
 // renewStale writes anew, each by itself, the segments that stay and may hold

@@ -34,6 +34,17 @@ type plan struct {
 	// Segments describes the new segments, but for their files.
 	Segments []index.Segment
 	Remove   []string
+	Notes    notes `json:",omitzero"`
+}
+
+// notes are what planning has to say in the summary.
+type notes struct {
+	ReplacedType, ReplacedMetric string   `json:",omitempty"`
+	Warnings                     []string `json:",omitempty"`
+}
+
+func (n *notes) warnf(format string, args ...any) {
+	n.Warnings = append(n.Warnings, fmt.Sprintf(format, args...))
 }
 
 // Launched is a build whose version, id and tasks are fixed.
@@ -141,7 +152,7 @@ func (r *request) prepare(ctx context.Context, limits pool.Limits) error {
 }
 
 func (r *request) save(ctx context.Context, l *Launched) error {
-	var p plan
+	p := plan{Notes: r.notes}
 	var rows int64
 	var fragments []lance.Fragment
 	for _, segment := range r.segments {

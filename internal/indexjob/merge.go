@@ -123,8 +123,7 @@ func sumParts(kind indexkind.Kind, group []Built) (totals Totals, _ error) {
 	if got.Scanned != want.Scanned {
 		return totals, fmt.Errorf("the fragments hold %d live rows, and the manifest says %d", got.Scanned, want.Scanned)
 	}
-	// A vector segment does not record the rows that it could not index.
-	if _, skips := kind.(indexkind.Trainer); got.Imported > want.Imported || got.Imported < want.Imported && !skips {
+	if got.Imported > want.Imported || got.Imported < want.Imported && !kind.Traits().MaySkipRows {
 		return totals, fmt.Errorf("the segments to merge hold %d live rows, and their fragments %d: verify or rebuild them", got.Imported, want.Imported)
 	}
 	return totals, nil

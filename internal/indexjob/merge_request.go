@@ -26,7 +26,7 @@ func newMergeRequest(ctx context.Context, table *lance.Table, segments []index.S
 	if err != nil {
 		return nil, err
 	}
-	if r.kind, r.column, err = kindAndColumn(table, inputs[0]); err != nil {
+	if r.kind, r.column, err = kindAndColumn(ctx, table, inputs[0]); err != nil {
 		return nil, err
 	}
 	if err := coverage.CheckFiles(ctx, table, inputs); err != nil {
@@ -49,8 +49,11 @@ func newMergeRequest(ctx context.Context, table *lance.Table, segments []index.S
 	if covered.IsEmpty() && slices.ContainsFunc(segments, func(s index.Segment) bool { return len(s.Fragments) > 0 }) {
 		return nil, fmt.Errorf("the data of every fragment has changed since the segments were built: build them again")
 	}
+	if !specs[0].Adopted {
+		return nil, fmt.Errorf("index %q has not been trained, so there is nothing to merge: refresh it with --incremental", r.name)
+	}
 	r.spec, r.segments = specs[0], []contents{{imports: inputs}}
-	return r, nil
+	return r, r.chooseVersion(ctx, 0, inputs)
 }
 
 // stillLive returns the segments, each claiming only the fragments that it is

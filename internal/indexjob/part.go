@@ -113,7 +113,7 @@ func (b Build) buildPart(ctx context.Context, kind indexkind.Kind, env indexkind
 		return indexkind.Part{}, false, err
 	}
 	idColumn := lance.RowAddress
-	if table.HasStableRowIDs() && kind.StoresRowIDs(env.IndexVersion) {
+	if table.HasStableRowIDs() && kind.Traits().StoresRowIDs(env.IndexVersion) {
 		idColumn = lance.RowID
 	}
 	return b.once(ctx, env, func() (part indexkind.Part, _ error) {

@@ -34,6 +34,8 @@ type request struct {
 
 	segments []contents
 	remove   []lance.IndexSegment
+	// notes go into the summary.
+	notes notes
 }
 
 // contents is what goes into one new segment.
@@ -69,6 +71,9 @@ func newRequest(ctx context.Context, table *lance.Table, options index.Options, 
 	if options.NumSegments < 0 {
 		return nil, failure.Usagef("the number of segments must be positive, not %d", options.NumSegments)
 	}
+	if options.LanceVersion < 0 {
+		return nil, failure.Usagef("the Lance version must be positive, not %d", options.LanceVersion)
+	}
 	r := &request{table: table, how: how, uncommitted: options.Uncommitted}
 	existing, err := r.resolve(ctx, options)
 	if err != nil {
@@ -97,13 +102,36 @@ func newRequest(ctx context.Context, table *lance.Table, options index.Options, 
 	if options.NoReplace && !options.Incremental && len(r.remove) > 0 {
 		return nil, fmt.Errorf("index %q already exists, and replacing it was not allowed: give another --name, or refresh it with --incremental", r.name)
 	}
+	if idle, err := r.awaitsRows(ctx, options, existing); idle || err != nil {
+		r.remove = nil
+		return r, err
+	}
 	// An empty table gets an empty index, which later refreshes fill.
 	if !wanted.IsEmpty() || len(kept) == 0 {
 		if err := r.assign(ctx, wanted, options.NumSegments); err != nil {
 			return nil, err
 		}
 	}
-	return r, r.follow(ctx, options, kept)
+	followed, err := r.follow(ctx, options, kept)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.inherit(ctx, options, existing); err != nil {
+		return nil, err
+	}
+	return r, r.chooseVersion(ctx, options.LanceVersion, followed)
+}
+
+// awaitsRows reports whether this refreshes an untrained index of an empty table.
+func (r *request) awaitsRows(ctx context.Context, options index.Options, existing []lance.IndexSegment) (bool, error) {
+	if !options.Incremental || len(existing) != 1 || r.table.CountRows() > 0 {
+		return false, nil
+	}
+	stored, err := indexkind.NewStored(r.table, r.kind, existing[0])
+	if err != nil {
+		return false, err
+	}
+	return stored.Unbuilt(ctx)
 }
 
 // resolve settles the column, kind and name, and returns the segments of that name.
@@ -117,7 +145,11 @@ func (r *request) resolve(ctx context.Context, options index.Options) (existing 
 		if r.column, err = findColumn(r.table, options.Column); err != nil {
 			return nil, err
 		}
-		options.Name = cmp.Or(options.Name, options.Column+"_idx")
+		if options.Name == "" {
+			if options.Name, err = coverage.DefaultName(ctx, r.table, r.kind, options.Column, r.column); err != nil {
+				return nil, err
+			}
+		}
 	}
 	r.name = options.Name
 	if strings.HasPrefix(r.name, "__lance") {
@@ -127,7 +159,7 @@ func (r *request) resolve(ctx context.Context, options index.Options) (existing 
 		return nil, err
 	}
 	if options.Incremental && len(existing) > 0 {
-		kind, column, err := kindAndColumn(r.table, existing[0])
+		kind, column, err := kindAndColumn(ctx, r.table, existing[0])
 		if err != nil {
 			return nil, err
 		}
@@ -139,6 +171,9 @@ func (r *request) resolve(ctx context.Context, options index.Options) (existing 
 	if r.kind == nil || r.column.Path == "" {
 		return nil, failure.Usagef("a new index needs a column and a type (%s)", strings.Join(kinds.Names(), ", "))
 	}
+	if len(existing) > 0 && !options.Uncommitted {
+		return existing, coverage.CheckReplaceable(r.table, r.kind, r.column, existing[0])
+	}
 	return existing, nil
 }
 
@@ -147,14 +182,16 @@ func findColumn(table *lance.Table, path string) (lance.Column, error) {
 	if names := strings.Split(path, ","); err != nil && len(names) > 1 {
 		return column, failure.Usagef("an index takes one column, and %q names %d: build one index for each", path, len(names))
 	}
+	if column.Blob {
+		return column, failure.Usagef("column %q holds blobs, which cannot be indexed", column.Path)
+	}
 	return column, err
 }
 
-func kindAndColumn(table *lance.Table, segment lance.IndexSegment) (indexkind.Kind, lance.Column, error) {
-	kind, ok := kinds.Of(segment)
-	if !ok {
-		return nil, lance.Column{}, fmt.Errorf("index %q is of type %s, version %d, which is not supported",
-			segment.Name, kinds.NameOf(segment), segment.IndexVersion)
+func kindAndColumn(ctx context.Context, table *lance.Table, segment lance.IndexSegment) (indexkind.Kind, lance.Column, error) {
+	kind, err := kinds.Require(ctx, table, segment)
+	if err != nil {
+		return nil, lance.Column{}, fmt.Errorf("index %q: %w", segment.Name, err)
 	}
 	column, ok := table.ColumnByID(segment.FieldIDs[0])
 	if !ok {

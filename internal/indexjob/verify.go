@@ -48,8 +48,11 @@ func LaunchVerify(ctx context.Context, table *lance.Table, name string, how job.
 	if err != nil {
 		return nil, err
 	}
-	kind, column, err := kindAndColumn(table, segments[0])
+	kind, column, err := kindAndColumn(ctx, table, segments[0])
 	if err != nil {
+		return nil, err
+	}
+	if segments, err = built(ctx, table, kind, segments); err != nil {
 		return nil, err
 	}
 	l := &LaunchedVerify{}
@@ -68,6 +71,26 @@ func LaunchVerify(ctx context.Context, table *lance.Table, name string, how job.
 		return nil, l.run.Abandon(ctx, err)
 	}
 	return l, nil
+}
+
+// built leaves out a segment that has nothing to check yet. One in a version that
+// is not supported is an error here, since it is no fault of the index.
+func built(ctx context.Context, table *lance.Table, kind indexkind.Kind, segments []lance.IndexSegment) (kept []lance.IndexSegment, _ error) {
+	for _, segment := range segments {
+		if _, _, err := kindAndColumn(ctx, table, segment); err != nil {
+			return nil, err
+		}
+		stored, err := indexkind.NewStored(table, kind, segment)
+		if err != nil {
+			return nil, err
+		}
+		if unbuilt, err := stored.Unbuilt(ctx); err != nil {
+			return nil, err
+		} else if !unbuilt {
+			kept = append(kept, segment)
+		}
+	}
+	return kept, nil
 }
 
 func (l *LaunchedVerify) plan(
@@ -120,7 +143,7 @@ func checkMetadata(
 func (l *LaunchedVerify) drawQuestions(ctx context.Context, table *lance.Table, stored []indexkind.Stored) error {
 	kind, env, err := l.Job.env(ctx)
 	grader, grades := kind.(indexkind.Grader)
-	if err != nil || !grades {
+	if err != nil || !grades || len(stored) == 0 {
 		return err
 	}
 	questions, err := grader.Questions(ctx, env, table, l.Job.Column, stored)

@@ -28,13 +28,12 @@ import (
 type Kind interface {
 	// Name is the kind's name on the command line, in lower case.
 	Name() string
-	// Owns reports whether a segment is of this kind, in a version that it can read.
+	Traits() Traits
+	// Owns reports whether a segment is of this kind, in whatever version.
 	Owns(segment lance.IndexSegment) bool
-	// StoresRowIDs reports whether a segment of the given version holds stable
-	// row ids, on a table that has them, rather than row addresses.
-	StoresRowIDs(indexVersion int32) bool
 
-	// Prepare checks the column's type and the settings, and fills in the rest of spec.
+	// Prepare checks the column's type and the settings, and fills in the rest of
+	// spec. The versions are set already.
 	Prepare(ctx context.Context, spec *Spec, target Target) error
 	// Adopt sets spec up to build what can be merged with an existing segment.
 	// Prepare follows it.
@@ -69,6 +68,14 @@ type Trainer interface {
 	Sample(ctx context.Context, env Env, table *lance.Table, column string, rows []lance.FragmentRows, n int64) (Part, error)
 	// Train writes a model. It has the whole process to itself, which env shows.
 	Train(ctx context.Context, env Env, samples []Part, model *workdir.Writer) error
+}
+
+// Inheritor is a kind with a setting that changes what a query means, which a
+// rebuild therefore keeps.
+type Inheritor interface {
+	// Metric returns that of any segment that serves the same queries, even one of
+	// a kind that cannot be built.
+	Metric(ctx context.Context, segment Stored) (string, error)
 }
 
 // Settings are the user's choices, zero where there is none. The fields are
@@ -115,6 +122,8 @@ type Spec struct {
 	ModelID   string
 	// InputsID changes with the content of the files that training starts from.
 	InputsID string
+	// PartitionRows is the size of partition that an untrained index asks for.
+	PartitionRows int64 `json:",omitempty"`
 	// UsualError is how far rows that an adopted model already indexes are from it.
 	UsualError float64
 }

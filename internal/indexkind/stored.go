@@ -31,7 +31,7 @@ type Stored struct {
 // NewStored finds a segment of the given kind in its table.
 func NewStored(table *lance.Table, kind Kind, segment lance.IndexSegment) (Stored, error) {
 	folder, err := Folder(table, segment)
-	holdsRowIDs := table.HasStableRowIDs() && kind.StoresRowIDs(segment.IndexVersion)
+	holdsRowIDs := table.HasStableRowIDs() && kind.Traits().StoresRowIDs(segment.IndexVersion)
 	return Stored{IndexSegment: segment, Table: table, Folder: folder, HoldsRowIDs: holdsRowIDs}, err
 }
 
@@ -48,6 +48,17 @@ func Folder(table *lance.Table, segment lance.IndexSegment) (store.Path, error) 
 // name. Releases have differed in the package before it.
 func HasDetails(segment lance.IndexSegment, name string) bool {
 	return strings.HasSuffix(segment.DetailsURL, "."+name)
+}
+
+// Unbuilt reports whether the segment only holds an index's place and settings,
+// as stock Lance leaves one that it was told not to train.
+func (s Stored) Unbuilt(ctx context.Context) (bool, error) {
+	if len(s.Files) > 0 || s.Fragments == nil || !s.Fragments.IsEmpty() {
+		return false, nil
+	}
+	// Old releases did not record a segment's files.
+	files, err := s.Folder.List(ctx)
+	return len(files) == 0, err
 }
 
 // Locator returns what maps the segment's ids to the addresses of live rows.
@@ -72,6 +83,14 @@ func (s Stored) LiveIDs(ctx context.Context, rowIDs bool) (func(id uint64) (uint
 		_, live := locator.Locate(id)
 		return id, live
 	}, nil
+}
+
+// IDs says, for the user, what the segment's entries point to.
+func (s Stored) IDs() string {
+	if s.HoldsRowIDs {
+		return "stable row ids"
+	}
+	return "row addresses"
 }
 
 // FragmentRows returns a fragment's physical rows, or 0 if it is gone.

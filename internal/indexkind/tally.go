@@ -23,6 +23,11 @@ type Tally struct {
 	// Notes are the kind's own, for a [Grader].
 	Notes [][]byte `json:"notes,omitempty"`
 
+	// Entries counts the entries, and AddressSum adds up their addresses. Both can
+	// be checked against the manifest, without the rows.
+	Entries    int64  `json:"-"`
+	AddressSum uint64 `json:"-"`
+
 	// To find the row behind a wrong digest, one window is tallied again by row.
 	focus  uint64
 	detail map[uint64]*rowTally
@@ -44,6 +49,7 @@ func NewFocusedTally(window uint64) *Tally {
 
 // Entry counts an index entry, whose value has the given hash.
 func (t *Tally) Entry(address, hash uint64) {
+	t.Entries, t.AddressSum = t.Entries+1, t.AddressSum+address
 	if row := t.add(address, mix(address, hash)); row != nil {
 		row.entries++
 	}

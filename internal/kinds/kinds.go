@@ -2,6 +2,8 @@
 package kinds
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -48,6 +50,17 @@ func Named(name string) (indexkind.Kind, error) {
 
 // Of returns the kind of a segment, if it is one that can be read.
 func Of(segment lance.IndexSegment) (indexkind.Kind, bool) {
+	kind, ok := owner(segment)
+	if ok {
+		_, ok = kind.Traits().Version(segment.IndexVersion)
+	}
+	if !ok {
+		return nil, false
+	}
+	return kind, true
+}
+
+func owner(segment lance.IndexSegment) (indexkind.Kind, bool) {
 	for _, kind := range all {
 		if kind.Owns(segment) && len(segment.FieldIDs) == 1 {
 			return kind, true
@@ -56,9 +69,32 @@ func Of(segment lance.IndexSegment) (indexkind.Kind, bool) {
 	return nil, false
 }
 
+// Require is [Of] with an error that says why a segment cannot be read.
+func Require(ctx context.Context, table *lance.Table, segment lance.IndexSegment) (indexkind.Kind, error) {
+	if kind, ok := Of(segment); ok {
+		return kind, nil
+	}
+	if kind, ok := owner(segment); ok {
+		return nil, fmt.Errorf("it is version %d of %s, which is not supported: %s", segment.IndexVersion, kind.Name(),
+			table.ReleaseThatAdded(ctx, segment).Advice("build the index again without --incremental"))
+	}
+	return nil, fmt.Errorf("it is of type %s, version %d, which is not supported", NameOf(segment), segment.IndexVersion)
+}
+
+// Serves returns the queries that a segment serves, in any version. It is empty
+// for a kind that none of ours can replace.
+func Serves(segment lance.IndexSegment) indexkind.Queries {
+	for _, kind := range all {
+		if indexkind.HasDetails(segment, kind.Traits().Details) {
+			return kind.Traits().Serves
+		}
+	}
+	return ""
+}
+
 // NameOf names a segment's kind for the user, whether or not it can be read.
 func NameOf(segment lance.IndexSegment) string {
-	if kind, ok := Of(segment); ok {
+	if kind, ok := owner(segment); ok {
 		return kind.Name()
 	}
 	name := strings.TrimSuffix(segment.DetailsURL[strings.LastIndex(segment.DetailsURL, ".")+1:], "IndexDetails")

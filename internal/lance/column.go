@@ -25,6 +25,8 @@ type Column struct {
 	// Path is a spelling that [Table.Column] accepts.
 	Path  string
 	Field arrow.Field
+	// Blob says that a scan gives descriptors, not the values.
+	Blob bool
 }
 
 // Column finds a column by its name as it stands, or a nested field by a path
@@ -61,7 +63,7 @@ func (t *Table) column(p fieldPath) Column {
 		// The plain spelling is the name of another column.
 		path = quote(p[0].Name) + "." + p[1:].String()
 	}
-	return Column{ID: p.leaf().ID, Path: path, Field: p.leaf().Arrow()}
+	return Column{ID: p.leaf().ID, Path: path, Field: p.leaf().Arrow(), Blob: slices.ContainsFunc(p, (*schema.Field).MarkedBlob)}
 }
 
 // fieldPath leads from a top-level column down to a field.

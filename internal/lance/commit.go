@@ -16,7 +16,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/store"
-	"github.com/lancebeam/lancebeam/internal/version"
 )
 
 const (
@@ -25,10 +24,6 @@ const (
 	// settleTimeout bounds the look at a manifest whose creation gave an error.
 	settleTimeout = time.Minute
 )
-
-// signature must not say "lance", or stock Lance would take it for one of its
-// own old releases and try to repair the table.
-var signature = &tablepb.Writer{Library: "lancebeam", Version: version.Number}
 
 // Transaction is one atomic change to a table.
 type Transaction struct {
@@ -142,6 +137,9 @@ func (c *committer) attempt(ctx context.Context) (*Table, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	if err := d.updateCatchup(); err != nil {
+		return nil, err
+	}
 	// What cannot be opened is not committed.
 	next, err := h.read.newTable(d.next)
 	if err != nil {
@@ -159,7 +157,7 @@ func (c *committer) newDraft() *draft {
 	m, now := proto.CloneOf(latest.manifest), time.Now()
 	m.Version++
 	m.Time = &tablepb.Time{Seconds: now.Unix(), Nanos: int32(now.Nanosecond())}
-	m.Writer, m.Tag, m.AuxOffset, m.TransactionFile = signature, "", 0, ""
+	m.Writer, m.Tag, m.AuxOffset, m.TransactionFile = manifest.Signature(latest.manifest), "", 0, ""
 	if m.FileFormat.GetVersion() != latest.FileVersion() {
 		m.FileFormat = &tablepb.FileFormat{Name: "lance", Version: latest.FileVersion()}
 	}

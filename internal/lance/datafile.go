@@ -18,8 +18,12 @@ import (
 	"github.com/lancebeam/lancebeam/internal/rowids"
 )
 
-// rowIDField is the id of the hidden column that can hold stable row ids.
-const rowIDField = -3
+// The ids of the hidden columns that can hold stable row ids, and the version
+// that last updated each row.
+const (
+	rowIDField     = -3
+	updatedAtField = -5
+)
 
 // newDataFile returns the manifest's entry for a file whose columns hold the given fields.
 func (t *Table) newDataFile(name string, size int64, fieldIDs []int32) *tablepb.DataFile {
@@ -118,7 +122,8 @@ func (t *Table) readRowIDs(ctx context.Context, f *tablepb.Fragment) (ids *rowid
 	case *tablepb.Fragment_RowIdsInline:
 		ids, err = rowids.Decode(stored.RowIdsInline)
 	case *tablepb.Fragment_RowIdsColumn:
-		ids, err = t.readRowIDColumn(ctx, f)
+		ids = &rowids.Sequence{}
+		err = t.readHiddenColumn(ctx, f, rowIDField, ids.Append)
 	default:
 		err = errors.New("they are missing, or stored in a way that is not supported")
 	}
@@ -131,29 +136,29 @@ func (t *Table) readRowIDs(ctx context.Context, f *tablepb.Fragment) (ids *rowid
 	return ids, nil
 }
 
-func (t *Table) readRowIDColumn(ctx context.Context, f *tablepb.Fragment) (*rowids.Sequence, error) {
-	file := holder(f, rowIDField)
+// readHiddenColumn visits a value for each physical row of a fragment, in batches.
+func (t *Table) readHiddenColumn(ctx context.Context, f *tablepb.Fragment, id int32, visit func([]uint64)) error {
+	file := holder(f, id)
 	if file == nil {
-		return nil, errors.New("no data file has them")
+		return errors.New("no data file has them")
 	}
 	files := t.filesOf(f)
 	defer files.close()
 	column, err := files.column(ctx, file, &schema.Field{
-		ID: rowIDField, Name: RowID, Type: arrow.PrimitiveTypes.Uint64,
-		Proto: &filepb.Field{Id: rowIDField, ParentId: -1, Name: RowID, LogicalType: "uint64"},
+		ID: id, Name: RowID, Type: arrow.PrimitiveTypes.Uint64,
+		Proto: &filepb.Field{Id: id, ParentId: -1, Name: RowID, LogicalType: "uint64"},
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	const step = 1 << 18
-	ids, rows := &rowids.Sequence{}, int64(f.PhysicalRows)
-	for start := int64(0); start < rows; start += step {
+	for start, rows := int64(0), int64(f.PhysicalRows); start < rows; start += step {
 		values, err := column.Read(ctx, []lancefile.Range{{Start: start, End: min(start+step, rows)}})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		ids.Append(values.(*array.Uint64).Uint64Values())
+		visit(values.(*array.Uint64).Uint64Values())
 		values.Release()
 	}
-	return ids, nil
+	return nil
 }

@@ -135,13 +135,16 @@ func (t *Table) readDeletions(ctx context.Context, f *tablepb.Fragment) (*roarin
 	} else if d.Format != tablepb.DeletionFile_ARROW {
 		return nil, fmt.Errorf("deletion file format %d is not supported", d.Format)
 	}
-	path, err := t.locate(d.BaseId, manifest.DeletionsDir, fmt.Sprintf("%d-%d-%d.%s", f.Id, d.ReadVersion, d.Id, extension))
-	if err != nil {
-		return nil, err
-	}
-	data, err := path.ReadAll(ctx, manifest.MaxSize)
-	if err != nil {
-		return nil, err
+	data, source := d.Inline, "the list of deleted rows in the manifest"
+	if data == nil {
+		path, err := t.locate(d.BaseId, manifest.DeletionsDir, fmt.Sprintf("%d-%d-%d.%s", f.Id, d.ReadVersion, d.Id, extension))
+		if err != nil {
+			return nil, err
+		}
+		if data, err = path.ReadAll(ctx, manifest.MaxSize); err != nil {
+			return nil, err
+		}
+		source = "deletion file " + path.String()
 	}
 	deleted, err := decode(data)
 	switch {
@@ -153,7 +156,7 @@ func (t *Table) readDeletions(ctx context.Context, f *tablepb.Fragment) (*roarin
 	default:
 		return deleted, nil
 	}
-	return nil, fmt.Errorf("deletion file %s is damaged: %w", path, err)
+	return nil, fmt.Errorf("%s is damaged: %w", source, err)
 }
 
 // smallReads is how many reads of metadata are in flight at once.

@@ -75,6 +75,9 @@ func (op AddColumns) apply(_ context.Context, d *draft) error {
 	if err != nil {
 		return err
 	}
+	if err := d.latest.CheckNoMemWAL(); err != nil && len(op.Files) > 0 {
+		return err
+	}
 	fields := added.Proto().Fields
 	if err := d.judgeColumnFiles(op.Files, op.Basis); err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lancebeam/lancebeam/internal/conflict"
+	"github.com/lancebeam/lancebeam/internal/manifest"
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/rowids"
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -28,6 +29,8 @@ import (
 // a conflict, unless the fragment-reuse index lets readers follow the rows.
 type CreateIndex struct {
 	Add, Remove []IndexSegment
+	// Traits are those of the added segments' kind.
+	Traits conflict.Traits
 }
 
 func (op CreateIndex) check(ctx context.Context, read *Table) error {
@@ -117,7 +120,7 @@ func (op CreateIndex) apply(ctx context.Context, d *draft) error {
 		add[i].Fragments, _ = rowids.Coverage(earlier, add[i].Fragments)
 	}
 	claims, err := d.race.RebaseIndex(conflict.IndexChange{
-		Add: add, Remove: forRules(op.Remove), Read: forRules(read), Latest: forRules(latest), Reuse: reuse,
+		Add: add, Remove: forRules(op.Remove), Read: forRules(read), Latest: forRules(latest), Reuse: reuse, Traits: op.Traits,
 	})
 	if err != nil {
 		return err
@@ -148,8 +151,26 @@ func (op CreateIndex) record(d *draft, claims []*roaring.Bitmap) error {
 	}
 	d.next.Indexes = append(d.next.Indexes, change.Added...)
 	d.next.Transaction.Operation = &tablepb.Transaction_CreateIndex_{CreateIndex: change}
+	if !slices.ContainsFunc(d.next.Indexes, mayHoldAddresses) {
+		d.next.Manifest.WriterFlags &^= manifest.FlagAddressIndexes
+	}
 	return nil
 }
+
+// lastRowIDVersion has, for each of Lance's kinds, the last index version that
+// is known to hold stable row ids rather than addresses.
+var lastRowIDVersion = map[string]int32{
+	"BTreeIndexDetails": 0, "BitmapIndexDetails": 0, "NGramIndexDetails": 0, "LabelListIndexDetails": 1,
+	"InvertedIndexDetails": 3, "VectorIndexDetails": 3,
+}
+
+func mayHoldAddresses(p *tablepb.IndexSegment) bool {
+	last, known := lastRowIDVersion[detailsName(p.Details.GetUrl())]
+	return !strings.HasPrefix(p.Name, systemPrefix) && (!known || p.GetIndexVersion() > last)
+}
+
+// detailsName leaves out the package, in which releases have differed.
+func detailsName(url string) string { return url[strings.LastIndexByte(url, '.')+1:] }
 
 // landed reports whether the added segments have all come in since the version read.
 func (op CreateIndex) landed(d *draft) bool {
@@ -163,7 +184,7 @@ func forRules(segments []IndexSegment) []conflict.Segment {
 	for i, s := range segments {
 		out[i] = conflict.Segment{
 			UUID: s.UUID, Name: s.Name, FieldIDs: s.FieldIDs, Fragments: s.Fragments,
-			Kind: s.DetailsURL[strings.LastIndexByte(s.DetailsURL, '.')+1:], Version: s.IndexVersion, Details: s.Details,
+			Kind: detailsName(s.DetailsURL), Version: s.IndexVersion, Details: s.Details,
 		}
 	}
 	return out

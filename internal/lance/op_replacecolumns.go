@@ -68,9 +68,13 @@ func (op ReplaceColumns) apply(ctx context.Context, d *draft) error {
 		update.RewrittenFieldIds = append(update.RewrittenFieldIds, uint32(id))
 	}
 	update.Changed, err = d.attach(op.Files, func(f *tablepb.Fragment, file ColumnFile) error {
-		if d.retire(f, ids); len(file.Changed) > 0 {
+		if len(file.Changed) > 0 {
 			update.ChangedOffsets[f.Id] = file.Changed
+			if err := d.latest.inlineRowVersions(ctx, f); err != nil {
+				return err
+			}
 		}
+		d.retire(f, ids)
 		return d.stamp(f, file.Changed)
 	})
 	if err != nil {

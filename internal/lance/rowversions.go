@@ -1,32 +1,47 @@
 package lance
 
 import (
-	"errors"
-
-	"github.com/RoaringBitmap/roaring/v2"
+	"context"
+	"fmt"
 
 	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/rowids"
 )
 
 // stamp records that this version changed the rows at some offsets, or all rows.
-func (d *draft) stamp(f *tablepb.Fragment, offsets []byte) (err error) {
-	var versions []byte
-	switch inline := f.GetUpdatedAtInline(); {
-	case !d.latest.HasStableRowIDs():
-		return nil
-	case len(offsets) == 0:
-		_, versions, err = rowids.EncodeNew(0, f.PhysicalRows, d.next.Manifest.Version)
-	case f.UpdatedAt == nil:
+// The versions of the other rows must be in the manifest.
+func (d *draft) stamp(f *tablepb.Fragment, offsets []byte) error {
+	if !d.latest.HasStableRowIDs() || len(offsets) > 0 && f.UpdatedAt == nil {
 		return nil // the other rows have no version, and none can be made up
-	case inline == nil:
-		return errors.New("its row versions are kept in a data file, where they cannot be updated")
-	default:
-		var changed *roaring.Bitmap
-		if changed, err = rowids.DecodeBitmap(offsets); err == nil {
-			versions, err = rowids.Restamp(inline, f.PhysicalRows, changed, d.next.Manifest.Version)
-		}
 	}
+	versions, err := restamped(f, offsets, d.next.Manifest.Version)
+	f.UpdatedAt = &tablepb.Fragment_UpdatedAtInline{UpdatedAtInline: versions}
+	return err
+}
+
+func restamped(f *tablepb.Fragment, offsets []byte, version uint64) ([]byte, error) {
+	if len(offsets) == 0 {
+		_, versions, err := rowids.EncodeNew(0, f.PhysicalRows, version)
+		return versions, err
+	}
+	changed, err := rowids.DecodeBitmap(offsets)
+	if err != nil {
+		return nil, err
+	}
+	return rowids.Restamp(f.GetUpdatedAtInline(), f.PhysicalRows, changed, version)
+}
+
+// inlineRowVersions moves a fragment's last-updated versions from a hidden
+// column into the manifest, as stock Lance does before it changes some of them.
+func (t *Table) inlineRowVersions(ctx context.Context, f *tablepb.Fragment) error {
+	if f.GetUpdatedAtColumn() == nil {
+		return nil
+	}
+	var runs rowids.VersionRuns
+	if err := t.readHiddenColumn(ctx, f, updatedAtField, runs.Append); err != nil {
+		return fmt.Errorf("row versions: %w", err)
+	}
+	versions, err := runs.Encode()
 	f.UpdatedAt = &tablepb.Fragment_UpdatedAtInline{UpdatedAtInline: versions}
 	return err
 }

@@ -31,7 +31,7 @@ type Table struct {
 
 func (p place) newTable(file *manifest.File) (*Table, error) {
 	m := file.Manifest
-	err := manifest.CheckReaderFlags(m.ReaderFlags)
+	err := manifest.CheckReadable(m)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,8 @@ func fileVersionOf(m *tablepb.Manifest, used []lancefile.Version) (lancefile.Ver
 // URI returns the folder that holds this branch's versions, indexes and data.
 func (t *Table) URI() string { return t.root.String() }
 
-// StorageOptions returns the storage options in use, without the secret ones.
+// StorageOptions returns the options for any location of a job on this table. An
+// id stands in for the secret ones.
 func (t *Table) StorageOptions() map[string]string { return maps.Clone(t.root.Options) }
 
 // Version returns the number of this version. The first is 1.
@@ -141,7 +142,7 @@ func (t *Table) obstacleToWriting() error {
 	if t.isExcerpt {
 		return errors.New("an excerpt is read-only")
 	}
-	if err := manifest.CheckWriterFlags(t.manifest.WriterFlags); err != nil {
+	if err := manifest.CheckWritable(t.manifest); err != nil {
 		return err
 	}
 	// Stock Lance repairs these only while the manifest names the writer at fault.

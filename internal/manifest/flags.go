@@ -3,6 +3,8 @@ package manifest
 import (
 	"fmt"
 	"math/bits"
+
+	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
 )
 
 // The feature flags that change what this module does.
@@ -11,6 +13,9 @@ const (
 	FlagOldV2Marker       = 1 << 2
 	FlagNoTransactionFile = 1 << 5
 	FlagMixedFileVersions = 1 << 8
+	// FlagAddressIndexes keeps writers before Lance 15 off a table with stable row
+	// ids while one of its indexes holds row addresses. Only stock Lance sets it.
+	FlagAddressIndexes = 1 << 18
 )
 
 // features describes the flags, by bit. A commit may go ahead where carrying
@@ -37,26 +42,29 @@ var features = [...]struct {
 	15: {"never-reused field ids", true, true},
 	16: {"zone statistics in data files", false, false},
 	17: {"clustering metadata", false, false},
+	18: {"indexes of row addresses beside stable row ids", true, true},
+	19: {"inline deletions", true, true},
 }
 
-// CheckReaderFlags names the first feature that keeps a table from being read.
-func CheckReaderFlags(flags uint64) error {
-	return checkFlags(flags, "reader", func(bit int) bool { return features[bit].read })
+// CheckReadable names the first feature that keeps a table from being read.
+func CheckReadable(m *tablepb.Manifest) error {
+	return checkFlags(m, m.ReaderFlags, "reader", func(bit int) bool { return features[bit].read })
 }
 
-// CheckWriterFlags names the first feature that keeps a table from being changed.
-func CheckWriterFlags(flags uint64) error {
-	return checkFlags(flags, "writer", func(bit int) bool { return features[bit].write })
+// CheckWritable names the first feature that keeps a table from being changed.
+func CheckWritable(m *tablepb.Manifest) error {
+	return checkFlags(m, m.WriterFlags, "writer", func(bit int) bool { return features[bit].write })
 }
 
-func checkFlags(flags uint64, role string, supported func(bit int) bool) error {
+func checkFlags(m *tablepb.Manifest, flags uint64, role string, supported func(bit int) bool) error {
 	for ; flags != 0; flags &= flags - 1 {
 		bit := bits.TrailingZeros64(flags)
 		if bit >= len(features) {
-			return fmt.Errorf("it uses an unknown feature (%s flag bit %d)", role, bit)
+			return fmt.Errorf("it uses an unknown feature (%s flag bit %d): %s", role, bit, ReleaseOf(m).Advice("use stock Lance for this table"))
 		}
 		if !supported(bit) {
-			return fmt.Errorf("it uses %s (%s flag bit %d), which is not supported", features[bit].name, role, bit)
+			return fmt.Errorf("it uses %s (%s flag bit %d), which is not supported: %s",
+				features[bit].name, role, bit, ReleaseOf(m).Advice("use stock Lance for this table"))
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/lancebeam/lancebeam/internal/store"
 )
@@ -17,7 +18,7 @@ type Tag struct {
 
 // ReadTag loads a tag of the table at root.
 func ReadTag(ctx context.Context, root store.Path, name string) (Tag, error) {
-	path, err := root.Join("_refs", "tags").Inside(name + ".json")
+	path, err := root.Join("_refs", "tags").Inside(escapeName(name) + ".json")
 	if err != nil {
 		return Tag{}, err
 	}
@@ -30,6 +31,20 @@ func ReadTag(ctx context.Context, root store.Path, name string) (Tag, error) {
 		return Tag{}, fmt.Errorf("tag file %s is damaged", path)
 	}
 	return tag, nil
+}
+
+// escapeName spells a tag as Lance does in its file's name: été is %C3%A9t%C3%A9.
+// The only characters that Lance allows and escapes are those beyond ASCII.
+func escapeName(name string) string {
+	var escaped []byte
+	for _, b := range []byte(name) {
+		if b < utf8.RuneSelf {
+			escaped = append(escaped, b)
+		} else {
+			escaped = fmt.Appendf(escaped, "%%%02X", b)
+		}
+	}
+	return string(escaped)
 }
 
 // BranchRoot returns the folder of a branch, which is laid out like a table.

@@ -33,9 +33,18 @@ type Index struct {
 	Fragments int
 }
 
+// Ignored is an index on one of the filter's columns that was not searched.
+type Ignored struct {
+	Name   string
+	Type   string
+	Column string
+	Reason string
+}
+
 // Pruner holds the indexes' answers. It is safe for concurrent use.
 type Pruner struct {
 	Indexes []Index
+	Ignored []Ignored
 
 	table    *lance.Table
 	clauses  []filter.Clause
@@ -55,14 +64,15 @@ type search struct {
 // Search asks the table's indexes all that they can say about a filter.
 func Search(ctx context.Context, table *lance.Table, f *filter.Filter) (*Pruner, error) {
 	p := &Pruner{table: table, clauses: f.Clauses(), searches: map[*filter.Lookup][]*search{}}
-	if len(p.clauses) == 0 {
+	if len(f.Columns()) == 0 {
 		return p, nil
 	}
-	usable, err := usableSegments(ctx, table)
+	segments, err := coverage.Segments(ctx, table)
 	if err != nil {
 		return nil, err
 	}
 	group, ctx := panics.WithContext(ctx)
+	usable := usableSegments(table, segments)
 	group.SetLimit(searchesAtOnce)
 	used := map[string]bool{}
 	for _, clause := range p.clauses {
@@ -73,23 +83,19 @@ func Search(ctx context.Context, table *lance.Table, f *filter.Filter) (*Pruner,
 			}
 		}
 	}
-	p.Indexes = summarize(usable, used)
+	p.Indexes, p.Ignored = summarize(usable, used), p.ignored(ctx, f.Columns(), segments, usable, used)
 	return p, group.Wait()
 }
 
 // usableSegments returns the segments to search for each field id. They cover no fragment twice.
-func usableSegments(ctx context.Context, table *lance.Table) (map[int32][]search, error) {
-	segments, err := coverage.Segments(ctx, table)
-	if err != nil {
-		return nil, err
-	}
+func usableSegments(table *lance.Table, segments []lance.IndexSegment) map[int32][]search {
 	var all []search
 	for _, segment := range segments {
 		kind, known := kinds.Of(segment)
 		if _, searches := kind.(indexkind.Searcher); !known || !searches {
 			continue
 		}
-		if column, exists := table.ColumnByID(segment.FieldIDs[0]); exists && hasKeys(column.Field.Type) {
+		if column, exists := table.ColumnByID(segment.FieldIDs[0]); exists && !column.Blob && hasKeys(column.Field.Type) {
 			all = append(all, search{segment: segment, kind: kind, column: column, fragments: segment.Fragments.Clone()})
 		}
 	}
@@ -105,7 +111,7 @@ func usableSegments(ctx context.Context, table *lance.Table) (map[int32][]search
 			usable[s.column.ID] = append(usable[s.column.ID], s)
 		}
 	}
-	return usable, nil
+	return usable
 }
 
 func hasKeys(t arrow.DataType) bool {

@@ -16,7 +16,7 @@ func Restamp(stored []byte, rows uint64, changed *roaring.Bitmap, version uint64
 	if err := proto.Unmarshal(stored, &old); err != nil {
 		return nil, err
 	}
-	var out versionRuns
+	var out VersionRuns
 	offsets := changed.Iterator()
 	for _, stamped := range old.Runs {
 		r, err := decodeRun(stamped.Rows)
@@ -37,16 +37,29 @@ func Restamp(stored []byte, rows uint64, changed *roaring.Bitmap, version uint64
 	if out.end != rows {
 		return nil, fmt.Errorf("there are %d row versions for %d rows", out.end, rows)
 	}
-	return proto.Marshal(&tablepb.RowVersions{Runs: out.runs})
+	return out.Encode()
 }
 
-type versionRuns struct {
+// VersionRuns collects a version for each of a fragment's rows, in order.
+type VersionRuns struct {
 	runs []*tablepb.RowVersions_Run
 	end  uint64
 }
 
+// Append adds the versions of the next rows.
+func (v *VersionRuns) Append(versions []uint64) {
+	for _, version := range versions {
+		v.extend(v.end+1, version)
+	}
+}
+
+// Encode returns the versions as a manifest holds them.
+func (v *VersionRuns) Encode() ([]byte, error) {
+	return proto.Marshal(&tablepb.RowVersions{Runs: v.runs})
+}
+
 // extend gives the rows up to end a version.
-func (v *versionRuns) extend(end, version uint64) {
+func (v *VersionRuns) extend(end, version uint64) {
 	switch last := len(v.runs) - 1; {
 	case end == v.end:
 	case last >= 0 && v.runs[last].Version == version:

@@ -60,7 +60,7 @@ func Launch(ctx context.Context, all []splits.Split, options splits.ExportOption
 	if err := l.Job.Format.Check(); err != nil {
 		return nil, err
 	}
-	if l.Job.Folder, err = store.Parse(options.Folder, options.StorageOptions); err != nil {
+	if l.Job.Folder, err = folderFor(all, options); err != nil {
 		return nil, failure.Mark(err, failure.ErrUsage)
 	}
 	existing, err := l.parts(ctx)
@@ -73,7 +73,9 @@ func Launch(ctx context.Context, all []splits.Split, options splits.ExportOption
 		if err != nil {
 			return nil, fmt.Errorf("split %d: %w", i+1, err)
 		}
-		data, err := split.MarshalJSON()
+		named := split
+		named.StorageOptions = store.WithoutSecrets(split.StorageOptions)
+		data, err := named.MarshalJSON()
 		if err != nil {
 			return nil, err
 		}
@@ -96,6 +98,18 @@ func Launch(ctx context.Context, all []splits.Split, options splits.ExportOption
 	l.run.Expect(progress.Stage{Name: stage, Total: rows})
 	l.Job.Config = l.run.Config
 	return l, nil
+}
+
+// folderFor gives a folder without options those of a table in the same bucket.
+func folderFor(all []splits.Split, options splits.ExportOptions) (store.Path, error) {
+	folder, err := store.Parse(options.Folder, options.StorageOptions)
+	if err != nil || folder.IsLocal() || len(folder.Options) > 0 || len(all) == 0 {
+		return folder, err
+	}
+	if table, err := store.Parse(all[0].Table, all[0].StorageOptions); err == nil && table.Scheme == folder.Scheme && table.Bucket == folder.Bucket {
+		folder.Options = table.Options
+	}
+	return folder, nil
 }
 
 // parts returns the size of each finished file in the folder.

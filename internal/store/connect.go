@@ -27,11 +27,10 @@ var providers = map[string]provider{
 	"abfss": {slices.Concat(commonOptions, azureOptions), connectAzure},
 }
 
-// connection is what this process knows of one bucket under one set of public options.
+// connection is this process's client for one bucket under one set of options.
 type connection struct {
 	sync.Mutex
-	secrets settings
-	bucket  *bucket
+	bucket *bucket
 }
 
 var connections sync.Map
@@ -64,36 +63,20 @@ func bucketPath(scheme, rest string, options map[string]string) (Path, error) {
 	if err != nil || slices.Contains(strings.Split(key, "/"), "..") {
 		return Path{}, fmt.Errorf("the path in a %s:// URI cannot hold .., and must write %% as %%25", scheme)
 	}
-	open, secrets, err := sortOptions(provider.options, options)
-	if err != nil {
-		return Path{}, err
-	}
 	p := Path{Scheme: scheme, Bucket: name, Key: path.Clean("/" + key)[1:]}
-	if len(open) > 0 {
-		p.Options = open
-	}
-	if err := checkEndpoints(open); err != nil {
-		return Path{}, err
-	}
-	connectionOf(p).remember(secrets)
-	return p, nil
-}
-
-func (c *connection) remember(secrets settings) {
-	c.Lock()
-	defer c.Unlock()
-	if len(secrets) > 0 && !maps.Equal(secrets, c.secrets) {
-		c.secrets, c.bucket = secrets, nil
-	}
+	p.Options, err = portable(provider.options, options)
+	return p, err
 }
 
 var endpointOptions = []string{"aws_endpoint", "google_base_url", "azure_storage_endpoint"}
 
 // checkEndpoints keeps credentials out of the options that count as public.
 func checkEndpoints(s settings) error {
-	for _, name := range endpointOptions {
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		o, _ := findOption(allOptions, name)
+		first, _, _ := strings.Cut(o.names, " ")
 		u, err := url.Parse(s[name])
-		if s[name] != "" && (err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https") {
+		if slices.Contains(endpointOptions, first) && s[name] != "" && (err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https") {
 			return fmt.Errorf("storage option %q must be an http:// or https:// URL, without credentials or query", name)
 		}
 	}
@@ -105,8 +88,7 @@ func openBucket(ctx context.Context, p Path) (*bucket, error) {
 	c.Lock()
 	defer c.Unlock()
 	if c.bucket == nil {
-		b := &bucket{root: Path{Scheme: p.Scheme, Bucket: p.Bucket, Options: p.Options}, secrets: settings{}}
-		maps.Copy(b.secrets, c.secrets)
+		b := &bucket{root: Path{Scheme: p.Scheme, Bucket: p.Bucket, Options: p.Options}}
 		if err := b.connect(ctx); err != nil {
 			return nil, fmt.Errorf("connect to %s: %s", b.root, b.redact(err))
 		}
@@ -120,8 +102,11 @@ func (b *bucket) connect(ctx context.Context) error {
 	if !known {
 		return errors.New("it is not a supported store")
 	}
-	s := settings{}
-	maps.Copy(s, b.root.Options)
+	s, secrets, err := sortOptions(provider.options, withSecrets(b.root.Options))
+	if err != nil {
+		return err
+	}
+	b.secrets = secrets
 	if err := errors.Join(addEnvironment(provider.options, s, b.secrets), checkEndpoints(s)); err != nil {
 		return err
 	}

@@ -39,6 +39,7 @@ var commonOptions = []option{
 	{public, "timeout request_timeout"},
 	{public, "connect_timeout"},
 	{secret, "proxy_url"},
+	{public, secretsOption},
 	{ignored, `download_retry_count block_size use_opendal user_agent default_content_type http1_only http2_only
 		http2_keep_alive_interval http2_keep_alive_timeout http2_keep_alive_while_idle http2_max_frame_size
 		pool_idle_timeout pool_max_idle_per_host randomize_addresses read_timeout expires_at_millis refresh_offset_millis

@@ -22,7 +22,7 @@ type Path struct {
 	Bucket string `json:"bucket,omitempty"`
 	// Key is an absolute path on local disk, and has no leading slash in a bucket.
 	Key string `json:"key"`
-	// Options holds the storage options that are not secret.
+	// Options holds the storage options, with an id in place of the secret ones.
 	Options map[string]string `json:"options,omitempty"`
 }
 
@@ -41,7 +41,7 @@ func Parse(uri string, options map[string]string) (Path, error) {
 	}
 	match := schemePrefix.FindStringSubmatch(uri)
 	if match == nil {
-		return localPath(uri)
+		return localPath(uri, options)
 	}
 	scheme, rest := strings.ToLower(match[1]), uri[len(match[0]):]
 	if scheme != "file" {
@@ -51,12 +51,15 @@ func Parse(uri string, options map[string]string) (Path, error) {
 	if err != nil || !strings.HasPrefix(name, "/") {
 		return Path{}, fmt.Errorf("%q is not a valid file URI: write file:///absolute/path", uri)
 	}
-	return localPath(name)
+	return localPath(name, options)
 }
 
-func localPath(name string) (Path, error) {
+func localPath(name string, options map[string]string) (Path, error) {
 	abs, err := filepath.Abs(name)
-	return Path{Key: filepath.ToSlash(abs)}, err
+	if err == nil {
+		options, err = portable(nil, options)
+	}
+	return Path{Key: filepath.ToSlash(abs), Options: options}, err
 }
 
 // IsLocal reports whether p is on this machine's file system.

@@ -1,6 +1,7 @@
 package workdir
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -8,6 +9,8 @@ import (
 	"fmt"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // checkpointFormat changes with the layout of any scratch file. A checkpoint of
@@ -30,11 +33,12 @@ func (c checkpoint) sum() uint64 {
 // Fingerprint digests everything that shapes some work. The values must
 // marshal to JSON.
 func Fingerprint(values ...any) string {
-	hash := sha256.New()
-	if err := json.NewEncoder(hash).Encode(values); err != nil {
+	var text bytes.Buffer
+	if err := json.NewEncoder(&text).Encode(values); err != nil {
 		panic(err) // a mistake in the caller's types, whatever the input
 	}
-	return hex.EncodeToString(hash.Sum(nil)[:16])
+	hash := sha256.Sum256(store.WithoutSecretsIDs(text.Bytes()))
+	return hex.EncodeToString(hash[:16])
 }
 
 // Once does a step's work, unless an earlier run finished work with the same

@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lancebeam/lancebeam/internal/conflict"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -28,18 +29,27 @@ type kind struct{ indexkind.EntryPerRow }
 
 func (kind) Name() string { return "bitmap" }
 
-func (kind) Owns(segment lance.IndexSegment) bool {
-	return indexkind.HasDetails(segment, "BitmapIndexDetails") && segment.IndexVersion == 0
+var traits = indexkind.Traits{
+	Details: "BitmapIndexDetails", Serves: indexkind.Comparisons,
+	Versions:    []indexkind.Version{{Number: 0, RowIDs: true}, {Number: 1, Since: 15, StableOnly: true}},
+	EntryPerRow: true, OldEntriesMatch: true, Traits: conflict.Traits{FollowsMoves: true},
 }
 
-func (kind) StoresRowIDs(int32) bool { return true }
+func (kind) Traits() indexkind.Traits { return traits }
+
+func (kind) Owns(segment lance.IndexSegment) bool {
+	return indexkind.HasDetails(segment, traits.Details)
+}
 
 func (kind) Prepare(_ context.Context, _ *indexkind.Spec, target indexkind.Target) error {
 	_, err := keys.For(target.Type)
 	return err
 }
 
-func (kind) Adopt(context.Context, *indexkind.Spec, indexkind.Stored) error { return nil }
+func (kind) Adopt(_ context.Context, spec *indexkind.Spec, segment indexkind.Stored) error {
+	spec.IndexKey = segment.IDs()
+	return nil
+}
 
 func fileSchema(t arrow.DataType) *arrow.Schema {
 	return arrow.NewSchema([]arrow.Field{

@@ -73,7 +73,7 @@ func (s segment) readKeys(ctx context.Context, visit func(row int64, key []byte)
 }
 
 func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share) (indexkind.Part, error) {
-	s, err := openSegment(ctx, stored, env.Type, true)
+	s, err := openSegment(ctx, stored, env.Type, traits.StoresRowIDs(env.IndexVersion))
 	if err != nil {
 		return indexkind.Part{}, err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lancebeam/lancebeam/internal/conflict"
 	"github.com/lancebeam/lancebeam/internal/failure"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
@@ -28,11 +29,6 @@ const (
 
 	defaultPageSize = 4096
 	maxPageSize     = 1 << 24
-
-	// Version 0 holds row ids, and version 1 addresses. Where those are the same
-	// we write 0, as stock Lance does, because releases before 14 ignore 1.
-	rowIDVersion   = 0
-	addressVersion = 1
 )
 
 // Kind plugs BTREE into the index workflow.
@@ -42,11 +38,17 @@ type kind struct{ indexkind.EntryPerRow }
 
 func (kind) Name() string { return "btree" }
 
-func (kind) Owns(segment lance.IndexSegment) bool {
-	return indexkind.HasDetails(segment, "BTreeIndexDetails") && segment.IndexVersion <= addressVersion
+var traits = indexkind.Traits{
+	Details: "BTreeIndexDetails", Serves: indexkind.Comparisons,
+	Versions:    []indexkind.Version{{Number: 0, RowIDs: true}, {Number: 1, Since: 14, StableOnly: true}},
+	EntryPerRow: true, OldEntriesMatch: true, Traits: conflict.Traits{FollowsMoves: true},
 }
 
-func (kind) StoresRowIDs(version int32) bool { return version == rowIDVersion }
+func (kind) Traits() indexkind.Traits { return traits }
+
+func (kind) Owns(segment lance.IndexSegment) bool {
+	return indexkind.HasDetails(segment, traits.Details)
+}
 
 func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Target) error {
 	spec.PageSize = cmp.Or(spec.PageSize, defaultPageSize)
@@ -55,9 +57,6 @@ func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Ta
 	}
 	if spec.Prefetch < 0 {
 		return failure.Usagef("prefetch must be positive, not %d", spec.Prefetch)
-	}
-	if !spec.Adopted && target.Table.HasStableRowIDs() {
-		spec.IndexVersion = addressVersion
 	}
 	_, err := keys.For(target.Type)
 	return err
@@ -71,10 +70,7 @@ func (kind) Adopt(ctx context.Context, spec *indexkind.Spec, segment indexkind.S
 	defer file.Close()
 	pageSize, err := indexkind.Number(file, pageSizeKey, defaultPageSize)
 	spec.PageSize = cmp.Or(spec.PageSize, pageSize)
-	spec.IndexKey = "row addresses"
-	if segment.HoldsRowIDs {
-		spec.IndexKey = "stable row ids"
-	}
+	spec.IndexKey = segment.IDs()
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lancefile"
 )
 
 func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, tally *indexkind.Tally) error {
@@ -19,12 +20,7 @@ func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkin
 		return err
 	}
 	defer segment.close()
-	if err := checkLookupOrder(segment.pages); err != nil {
-		return err
-	}
-	stretch := share.Of(int64(len(segment.pages)))
-	checker := pageChecker{pages: segment.pages[stretch.Start:stretch.End]}
-	return segment.readPages(ctx, checker.pages, func(b *batch) error {
+	return segment.readChecked(ctx, share.Of(int64(len(segment.pages))), func(b *batch) error {
 		for i, id := range b.entries.IDs {
 			if address, ok := locator.Locate(id); ok {
 				tally.Entry(address, b.entries.Hash(i))
@@ -35,7 +31,21 @@ func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkin
 				tally.Entry(address, indexkind.NullHash)
 			}
 		}
-		return checker.check(b)
+		return nil
+	})
+}
+
+// readChecked reads a stretch of the pages, and checks them against the lookup.
+func (s *segment) readChecked(ctx context.Context, stretch lancefile.Range, visit func(*batch) error) error {
+	if err := checkLookupOrder(s.pages); err != nil {
+		return err
+	}
+	checker := pageChecker{pages: s.pages[stretch.Start:stretch.End]}
+	return s.readPages(ctx, checker.pages, func(b *batch) error {
+		if err := checker.check(b); err != nil {
+			return err
+		}
+		return visit(b)
 	})
 }
 

@@ -75,10 +75,10 @@ func (kind) Build(ctx context.Context, env indexkind.Env, rows indexkind.Rows) (
 	return sorter.finish(ctx)
 }
 
-// Import sorts what is sorted already, which costs one pass and spares the merge
-// from trusting another writer's order.
-func (k kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share) (indexkind.Part, error) {
-	live, err := stored.LiveIDs(ctx, k.StoresRowIDs(env.IndexVersion))
+// Import sorts what is sorted already, which costs one pass. It checks the pages
+// on the way, so that damage is not carried into the new segment.
+func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share) (indexkind.Part, error) {
+	live, err := stored.LiveIDs(ctx, traits.StoresRowIDs(env.IndexVersion))
 	if err != nil {
 		return indexkind.Part{}, err
 	}
@@ -92,7 +92,7 @@ func (k kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.St
 	if err != nil {
 		return indexkind.Part{}, err
 	}
-	err = segment.readPages(ctx, segment.pages[pages.Start:pages.End], func(b *batch) error {
+	err = segment.readChecked(ctx, pages, func(b *batch) error {
 		b.keepLive(live)
 		return sorter.add(ctx, &b.entries, b.nulls)
 	})

@@ -23,7 +23,8 @@ const (
 	codedPartitionRows   = 8192
 	maxDefaultPartitions = 4096
 
-	maxPartitions = 1 << 20
+	maxPartitions    = 1 << 20
+	maxPartitionRows = 1 << 40
 	// Training holds the centroids about this many times over, and a build half
 	// as many. Both leave half of the budget to the rows.
 	centroidCopies = 6
@@ -35,6 +36,11 @@ const (
 func Metrics() []string { return slices.Clone(model.Metrics) }
 
 func (k kind) Adopt(ctx context.Context, spec *indexkind.Spec, stored indexkind.Stored) error {
+	if unbuilt, err := stored.Unbuilt(ctx); err != nil {
+		return err
+	} else if unbuilt {
+		return adoptUntrained(spec, stored)
+	}
 	s, err := k.openSegment(ctx, stored)
 	if err != nil {
 		return err
@@ -79,7 +85,7 @@ func (k kind) Prepare(ctx context.Context, spec *indexkind.Spec, target indexkin
 	if err != nil {
 		return err
 	}
-	spec.IndexVersion, spec.BlockRows = indexVersion, blockBytes/int64(space.VectorBytes())
+	spec.BlockRows = blockBytes / int64(space.VectorBytes())
 	switch {
 	case spec.Model != "":
 		err = k.prepareStored(ctx, spec, space, target)
@@ -164,7 +170,7 @@ func (k kind) prepareTraining(ctx context.Context, spec *indexkind.Spec, space m
 	}
 	spec.InputsID = given.ID()
 	if spec.NumPartitions == 0 {
-		spec.NumPartitions = min(k.defaultPartitions(target.SegmentRows), partitionsThatFit(space, target.Memory))
+		spec.NumPartitions = min(k.defaultPartitions(target.SegmentRows, spec.PartitionRows), partitionsThatFit(space, target.Memory))
 	}
 	if k.name == model.PQ {
 		spec.NumBits = cmp.Or(spec.NumBits, 8)
@@ -176,12 +182,12 @@ func (k kind) prepareTraining(ctx context.Context, spec *indexkind.Spec, space m
 	return k.checkEnough(*spec, target.Rows, "the table")
 }
 
-func (k kind) defaultPartitions(rows int64) int {
+func (k kind) defaultPartitions(rows, wanted int64) int {
 	size := int64(codedPartitionRows)
 	if k.name == model.Flat {
 		size = flatPartitionRows
 	}
-	return int(min(max(rows/size, 1), maxDefaultPartitions))
+	return int(min(max(rows/cmp.Or(wanted, size), 1), maxDefaultPartitions))
 }
 
 // defaultSubVectors makes them 16 or else 8 long, as LanceDB does. Where neither

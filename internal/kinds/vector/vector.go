@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lancebeam/lancebeam/internal/conflict"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/kinds/vector/internal/model"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -34,14 +35,13 @@ var (
 var _ interface {
 	indexkind.Trainer
 	indexkind.Grader
+	indexkind.Inheritor
 } = kind{}
 
 const (
 	indexFile   = "index.idx"
 	entriesFile = "auxiliary.idx"
 	detailsName = "VectorIndexDetails"
-
-	indexVersion = 1
 
 	// The keys of the files' metadata.
 	summaryKey    = "lance:index"
@@ -60,7 +60,7 @@ func (k kind) Name() string { return k.name }
 // Owns refuses the empty details of old releases, which could be of any kind.
 func (k kind) Owns(segment lance.IndexSegment) bool {
 	var details indexpb.VectorDetails
-	if !indexkind.HasDetails(segment, detailsName) || segment.IndexVersion > indexVersion || len(segment.Details) == 0 ||
+	if !indexkind.HasDetails(segment, detailsName) || len(segment.Details) == 0 ||
 		proto.Unmarshal(segment.Details, &details) != nil || details.Graph != nil || int(details.Metric) >= len(model.Metrics) {
 		return false
 	}
@@ -75,7 +75,13 @@ func (k kind) Owns(segment lance.IndexSegment) bool {
 	return k.name == model.Flat
 }
 
-func (kind) StoresRowIDs(int32) bool { return true }
+func (kind) Traits() indexkind.Traits {
+	return indexkind.Traits{
+		Details: detailsName, Serves: indexkind.Similarity,
+		Versions:    []indexkind.Version{{Number: 0, RowIDs: true}, {Number: 1, RowIDs: true}},
+		EntryPerRow: true, MaySkipRows: true, Traits: conflict.Traits{FollowsMoves: true},
+	}
+}
 
 // summary is the JSON under summaryKey.
 type summary struct {

@@ -80,9 +80,11 @@ func (b *builder) addKeys(start, end int) {
 	if b.entries.Wide {
 		low, high = byteBounds(&b.entries.List, start, end)
 	} else {
-		lowWord, highWord, nans := wordBounds(b.out.codec, b.entries.Words[start:end])
-		low, high = binary.BigEndian.AppendUint64(nil, lowWord), binary.BigEndian.AppendUint64(nil, highWord)
-		b.zone.nans += nans
+		lowWord, highWord := b.wordBounds(b.entries.Words[start:end])
+		if lowWord > highWord {
+			return
+		}
+		low, high = wordKey(lowWord), wordKey(highWord)
 	}
 	if b.zone.min == nil || bytes.Compare(low, b.zone.min) < 0 {
 		b.zone.min = low
@@ -111,25 +113,29 @@ func byteBounds(list *keys.List, start, end int) (low, high []byte) {
 	return append([]byte{}, low...), append([]byte{}, high...)
 }
 
-// wordBounds follows what stock Lance's search expects of floats: the maximum is
-// NaN if there is any, and the minimum never is. Its scan sorts a NaN beyond the
-// infinity of the same sign, so that infinity stands in for it as the minimum.
-func wordBounds(codec keys.Codec, words []uint64) (low, high uint64, nans uint32) {
+// wordBounds counts NaNs, and leaves them out. If all are NaN, low is above high.
+func (b *builder) wordBounds(words []uint64) (low, high uint64) {
 	low = math.MaxUint64
 	for _, word := range words {
 		low, high = min(low, word), max(high, word)
 	}
-	if !codec.IsFloat() {
-		return low, high, 0
+	if !b.out.codec.IsFloat() {
+		return low, high
 	}
-	negative, positive := codec.Infinities()
+	negative, positive := b.out.codec.Infinities()
 	if low >= negative && high <= positive {
-		return low, high, 0
+		return low, high
 	}
+	low, high = math.MaxUint64, 0
 	for _, word := range words {
-		if word < negative || word > positive {
-			nans++
+		switch {
+		case word < negative:
+			b.zone.nans, b.zone.negativeNaNs = b.zone.nans+1, b.zone.negativeNaNs+1
+		case word > positive:
+			b.zone.nans++
+		default:
+			low, high = min(low, word), max(high, word)
 		}
 	}
-	return min(max(low, negative), positive), codec.NaN(), nans
+	return low, high
 }

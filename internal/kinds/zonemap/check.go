@@ -1,6 +1,7 @@
 package zonemap
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -11,13 +12,27 @@ import (
 	"github.com/lancebeam/lancebeam/internal/rowset"
 )
 
-// CheckSegment only opens the file. Its zones mean nothing without the rows.
-func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, _ indexkind.Share, _ *indexkind.Tally) error {
+// CheckSegment finds little, since zones mean nothing without the rows.
+func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, _ *indexkind.Tally) error {
 	s, err := openSegment(ctx, stored, env.Type)
 	if err != nil {
 		return err
 	}
-	return s.file.Close()
+	defer s.file.Close()
+	if share.Index == 0 {
+		if _, err := s.nullRows(ctx); err != nil {
+			return err
+		}
+	}
+	return s.zones(ctx, share, zone.check)
+}
+
+// check leaves out zones with NaNs, whose bounds releases have stored in several ways.
+func (z zone) check() error {
+	if z.nans == 0 && z.max != nil && bytes.Compare(z.min, z.max) > 0 {
+		return indexkind.RowFault(z.start, "its zone's minimum is above its maximum")
+	}
+	return nil
 }
 
 func (kind) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind.Stored, rows indexkind.Rows, _ *indexkind.Tally) error {
@@ -26,7 +41,7 @@ func (kind) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind.S
 		return err
 	}
 	defer s.file.Close()
-	c := checker{codec: s.codec}
+	c := checker{codec: s.codec, hasSigns: stored.IndexVersion > 0}
 	if c.nullRows, err = s.nullRows(ctx); err != nil {
 		return err
 	}
@@ -44,6 +59,7 @@ func (kind) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind.S
 // checker finds the first row that a search of the zones would lose.
 type checker struct {
 	codec    keys.Codec
+	hasSigns bool
 	zones    []zone
 	nullRows rowset.Set
 	current  zone
@@ -99,7 +115,11 @@ func (c *checker) checkKey(address uint64, list *keys.List, i int) string {
 	case c.nullRows.Contains(address):
 		return "the row has a value, and is among the index's null rows"
 	case c.codec.IsNaN(list, i):
-		if z.nans == 0 {
+		count := z.nans - z.negativeNaNs
+		if negative, _ := c.codec.Infinities(); c.hasSigns && list.Words[i] < negative {
+			count = z.negativeNaNs
+		}
+		if count == 0 {
 			return "the row is NaN, and its zone counts none"
 		}
 	case z.min == nil || z.max == nil:

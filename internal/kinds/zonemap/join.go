@@ -20,7 +20,7 @@ import (
 // writePart writes a part, which is a file like a segment's. fill returns the
 // rows that its zones stand for, and the null ones among them if it knows.
 func writePart(ctx context.Context, env indexkind.Env, fill func(*zoneWriter) (int64, rowset.Set, error)) (part indexkind.Part, err error) {
-	file, err := env.WriteScratch(ctx, fileSchema(env.Type), func(out indexkind.FileWriter) error {
+	file, err := env.WriteScratch(ctx, fileSchema(env.Type, env.IndexVersion > 0), func(out indexkind.FileWriter) error {
 		return writeZones(env, out, func(w *zoneWriter) (nullRows rowset.Set, err error) {
 			part.Rows, nullRows, err = fill(w)
 			return nullRows, err
@@ -35,7 +35,7 @@ func writeZones(env indexkind.Env, out indexkind.FileWriter, fill func(*zoneWrit
 	if err != nil {
 		return err
 	}
-	w := &zoneWriter{out: out, codec: codec}
+	w := &zoneWriter{out: out, codec: codec, hasSigns: env.IndexVersion > 0}
 	nullRows, err := fill(w)
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func (kind) Merge(_ context.Context, _ indexkind.Env, parts []indexkind.Part, _ 
 
 func (kind) Join(ctx context.Context, env indexkind.Env, pieces []indexkind.Part, folder store.Path) (indexkind.Output, error) {
 	nullRows := rowset.Set{}
-	file, err := env.WriteFile(ctx, folder.Join(fileName), fileSchema(env.Type), func(out indexkind.FileWriter) error {
+	file, err := env.WriteFile(ctx, folder.Join(fileName), fileSchema(env.Type, env.IndexVersion > 0), func(out indexkind.FileWriter) error {
 		return writeZones(env, out, func(w *zoneWriter) (rowset.Set, error) {
 			for _, file := range indexkind.Sum(pieces).Files {
 				more, err := copyZones(ctx, env, w, file)

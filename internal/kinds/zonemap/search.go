@@ -3,7 +3,6 @@ package zonemap
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -47,9 +46,8 @@ func wantsNaN(codec keys.Codec, query indexkind.Query) bool {
 	if !codec.IsFloat() {
 		return false
 	}
-	key := func(word uint64) []byte { return binary.BigEndian.AppendUint64(nil, word) }
 	negative, positive := codec.Infinities()
-	return query.Touches(nil, key(negative-1)) || query.Touches(key(positive+1), bytes.Repeat([]byte{0xff}, 8))
+	return query.Touches(nil, wordKey(negative-1)) || query.Touches(wordKey(positive+1), bytes.Repeat([]byte{0xff}, 8))
 }
 
 // mayHold reports whether one of the zone's values, NaN aside, may be asked for.

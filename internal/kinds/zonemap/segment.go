@@ -30,7 +30,11 @@ func openSegment(ctx context.Context, stored indexkind.Stored, t arrow.DataType)
 	if s.locator, err = stored.Locator(ctx); err != nil {
 		return s, err
 	}
-	s.file, err = stored.Open(ctx, fileName, t, t, u32, u32, u64, u64, u64)
+	var types []arrow.DataType
+	for _, field := range fileSchema(t, stored.IndexVersion > 0).Fields() {
+		types = append(types, field.Type)
+	}
+	s.file, err = stored.Open(ctx, fileName, types...)
 	return s, err
 }
 
@@ -76,11 +80,12 @@ func (s segment) follow(z zone, visit func(zone) error) error {
 	}
 	for _, m := range moved {
 		// Stock Lance reads counts that leave no room for a value as "no values".
-		if length := uint32(m.end - m.start); z.hasValues() {
-			m.nulls, m.nans = min(m.nulls, 1), min(m.nans, 1)
-		} else {
-			m.nulls, m.nans = min(m.nulls, length), min(m.nans, length)
+		most := uint32(m.end - m.start)
+		if z.hasValues() {
+			most = 1
 		}
+		m.nulls, m.negativeNaNs = min(z.nulls, most), min(z.negativeNaNs, most)
+		m.nans = m.negativeNaNs + min(z.nans-z.negativeNaNs, most)
 		if err := visit(m); err != nil {
 			return err
 		}
@@ -105,6 +110,9 @@ func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stor
 	}
 	return writePart(ctx, env, func(w *zoneWriter) (rows int64, nullRows rowset.Set, err error) {
 		err = s.zones(ctx, share, func(z zone) error {
+			if err := z.check(); err != nil {
+				return err
+			}
 			before := rows
 			for address := z.start; address < z.end; address++ {
 				if _, live := current.Locate(address); live {

@@ -2,11 +2,14 @@
 //
 // A segment is one Lance file, zonemap.lance, with a row per zone:
 //
-//	min, max, null_count, nan_count, fragment_id, zone_start, zone_length
+//	min, max, null_count, nan_count, negative_nan_count, fragment_id, zone_start, zone_length
 //
 // A zone is a stretch of physical rows in one fragment, and its statistics are
 // those of the rows that were live. A global buffer holds the addresses of the
 // null rows. The index stores addresses even where row ids are stable.
+//
+// min and max leave NaN out, and nan_count takes in both signs. Version 0 has no
+// negative_nan_count, and its max is NaN if the zone holds any.
 package zonemap
 
 import (
@@ -15,6 +18,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/lancebeam/lancebeam/internal/conflict"
 	"github.com/lancebeam/lancebeam/internal/indexkind"
 	"github.com/lancebeam/lancebeam/internal/keys"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -35,11 +39,17 @@ type kind struct{}
 
 func (kind) Name() string { return "zonemap" }
 
-func (kind) Owns(segment lance.IndexSegment) bool {
-	return indexkind.HasDetails(segment, "ZoneMapIndexDetails") && segment.IndexVersion == 0
+var traits = indexkind.Traits{
+	Details: "ZoneMapIndexDetails", Serves: indexkind.Comparisons,
+	Versions:        []indexkind.Version{{Number: 0, StableSince: 9}, {Number: 1, Since: 15}},
+	OldEntriesMatch: true, Traits: conflict.Traits{MixesVersions: true},
 }
 
-func (kind) StoresRowIDs(int32) bool { return false }
+func (kind) Traits() indexkind.Traits { return traits }
+
+func (kind) Owns(segment lance.IndexSegment) bool {
+	return indexkind.HasDetails(segment, traits.Details)
+}
 
 func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Target) error {
 	spec.RowsPerZone = cmp.Or(spec.RowsPerZone, defaultRowsPerZone)

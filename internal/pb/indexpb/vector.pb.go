@@ -28,6 +28,8 @@ type VectorDetails struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// 0 is l2, 1 cosine, 2 dot and 3 hamming.
 	Metric uint32 `protobuf:"varint,1,opt,name=metric,proto3" json:"metric,omitempty"`
+	// The rows that a partition should hold, or 0 for the default.
+	PartitionRows uint64 `protobuf:"varint,2,opt,name=partition_rows,json=partitionRows,proto3" json:"partition_rows,omitempty"`
 	// Set if each partition has an HNSW graph.
 	Graph *VectorDetails_Present `protobuf:"bytes,3,opt,name=graph,proto3" json:"graph,omitempty"`
 	// None at all also means flat.
@@ -76,6 +78,13 @@ func (*VectorDetails) Descriptor() ([]byte, []int) {
 func (x *VectorDetails) GetMetric() uint32 {
 	if x != nil {
 		return x.Metric
+	}
+	return 0
+}
+
+func (x *VectorDetails) GetPartitionRows() uint64 {
+	if x != nil {
+		return x.PartitionRows
 	}
 	return 0
 }
@@ -509,9 +518,10 @@ var File_indexpb_vector_proto protoreflect.FileDescriptor
 
 const file_indexpb_vector_proto_rawDesc = "" +
 	"\n" +
-	"\x14indexpb/vector.proto\x12\x0flancebeam.index\"\xda\x03\n" +
+	"\x14indexpb/vector.proto\x12\x0flancebeam.index\"\x81\x04\n" +
 	"\rVectorDetails\x12\x16\n" +
-	"\x06metric\x18\x01 \x01(\rR\x06metric\x12<\n" +
+	"\x06metric\x18\x01 \x01(\rR\x06metric\x12%\n" +
+	"\x0epartition_rows\x18\x02 \x01(\x04R\rpartitionRows\x12<\n" +
 	"\x05graph\x18\x03 \x01(\v2&.lancebeam.index.VectorDetails.PresentR\x05graph\x12B\n" +
 	"\aproduct\x18\x04 \x01(\v2&.lancebeam.index.VectorDetails.ProductH\x00R\aproduct\x12?\n" +
 	"\x06scalar\x18\x05 \x01(\v2%.lancebeam.index.VectorDetails.ScalarH\x00R\x06scalar\x12>\n" +

@@ -339,6 +339,7 @@ type Writer struct {
 	Library       string                 `protobuf:"bytes,1,opt,name=library,proto3" json:"library,omitempty"`
 	Version       string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	Prerelease    *string                `protobuf:"bytes,3,opt,name=prerelease,proto3,oneof" json:"prerelease,omitempty"`
+	Build         *string                `protobuf:"bytes,4,opt,name=build,proto3,oneof" json:"build,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -390,6 +391,13 @@ func (x *Writer) GetVersion() string {
 func (x *Writer) GetPrerelease() string {
 	if x != nil && x.Prerelease != nil {
 		return *x.Prerelease
+	}
+	return ""
+}
+
+func (x *Writer) GetBuild() string {
+	if x != nil && x.Build != nil {
+		return *x.Build
 	}
 	return ""
 }
@@ -838,12 +846,14 @@ func (x *DataFile) GetBaseId() uint32 {
 }
 
 type DeletionFile struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Format        DeletionFile_Format    `protobuf:"varint,1,opt,name=format,proto3,enum=lancebeam.table.DeletionFile_Format" json:"format,omitempty"`
-	ReadVersion   uint64                 `protobuf:"varint,2,opt,name=read_version,json=readVersion,proto3" json:"read_version,omitempty"`
-	Id            uint64                 `protobuf:"varint,3,opt,name=id,proto3" json:"id,omitempty"`
-	Rows          uint64                 `protobuf:"varint,4,opt,name=rows,proto3" json:"rows,omitempty"`
-	BaseId        *uint32                `protobuf:"varint,7,opt,name=base_id,json=baseId,proto3,oneof" json:"base_id,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Format      DeletionFile_Format    `protobuf:"varint,1,opt,name=format,proto3,enum=lancebeam.table.DeletionFile_Format" json:"format,omitempty"`
+	ReadVersion uint64                 `protobuf:"varint,2,opt,name=read_version,json=readVersion,proto3" json:"read_version,omitempty"`
+	Id          uint64                 `protobuf:"varint,3,opt,name=id,proto3" json:"id,omitempty"`
+	Rows        uint64                 `protobuf:"varint,4,opt,name=rows,proto3" json:"rows,omitempty"`
+	BaseId      *uint32                `protobuf:"varint,7,opt,name=base_id,json=baseId,proto3,oneof" json:"base_id,omitempty"`
+	// If set, the offsets are here as portable 32-bit Roaring, and there is no file.
+	Inline        []byte `protobuf:"bytes,8,opt,name=inline,proto3,oneof" json:"inline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -911,6 +921,13 @@ func (x *DeletionFile) GetBaseId() uint32 {
 		return *x.BaseId
 	}
 	return 0
+}
+
+func (x *DeletionFile) GetInline() []byte {
+	if x != nil {
+		return x.Inline
+	}
+	return nil
 }
 
 type FileSlice struct {
@@ -1185,6 +1202,61 @@ func (x *IndexList) GetSegments() []*IndexSegment {
 	return nil
 }
 
+// The details of the MemWAL index, as far as a commit must maintain them.
+type MemWalDetails struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For each shard, the newest generation whose rows are in the table's fragments.
+	Compacted []*MemWalDetails_Generation `protobuf:"bytes,9,rep,name=compacted,proto3" json:"compacted,omitempty"`
+	// For each index, the generations whose rows it holds.
+	Catchup       []*MemWalDetails_Catchup `protobuf:"bytes,10,rep,name=catchup,proto3" json:"catchup,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MemWalDetails) Reset() {
+	*x = MemWalDetails{}
+	mi := &file_tablepb_manifest_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MemWalDetails) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MemWalDetails) ProtoMessage() {}
+
+func (x *MemWalDetails) ProtoReflect() protoreflect.Message {
+	mi := &file_tablepb_manifest_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MemWalDetails.ProtoReflect.Descriptor instead.
+func (*MemWalDetails) Descriptor() ([]byte, []int) {
+	return file_tablepb_manifest_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *MemWalDetails) GetCompacted() []*MemWalDetails_Generation {
+	if x != nil {
+		return x.Compacted
+	}
+	return nil
+}
+
+func (x *MemWalDetails) GetCatchup() []*MemWalDetails_Catchup {
+	if x != nil {
+		return x.Catchup
+	}
+	return nil
+}
+
 // Marks a sequence that is kept in a hidden column of a data file.
 type Fragment_InColumn struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1194,7 +1266,7 @@ type Fragment_InColumn struct {
 
 func (x *Fragment_InColumn) Reset() {
 	*x = Fragment_InColumn{}
-	mi := &file_tablepb_manifest_proto_msgTypes[15]
+	mi := &file_tablepb_manifest_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1278,7 @@ func (x *Fragment_InColumn) String() string {
 func (*Fragment_InColumn) ProtoMessage() {}
 
 func (x *Fragment_InColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_tablepb_manifest_proto_msgTypes[15]
+	mi := &file_tablepb_manifest_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1232,7 +1304,7 @@ type IndexSegment_File struct {
 
 func (x *IndexSegment_File) Reset() {
 	*x = IndexSegment_File{}
-	mi := &file_tablepb_manifest_proto_msgTypes[16]
+	mi := &file_tablepb_manifest_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1244,7 +1316,7 @@ func (x *IndexSegment_File) String() string {
 func (*IndexSegment_File) ProtoMessage() {}
 
 func (x *IndexSegment_File) ProtoReflect() protoreflect.Message {
-	mi := &file_tablepb_manifest_proto_msgTypes[16]
+	mi := &file_tablepb_manifest_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1272,6 +1344,110 @@ func (x *IndexSegment_File) GetSize() uint64 {
 		return x.Size
 	}
 	return 0
+}
+
+type MemWalDetails_Generation struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Shard         *Uuid                  `protobuf:"bytes,1,opt,name=shard,proto3" json:"shard,omitempty"`
+	Number        uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MemWalDetails_Generation) Reset() {
+	*x = MemWalDetails_Generation{}
+	mi := &file_tablepb_manifest_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MemWalDetails_Generation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MemWalDetails_Generation) ProtoMessage() {}
+
+func (x *MemWalDetails_Generation) ProtoReflect() protoreflect.Message {
+	mi := &file_tablepb_manifest_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MemWalDetails_Generation.ProtoReflect.Descriptor instead.
+func (*MemWalDetails_Generation) Descriptor() ([]byte, []int) {
+	return file_tablepb_manifest_proto_rawDescGZIP(), []int{12, 0}
+}
+
+func (x *MemWalDetails_Generation) GetShard() *Uuid {
+	if x != nil {
+		return x.Shard
+	}
+	return nil
+}
+
+func (x *MemWalDetails_Generation) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+type MemWalDetails_Catchup struct {
+	state         protoimpl.MessageState      `protogen:"open.v1"`
+	IndexName     string                      `protobuf:"bytes,1,opt,name=index_name,json=indexName,proto3" json:"index_name,omitempty"`
+	Generations   []*MemWalDetails_Generation `protobuf:"bytes,2,rep,name=generations,proto3" json:"generations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MemWalDetails_Catchup) Reset() {
+	*x = MemWalDetails_Catchup{}
+	mi := &file_tablepb_manifest_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MemWalDetails_Catchup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MemWalDetails_Catchup) ProtoMessage() {}
+
+func (x *MemWalDetails_Catchup) ProtoReflect() protoreflect.Message {
+	mi := &file_tablepb_manifest_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MemWalDetails_Catchup.ProtoReflect.Descriptor instead.
+func (*MemWalDetails_Catchup) Descriptor() ([]byte, []int) {
+	return file_tablepb_manifest_proto_rawDescGZIP(), []int{12, 1}
+}
+
+func (x *MemWalDetails_Catchup) GetIndexName() string {
+	if x != nil {
+		return x.IndexName
+	}
+	return ""
+}
+
+func (x *MemWalDetails_Catchup) GetGenerations() []*MemWalDetails_Generation {
+	if x != nil {
+		return x.Generations
+	}
+	return nil
 }
 
 var File_tablepb_manifest_proto protoreflect.FileDescriptor
@@ -1324,14 +1500,16 @@ const file_tablepb_manifest_proto_rawDesc = "" +
 	"\r_max_field_id\"6\n" +
 	"\x04Time\x12\x18\n" +
 	"\aseconds\x18\x01 \x01(\x03R\aseconds\x12\x14\n" +
-	"\x05nanos\x18\x02 \x01(\x05R\x05nanos\"p\n" +
+	"\x05nanos\x18\x02 \x01(\x05R\x05nanos\"\x95\x01\n" +
 	"\x06Writer\x12\x18\n" +
 	"\alibrary\x18\x01 \x01(\tR\alibrary\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12#\n" +
 	"\n" +
 	"prerelease\x18\x03 \x01(\tH\x00R\n" +
-	"prerelease\x88\x01\x01B\r\n" +
-	"\v_prerelease\":\n" +
+	"prerelease\x88\x01\x01\x12\x19\n" +
+	"\x05build\x18\x04 \x01(\tH\x01R\x05build\x88\x01\x01B\r\n" +
+	"\v_prereleaseB\b\n" +
+	"\x06_build\":\n" +
 	"\n" +
 	"FileFormat\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
@@ -1371,18 +1549,20 @@ const file_tablepb_manifest_proto_rawDesc = "" +
 	"\x04size\x18\x06 \x01(\x04R\x04size\x12\x1c\n" +
 	"\abase_id\x18\a \x01(\rH\x00R\x06baseId\x88\x01\x01B\n" +
 	"\n" +
-	"\b_base_id\"\xdf\x01\n" +
+	"\b_base_id\"\x87\x02\n" +
 	"\fDeletionFile\x12<\n" +
 	"\x06format\x18\x01 \x01(\x0e2$.lancebeam.table.DeletionFile.FormatR\x06format\x12!\n" +
 	"\fread_version\x18\x02 \x01(\x04R\vreadVersion\x12\x0e\n" +
 	"\x02id\x18\x03 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04rows\x18\x04 \x01(\x04R\x04rows\x12\x1c\n" +
-	"\abase_id\x18\a \x01(\rH\x00R\x06baseId\x88\x01\x01\" \n" +
+	"\abase_id\x18\a \x01(\rH\x00R\x06baseId\x88\x01\x01\x12\x1b\n" +
+	"\x06inline\x18\b \x01(\fH\x01R\x06inline\x88\x01\x01\" \n" +
 	"\x06Format\x12\t\n" +
 	"\x05ARROW\x10\x00\x12\v\n" +
 	"\aROARING\x10\x01B\n" +
 	"\n" +
-	"\b_base_id\"K\n" +
+	"\b_base_idB\t\n" +
+	"\a_inline\"K\n" +
 	"\tFileSlice\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x12\n" +
@@ -1410,7 +1590,19 @@ const file_tablepb_manifest_proto_rawDesc = "" +
 	"\n" +
 	"\b_base_id\"F\n" +
 	"\tIndexList\x129\n" +
-	"\bsegments\x18\x01 \x03(\v2\x1d.lancebeam.table.IndexSegmentR\bsegmentsB4Z2github.com/lancebeam/lancebeam/internal/pb/tablepbb\x06proto3"
+	"\bsegments\x18\x01 \x03(\v2\x1d.lancebeam.table.IndexSegmentR\bsegments\"\xe4\x02\n" +
+	"\rMemWalDetails\x12G\n" +
+	"\tcompacted\x18\t \x03(\v2).lancebeam.table.MemWalDetails.GenerationR\tcompacted\x12@\n" +
+	"\acatchup\x18\n" +
+	" \x03(\v2&.lancebeam.table.MemWalDetails.CatchupR\acatchup\x1aQ\n" +
+	"\n" +
+	"Generation\x12+\n" +
+	"\x05shard\x18\x01 \x01(\v2\x15.lancebeam.table.UuidR\x05shard\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\x1au\n" +
+	"\aCatchup\x12\x1d\n" +
+	"\n" +
+	"index_name\x18\x01 \x01(\tR\tindexName\x12K\n" +
+	"\vgenerations\x18\x02 \x03(\v2).lancebeam.table.MemWalDetails.GenerationR\vgenerationsB4Z2github.com/lancebeam/lancebeam/internal/pb/tablepbb\x06proto3"
 
 var (
 	file_tablepb_manifest_proto_rawDescOnce sync.Once
@@ -1425,55 +1617,62 @@ func file_tablepb_manifest_proto_rawDescGZIP() []byte {
 }
 
 var file_tablepb_manifest_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tablepb_manifest_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_tablepb_manifest_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_tablepb_manifest_proto_goTypes = []any{
-	(DeletionFile_Format)(0),  // 0: lancebeam.table.DeletionFile.Format
-	(*Manifest)(nil),          // 1: lancebeam.table.Manifest
-	(*Time)(nil),              // 2: lancebeam.table.Time
-	(*Writer)(nil),            // 3: lancebeam.table.Writer
-	(*FileFormat)(nil),        // 4: lancebeam.table.FileFormat
-	(*Base)(nil),              // 5: lancebeam.table.Base
-	(*Fragment)(nil),          // 6: lancebeam.table.Fragment
-	(*DataFile)(nil),          // 7: lancebeam.table.DataFile
-	(*DeletionFile)(nil),      // 8: lancebeam.table.DeletionFile
-	(*FileSlice)(nil),         // 9: lancebeam.table.FileSlice
-	(*Uuid)(nil),              // 10: lancebeam.table.Uuid
-	(*IndexSegment)(nil),      // 11: lancebeam.table.IndexSegment
-	(*IndexList)(nil),         // 12: lancebeam.table.IndexList
-	nil,                       // 13: lancebeam.table.Manifest.SchemaMetadataEntry
-	nil,                       // 14: lancebeam.table.Manifest.ConfigEntry
-	nil,                       // 15: lancebeam.table.Manifest.TableMetadataEntry
-	(*Fragment_InColumn)(nil), // 16: lancebeam.table.Fragment.InColumn
-	(*IndexSegment_File)(nil), // 17: lancebeam.table.IndexSegment.File
-	(*filepb.Field)(nil),      // 18: lancebeam.file.Field
-	(*filepb.Typed)(nil),      // 19: lancebeam.file.Typed
+	(DeletionFile_Format)(0),         // 0: lancebeam.table.DeletionFile.Format
+	(*Manifest)(nil),                 // 1: lancebeam.table.Manifest
+	(*Time)(nil),                     // 2: lancebeam.table.Time
+	(*Writer)(nil),                   // 3: lancebeam.table.Writer
+	(*FileFormat)(nil),               // 4: lancebeam.table.FileFormat
+	(*Base)(nil),                     // 5: lancebeam.table.Base
+	(*Fragment)(nil),                 // 6: lancebeam.table.Fragment
+	(*DataFile)(nil),                 // 7: lancebeam.table.DataFile
+	(*DeletionFile)(nil),             // 8: lancebeam.table.DeletionFile
+	(*FileSlice)(nil),                // 9: lancebeam.table.FileSlice
+	(*Uuid)(nil),                     // 10: lancebeam.table.Uuid
+	(*IndexSegment)(nil),             // 11: lancebeam.table.IndexSegment
+	(*IndexList)(nil),                // 12: lancebeam.table.IndexList
+	(*MemWalDetails)(nil),            // 13: lancebeam.table.MemWalDetails
+	nil,                              // 14: lancebeam.table.Manifest.SchemaMetadataEntry
+	nil,                              // 15: lancebeam.table.Manifest.ConfigEntry
+	nil,                              // 16: lancebeam.table.Manifest.TableMetadataEntry
+	(*Fragment_InColumn)(nil),        // 17: lancebeam.table.Fragment.InColumn
+	(*IndexSegment_File)(nil),        // 18: lancebeam.table.IndexSegment.File
+	(*MemWalDetails_Generation)(nil), // 19: lancebeam.table.MemWalDetails.Generation
+	(*MemWalDetails_Catchup)(nil),    // 20: lancebeam.table.MemWalDetails.Catchup
+	(*filepb.Field)(nil),             // 21: lancebeam.file.Field
+	(*filepb.Typed)(nil),             // 22: lancebeam.file.Typed
 }
 var file_tablepb_manifest_proto_depIdxs = []int32{
-	18, // 0: lancebeam.table.Manifest.fields:type_name -> lancebeam.file.Field
+	21, // 0: lancebeam.table.Manifest.fields:type_name -> lancebeam.file.Field
 	6,  // 1: lancebeam.table.Manifest.fragments:type_name -> lancebeam.table.Fragment
-	13, // 2: lancebeam.table.Manifest.schema_metadata:type_name -> lancebeam.table.Manifest.SchemaMetadataEntry
+	14, // 2: lancebeam.table.Manifest.schema_metadata:type_name -> lancebeam.table.Manifest.SchemaMetadataEntry
 	2,  // 3: lancebeam.table.Manifest.time:type_name -> lancebeam.table.Time
 	3,  // 4: lancebeam.table.Manifest.writer:type_name -> lancebeam.table.Writer
 	4,  // 5: lancebeam.table.Manifest.file_format:type_name -> lancebeam.table.FileFormat
-	14, // 6: lancebeam.table.Manifest.config:type_name -> lancebeam.table.Manifest.ConfigEntry
+	15, // 6: lancebeam.table.Manifest.config:type_name -> lancebeam.table.Manifest.ConfigEntry
 	5,  // 7: lancebeam.table.Manifest.bases:type_name -> lancebeam.table.Base
-	15, // 8: lancebeam.table.Manifest.table_metadata:type_name -> lancebeam.table.Manifest.TableMetadataEntry
+	16, // 8: lancebeam.table.Manifest.table_metadata:type_name -> lancebeam.table.Manifest.TableMetadataEntry
 	7,  // 9: lancebeam.table.Fragment.files:type_name -> lancebeam.table.DataFile
 	8,  // 10: lancebeam.table.Fragment.deletions:type_name -> lancebeam.table.DeletionFile
 	9,  // 11: lancebeam.table.Fragment.row_ids_external:type_name -> lancebeam.table.FileSlice
-	16, // 12: lancebeam.table.Fragment.row_ids_column:type_name -> lancebeam.table.Fragment.InColumn
-	16, // 13: lancebeam.table.Fragment.updated_at_column:type_name -> lancebeam.table.Fragment.InColumn
-	16, // 14: lancebeam.table.Fragment.created_at_column:type_name -> lancebeam.table.Fragment.InColumn
+	17, // 12: lancebeam.table.Fragment.row_ids_column:type_name -> lancebeam.table.Fragment.InColumn
+	17, // 13: lancebeam.table.Fragment.updated_at_column:type_name -> lancebeam.table.Fragment.InColumn
+	17, // 14: lancebeam.table.Fragment.created_at_column:type_name -> lancebeam.table.Fragment.InColumn
 	0,  // 15: lancebeam.table.DeletionFile.format:type_name -> lancebeam.table.DeletionFile.Format
 	10, // 16: lancebeam.table.IndexSegment.uuid:type_name -> lancebeam.table.Uuid
-	19, // 17: lancebeam.table.IndexSegment.details:type_name -> lancebeam.file.Typed
-	17, // 18: lancebeam.table.IndexSegment.files:type_name -> lancebeam.table.IndexSegment.File
+	22, // 17: lancebeam.table.IndexSegment.details:type_name -> lancebeam.file.Typed
+	18, // 18: lancebeam.table.IndexSegment.files:type_name -> lancebeam.table.IndexSegment.File
 	11, // 19: lancebeam.table.IndexList.segments:type_name -> lancebeam.table.IndexSegment
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	19, // 20: lancebeam.table.MemWalDetails.compacted:type_name -> lancebeam.table.MemWalDetails.Generation
+	20, // 21: lancebeam.table.MemWalDetails.catchup:type_name -> lancebeam.table.MemWalDetails.Catchup
+	10, // 22: lancebeam.table.MemWalDetails.Generation.shard:type_name -> lancebeam.table.Uuid
+	19, // 23: lancebeam.table.MemWalDetails.Catchup.generations:type_name -> lancebeam.table.MemWalDetails.Generation
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_tablepb_manifest_proto_init() }
@@ -1502,7 +1701,7 @@ func file_tablepb_manifest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tablepb_manifest_proto_rawDesc), len(file_tablepb_manifest_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

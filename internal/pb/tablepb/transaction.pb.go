@@ -42,6 +42,7 @@ type Transaction struct {
 	//	*Transaction_Project_
 	//	*Transaction_Configure
 	//	*Transaction_ReplaceData
+	//	*Transaction_UpdateMemWal
 	//	*Transaction_Clone
 	//	*Transaction_AddBases
 	Operation     isTransaction_Operation `protobuf_oneof:"operation"`
@@ -208,6 +209,15 @@ func (x *Transaction) GetReplaceData() *Transaction_Opaque {
 	return nil
 }
 
+func (x *Transaction) GetUpdateMemWal() *Transaction_Opaque {
+	if x != nil {
+		if x, ok := x.Operation.(*Transaction_UpdateMemWal); ok {
+			return x.UpdateMemWal
+		}
+	}
+	return nil
+}
+
 func (x *Transaction) GetClone() *Transaction_Opaque {
 	if x != nil {
 		if x, ok := x.Operation.(*Transaction_Clone); ok {
@@ -278,6 +288,10 @@ type Transaction_ReplaceData struct {
 	ReplaceData *Transaction_Opaque `protobuf:"bytes,111,opt,name=replace_data,json=replaceData,proto3,oneof"`
 }
 
+type Transaction_UpdateMemWal struct {
+	UpdateMemWal *Transaction_Opaque `protobuf:"bytes,112,opt,name=update_mem_wal,json=updateMemWal,proto3,oneof"`
+}
+
 type Transaction_Clone struct {
 	Clone *Transaction_Opaque `protobuf:"bytes,113,opt,name=clone,proto3,oneof"`
 }
@@ -309,6 +323,8 @@ func (*Transaction_Project_) isTransaction_Operation() {}
 func (*Transaction_Configure) isTransaction_Operation() {}
 
 func (*Transaction_ReplaceData) isTransaction_Operation() {}
+
+func (*Transaction_UpdateMemWal) isTransaction_Operation() {}
 
 func (*Transaction_Clone) isTransaction_Operation() {}
 
@@ -803,7 +819,7 @@ var File_tablepb_transaction_proto protoreflect.FileDescriptor
 
 const file_tablepb_transaction_proto_rawDesc = "" +
 	"\n" +
-	"\x19tablepb/transaction.proto\x12\x0flancebeam.table\x1a\x11filepb/file.proto\x1a\x16tablepb/manifest.proto\"\xa5\x13\n" +
+	"\x19tablepb/transaction.proto\x12\x0flancebeam.table\x1a\x11filepb/file.proto\x1a\x16tablepb/manifest.proto\"\xf2\x13\n" +
 	"\vTransaction\x12!\n" +
 	"\fread_version\x18\x01 \x01(\x04R\vreadVersion\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12=\n" +
@@ -818,7 +834,8 @@ const file_tablepb_transaction_proto_rawDesc = "" +
 	"\x06update\x18l \x01(\v2#.lancebeam.table.Transaction.UpdateH\x00R\x06update\x12@\n" +
 	"\aproject\x18m \x01(\v2$.lancebeam.table.Transaction.ProjectH\x00R\aproject\x12C\n" +
 	"\tconfigure\x18n \x01(\v2#.lancebeam.table.Transaction.OpaqueH\x00R\tconfigure\x12H\n" +
-	"\freplace_data\x18o \x01(\v2#.lancebeam.table.Transaction.OpaqueH\x00R\vreplaceData\x12;\n" +
+	"\freplace_data\x18o \x01(\v2#.lancebeam.table.Transaction.OpaqueH\x00R\vreplaceData\x12K\n" +
+	"\x0eupdate_mem_wal\x18p \x01(\v2#.lancebeam.table.Transaction.OpaqueH\x00R\fupdateMemWal\x12;\n" +
 	"\x05clone\x18q \x01(\v2#.lancebeam.table.Transaction.OpaqueH\x00R\x05clone\x12B\n" +
 	"\tadd_bases\x18r \x01(\v2#.lancebeam.table.Transaction.OpaqueH\x00R\baddBases\x1a\b\n" +
 	"\x06Opaque\x1aA\n" +
@@ -907,29 +924,30 @@ var file_tablepb_transaction_proto_depIdxs = []int32{
 	8,  // 9: lancebeam.table.Transaction.project:type_name -> lancebeam.table.Transaction.Project
 	1,  // 10: lancebeam.table.Transaction.configure:type_name -> lancebeam.table.Transaction.Opaque
 	1,  // 11: lancebeam.table.Transaction.replace_data:type_name -> lancebeam.table.Transaction.Opaque
-	1,  // 12: lancebeam.table.Transaction.clone:type_name -> lancebeam.table.Transaction.Opaque
-	1,  // 13: lancebeam.table.Transaction.add_bases:type_name -> lancebeam.table.Transaction.Opaque
-	13, // 14: lancebeam.table.Transaction.Append.fragments:type_name -> lancebeam.table.Fragment
-	13, // 15: lancebeam.table.Transaction.Overwrite.fragments:type_name -> lancebeam.table.Fragment
-	14, // 16: lancebeam.table.Transaction.Overwrite.fields:type_name -> lancebeam.file.Field
-	9,  // 17: lancebeam.table.Transaction.Overwrite.schema_metadata:type_name -> lancebeam.table.Transaction.Overwrite.SchemaMetadataEntry
-	15, // 18: lancebeam.table.Transaction.CreateIndex.added:type_name -> lancebeam.table.IndexSegment
-	15, // 19: lancebeam.table.Transaction.CreateIndex.removed:type_name -> lancebeam.table.IndexSegment
-	13, // 20: lancebeam.table.Transaction.Compact.before:type_name -> lancebeam.table.Fragment
-	10, // 21: lancebeam.table.Transaction.Compact.groups:type_name -> lancebeam.table.Transaction.Compact.Group
-	13, // 22: lancebeam.table.Transaction.Merge.fragments:type_name -> lancebeam.table.Fragment
-	14, // 23: lancebeam.table.Transaction.Merge.fields:type_name -> lancebeam.file.Field
-	11, // 24: lancebeam.table.Transaction.Merge.schema_metadata:type_name -> lancebeam.table.Transaction.Merge.SchemaMetadataEntry
-	13, // 25: lancebeam.table.Transaction.Update.changed:type_name -> lancebeam.table.Fragment
-	13, // 26: lancebeam.table.Transaction.Update.added:type_name -> lancebeam.table.Fragment
-	12, // 27: lancebeam.table.Transaction.Update.changed_offsets:type_name -> lancebeam.table.Transaction.Update.ChangedOffsetsEntry
-	14, // 28: lancebeam.table.Transaction.Project.fields:type_name -> lancebeam.file.Field
-	13, // 29: lancebeam.table.Transaction.Compact.Group.before:type_name -> lancebeam.table.Fragment
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	1,  // 12: lancebeam.table.Transaction.update_mem_wal:type_name -> lancebeam.table.Transaction.Opaque
+	1,  // 13: lancebeam.table.Transaction.clone:type_name -> lancebeam.table.Transaction.Opaque
+	1,  // 14: lancebeam.table.Transaction.add_bases:type_name -> lancebeam.table.Transaction.Opaque
+	13, // 15: lancebeam.table.Transaction.Append.fragments:type_name -> lancebeam.table.Fragment
+	13, // 16: lancebeam.table.Transaction.Overwrite.fragments:type_name -> lancebeam.table.Fragment
+	14, // 17: lancebeam.table.Transaction.Overwrite.fields:type_name -> lancebeam.file.Field
+	9,  // 18: lancebeam.table.Transaction.Overwrite.schema_metadata:type_name -> lancebeam.table.Transaction.Overwrite.SchemaMetadataEntry
+	15, // 19: lancebeam.table.Transaction.CreateIndex.added:type_name -> lancebeam.table.IndexSegment
+	15, // 20: lancebeam.table.Transaction.CreateIndex.removed:type_name -> lancebeam.table.IndexSegment
+	13, // 21: lancebeam.table.Transaction.Compact.before:type_name -> lancebeam.table.Fragment
+	10, // 22: lancebeam.table.Transaction.Compact.groups:type_name -> lancebeam.table.Transaction.Compact.Group
+	13, // 23: lancebeam.table.Transaction.Merge.fragments:type_name -> lancebeam.table.Fragment
+	14, // 24: lancebeam.table.Transaction.Merge.fields:type_name -> lancebeam.file.Field
+	11, // 25: lancebeam.table.Transaction.Merge.schema_metadata:type_name -> lancebeam.table.Transaction.Merge.SchemaMetadataEntry
+	13, // 26: lancebeam.table.Transaction.Update.changed:type_name -> lancebeam.table.Fragment
+	13, // 27: lancebeam.table.Transaction.Update.added:type_name -> lancebeam.table.Fragment
+	12, // 28: lancebeam.table.Transaction.Update.changed_offsets:type_name -> lancebeam.table.Transaction.Update.ChangedOffsetsEntry
+	14, // 29: lancebeam.table.Transaction.Project.fields:type_name -> lancebeam.file.Field
+	13, // 30: lancebeam.table.Transaction.Compact.Group.before:type_name -> lancebeam.table.Fragment
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_tablepb_transaction_proto_init() }
@@ -951,6 +969,7 @@ func file_tablepb_transaction_proto_init() {
 		(*Transaction_Project_)(nil),
 		(*Transaction_Configure)(nil),
 		(*Transaction_ReplaceData)(nil),
+		(*Transaction_UpdateMemWal)(nil),
 		(*Transaction_Clone)(nil),
 		(*Transaction_AddBases)(nil),
 	}

@@ -1,0 +1,78 @@
+package store
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"sync"
+
+	"github.com/google/uuid"
+)
+
+// secretsOption stands in for the secret options, so that a [Path] can travel
+// without them. Its value is a random id that only the process which was given
+// the secrets knows. Any other process falls back on its own credentials.
+const secretsOption = "lancebeam_secrets"
+
+// secretsByID and idsBySecrets have an entry for each distinct set of secrets.
+var secretsByID, idsBySecrets sync.Map
+
+func secretsID(secrets settings) string {
+	fresh := uuid.NewString()
+	id, _ := idsBySecrets.LoadOrStore(fmt.Sprintf("%q", secrets), fresh) // fmt sorts a map by its keys
+	secretsByID.LoadOrStore(id, secrets)
+	return id.(string)
+}
+
+// withSecrets returns the options as they were given.
+func withSecrets(options map[string]string) map[string]string {
+	all := WithoutSecrets(options)
+	if secrets, known := secretsByID.Load(options[secretsOption]); known {
+		all = maps.Clone(secrets.(settings))
+		maps.Copy(all, options)
+		delete(all, secretsOption)
+	}
+	return all
+}
+
+// WithoutSecrets returns a path's options without the id of its secrets, which
+// means nothing to a user or to another process. It returns nil for none.
+func WithoutSecrets(options map[string]string) map[string]string {
+	options = maps.Clone(options)
+	if delete(options, secretsOption); len(options) == 0 {
+		return nil
+	}
+	return options
+}
+
+var secretsInJSON = regexp.MustCompile(`"` + secretsOption + `":"[0-9a-f-]+"`)
+
+// WithoutSecretsIDs blanks those ids in JSON, so that it is the same in every run.
+func WithoutSecretsIDs(json []byte) []byte { return secretsInJSON.ReplaceAll(json, nil) }
+
+// portable returns the options that a path carries. Those of its own store get
+// their first names. Those of other stores come along for the job's other
+// locations, such as a work folder in a bucket beside a local table.
+func portable(own []option, given map[string]string) (map[string]string, error) {
+	open, secrets, err := sortOptions(own, given)
+	if err != nil {
+		return nil, err
+	}
+	for name, value := range given {
+		o, _ := findOption(allOptions, name)
+		switch _, isOwn := findOption(own, name); {
+		case isOwn || o.treatment == ignored:
+		case o.treatment&secret != 0:
+			secrets[name] = value
+		default:
+			open[name] = value
+		}
+	}
+	if len(secrets) > 0 {
+		open[secretsOption] = secretsID(secrets)
+	}
+	if len(open) == 0 {
+		return nil, nil
+	}
+	return open, checkEndpoints(open)
+}
