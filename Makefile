@@ -2,6 +2,7 @@ export CGO_ENABLED := 0
 
 export PYTHON ?= python3
 VENV := .venv
+LATEST := .data/latest
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 DEMO := .data/readings.lance
@@ -15,7 +16,7 @@ ARM64_TESTS := $(KERNELS) ./internal/lancefile/fsst \
 	./internal/lancefile/reader/... ./internal/lancefile/writer ./internal/keys ./internal/extsort
 
 .PHONY: build demo venv test test-go test-race test-integration test-runners soak lint bench templates generate clean
-.PHONY: build-race check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
+.PHONY: test-latest build-race check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
 
 build: needs-go
 	go build -o bin/ ./cmd/...
@@ -44,6 +45,14 @@ build-race: needs-go
 
 test-integration: needs-network build venv
 	$(VENV)/bin/python -m pytest -q
+
+# Runs the judge's tests against whatever `pip install` gives today.
+test-latest: needs-go needs-network build
+	$(MAKE) venv VENV=$(LATEST)
+	$(LATEST)/bin/python -m pip install --quiet --disable-pip-version-check --upgrade pylance lancedb
+	$(LATEST)/bin/python -m pip list --disable-pip-version-check | grep -E '^(pylance|lancedb) '
+	LANCEBEAM_TEST_VENV=$(CURDIR)/$(LATEST) go test -count=1 ./...
+	$(LATEST)/bin/python -m pytest -q
 
 test-runners: needs-java needs-mvn needs-network build venv
 	deploy/jobserver/fetch.sh flink
@@ -75,9 +84,14 @@ soak: build venv
 
 venv: $(VENV)/installed
 
-$(VENV)/installed: integration/requirements.txt | needs-python
+$(VENV)/installed: integration/requirements.txt integration/older-lance.txt | needs-python
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	rm -rf $(VENV)/releases
+	set -e; for release in $$(cat integration/older-lance.txt); do \
+		$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps \
+			--target $(VENV)/releases/$${release%%.*} pylance==$$release; \
+	done
 	touch $@
 
 lint: needs-go needs-git venv $(GOLANGCI_LINT)

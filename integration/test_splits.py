@@ -58,7 +58,11 @@ def test_five_people(tmp_path, plansplits, buildindex, builder):
 VALUES = {
     "n": (pa.int16(), [-32768, *range(-3, 40), 32767], str),
     "u": (pa.uint64(), [0, 1, 2**63, 2**64 - 1], str),
-    "x": (pa.float32(), [-np.inf, -1.5, -0.0, 0.0, 0.1, 2.0, np.nan, -np.nan], lambda x: f"CAST('{x}' AS double)"),
+    "x": (
+        pa.float32(),
+        [-np.inf, -1.5, -0.0, 0.0, 0.1, 2.0, np.nan, -np.nan],
+        lambda x: f"CAST('{x}' AS double)",
+    ),
     "s": (pa.string(), ["", "a", "ab", "abc", "b", "é", "z" * 70], lambda s: f"'{s}'"),
     "o": (pa.bool_(), [True, False], str),
     "d": (pa.decimal128(9, 2), [Decimal(x) for x in ["-1.50", "0", "1.55"]], lambda d: f"decimal(9,2) '{d}'"),

@@ -1,12 +1,15 @@
 """verify, on indexes that were damaged on purpose."""
 
 import json
+import subprocess
+import sys
 
 import lance
 import pyarrow as pa
 import pytest
 import tables
 import vectors
+from commands import ROOT
 from judge import KINDS, json_lines
 from lance.file import LanceFileReader, LanceFileWriter
 
@@ -17,7 +20,7 @@ FRAGMENT = 1 << 32
 def damaged(buildindex, tmp_path):
     """Indexes ids 0 to 3999 in two segments, edits a file of the second, and returns what verify finds."""
 
-    def run(kind, name, edit):
+    def run(kind, name, edit, shows_without_rows):
         tables.write(tmp_path, pa.table({"key": range(4000)}), 4)
         flags = {"column": "key", "type": kind, "page_size": 100, "rows_per_zone": 100, "num_segments": 2}
         segments = json_lines(buildindex(dataset=tmp_path, uncommitted=True, **flags))
@@ -30,7 +33,15 @@ def damaged(buildindex, tmp_path):
             writer.write_batch(pa.Table.from_pylist(rows, schema))
         for file in segments[1]["files"]:
             file["size"] = (path.parent / file["name"]).stat().st_size
-        buildindex("commit", "-", dataset=tmp_path, name="key_idx", stdin=json.dumps(segments))
+        lines = "".join(json.dumps(segment) + "\n" for segment in segments)
+        if shows_without_rows:
+            error = buildindex.fails("commit", "-", dataset=tmp_path, name="key_idx", stdin=lines)
+            assert segments[1]["uuid"] in error and lance.dataset(tmp_path).version == 1
+            merged = buildindex.run("merge", "-", dataset=tmp_path, stdin=lines)
+            if merged.returncode == 0:
+                buildindex.fails("commit", "-", dataset=tmp_path, name="key_idx", stdin=merged.stdout)
+        argv = [sys.executable, ROOT / "examples" / "commit_with_pylance.py", tmp_path, "key_idx"]
+        subprocess.run(argv, input=lines, text=True, check=True)
 
         done = buildindex.run("verify", dataset=tmp_path, name="key_idx", json=True)
         report = json.loads(done.stdout)
@@ -97,7 +108,8 @@ def swap(column, a, b):
     ],
 )
 def test_names_the_first_wrong_segment_and_row(damaged, kind, file, edit, reason):
-    assert reason in damaged(kind, file, edit)
+    needs_rows = "another value" in reason or "value is outside" in reason
+    assert reason in damaged(kind, file, edit, not needs_rows)
 
 
 @pytest.mark.parametrize("kind", KINDS)

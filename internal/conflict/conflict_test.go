@@ -83,7 +83,7 @@ func TestWhatASegmentMayClaim(t *testing.T) {
 			if c.kind != "" {
 				s.Kind = c.kind
 			}
-			claims, err := race.RebaseIndex(IndexChange{Add: []Segment{s}, Reuse: c.reuse})
+			claims, err := race.RebaseIndex(IndexChange{Add: []Segment{s}, Reuse: c.reuse, Traits: Traits{FollowsMoves: c.kind == ""}})
 			if tableErr := race.CheckTable(); tableErr != nil {
 				err = tableErr
 			}

@@ -47,9 +47,12 @@ func NewFocusedTally(window uint64) *Tally {
 	return &Tally{focus: window, detail: map[uint64]*rowTally{}}
 }
 
+// Count counts a row that the index accounts for, without its value.
+func (t *Tally) Count(address uint64) { t.Entries, t.AddressSum = t.Entries+1, t.AddressSum+address }
+
 // Entry counts an index entry, whose value has the given hash.
 func (t *Tally) Entry(address, hash uint64) {
-	t.Entries, t.AddressSum = t.Entries+1, t.AddressSum+address
+	t.Count(address)
 	if row := t.add(address, mix(address, hash)); row != nil {
 		row.entries++
 	}

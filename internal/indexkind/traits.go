@@ -15,7 +15,7 @@ type Traits struct {
 	Serves Queries
 	// Versions are the index versions that it reads and writes, oldest first.
 	Versions []Version
-	// EntryPerRow says that each row has exactly one entry, unless it was skipped.
+	// EntryPerRow says that each row is in exactly one entry or zone, unless it was skipped.
 	EntryPerRow bool
 	// MaySkipRows says that some rows cannot be indexed, and leave no trace in a segment.
 	MaySkipRows bool

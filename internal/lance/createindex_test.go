@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/conflict"
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
@@ -20,7 +21,7 @@ func (f *fixture) stage(fragments ...uint32) lance.IndexSegment {
 }
 
 func add(segments ...lance.IndexSegment) lance.Transaction {
-	return lance.Transaction{ID: uuid.NewString(), Operation: lance.CreateIndex{Add: segments}}
+	return lance.Transaction{ID: uuid.NewString(), Operation: lance.CreateIndex{Add: segments, Traits: conflict.Traits{FollowsMoves: true}}}
 }
 
 func (f *fixture) commit(read *lance.Table, txn lance.Transaction) *lance.Table {

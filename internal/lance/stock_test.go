@@ -32,7 +32,7 @@ type python struct {
 }
 
 func startPython() (*python, error) {
-	p := &python{cmd: exec.Command(filepath.Join(oracle.Root(), ".venv", "bin", "python"), "-B", "testdata/stock.py")}
+	p := &python{cmd: exec.Command(oracle.Interpreter(), "-B", "testdata/stock.py")}
 	p.cmd.Env, p.cmd.Stderr = append(os.Environ(), "LANCE_LOG=error", "AWS_EC2_METADATA_DISABLED=true"), os.Stderr
 	out, err := p.cmd.StdoutPipe()
 	if err != nil {

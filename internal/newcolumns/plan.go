@@ -59,8 +59,10 @@ func (r Request) Check() error {
 		return fmt.Errorf("table %s has legacy (0.1) files, which cannot be written: migrate it first, with "+
 			`lance.write_dataset(lance.dataset(old).scanner().to_reader(), new, data_storage_version="stable")`, r.Table.URI())
 	}
-	_, err := r.keys()
-	return err
+	if _, err := r.keys(); err != nil || r.Update {
+		return err
+	}
+	return r.Table.CheckNoMemWAL()
 }
 
 // TypeOf returns the type that a selected column of text is read as, or nil if the

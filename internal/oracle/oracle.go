@@ -3,6 +3,7 @@ package oracle
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,12 +17,18 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
+// Interpreter returns the Python of `make venv`, or of the environment that
+// LANCEBEAM_TEST_VENV names.
+func Interpreter() string {
+	return filepath.Join(cmp.Or(os.Getenv("LANCEBEAM_TEST_VENV"), filepath.Join(Root(), ".venv")), "bin", "python")
+}
+
 // Python runs the project's Python, which has pylance, and returns its standard
 // output. The arguments are usually a script under testdata and its parameters.
 // A failure, or a missing environment, fails the test.
 func Python(t testing.TB, args ...string) []byte {
 	t.Helper()
-	python := filepath.Join(Root(), ".venv", "bin", "python")
+	python := Interpreter()
 	if _, err := os.Stat(python); err != nil {
 		t.Fatalf("this test needs stock Lance; run `make venv` first: %v", err)
 	}

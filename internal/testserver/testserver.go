@@ -53,7 +53,7 @@ func s3Bucket(endpoint string) Bucket {
 
 // S3 starts moto, from the project's Python environment.
 func S3(t testing.TB) Bucket {
-	cmd := exec.Command(filepath.Join(oracle.Root(), ".venv", "bin", "python"), "-B",
+	cmd := exec.Command(oracle.Interpreter(), "-B",
 		filepath.Join(oracle.Root(), "internal", "testserver", "s3server.py"), BucketName)
 	// The server ends when this pipe closes, so it cannot outlive a test that crashes.
 	_, err := cmd.StdinPipe()

@@ -98,32 +98,36 @@ func (z zone) hasValues() bool {
 	return z.min != nil && z.max != nil || z.end-z.start > uint64(z.nulls)+uint64(z.nans)
 }
 
+// liveZones visits the zones of a share that still have live rows, and counts those.
+func (s segment) liveZones(ctx context.Context, share indexkind.Share, tally *indexkind.Tally, visit func(zone) error) error {
+	current, err := s.Table.Locator(ctx, lance.IndexSegment{Fragments: s.Fragments}, true)
+	if err != nil {
+		return err
+	}
+	return s.zones(ctx, share, func(z zone) error {
+		before := tally.Entries
+		for address := z.start; address < z.end; address++ {
+			if _, live := current.Locate(address); live {
+				tally.Count(address)
+			}
+		}
+		if err := z.check(); err != nil || tally.Entries == before {
+			return err
+		}
+		return visit(z)
+	})
+}
+
 func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share) (indexkind.Part, error) {
 	s, err := openSegment(ctx, stored, env.Type)
 	if err != nil {
 		return indexkind.Part{}, err
 	}
 	defer s.file.Close()
-	current, err := stored.Table.Locator(ctx, lance.IndexSegment{Fragments: stored.Fragments}, true)
-	if err != nil {
-		return indexkind.Part{}, err
-	}
 	return writePart(ctx, env, func(w *zoneWriter) (rows int64, nullRows rowset.Set, err error) {
-		err = s.zones(ctx, share, func(z zone) error {
-			if err := z.check(); err != nil {
-				return err
-			}
-			before := rows
-			for address := z.start; address < z.end; address++ {
-				if _, live := current.Locate(address); live {
-					rows++
-				}
-			}
-			if rows == before {
-				return nil
-			}
-			return w.add(z)
-		})
+		var tally indexkind.Tally
+		err = s.liveZones(ctx, share, &tally, w.add)
+		rows = tally.Entries
 		if nullRows = (rowset.Set{}); share.Index == 0 && err == nil {
 			nullRows, err = s.nullRows(ctx)
 		}

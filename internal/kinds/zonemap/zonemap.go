@@ -41,8 +41,8 @@ func (kind) Name() string { return "zonemap" }
 
 var traits = indexkind.Traits{
 	Details: "ZoneMapIndexDetails", Serves: indexkind.Comparisons,
-	Versions:        []indexkind.Version{{Number: 0, StableSince: 9}, {Number: 1, Since: 15}},
-	OldEntriesMatch: true, Traits: conflict.Traits{MixesVersions: true},
+	Versions:    []indexkind.Version{{Number: 0, StableSince: 11}, {Number: 1, Since: 15}},
+	EntryPerRow: true, OldEntriesMatch: true, Traits: conflict.Traits{MixesVersions: true},
 }
 
 func (kind) Traits() indexkind.Traits { return traits }
