@@ -8,7 +8,6 @@ import json
 import sys
 
 import lance
-from lance.dataset import IndexFile
 
 table, name = sys.argv[1:]
 described = [json.loads(line) for line in sys.stdin]
@@ -21,7 +20,6 @@ segments = [
         fragment_ids=set(s["fragments"]),
         index_version=s["index_version"],
         index_details=(s["details_url"], base64.b64decode(s["details"])),
-        files=[IndexFile(file["name"], file["size"]) for file in s["files"]],
     )
     for s in described
 ]

@@ -88,7 +88,7 @@ def test_add_then_update(mergecolumns, tmp_path, version, stable, on):
     assert (summary["input_rows"], summary["input_rows_unmatched"], summary["fragments"]) == (
         9000,
         9000 - live,
-        2,
+        3 if version == "2.0" else 2,  # there a struct needs a file in every fragment
     )
     ds = assert_joined(path, on, first)
     assert [ds.schema.field(name).type for name in first.column_names[1:]] == first.schema.types[1:]

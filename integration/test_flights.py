@@ -11,6 +11,7 @@ import pytest
 import splitting
 import tables
 from judge import KINDS, assert_agrees
+from lancedb.index import BTree
 
 COLUMNS = ["flight", "dep_delay", "tailnum", "time_hour"]
 
@@ -83,7 +84,7 @@ class Writers:
             table.add(new)
             table.merge_insert("id").when_matched_update_all().when_not_matched_insert_all().execute(changed)
             table.delete(gone)
-            table.create_scalar_index("origin", index_type="BTREE")
+            table.create_index("dest", config=BTree())
             table.optimize()
         tables.append(self.path, self.rows(self.turn * 1000 + 800, 100))  # for the next step to find
 

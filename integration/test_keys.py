@@ -133,10 +133,10 @@ def test_every_key_type_gives_the_entries_that_stock_lance_writes(buildindex, tm
     tables.write(tmp_path, pa.table(columns), 3, data_storage_version=version)
     by_value = [("values", "ascending"), ("ids", "ascending")]
     for column in columns:
-        buildindex(dataset=tmp_path, column=column, type="btree", name="ours")
+        buildindex(dataset=tmp_path, column=column, type="btree", name=f"ours_{column}")
         lance.dataset(tmp_path).create_scalar_index(column, "BTREE", name=f"stock_{column}")
         for file in ["page_lookup.lance", "page_data.lance"]:
-            ours, stock = (index_rows(tmp_path, name, file) for name in ["ours", f"stock_{column}"])
+            ours, stock = (index_rows(tmp_path, f"{by}_{column}", file) for by in ["ours", "stock"])
             assert ours.schema.types == stock.schema.types
             assert ours.column(0).equals(stock.column(0)), column
             if file == "page_data.lance" and column != "of_float16":  # which pyarrow cannot sort

@@ -27,14 +27,14 @@ def test_a_local_table_with_the_rest_in_a_bucket(
             return gate.flags(runner=runner, **flags)
 
         common = {"dataset": table, "work_dir": bucket / "work"}
-        buildindex(**flags(column="id", type="btree", output=bucket / "summary.json", **common))
+        buildindex(**flags(column="id", type="btree", output=bucket / "summary.json", json=True, **common))
         assert json.loads((bucket / "summary.json").read_text())["rows"] == 500
         model = flags(column="v", type="ivf_sq", model=bucket / "model", **common)
         buildindex("train", **model)
         buildindex(**model)
         mergecolumns(**flags(input=bucket / "scores.parquet", on="id", **common))
         splits = splitting.plan(plansplits, table, **gate.flags())
-        assert "lancebeam_secrets" not in json.dumps(splits)
+        assert "lancebeam_" not in json.dumps(splits)
         plansplits(
             "read", "-", stdin=splitting.lines_of(splits), **flags(format="parquet", output=bucket / "out")
         )

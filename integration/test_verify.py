@@ -12,8 +12,11 @@ import vectors
 from commands import ROOT
 from judge import KINDS, json_lines
 from lance.file import LanceFileReader, LanceFileWriter
+from releases import stock
 
 FRAGMENT = 1 << 32
+# This leaves old entries in the segments that it does not merge, and Lance 14 matches them.
+REFRESH = "lance.dataset(path).optimize.optimize_indices(num_indices_to_merge=0)"
 
 
 @pytest.fixture
@@ -140,27 +143,32 @@ def test_stock_indexes_pass_and_uncovered_rows_are_counted(buildindex, tmp_path,
 @pytest.mark.parametrize("kind", ["btree", "bitmap"])
 @pytest.mark.parametrize("new_key", [777, 1500])
 def test_an_old_value_that_stock_lance_would_match(buildindex, tmp_path, kind, new_key):
-    dataset = tables.write(tmp_path, pa.table({name: range(3000) for name in ["id", "key", "other"]}), 3)
-    dataset.create_scalar_index("key", kind.upper())
+    tables.write(tmp_path, pa.table({name: range(3000) for name in ["id", "key", "other"]}), 3)
+    buildindex(dataset=tmp_path, column="key", type=kind)
+    dataset = lance.dataset(tmp_path)
     changed = pa.table({"id": [1500], "key": [new_key]})
     dataset.merge_insert("id").when_matched_update_all().write_mode("rewrite_columns").execute(changed)
-    lance.dataset(tmp_path).optimize.optimize_indices(num_indices_to_merge=0)
+    stock("14", tmp_path, REFRESH)
     if new_key == 1500:
         buildindex("verify", dataset=tmp_path, name="key_idx")
     else:
-        assert lance.dataset(tmp_path).count_rows("key = 1500") == 1, "stock Lance no longer matches it"
+        stock("14", tmp_path, "assert lance.dataset(path).count_rows('key = 1500') == 1")
         error = buildindex.fails("verify", dataset=tmp_path, name="key_idx")
         assert "fragment 1, row 500: the segment holds an old value" in error
+        # Today's Lance masks the entry, so on a table that it writes there is no fault.
+        assert tables.append(tmp_path, lance.dataset(tmp_path).head(1)).count_rows("key = 1500") == 0
+        buildindex("verify", dataset=tmp_path, name="key_idx")
 
 
 def test_an_old_null_in_a_zonemap(buildindex, tmp_path):
     keys = [None if i in (12, 15) else i for i in range(30)]
-    dataset = tables.write(tmp_path, pa.table({"id": range(30), "key": keys, "other": range(30)}), 3)
-    dataset.create_scalar_index("key", "ZONEMAP")
+    tables.write(tmp_path, pa.table({"id": range(30), "key": keys, "other": range(30)}), 3)
+    buildindex(dataset=tmp_path, column="key", type="zonemap", lance_version=14)
+    dataset = lance.dataset(tmp_path)
     changed = pa.table({"id": [15], "key": [15]})
     dataset.merge_insert("id").when_matched_update_all().write_mode("rewrite_columns").execute(changed)
-    lance.dataset(tmp_path).optimize.optimize_indices(num_indices_to_merge=0)
-    assert lance.dataset(tmp_path).count_rows("key IS NULL") == 2, "stock Lance no longer matches it"
+    stock("14", tmp_path, REFRESH)
+    stock("14", tmp_path, "assert lance.dataset(path).count_rows('key IS NULL') == 2")
     error = buildindex.fails("verify", dataset=tmp_path, name="key_idx")
     assert "fragment 1, row 5: the segment holds an old null" in error
 

@@ -110,7 +110,7 @@ func TestSegmentsOfOneName(t *testing.T) {
 		"replacement":         {IndexChange: IndexChange{Add: ours, Remove: list{old}, Read: list{old}, Latest: list{old, disjoint}}},
 		"overlap":             {meanwhile(func(s *Segment) { s.Fragments = old.Fragments }), "also covers fragment 0", true},
 		"another kind":        {meanwhile(func(s *Segment) { s.Kind = "BitmapIndexDetails" }), "another kind", true},
-		"another version":     {meanwhile(func(s *Segment) { s.Version = 1 }), "another kind", true},
+		"another version":     {meanwhile(func(s *Segment) { s.Version = 1 }), "index version 1, not 0", true},
 		"another column":      {meanwhile(func(s *Segment) { s.FieldIDs = []int32{2} }), "another column", true},
 		"other settings":      {meanwhile(func(s *Segment) { s.Details = []byte{8, 1} }), "other settings", true},
 		"unknown coverage":    {meanwhile(func(s *Segment) { s.Fragments = nil }), "does not say", true},

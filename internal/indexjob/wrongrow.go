@@ -61,6 +61,9 @@ func (v Verify) findOldEntry(ctx context.Context, id string) (*index.Fault, erro
 	if err != nil {
 		return nil, err
 	}
+	if release, _ := s.Table.StockRelease(ctx).Major(); release >= masksOldEntriesSince && !s.HoldsRowIDs {
+		return nil, nil
+	}
 	stale, err := coverage.NewStale(ctx, s.Table, s.kind, v.Name, v.FieldID)
 	if err != nil {
 		return nil, err

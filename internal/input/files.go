@@ -44,6 +44,9 @@ func (f File) isText() bool {
 // list returns the files that uri stands for, unless it is a Lance table.
 func list(ctx context.Context, uri string, storage map[string]string) (files []File, isTable bool, _ error) {
 	root, err := store.Parse(uri, storage)
+	if root.IsLocal() {
+		root.Options, storage = nil, nil // or a rerun with other options would take the files for changed
+	}
 	if err == nil {
 		if files, isTable, err = listPlace(ctx, root); err != nil || isTable {
 			return nil, isTable, err

@@ -125,6 +125,31 @@ func readItems(d *jsontext.Decoder, c cell) (cell, error) {
 	return c, err
 }
 
+// appendJSON undoes [readCell].
+func (c cell) appendJSON(dst []byte) []byte {
+	switch c.kind {
+	case absent:
+		return append(dst, "null"...)
+	case quoted:
+		dst, _ = jsontext.AppendQuote(dst, c.text) // the decoder has checked it
+		return dst
+	case bare, literal:
+		return append(dst, c.text...)
+	}
+	brackets := map[cellKind]string{listCell: "[]", objectCell: "{}"}[c.kind]
+	dst = append(dst, brackets[0])
+	for i, item := range c.items {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if c.kind == objectCell {
+			dst = append(cell{kind: quoted, text: c.names[i]}.appendJSON(dst), ':')
+		}
+		dst = item.appendJSON(dst)
+	}
+	return append(dst, brackets[1])
+}
+
 // Python writes NaN and Infinity, which the decoder refuses. They pass through it
 // as numbers that no float can hold.
 const standInExponent = "e9999999"

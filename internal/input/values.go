@@ -41,6 +41,12 @@ func (s style) addValue(b array.Builder, c cell) error {
 		b.AppendNull()
 		return nil
 	}
+	if document, ok := b.(*array.ExtensionBuilder); ok && b.Type().(arrow.ExtensionType).ExtensionName() == jsonExtension {
+		if c.kind >= listCell {
+			c = cell{kind: quoted, text: string(c.appendJSON(nil))}
+		}
+		b = document.StorageBuilder()
+	}
 	if text, ok := b.(interface{ Append(string) }); ok && c.kind < listCell {
 		if !s.isText(c.text) {
 			return errEncoding

@@ -153,6 +153,8 @@ func (op CreateIndex) record(d *draft, claims []*roaring.Bitmap) error {
 	d.next.Transaction.Operation = &tablepb.Transaction_CreateIndex_{CreateIndex: change}
 	if !slices.ContainsFunc(d.next.Indexes, mayHoldAddresses) {
 		d.next.Manifest.WriterFlags &^= manifest.FlagAddressIndexes
+	} else if d.latest.HasStableRowIDs() && slices.ContainsFunc(change.Added, misleadsLance14) {
+		d.next.Manifest.WriterFlags |= manifest.FlagAddressIndexes
 	}
 	return nil
 }
@@ -167,6 +169,15 @@ var lastRowIDVersion = map[string]int32{
 func mayHoldAddresses(p *tablepb.IndexSegment) bool {
 	last, known := lastRowIDVersion[detailsName(p.Details.GetUrl())]
 	return !strings.HasPrefix(p.Name, systemPrefix) && (!known || p.GetIndexVersion() > last)
+}
+
+// misleadsLance14 reports whether a compaction by that release would take the
+// segment's addresses for row ids, and leave it pointing at the wrong rows. It
+// knows BTREE's addresses, and those of kinds that never held row ids.
+func misleadsLance14(p *tablepb.IndexSegment) bool {
+	name := detailsName(p.Details.GetUrl())
+	last, heldRowIDs := lastRowIDVersion[name]
+	return heldRowIDs && p.GetIndexVersion() > last && name != "BTreeIndexDetails"
 }
 
 // detailsName leaves out the package, in which releases have differed.

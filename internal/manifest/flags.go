@@ -14,7 +14,7 @@ const (
 	FlagNoTransactionFile = 1 << 5
 	FlagMixedFileVersions = 1 << 8
 	// FlagAddressIndexes keeps writers before Lance 15 off a table with stable row
-	// ids while one of its indexes holds row addresses. Only stock Lance sets it.
+	// ids while one of its indexes holds row addresses.
 	FlagAddressIndexes = 1 << 18
 )
 

@@ -84,7 +84,7 @@ func (r Request) TypeOf(name string) arrow.DataType {
 }
 
 // asRead returns the field that text is parsed as, on its way into f.
-func asRead(f arrow.Field) arrow.Field { return jsonb.Retype(f, arrow.BinaryTypes.String) }
+func asRead(f arrow.Field) arrow.Field { return jsonb.Retype(f, jsonb.TextType) }
 
 func (r Request) stated(name string) arrow.DataType {
 	names := slices.Collect(maps.Keys(r.Types))

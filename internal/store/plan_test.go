@@ -43,6 +43,9 @@ func TestParse(t *testing.T) {
 		"S3://b":           {Scheme: "s3", Bucket: "b", Options: map[string]string{"aws_region": "r"}},
 		"gs://b//x%23y/z/": {Scheme: "gs", Bucket: "b", Key: "x#y/z"},
 	} {
+		if want.Options == nil {
+			want.Options = map[string]string{"Region": "r"} // for the job's other locations
+		}
 		got, err := Parse(uri, map[string]string{"Region": "r", "block_size": "1"})
 		require.NoError(t, err)
 		require.Equal(t, want, got)

@@ -12,7 +12,7 @@ import (
 // secretsOption stands in for the secret options, so that a [Path] can travel
 // without them. Its value is a random id that only the process which was given
 // the secrets knows. Any other process falls back on its own credentials.
-const secretsOption = "lancebeam_secrets"
+const secretsOption = "lancebeam_credentials_id"
 
 // secretsByID and idsBySecrets have an entry for each distinct set of secrets.
 var secretsByID, idsBySecrets sync.Map

@@ -60,7 +60,7 @@ func TestOptionsReachAnotherStore(t *testing.T) {
 func TestAnotherProcessUsesItsOwnKeys(t *testing.T) {
 	endpoint, put := signedBy(t)
 	p := parseWithKey(t, "s3://bucket/t", endpoint, "given")
-	p.Options["lancebeam_secrets"] = "0123-abcd"
+	p.Options["lancebeam_credentials_id"] = "0123-abcd"
 	require.Contains(t, put(p), "Credential=environment/")
 }
 

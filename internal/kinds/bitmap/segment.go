@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/zeebo/xxh3"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/indexkind"
@@ -78,6 +79,11 @@ func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stor
 		return indexkind.Part{}, err
 	}
 	defer s.file.Close()
+	if share.Index == 0 {
+		if err := s.checkDistinct(ctx); err != nil {
+			return indexkind.Part{}, err
+		}
+	}
 	g := newGrouper(env)
 	err = s.read(ctx, share.Of(s.file.Rows()), func(key []byte, ids []uint64) error {
 		g.addKey(key, ids)
@@ -146,11 +152,11 @@ func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkin
 
 // checkDistinct looks for a repeated key, of whose sets stock Lance reads one.
 func (s segment) checkDistinct(ctx context.Context) error {
-	seen := map[string]bool{}
+	seen := map[xxh3.Uint128]bool{} // the keys themselves may not fit in memory
 	return s.readKeys(ctx, func(row int64, key []byte) error {
-		name := "null"
+		var name xxh3.Uint128
 		if key != nil {
-			name = "=" + string(key)
+			name = xxh3.Hash128(key)
 		}
 		if seen[name] {
 			return fmt.Errorf("%s, row %d: the key has an earlier row too", fileName, row)

@@ -94,7 +94,9 @@ func requireSame(t testing.TB, want, got arrow.Array, at int64) {
 	// A member is read on its own too, so its nulls count even under a null struct.
 	if members, ok := want.(*array.Struct); ok && part.DataType().ID() == arrow.STRUCT {
 		for i := range members.NumField() {
-			require.Equal(t, members.Field(i).NullN(), part.(*array.Struct).Field(i).NullN())
+			if members.Field(i).DataType().ID() != arrow.DICTIONARY { // whose null may be a key or a value
+				require.Equal(t, members.Field(i).NullN(), part.(*array.Struct).Field(i).NullN())
+			}
 		}
 	}
 	if array.Equal(want, part) {

@@ -48,25 +48,23 @@ type page interface {
 // New returns the reader of a top-level field.
 func New(source *fetch.Source, node *column.Node) (column.Reader, error) {
 	r := &reader{}
-	return r, r.addLeaves(source, node, nil, 1, false)
+	return r, r.addLeaves(source, node, nil, 1)
 }
 
-func (r *reader) addLeaves(source *fetch.Source, node *column.Node, route []int, scale int, inList bool) error {
+func (r *reader) addLeaves(source *fetch.Source, node *column.Node, route []int, scale int) error {
 	if len(node.Children) == 0 {
 		l := &leaf{source: source, node: node, route: route, scale: scale}
 		r.leaves = append(r.leaves, l)
 		return l.describePages()
 	}
 	if fixed, ok := node.Field.Type.(*arrow.FixedSizeListType); ok {
-		if inList || scale > collect.MaxCount/int(fixed.Len()) {
-			return errors.New("fixed-size lists of structs are not supported inside a list, or at this size")
+		if scale > collect.MaxCount/int(fixed.Len()) {
+			return errors.New("fixed-size lists of structs are not supported at this size")
 		}
 		scale *= int(fixed.Len())
-	} else if node.Field.Type.ID() != arrow.STRUCT {
-		inList = true
 	}
 	for i, child := range node.Children {
-		if err := r.addLeaves(source, child, append(slices.Clip(route), i), scale, inList); err != nil {
+		if err := r.addLeaves(source, child, append(slices.Clip(route), i), scale); err != nil {
 			return err
 		}
 	}

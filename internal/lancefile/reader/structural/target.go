@@ -27,6 +27,8 @@ type step struct {
 	// fixed-size list of structs, whose levels are repeated for each struct.
 	stride int
 	seen   int
+	// repeats counts the entries that a list with a stride has looked at.
+	repeats int
 }
 
 func newTarget(root *collect.Builder, route []int) *target {
@@ -66,10 +68,11 @@ func (t *target) add(ls layers, l levels, n int) {
 		s := &t.steps[i]
 		switch at := ls[i]; {
 		case at.list:
+			own := s.withoutRepeats(at, l)
 			if s.seen = s.Len; at.nullable {
-				s.addNulls(at, l, n)
+				s.addNulls(at, own, len(own.rep), 1)
 			}
-			t.addOffsets(s.Builder, at, l)
+			t.addOffsets(s.Builder, at, own)
 		case s.stride == 1 && at.minRep == 0 && (len(l.rep) == 0 || len(l.def) == 0):
 			// Each entry is an element.
 			if at.nullable && len(l.def) > 0 {
@@ -79,7 +82,7 @@ func (t *target) add(ls layers, l levels, n int) {
 		case at.minRep == 0 && (!at.nullable || len(l.def) == 0):
 			s.seen += n - l.above(at.maxDef)
 		default:
-			s.addNulls(at, l, n)
+			s.addNulls(at, l, n, s.stride)
 		}
 		if i > 0 && !ls[i].list {
 			s.Len = s.seen / s.stride
@@ -87,13 +90,29 @@ func (t *target) add(ls layers, l levels, n int) {
 	}
 }
 
-func (s *step) addNulls(at layer, l levels, n int) {
+// withoutRepeats keeps one entry for each that a fixed-size list below has repeated.
+func (s *step) withoutRepeats(at layer, l levels) (kept levels) {
+	if s.stride == 1 {
+		return l
+	}
+	for i := range l.rep {
+		if rep, def := l.at(i); rep+1 >= at.minRep {
+			if s.repeats%s.stride == 0 {
+				kept.rep, kept.def = append(kept.rep, rep), append(kept.def, def)
+			}
+			s.repeats++
+		}
+	}
+	return kept
+}
+
+func (s *step) addNulls(at layer, l levels, n, stride int) {
 	seen := s.seen
 	for i := range n {
 		rep, def := l.at(i)
 		starts := oneIf(rep >= at.minRep) & oneIf(def <= at.maxDef)
 		if def > at.inner && starts == 1 && at.isNull(def) {
-			s.SetNull(seen / s.stride)
+			s.SetNull(seen / stride)
 		}
 		seen += starts
 	}

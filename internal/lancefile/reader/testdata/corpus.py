@@ -165,6 +165,8 @@ def nested_cases() -> Iterator[Case]:
     with_lists = pa.list_(pa.struct([("l", pa.list_(pa.int8())), ("n", pa.int8())]), 2)
     yield "fixed-list-of-lists", column(with_lists, 200, "random", share(0.2)), {}
     yield "list-of-fixed-lists", column(pa.list_(pa.list_(pair, 2)), 200, "random", share(0.2)), {}
+    deep = pa.list_(pa.struct([("s", pa.list_(with_lists))]))
+    yield "lists-of-fixed-lists-of-lists", column(deep, 100, "random", share(0.2)), {}
     yield "vector-lists", column(pa.list_(pa.list_(pa.float32(), 128)), 100, "random", share(0.2, 0.2, 0)), {}
     yield "text-lists", column(pa.list_(pa.string()), 200, "random", share(0.2), 100), {}
     packed = {
