@@ -105,6 +105,7 @@ linters:
             - "!$test"
           list-mode: lax
           allow:
+            - github.com/lancebeam/lancebeam/internal/conflict
             - github.com/lancebeam/lancebeam/internal/extsort
             - github.com/lancebeam/lancebeam/internal/failure
             - github.com/lancebeam/lancebeam/internal/half

@@ -62,10 +62,15 @@ func servedBy(segment lance.IndexSegment) indexkind.Queries {
 	return kinds.Serves(segment)
 }
 
-// CheckReplaceable refuses to let an index of the kind, on the column, take the
-// place of a segment that serves other queries.
+// Replaceable reports whether an index of the kind, on the column, serves the
+// same queries as the segment.
+func Replaceable(kind indexkind.Kind, column lance.Column, segment lance.IndexSegment) bool {
+	return slices.Equal(segment.FieldIDs, []int32{column.ID}) && servedBy(segment) == kind.Traits().Serves
+}
+
+// CheckReplaceable is [Replaceable] with an error that says why not.
 func CheckReplaceable(table *lance.Table, kind indexkind.Kind, column lance.Column, segment lance.IndexSegment) error {
-	if slices.Equal(segment.FieldIDs, []int32{column.ID}) && servedBy(segment) == kind.Traits().Serves {
+	if Replaceable(kind, column, segment) {
 		return nil
 	}
 	var columns []string

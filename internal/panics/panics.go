@@ -30,7 +30,7 @@ func From(value any) *Error {
 	return &Error{value, debug.Stack()}
 }
 
-// Recover, when deferred, stores a panic in err.
+// Recover stores a panic in err. It must be deferred.
 func Recover(err *error) {
 	if value := recover(); value != nil {
 		*err = From(value)
