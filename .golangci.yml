@@ -13,7 +13,7 @@ linters:
       # Closing what was only read cannot lose data.
       exclude-functions:
         - (github.com/lancebeam/lancebeam/internal/store.File).Close
-        - (*github.com/lancebeam/lancebeam/internal/lancefile/reader.File).Close
+        - (*github.com/lancebeam/lancebeam/internal/lance/lancefile/reader.File).Close
         - (*os.File).Close
         - (io.Closer).Close
         - (io.ReadCloser).Close
@@ -23,7 +23,7 @@ linters:
     depguard:
       rules:
         beam-stays-on-top:
-          files: ["!**/cmd/**", "!**/pipelines/**", "!**/transforms/**", "!**/internal/cli/**", "!**/internal/runner/**", "!**/internal/stages/**", "!**/examples/**", "!**/integration/**"]
+          files: ["!**/cmd/**", "!**/pipelines/**", "!**/transforms/**", "!**/internal/cli/**", "!**/internal/beam/runner/**", "!**/internal/beam/dofn/**", "!**/examples/**", "!**/integration/**"]
           deny:
             - pkg: github.com/apache/beam
               desc: only transforms, pipelines and the commands know Beam
@@ -31,44 +31,44 @@ linters:
               desc: imports point down
             - pkg: github.com/lancebeam/lancebeam/pipelines
               desc: imports point down
-            - pkg: github.com/lancebeam/lancebeam/internal/stages
+            - pkg: github.com/lancebeam/lancebeam/internal/beam/dofn
               desc: imports point down
-            - pkg: github.com/lancebeam/lancebeam/internal/runner
+            - pkg: github.com/lancebeam/lancebeam/internal/beam/runner
               desc: imports point down
         goroutines-recover:
-          files: ["!**/internal/panics/**", "!$test"]
+          files: ["!**/internal/base/panics/**", "!$test"]
           deny:
             - pkg: golang.org/x/sync/errgroup
-              desc: a panic there ends the process, so use internal/panics
+              desc: a panic there ends the process, so use internal/base/panics
         commands-on-top:
           files: ["!**/cmd/**", "!**/internal/cli/**"]
           deny:
             - pkg: github.com/lancebeam/lancebeam/internal/cli
               desc: imports point down
         transforms-below-pipelines:
-          files: ["**/transforms/**", "**/internal/stages/**", "!$test"]
+          files: ["**/transforms/**", "**/internal/beam/dofn/**", "!$test"]
           deny:
             - pkg: github.com/lancebeam/lancebeam/pipelines
               desc: imports point down
         files:
           files:
-            - "**/internal/lancefile/**"
+            - "**/internal/lance/lancefile/**"
             - "**/internal/store/**"
-            - "**/internal/pb/**"
-            - "**/internal/half/**"
-            - "**/internal/keys/**"
-            - "**/internal/recycle/**"
-            - "**/internal/rowset/**"
-            - "**/internal/suggest/**"
+            - "**/internal/lance/pb/**"
+            - "**/internal/arrowutil/half/**"
+            - "**/internal/arrowutil/sortkey/**"
+            - "**/internal/arrowutil/bufpool/**"
+            - "**/internal/lance/rowset/**"
+            - "**/internal/base/suggest/**"
             - "!$test"
           list-mode: lax
           allow:
-            - github.com/lancebeam/lancebeam/internal/lancefile
-            - github.com/lancebeam/lancebeam/internal/panics
-            - github.com/lancebeam/lancebeam/internal/pb
-            - github.com/lancebeam/lancebeam/internal/recycle
+            - github.com/lancebeam/lancebeam/internal/lance/lancefile
+            - github.com/lancebeam/lancebeam/internal/base/panics
+            - github.com/lancebeam/lancebeam/internal/lance/pb
+            - github.com/lancebeam/lancebeam/internal/arrowutil/bufpool
             - github.com/lancebeam/lancebeam/internal/store
-            - github.com/lancebeam/lancebeam/internal/suggest
+            - github.com/lancebeam/lancebeam/internal/base/suggest
           deny:
             - pkg: github.com/lancebeam/lancebeam
               desc: files and stores know nothing of tables
@@ -76,52 +76,52 @@ linters:
           files:
             - "**/lanceio/**"
             - "**/internal/lance/**"
-            - "**/internal/manifest/**"
-            - "**/internal/conflict/**"
-            - "**/internal/rowids/**"
+            - "**/internal/lance/manifest/**"
+            - "**/internal/lance/conflict/**"
+            - "**/internal/lance/rowids/**"
             - "!$test"
           list-mode: lax
           allow:
-            - github.com/lancebeam/lancebeam/internal/conflict
+            - github.com/lancebeam/lancebeam/internal/lance/conflict
             - github.com/lancebeam/lancebeam/internal/lance
-            - github.com/lancebeam/lancebeam/internal/manifest
-            - github.com/lancebeam/lancebeam/internal/panics
-            - github.com/lancebeam/lancebeam/internal/pb
-            - github.com/lancebeam/lancebeam/internal/rowids
+            - github.com/lancebeam/lancebeam/internal/lance/manifest
+            - github.com/lancebeam/lancebeam/internal/base/panics
+            - github.com/lancebeam/lancebeam/internal/lance/pb
+            - github.com/lancebeam/lancebeam/internal/lance/rowids
             - github.com/lancebeam/lancebeam/internal/store
-            - github.com/lancebeam/lancebeam/internal/suggest
-            - github.com/lancebeam/lancebeam/internal/version
+            - github.com/lancebeam/lancebeam/internal/base/suggest
+            - github.com/lancebeam/lancebeam/internal/base/version
           deny:
             - pkg: github.com/lancebeam/lancebeam
               desc: tables know nothing of indexes, splits or jobs
         kinds:
           files:
-            - "**/internal/kinds/**"
-            - "**/internal/indexkind/**"
-            - "**/internal/extsort/**"
-            - "**/internal/workdir/**"
-            - "**/internal/spill/**"
-            - "**/internal/failure/**"
+            - "**/internal/index/registry/**"
+            - "**/internal/index/indexkind/**"
+            - "**/internal/scratch/extsort/**"
+            - "**/internal/scratch/**"
+            - "**/internal/scratch/shuffle/**"
+            - "**/internal/base/errclass/**"
             - "!$test"
           list-mode: lax
           allow:
-            - github.com/lancebeam/lancebeam/internal/conflict
-            - github.com/lancebeam/lancebeam/internal/extsort
-            - github.com/lancebeam/lancebeam/internal/failure
-            - github.com/lancebeam/lancebeam/internal/half
-            - github.com/lancebeam/lancebeam/internal/indexkind
-            - github.com/lancebeam/lancebeam/internal/keys
-            - github.com/lancebeam/lancebeam/internal/kinds
+            - github.com/lancebeam/lancebeam/internal/lance/conflict
+            - github.com/lancebeam/lancebeam/internal/scratch/extsort
+            - github.com/lancebeam/lancebeam/internal/base/errclass
+            - github.com/lancebeam/lancebeam/internal/arrowutil/half
+            - github.com/lancebeam/lancebeam/internal/index/indexkind
+            - github.com/lancebeam/lancebeam/internal/arrowutil/sortkey
+            - github.com/lancebeam/lancebeam/internal/index/registry
             - github.com/lancebeam/lancebeam/internal/lance
-            - github.com/lancebeam/lancebeam/internal/manifest
-            - github.com/lancebeam/lancebeam/internal/panics
-            - github.com/lancebeam/lancebeam/internal/pb
-            - github.com/lancebeam/lancebeam/internal/pool
-            - github.com/lancebeam/lancebeam/internal/progress
-            - github.com/lancebeam/lancebeam/internal/recycle
-            - github.com/lancebeam/lancebeam/internal/rowset
+            - github.com/lancebeam/lancebeam/internal/lance/manifest
+            - github.com/lancebeam/lancebeam/internal/base/panics
+            - github.com/lancebeam/lancebeam/internal/lance/pb
+            - github.com/lancebeam/lancebeam/internal/base/pool
+            - github.com/lancebeam/lancebeam/internal/base/progress
+            - github.com/lancebeam/lancebeam/internal/arrowutil/bufpool
+            - github.com/lancebeam/lancebeam/internal/lance/rowset
             - github.com/lancebeam/lancebeam/internal/store
-            - github.com/lancebeam/lancebeam/internal/workdir
+            - github.com/lancebeam/lancebeam/internal/scratch
           deny:
             - pkg: github.com/lancebeam/lancebeam
               desc: an index kind knows nothing of jobs or of the public API

@@ -11,9 +11,9 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # Keeps the builder's paths out of a release. Set it empty to share the build cache with `make build`.
 TRIMPATH := -trimpath
 # These compile in seconds. The rest of ARM64_TESTS needs most of the dependencies.
-KERNELS := ./internal/kinds/vector/internal/kernel ./internal/lancefile/fastlanes
-ARM64_TESTS := $(KERNELS) ./internal/lancefile/fsst \
-	./internal/lancefile/reader/... ./internal/lancefile/writer ./internal/keys ./internal/extsort
+KERNELS := ./vector/internal/kernel ./internal/lance/lancefile/fastlanes
+ARM64_TESTS := $(KERNELS) ./internal/lance/lancefile/fsst \
+	./internal/lance/lancefile/reader/... ./internal/lance/lancefile/writer ./internal/arrowutil/sortkey ./internal/scratch/extsort
 
 .PHONY: build demo venv test test-go test-race test-integration test-runners soak lint bench templates generate clean
 .PHONY: test-latest build-race check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
@@ -36,7 +36,7 @@ test-go: needs-go venv
 # The race detector needs cgo, which the product does not. Compiling is most of the
 # time, and is quicker without inlining, debug information and GCS's gRPC extras.
 RACE_FLAGS := -race -gcflags='all=-l -dwarf=false' -tags disable_grpc_modules
-RACE := ./pipelines ./internal/store ./internal/extsort ./internal/workdir ./internal/lancefile/reader/fetch
+RACE := ./pipelines ./internal/store ./internal/scratch/extsort ./internal/scratch ./internal/lance/lancefile/reader/fetch
 test-race: needs-go venv
 	CGO_ENABLED=1 LANCEBEAM_STRIDE=61 go test $(RACE_FLAGS) -vet=off $(RACE)
 
@@ -60,10 +60,10 @@ test-runners: needs-java needs-mvn needs-network build venv
 	scripts/private-network.sh $(VENV)/bin/python -m pytest -q integration/runners $(PYTEST)
 
 check-api: build
-	go run ./internal/apicheck
+	go run ./internal/tools/apicheck
 
 record-api: build
-	go run ./internal/apicheck -record
+	go run ./internal/tools/apicheck -record
 
 dist: needs-go needs-tar
 	GOFLAGS="$$(go env GOFLAGS) $(TRIMPATH)" scripts/dist.sh $(DIST) $(PLATFORMS)
@@ -123,7 +123,7 @@ templates: needs-go
 	done
 
 generate: needs-go needs-protoc
-	internal/pb/generate.sh
+	internal/lance/pb/generate.sh
 
 clean:
 	rm -rf bin dist .data

@@ -13,11 +13,11 @@ import (
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/lancefile"
-	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
-	"github.com/lancebeam/lancebeam/internal/newcolumns"
-	"github.com/lancebeam/lancebeam/internal/pb/filepb"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -58,7 +58,7 @@ type change struct {
 	Fields [][]byte `json:"fields"`
 }
 
-func newMerged(version uint64, plan newcolumns.Plan, file lance.ColumnFile, matched int64) (Merged, error) {
+func newMerged(version uint64, plan colwriter.Plan, file lance.ColumnFile, matched int64) (Merged, error) {
 	c := change{Update: plan.Update, MaxFieldID: plan.MaxFieldID, Basis: plan.Basis}
 	for _, field := range plan.Fields {
 		encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(field)
@@ -83,8 +83,8 @@ func (m Merged) details() (d details, _ error) {
 	return d, nil
 }
 
-func (c change) target() (*newcolumns.Target, error) {
-	plan := newcolumns.Plan{Update: c.Update, MaxFieldID: c.MaxFieldID, Basis: c.Basis}
+func (c change) target() (*colwriter.Target, error) {
+	plan := colwriter.Plan{Update: c.Update, MaxFieldID: c.MaxFieldID, Basis: c.Basis}
 	for _, encoded := range c.Fields {
 		field := new(filepb.Field)
 		if err := proto.Unmarshal(encoded, field); err != nil {
@@ -96,7 +96,7 @@ func (c change) target() (*newcolumns.Target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("a merged fragment is damaged: %w", err)
 	}
-	return &newcolumns.Target{Plan: plan, Stored: stored, Columns: stored.Arrow()}, nil
+	return &colwriter.Target{Plan: plan, Stored: stored, Columns: stored.Arrow()}, nil
 }
 
 // Schema returns the columns of the file.

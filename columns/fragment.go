@@ -7,9 +7,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/lancebeam/lancebeam/internal/input"
+	"github.com/lancebeam/lancebeam/internal/fileio/input"
+	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/newcolumns"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -32,7 +32,7 @@ func MergeFragment(
 	if rows == nil {
 		return Merged{}, lance.ErrNilRows
 	}
-	request := newcolumns.Request{Table: (*lance.Table)(table), Columns: options.Columns, Update: options.Update, Types: options.Types, MaxFieldID: maxFieldID}
+	request := colwriter.Request{Table: (*lance.Table)(table), Columns: options.Columns, Update: options.Update, Types: options.Types, MaxFieldID: maxFieldID}
 	if err := request.SetKey(options.On, options.OnColumns, options.RightOn, options.RightOnColumns); err != nil {
 		return Merged{}, err
 	}
@@ -61,7 +61,7 @@ func MergeFragment(
 }
 
 type fragmentJoin struct {
-	*newcolumns.Target
+	*colwriter.Target
 	table    *lance.Table
 	fragment lance.Fragment
 	// slots has one entry for each key, and byOffset the same for each live row.
@@ -111,7 +111,7 @@ func (j *fragmentJoin) match(arrays []arrow.Array) error {
 func (j *fragmentJoin) write(ctx context.Context) (Merged, error) {
 	file := lance.ColumnFile{Fragment: j.fragment.ID, Rows: j.fragment.PhysicalRows}
 	var matched int64
-	err := j.WriteFile(ctx, j.table, &file, writerMemory, func(filler *newcolumns.Filler) error {
+	err := j.WriteFile(ctx, j.table, &file, writerMemory, func(filler *colwriter.Filler) error {
 		for offset, s := range j.byOffset {
 			if s != nil && s.values != nil {
 				if err := filler.Set(int64(offset), s.values); err != nil {

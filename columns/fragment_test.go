@@ -13,13 +13,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/columns"
-	"github.com/lancebeam/lancebeam/internal/oracle"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 func TestFragmentsMergedApartCommitTogether(t *testing.T) {
 	ctx, path := t.Context(), t.TempDir()
-	oracle.Python(t, "testdata/fragments.py", path, "make")
+	pylance.Python(t, "testdata/fragments.py", path, "make")
 	table, err := lanceio.Open(ctx, path)
 	require.NoError(t, err)
 	merge := func(fragment uint32, text string) (columns.Merged, error) {
@@ -62,5 +62,5 @@ func TestFragmentsMergedApartCommitTogether(t *testing.T) {
 	}
 	_, err = columns.Commit(ctx, committed, all)
 	require.ErrorContains(t, err, "was merged in version")
-	oracle.Python(t, "testdata/fragments.py", path, "check")
+	pylance.Python(t, "testdata/fragments.py", path, "check")
 }

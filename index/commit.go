@@ -8,9 +8,9 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lancebeam/lancebeam/internal/coverage"
-	"github.com/lancebeam/lancebeam/internal/indexkind"
-	"github.com/lancebeam/lancebeam/internal/kinds"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
+	"github.com/lancebeam/lancebeam/internal/index/registry"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -34,7 +34,7 @@ func commit(ctx context.Context, table *lance.Table, name string, segments []Seg
 	if name == "" || len(segments) == 0 {
 		return nil, errors.New("a commit needs an index name and at least one segment")
 	}
-	existing, err := coverage.Segments(ctx, table)
+	existing, err := indexmeta.Segments(ctx, table)
 	if err != nil {
 		return nil, err
 	}
@@ -56,13 +56,13 @@ func commit(ctx context.Context, table *lance.Table, name string, segments []Seg
 			return nil, fmt.Errorf("segment %s is already part of index %q", segment.UUID, existing[i].Name)
 		}
 	}
-	covered, err := coverage.Disjoint(given)
+	covered, err := indexmeta.Disjoint(given)
 	if err != nil {
 		return nil, err
 	}
 	existing = slices.DeleteFunc(existing, func(s lance.IndexSegment) bool { return s.Name != name })
 	var kept []lance.IndexSegment
-	if change.Remove, kept, err = coverage.Displace(existing, covered); err != nil {
+	if change.Remove, kept, err = indexmeta.Displace(existing, covered); err != nil {
 		return nil, err
 	}
 	kind, stored, err := checkFit(ctx, table, slices.Concat(given, kept), len(given))
@@ -99,15 +99,15 @@ func unchanged(ctx context.Context, table *lance.Table, s Segment) (lance.IndexS
 
 // checkFit checks that segments can form one index, and that the first n have their files.
 func checkFit(ctx context.Context, table *lance.Table, segments []lance.IndexSegment, n int) (indexkind.Kind, []indexkind.Stored, error) {
-	kind, err := kinds.Require(ctx, table, segments[0])
+	kind, err := registry.Require(ctx, table, segments[0])
 	if err != nil {
 		return nil, nil, fmt.Errorf("segment %s cannot be checked here: %w", segments[0].UUID, err)
 	}
-	if err := coverage.CheckFiles(ctx, table, segments[:n]); err != nil {
+	if err := indexmeta.CheckFiles(ctx, table, segments[:n]); err != nil {
 		return nil, nil, err
 	}
 	column, _ := table.ColumnByID(segments[0].FieldIDs[0])
-	stored, _, err := coverage.Stored(ctx, table, kind, column, segments)
+	stored, _, err := indexmeta.Stored(ctx, table, kind, column, segments)
 	return kind, stored, err
 }
 
@@ -115,10 +115,10 @@ func checkFit(ctx context.Context, table *lance.Table, segments []lance.IndexSeg
 func checkChange(ctx context.Context, table *lance.Table, kind indexkind.Kind, all []indexkind.Stored, change lance.CreateIndex) error {
 	column, _ := table.ColumnByID(change.Add[0].FieldIDs[0])
 	for _, segment := range change.Remove {
-		if err := coverage.Complete(ctx, table, &segment); err != nil {
+		if err := indexmeta.Complete(ctx, table, &segment); err != nil {
 			return err
 		}
-		if err := coverage.CheckReplaceable(table, kind, column, segment); err != nil {
+		if err := indexmeta.CheckReplaceable(table, kind, column, segment); err != nil {
 			return err
 		}
 	}
@@ -126,7 +126,7 @@ func checkChange(ctx context.Context, table *lance.Table, kind indexkind.Kind, a
 		if !slices.ContainsFunc(change.Add, func(s lance.IndexSegment) bool { return s.UUID == segment.UUID }) {
 			continue
 		}
-		if err := coverage.CheckEntries(ctx, kind, column, segment); err != nil {
+		if err := indexmeta.CheckEntries(ctx, kind, column, segment); err != nil {
 			return fmt.Errorf("segment %s cannot be committed: %w", segment.UUID, err)
 		}
 	}
@@ -138,7 +138,7 @@ func checkChange(ctx context.Context, table *lance.Table, kind indexkind.Kind, a
 func checkStale(
 	ctx context.Context, table *lance.Table, kind indexkind.Kind, all []indexkind.Stored, given []Segment, added []lance.IndexSegment,
 ) error {
-	stale, err := coverage.NewStale(ctx, table, kind, added[0].Name, added[0].FieldIDs[0])
+	stale, err := indexmeta.NewStale(ctx, table, kind, added[0].Name, added[0].FieldIDs[0])
 	if err != nil {
 		return err
 	}
@@ -177,7 +177,7 @@ func checkStale(
 // versions, until Lance's clean-up removes those.
 func Drop(ctx context.Context, table *lanceio.Table, name string) (*lanceio.Table, error) {
 	read := (*lance.Table)(table)
-	segments, err := coverage.Existing(ctx, read, name)
+	segments, err := indexmeta.Existing(ctx, read, name)
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lancebeam/lancebeam/internal/coverage"
-	"github.com/lancebeam/lancebeam/internal/descriptor"
+	"github.com/lancebeam/lancebeam/internal/index/descriptor"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -34,7 +34,7 @@ func List(ctx context.Context, table *lanceio.Table) ([]Info, error) {
 }
 
 func list(ctx context.Context, table *lance.Table) ([]Info, error) {
-	segments, err := coverage.Segments(ctx, table)
+	segments, err := indexmeta.Segments(ctx, table)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func list(ctx context.Context, table *lance.Table) ([]Info, error) {
 	// Some releases wrote segments that overlap, and a fragment counts once.
 	var covered *roaring.Bitmap
 	for _, metadata := range segments {
-		if err := coverage.Complete(ctx, table, &metadata); err != nil {
+		if err := indexmeta.Complete(ctx, table, &metadata); err != nil {
 			return nil, err
 		}
 		segment := Segment(descriptor.Describe[File](table, metadata))
@@ -56,7 +56,7 @@ func list(ctx context.Context, table *lance.Table) ([]Info, error) {
 		}
 		added := roaring.AndNot(metadata.Fragments, covered)
 		covered.Or(added)
-		indexes[len(indexes)-1].add(segment, int(added.GetCardinality()), coverage.LiveRows(table, added.ToArray()))
+		indexes[len(indexes)-1].add(segment, int(added.GetCardinality()), indexmeta.LiveRows(table, added.ToArray()))
 	}
 	return indexes, nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/lancebeam/lancebeam/internal/descriptor"
+	"github.com/lancebeam/lancebeam/internal/index/descriptor"
 )
 
 // described gives a [Segment] the methods that are not public.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/index"
-	"github.com/lancebeam/lancebeam/internal/descriptor"
+	"github.com/lancebeam/lancebeam/internal/index/descriptor"
 )
 
 func TestFormat1KeepsOpening(t *testing.T) {

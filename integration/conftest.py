@@ -32,7 +32,7 @@ def mergecolumns():
 @pytest.fixture(scope="session")
 def s3():
     """Lance's storage options for an S3 server on loopback, whose one bucket is s3://tables."""
-    argv = [sys.executable, ROOT / "internal" / "testserver" / "s3server.py", "tables"]
+    argv = [sys.executable, ROOT / "internal" / "testutil" / "objectstore" / "s3server.py", "tables"]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
         yield {
             "aws_endpoint": server.stdout.readline().strip(),

@@ -6,7 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lancebeam/lancebeam/internal/oracle"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -15,7 +15,7 @@ func TestStockLanceSeesANewTablesOptions(t *testing.T) {
 	_, err := lanceio.Create(t.Context(), dir, flights(`{"tailnum":"a"}`), lanceio.WithFileVersion("2.0"), lanceio.WithStableRowIDs())
 	require.NoError(t, err)
 	const describe = "import lance, sys; t = lance.dataset(sys.argv[1]); print(t.data_storage_version, t.has_stable_row_ids)"
-	require.Equal(t, "2.0 True\n", string(oracle.Python(t, "-c", describe, dir)))
+	require.Equal(t, "2.0 True\n", string(pylance.Python(t, "-c", describe, dir)))
 }
 
 func TestAScanUsesTheAllocatorAndGivesItAllBack(t *testing.T) {

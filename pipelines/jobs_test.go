@@ -16,8 +16,8 @@ import (
 
 	"github.com/lancebeam/lancebeam/columns"
 	"github.com/lancebeam/lancebeam/index"
-	"github.com/lancebeam/lancebeam/internal/oracle"
 	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
@@ -87,7 +87,7 @@ func checkReport(err error, right bool, report any) error {
 
 func newSite(t *testing.T) site {
 	s := site(t.TempDir())
-	oracle.Python(t, "testdata/stock.py", "create", string(s))
+	pylance.Python(t, "testdata/stock.py", "create", string(s))
 	return s
 }
 
@@ -148,6 +148,6 @@ func (d docket) add(t *testing.T, s site) {
 }
 
 func (d docket) judge(t *testing.T, j testJob) {
-	judged := oracle.Python(t, slices.AppendSeq([]string{"testdata/stock.py", "judge", j.name}, maps.Values(d))...)
+	judged := pylance.Python(t, slices.AppendSeq([]string{"testdata/stock.py", "judge", j.name}, maps.Values(d))...)
 	require.Equal(t, len(d), strings.Count(string(judged), "\n"))
 }

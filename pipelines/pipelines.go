@@ -15,9 +15,9 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/lancebeam/lancebeam/internal/base/panics"
+	"github.com/lancebeam/lancebeam/internal/beam/runner"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/panics"
-	"github.com/lancebeam/lancebeam/internal/runner"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/index"
-	"github.com/lancebeam/lancebeam/internal/oracle"
 	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
@@ -23,7 +23,7 @@ import (
 func TestARerunReusesMergedPieces(t *testing.T) {
 	const pieces = 3 // one for each thread
 	original := site(t.TempDir())
-	oracle.Python(t, "testdata/pieces.py", "create", string(original))
+	pylance.Python(t, "testdata/pieces.py", "create", string(original))
 	var built []string
 	for name, c := range map[string]struct {
 		harm    func(head string) error
@@ -51,7 +51,7 @@ func TestARerunReusesMergedPieces(t *testing.T) {
 		require.NoDirExists(t, s.path("table", "_lancebeam"))
 		built = append(built, string(s))
 	}
-	oracle.Python(t, append([]string{"testdata/pieces.py", "judge"}, built...)...)
+	pylance.Python(t, append([]string{"testdata/pieces.py", "judge"}, built...)...)
 }
 
 // buildPieces returns how many pieces a build merged. It can interrupt the build

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lancebeam/lancebeam/internal/stages"
+	"github.com/lancebeam/lancebeam/internal/beam/dofn"
 	"github.com/lancebeam/lancebeam/internal/store/storetest"
 )
 
@@ -21,8 +21,8 @@ func atOnce(attempt func() error) error {
 }
 
 // runRetried requires one commit, and nothing else left behind.
-func runRetried(t *testing.T, j testJob, s site, retrier stages.Retrier) {
-	defer stages.Retry(retrier)()
+func runRetried(t *testing.T, j testJob, s site, retrier dofn.Retrier) {
+	defer dofn.Retry(retrier)()
 	outputs := s.outputs(t)
 	require.NoError(t, s.run(t, j))
 	require.Equal(t, firstVersion+j.commits, s.version(t))

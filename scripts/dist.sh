@@ -8,7 +8,7 @@ out=$(cd "$1" && pwd)
 shift
 cd "$(dirname "$0")/.."
 
-version=$(sed -n 's/^const Number = "\(.*\)"$/\1/p' internal/version/version.go)
+version=$(sed -n 's/^const Number = "\(.*\)"$/\1/p' internal/base/version/version.go)
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 rm -f "$out"/lancebeam_*

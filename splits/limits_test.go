@@ -4,16 +4,16 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/lancebeam/lancebeam/internal/limittest"
+	"github.com/lancebeam/lancebeam/internal/testutil/alloclimit"
 )
 
 func TestSplitsPastALimitAreRefused(t *testing.T) {
 	huge, split := make([]byte, maxSize+1), new(Split)
-	limittest.Refused(t, "limit of 256 MiB", func() error { return split.UnmarshalJSON(huge) })
-	limittest.Refused(t, "limit of 256 MiB", func() error { return split.UnmarshalBinary(huge) })
+	alloclimit.Refused(t, "limit of 256 MiB", func() error { return split.UnmarshalJSON(huge) })
+	alloclimit.Refused(t, "limit of 256 MiB", func() error { return split.UnmarshalBinary(huge) })
 
 	fragment := Fragment{Packed: deflate(bytes.Repeat([]byte{1}, 2*(maxRanges+1)))}
-	limittest.Refused(t, "limit of 4194304 ranges", func() error {
+	alloclimit.Refused(t, "limit of 4194304 ranges", func() error {
 		_, err := fragment.RowRanges()
 		return err
 	})

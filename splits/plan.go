@@ -12,11 +12,11 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/filter"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/panics"
-	"github.com/lancebeam/lancebeam/internal/prune"
+	"github.com/lancebeam/lancebeam/internal/query/filter"
+	"github.com/lancebeam/lancebeam/internal/query/prune"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -117,12 +117,12 @@ func newPlanner(ctx context.Context, table *lance.Table, options Options) (p *pl
 	}
 	p = &planner{Options: options, table: table}
 	if p.MaxRows < 0 || p.MaxBytes < 0 {
-		return nil, failure.Usagef("the limits of a split cannot be negative")
+		return nil, errclass.Usagef("the limits of a split cannot be negative")
 	} else if p.MaxRows == 0 && p.MaxBytes == 0 {
 		p.MaxBytes = defaultMaxBytes
 	}
 	if p.filter, err = filter.Compile(p.Filter, table.Schema()); err != nil {
-		return nil, failure.Mark(err, failure.ErrUsage)
+		return nil, errclass.Mark(err, errclass.ErrUsage)
 	}
 	if len(p.Columns) == 0 {
 		for _, field := range table.Schema().Fields() {
@@ -131,13 +131,13 @@ func newPlanner(ctx context.Context, table *lance.Table, options Options) (p *pl
 	}
 	for i, name := range p.Columns {
 		if slices.Contains(p.Columns[:i], name) {
-			return nil, failure.Usagef("column %q is named twice", name)
+			return nil, errclass.Usagef("column %q is named twice", name)
 		}
 	}
 	if p.schema, err = schemaOf(ctx, table, p.Columns); err == nil && len(p.filter.Columns()) > 0 {
 		_, err = schemaOf(ctx, table, p.filter.Columns())
 	}
-	return p, failure.Mark(err, failure.ErrUsage)
+	return p, errclass.Mark(err, errclass.ErrUsage)
 }
 
 func schemaOf(ctx context.Context, table *lance.Table, columns []string) (*arrow.Schema, error) {

@@ -11,15 +11,15 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/filter"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/query/filter"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // ErrCleanedUp means that a split's version was removed, with files that it needs.
-var ErrCleanedUp = failure.ErrCleanedUp
+var ErrCleanedUp = errclass.ErrCleanedUp
 
 // heldRanges is how many runs of rows that passed a filter are gathered before
 // their columns are read.

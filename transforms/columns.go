@@ -10,23 +10,23 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/lancebeam/lancebeam/columns"
-	"github.com/lancebeam/lancebeam/internal/columnjob"
-	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/beam/dofn"
+	"github.com/lancebeam/lancebeam/internal/jobs/columnjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/stages"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 var (
-	listInputs     = stages.Define("columns.plan", columnjob.Job.Tasks)
-	scatterRows    = stages.Define("columns.scatter", columnjob.Job.Scatter)
-	listPartitions = stages.Define("columns.plan-join", columnjob.Job.Partitions)
-	joinKeys       = stages.Define("columns.join", columnjob.Job.Join)
-	listBlocks     = stages.Define("columns.plan-fill", columnjob.Job.Blocks)
-	fillBlock      = stages.Define("columns.fill", columnjob.Job.Fill)
-	assembleFile   = stages.Define("columns.assemble", columnjob.Job.Assemble)
-	commitColumns  = stages.Define("columns.commit", columnjob.Job.Commit)
+	listInputs     = dofn.Define("columns.plan", columnjob.Job.Tasks)
+	scatterRows    = dofn.Define("columns.scatter", columnjob.Job.Scatter)
+	listPartitions = dofn.Define("columns.plan-join", columnjob.Job.Partitions)
+	joinKeys       = dofn.Define("columns.join", columnjob.Job.Join)
+	listBlocks     = dofn.Define("columns.plan-fill", columnjob.Job.Blocks)
+	fillBlock      = dofn.Define("columns.fill", columnjob.Job.Fill)
+	assembleFile   = dofn.Define("columns.assemble", columnjob.Job.Assemble)
+	commitColumns  = dofn.Define("columns.commit", columnjob.Job.Commit)
 )
 
 func init() {
@@ -58,27 +58,27 @@ func (j *ColumnsJob) Apply(s beam.Scope) beam.PCollection {
 	return j.place(s, j.scatter(s))
 }
 
-func (j *ColumnsJob) scatter(s beam.Scope) stages.Collection[columnjob.Spilled] {
+func (j *ColumnsJob) scatter(s beam.Scope) dofn.Collection[columnjob.Spilled] {
 	merge := j.launched.Job
-	return scatterRows.Apply(s, merge, stages.Claim(s, listInputs.Apply(s, merge, stages.Start(s))))
+	return scatterRows.Apply(s, merge, dofn.Claim(s, listInputs.Apply(s, merge, dofn.Start(s))))
 }
 
-func (j *ColumnsJob) place(s beam.Scope, spilled stages.Collection[columnjob.Spilled]) beam.PCollection {
+func (j *ColumnsJob) place(s beam.Scope, spilled dofn.Collection[columnjob.Spilled]) beam.PCollection {
 	merge := j.launched.Job
 	if merge.Keyed() {
-		partitions := stages.Claim(s, listPartitions.Apply(s, merge, stages.Gather(s, spilled)))
+		partitions := dofn.Claim(s, listPartitions.Apply(s, merge, dofn.Gather(s, spilled)))
 		spilled = joinKeys.Apply(s, merge, partitions)
 	}
-	blocks := stages.Claim(s, listBlocks.Apply(s, merge, stages.Gather(s, spilled)))
+	blocks := dofn.Claim(s, listBlocks.Apply(s, merge, dofn.Gather(s, spilled)))
 	pieces := fillBlock.Apply(s, merge, blocks)
-	files := assembleFile.Apply(s, merge, stages.Group(s, pieces))
-	return stages.JSON(s, commitColumns.Apply(s, merge, stages.Gather(s, files)))
+	files := assembleFile.Apply(s, merge, dofn.Group(s, pieces))
+	return dofn.JSON(s, commitColumns.Apply(s, merge, dofn.Gather(s, files)))
 }
 
 // Finish ends the job, given the error that running its pipeline returned. Do
 // not call it for a detached job.
 func (j *ColumnsJob) Finish(ctx context.Context, runErr error) (columns.Summary, error) {
-	return j.launched.Finish(ctx, failure.Unseal(runErr))
+	return j.launched.Finish(ctx, errclass.Unseal(runErr))
 }
 
 // ComputedColumnsJob is a prepared job that merges a PCollection into a table.
@@ -117,8 +117,8 @@ func (j *ComputedColumnsJob) Apply(s beam.Scope, batches beam.PCollection) beam.
 	if err != nil {
 		panic(err) // as Beam does for a graph that cannot be built
 	}
-	computed := stages.Collection[columnjob.Spilled]{PCollection: beam.ParDo(s, &scatterFn{Job: encoded}, batches)}
-	return j.merge.place(s, stages.Flatten(s, computed, j.merge.scatter(s)))
+	computed := dofn.Collection[columnjob.Spilled]{PCollection: beam.ParDo(s, &scatterFn{Job: encoded}, batches)}
+	return j.merge.place(s, dofn.Flatten(s, computed, j.merge.scatter(s)))
 }
 
 // scatterFn emits one descriptor for all the rows of a bundle, so the runner
@@ -165,7 +165,7 @@ func (fn *scatterFn) FinishBundle(ctx context.Context, emit func(string, []byte)
 
 func (fn *scatterFn) do(ctx context.Context, work func() error) error {
 	if err := fn.job.Do(ctx, nil, func(context.Context) error { return work() }); err != nil {
-		return failure.Seal(err)
+		return errclass.Seal(err)
 	}
 	return nil
 }

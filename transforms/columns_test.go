@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/columns"
-	"github.com/lancebeam/lancebeam/internal/oracle"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/splits"
@@ -27,7 +27,7 @@ func TestOtherWritersDuringAMergeOfColumns(t *testing.T) {
 	always := []string{"update", "compaction", "hidden compaction", "key rewritten"}
 	conflicts := map[string][]string{"new": append([]string{"column added"}, always...), "old": append([]string{"old rewritten"}, always...)}
 	ctx, folder := t.Context(), t.TempDir()
-	oracle.Python(t, "testdata/columns.py", folder, "make")
+	pylance.Python(t, "testdata/columns.py", folder, "make")
 	paths, err := filepath.Glob(folder + "/*/*")
 	require.NoError(t, err)
 	require.Len(t, paths, 24)
@@ -41,7 +41,7 @@ func TestOtherWritersDuringAMergeOfColumns(t *testing.T) {
 		// Old files stay readable here, as they would for a job that has read them already.
 		require.NoError(t, os.CopyFS(path+".data", os.DirFS(path+"/data")))
 	}
-	oracle.Python(t, "testdata/columns.py", folder, "race")
+	pylance.Python(t, "testdata/columns.py", folder, "race")
 	for path, merge := range jobs {
 		old, _ := filepath.Glob(path + ".data/*")
 		for _, file := range old {
@@ -57,7 +57,7 @@ func TestOtherWritersDuringAMergeOfColumns(t *testing.T) {
 		require.NoError(t, err, path)
 		require.NoError(t, os.WriteFile(path+".merged", nil, 0o600))
 	}
-	oracle.Python(t, "testdata/columns.py", folder, "check")
+	pylance.Python(t, "testdata/columns.py", folder, "check")
 }
 
 var lengthSchema = arrow.NewSchema([]arrow.Field{
@@ -89,7 +89,7 @@ func TestAComputedMergeCommitsUnderItsID(t *testing.T) {
 	_, err = merge.Finish(ctx, err)
 	require.NoError(t, err)
 	const newest = "import lance, sys; t = lance.dataset(sys.argv[1]); print(t.read_transaction(t.version).uuid)"
-	require.Equal(t, merge.ID()+"\n", string(oracle.Python(t, "-c", newest, table.URI())))
+	require.Equal(t, merge.ID()+"\n", string(pylance.Python(t, "-c", newest, table.URI())))
 }
 
 func ExamplePrepareComputedColumns() {

@@ -13,25 +13,25 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/lancebeam/lancebeam/index"
-	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/indexjob"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/beam/dofn"
+	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/stages"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 var (
-	listSamples = stages.Define("index.plan-sample", indexjob.Build.SampleTasks)
-	drawSample  = stages.Define("index.sample", indexjob.Build.Sample)
-	trainModel  = stages.Define("index.train", indexjob.Build.Train)
-	storeModel  = stages.Define("index.store-model", indexjob.Build.StoreModel)
-	listTasks   = stages.Define("index.plan", indexjob.Build.Tasks)
-	buildPart   = stages.Define("index.build", indexjob.Build.Part)
-	divideParts = stages.Define("index.divide", indexjob.Build.Divide)
-	mergeRange  = stages.Define("index.merge", indexjob.Build.Merge)
-	joinPieces  = stages.Define("index.join", indexjob.Build.Join)
-	commitIndex = stages.Define("index.commit", indexjob.Build.Commit)
+	listSamples = dofn.Define("index.plan-sample", indexjob.Build.SampleTasks)
+	drawSample  = dofn.Define("index.sample", indexjob.Build.Sample)
+	trainModel  = dofn.Define("index.train", indexjob.Build.Train)
+	storeModel  = dofn.Define("index.store-model", indexjob.Build.StoreModel)
+	listTasks   = dofn.Define("index.plan", indexjob.Build.Tasks)
+	buildPart   = dofn.Define("index.build", indexjob.Build.Part)
+	divideParts = dofn.Define("index.divide", indexjob.Build.Divide)
+	mergeRange  = dofn.Define("index.merge", indexjob.Build.Merge)
+	joinPieces  = dofn.Define("index.join", indexjob.Build.Join)
+	commitIndex = dofn.Define("index.commit", indexjob.Build.Commit)
 )
 
 // IndexJob is a prepared job that makes index segments or a model. It can run once.
@@ -73,24 +73,24 @@ func (j *IndexJob) Apply(s beam.Scope) beam.PCollection {
 	if j.launched.Idle {
 		return beam.CreateList(s, []string{})
 	}
-	ready := stages.Start(s)
+	ready := dofn.Start(s)
 	if build.Trains {
-		samples := drawSample.Apply(s, build, stages.Claim(s, listSamples.Apply(s, build, ready)))
-		ready = trainModel.Apply(s, build, stages.Gather(s, samples))
+		samples := drawSample.Apply(s, build, dofn.Claim(s, listSamples.Apply(s, build, ready)))
+		ready = trainModel.Apply(s, build, dofn.Gather(s, samples))
 	}
 	if build.ModelOutput != "" {
-		return stages.JSON(s, storeModel.Apply(s, build, ready))
+		return dofn.JSON(s, storeModel.Apply(s, build, ready))
 	}
-	tasks := stages.Claim(s, listTasks.Apply(s, build, ready))
+	tasks := dofn.Claim(s, listTasks.Apply(s, build, ready))
 	parts := buildPart.Apply(s, build, tasks)
-	ranges := divideParts.Apply(s, build, stages.Group(s, parts))
-	pieces := mergeRange.Apply(s, build, stages.Spread(s, ranges))
-	segments := joinPieces.Apply(s, build, stages.Group(s, pieces))
-	return stages.JSON(s, commitIndex.Apply(s, build, stages.Gather(s, segments)))
+	ranges := divideParts.Apply(s, build, dofn.Group(s, parts))
+	pieces := mergeRange.Apply(s, build, dofn.Spread(s, ranges))
+	segments := joinPieces.Apply(s, build, dofn.Group(s, pieces))
+	return dofn.JSON(s, commitIndex.Apply(s, build, dofn.Gather(s, segments)))
 }
 
 // Finish ends the job, given the error that running its pipeline returned. Do
 // not call it for a detached job.
 func (j *IndexJob) Finish(ctx context.Context, runErr error) (index.Summary, error) {
-	return j.launched.Finish(ctx, failure.Unseal(runErr))
+	return j.launched.Finish(ctx, errclass.Unseal(runErr))
 }

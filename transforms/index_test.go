@@ -11,8 +11,8 @@ import (
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/index/build"
-	"github.com/lancebeam/lancebeam/internal/oracle"
-	"github.com/lancebeam/lancebeam/internal/runner"
+	"github.com/lancebeam/lancebeam/internal/beam/runner"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/transforms"
@@ -38,7 +38,7 @@ func (s stockTable) copy(t *testing.T) stockTable {
 	return copied
 }
 
-func (s stockTable) do(statement string) { oracle.Python(s, "testdata/stock.py", s.dir, statement) }
+func (s stockTable) do(statement string) { pylance.Python(s, "testdata/stock.py", s.dir, statement) }
 
 func (s stockTable) open() *lanceio.Table {
 	table, err := lanceio.Open(s.Context(), s.dir)

@@ -13,12 +13,12 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/beam/dofn"
+	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/fileio/rowstruct"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
-	"github.com/lancebeam/lancebeam/internal/rowstruct"
-	"github.com/lancebeam/lancebeam/internal/run"
-	"github.com/lancebeam/lancebeam/internal/stages"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/splits"
 )
@@ -88,7 +88,7 @@ func ReadAs[T any](s beam.Scope, table *lanceio.Table, options splits.Options) (
 
 func claimSplits(s beam.Scope, table *lanceio.Table, options splits.Options) beam.PCollection {
 	plan := &planFn{Table: table.URI(), Version: table.Version(), StorageOptions: (*lance.Table)(table).StorageOptions(), Options: options}
-	return stages.Claim(s, stages.Collection[[]splits.Split]{PCollection: beam.ParDo(s, plan, beam.Impulse(s))}).PCollection
+	return dofn.Claim(s, dofn.Collection[[]splits.Split]{PCollection: beam.ParDo(s, plan, beam.Impulse(s))}).PCollection
 }
 
 type planFn struct {
@@ -99,7 +99,7 @@ type planFn struct {
 }
 
 func (fn *planFn) ProcessElement(ctx context.Context, _ []byte, emit func(string, []byte)) error {
-	return failure.Seal(fn.plan(ctx, emit))
+	return errclass.Seal(fn.plan(ctx, emit))
 }
 
 func (fn *planFn) plan(ctx context.Context, emit func(string, []byte)) error {
@@ -111,7 +111,7 @@ func (fn *planFn) plan(ctx context.Context, emit func(string, []byte)) error {
 	if err != nil {
 		return err
 	}
-	for _, list := range run.Lists(plan.Splits) {
+	for _, list := range engine.Lists(plan.Splits) {
 		encoded, err := json.Marshal(list)
 		if err != nil {
 			return err
@@ -126,7 +126,7 @@ func readSplit(ctx context.Context, encoded []byte, options splits.ReadOptions, 
 	if err := json.Unmarshal(encoded, &split); err != nil {
 		return err
 	}
-	return failure.Seal(split.Each(ctx, options, visit))
+	return errclass.Seal(split.Each(ctx, options, visit))
 }
 
 type batchesFn struct{}

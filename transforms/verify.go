@@ -6,19 +6,19 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/lancebeam/lancebeam/index"
-	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/indexjob"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/beam/dofn"
+	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/stages"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 var (
-	listChecks   = stages.Define("verify.plan", indexjob.Verify.Checks)
-	runCheck     = stages.Define("verify.check", indexjob.Verify.Check)
-	judgeSegment = stages.Define("verify.judge", indexjob.Verify.Judge)
-	writeReport  = stages.Define("verify.report", indexjob.Verify.Report)
+	listChecks   = dofn.Define("verify.plan", indexjob.Verify.Checks)
+	runCheck     = dofn.Define("verify.check", indexjob.Verify.Check)
+	judgeSegment = dofn.Define("verify.judge", indexjob.Verify.Judge)
+	writeReport  = dofn.Define("verify.report", indexjob.Verify.Report)
 )
 
 // VerifyJob is a prepared job that checks an index against its table. It can run once.
@@ -42,15 +42,15 @@ func (j *VerifyJob) ID() string { return j.launched.Job.ID }
 // the job's [index.Report] as JSON.
 func (j *VerifyJob) Apply(s beam.Scope) beam.PCollection {
 	s, verify := s.Scope("lancebeam.Verify"), j.launched.Job
-	checks := stages.Claim(s, listChecks.Apply(s, verify, stages.Start(s)))
+	checks := dofn.Claim(s, listChecks.Apply(s, verify, dofn.Start(s)))
 	findings := runCheck.Apply(s, verify, checks)
-	segments := judgeSegment.Apply(s, verify, stages.Group(s, findings))
-	return stages.JSON(s, writeReport.Apply(s, verify, stages.Gather(s, segments)))
+	segments := judgeSegment.Apply(s, verify, dofn.Group(s, findings))
+	return dofn.JSON(s, writeReport.Apply(s, verify, dofn.Gather(s, segments)))
 }
 
 // Finish ends the job, given the error that running its pipeline returned. A
 // wrong index is no error: the report says what is wrong. Do not call it for a
 // detached job.
 func (j *VerifyJob) Finish(ctx context.Context, runErr error) (index.Report, error) {
-	return j.launched.Finish(ctx, failure.Unseal(runErr))
+	return j.launched.Finish(ctx, errclass.Unseal(runErr))
 }

@@ -19,9 +19,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lancebeam/lancebeam/internal/oracle"
 	"github.com/lancebeam/lancebeam/internal/store"
-	"github.com/lancebeam/lancebeam/internal/testserver"
+	"github.com/lancebeam/lancebeam/internal/testutil/objectstore"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 )
 
 type costs struct {
@@ -36,9 +36,9 @@ type costs struct {
 func BenchmarkLatency(b *testing.B) {
 	table := os.Getenv("LANCEBEAM_BENCH_TABLE")
 	require.NotEmpty(b, table, "run this with `make bench BENCH=stores`")
-	name, start := "moto", testserver.S3
+	name, start := "moto", objectstore.S3
 	if os.Getenv("LANCEBEAM_TEST_WEED") != "" {
-		name, start = "SeaweedFS", testserver.SeaweedFS
+		name, start = "SeaweedFS", objectstore.SeaweedFS
 	}
 	bucket := start(b)
 	upload(b, store.Path{Key: table}, bucket.Path(b).Join("t.lance"))
@@ -83,12 +83,12 @@ func delayingProxy(b *testing.B, endpoint string, delay *atomic.Int64) string {
 	return server.URL
 }
 
-func build(b *testing.B, bucket testserver.Bucket) (c costs) {
+func build(b *testing.B, bucket objectstore.Bucket) (c costs) {
 	args := []string{"--dataset", bucket.URI + "/t.lance", "--column", "key", "--type", "btree", "--memory", "1GiB", "--json"}
 	for key, value := range bucket.Options {
 		args = append(args, "--storage_option", key+"="+value)
 	}
-	command := exec.CommandContext(b.Context(), filepath.Join(oracle.Root(), "bin", "buildindex"), args...)
+	command := exec.CommandContext(b.Context(), filepath.Join(pylance.Root(), "bin", "buildindex"), args...)
 	command.Env, command.Stderr = append(os.Environ(), "AWS_EC2_METADATA_DISABLED=true"), os.Stderr
 	out, err := command.Output()
 	require.NoError(b, err)

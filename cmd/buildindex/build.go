@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/internal/coverage"
-	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
@@ -57,7 +57,7 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 		noteIgnoredSettings(c, options.Type)
 		return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (index.Summary, error) {
 			if options.Column == "" { // a refresh by name alone
-				if _, err := coverage.Existing(ctx, (*lance.Table)(table), options.Name); err != nil {
+				if _, err := indexmeta.Existing(ctx, (*lance.Table)(table), options.Name); err != nil {
 					return index.Summary{}, cli.Advise(err, "To make a new index, give --column and --type.")
 				}
 			}
@@ -81,7 +81,7 @@ func requireSubject(ctx context.Context, c *cli.Call, options index.Options) err
 	if !options.Incremental {
 		return c.Require(ctx, "dataset", "column", "type")
 	} else if options.Name == "" && options.Column == "" {
-		return failure.Usagef("--incremental needs the index's --name, or its --column")
+		return errclass.Usagef("--incremental needs the index's --name, or its --column")
 	}
 	return nil
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/run"
-	"github.com/lancebeam/lancebeam/internal/workdir"
+	"github.com/lancebeam/lancebeam/internal/scratch"
 )
 
 var cleanCommand = cli.Command{
@@ -31,11 +31,11 @@ var cleanCommand = cli.Command{
 			if err != nil {
 				return err
 			}
-			folders, err := run.FoldersOf((*lance.Table)(table), *workDir)
+			folders, err := engine.FoldersOf((*lance.Table)(table), *workDir)
 			if err != nil {
 				return err
 			}
-			jobs, err := workdir.Jobs(ctx, folders.Work, folders.Table)
+			jobs, err := scratch.Jobs(ctx, folders.Work, folders.Table)
 			if err != nil {
 				return err
 			}
@@ -58,7 +58,7 @@ type leftover struct {
 	Bytes    int64     `json:"bytes"`
 }
 
-func cleanJobs(ctx context.Context, jobs []workdir.Job, remove bool) ([]leftover, error) {
+func cleanJobs(ctx context.Context, jobs []scratch.Job, remove bool) ([]leftover, error) {
 	found := []leftover{}
 	for _, job := range jobs {
 		state := "running"

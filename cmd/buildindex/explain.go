@@ -10,8 +10,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/internal/coverage"
-	"github.com/lancebeam/lancebeam/internal/indexjob"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
+	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
 )
 
 // shownSegments is how many of a list get a line each. --json has them all.
@@ -61,7 +61,7 @@ func printSegmentLines(w io.Writer, label string, segments []indexjob.ExplainedS
 	}
 	cli.Line(w, label, "%s", cli.Counted(len(segments), "segment"))
 	for _, s := range segments[:min(len(segments), shownSegments)] {
-		text := fmt.Sprintf("fragments %s: %s", cmp.Or(coverage.Format(roaring.BitmapOf(s.Fragments...)), "none"), cli.Counted(s.Rows, "row"))
+		text := fmt.Sprintf("fragments %s: %s", cmp.Or(indexmeta.Format(roaring.BitmapOf(s.Fragments...)), "none"), cli.Counted(s.Rows, "row"))
 		if s.UUID != "" {
 			text += fmt.Sprintf(", %s, %s on %s", cli.Bytes(s.Bytes), s.Type, s.Column)
 		}

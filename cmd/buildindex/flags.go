@@ -13,9 +13,9 @@ import (
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/internal/coverage"
-	"github.com/lancebeam/lancebeam/internal/kinds"
-	"github.com/lancebeam/lancebeam/internal/kinds/vector"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
+	"github.com/lancebeam/lancebeam/internal/index/registry"
+	"github.com/lancebeam/lancebeam/vector"
 )
 
 // subjectFlags defines the flags that say what to index.
@@ -23,8 +23,8 @@ func subjectFlags(c *cli.Call, options *index.Options) {
 	f := c.Flags
 	f.StringVar(&options.Column, "column", "", "the column's `NAME`, or a dotted path to a nested field")
 	c.OfferColumns("column")
-	f.Var(kindFlag{&options.Type}, "type", "the type of index: "+cli.Or(kinds.Names()))
-	c.Offer("type", kinds.Names()...)
+	f.Var(kindFlag{&options.Type}, "type", "the type of index: "+cli.Or(registry.Names()))
+	c.Offer("type", registry.Names()...)
 	f.Var(cli.Count(&options.NumSegments), "num_segments", "at most this many segments (default: one per 250 million rows)")
 	f.Var(fragmentsFlag{&options.Fragments}, "fragments", "only these fragment ids, such as 0-3,7")
 }
@@ -51,7 +51,7 @@ func noteIgnoredSettings(c *cli.Call, kind string) {
 			matches, _ := path.Match(pattern, strings.ToLower(name))
 			return matches
 		}
-		if kind != "" && f.Value.String() != f.DefValue && slices.ContainsFunc(kinds.Names(), takesIt) && !takesIt(kind) {
+		if kind != "" && f.Value.String() != f.DefValue && slices.ContainsFunc(registry.Names(), takesIt) && !takesIt(kind) {
 			c.Note(fmt.Sprintf("--%s is a setting of %s, not of %s", f.Name, pattern, kind))
 		}
 	})
@@ -67,14 +67,14 @@ func (kindFlag) Type() string     { return "TYPE" }
 
 func (f kindFlag) Set(name string) (err error) {
 	if *f.name = name; name != "" {
-		_, err = kinds.Named(name)
+		_, err = registry.Named(name)
 	}
 	return err
 }
 
 type fragmentsFlag struct{ ids *[]uint32 }
 
-func (f fragmentsFlag) String() string { return coverage.Format(roaring.BitmapOf(*f.ids...)) }
+func (f fragmentsFlag) String() string { return indexmeta.Format(roaring.BitmapOf(*f.ids...)) }
 func (fragmentsFlag) Type() string     { return "IDS" }
 
 // Set refuses an empty list, which a script that means "none" could pass, and

@@ -11,7 +11,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/internal/coverage"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
@@ -33,7 +33,7 @@ var listCommand = cli.Command{
 			indexes, err := index.List(ctx, table)
 			if err == nil && *name != "" {
 				indexes = slices.DeleteFunc(indexes, func(info index.Info) bool { return info.Name != *name })
-				_, err = coverage.Existing(ctx, (*lance.Table)(table), *name)
+				_, err = indexmeta.Existing(ctx, (*lance.Table)(table), *name)
 			}
 			if err != nil {
 				return err

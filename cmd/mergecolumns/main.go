@@ -9,11 +9,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/internal/columnjob"
-	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/input"
-	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/fileio/input"
+	"github.com/lancebeam/lancebeam/internal/jobs/columnjob"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
 )
@@ -67,7 +67,7 @@ func setup(c *cli.Call) func(context.Context) error {
 			return err
 		}
 		if from.URI == "-" {
-			return failure.Usagef("--input cannot be standard input, since it is read in parallel: save it as a file first")
+			return errclass.Usagef("--input cannot be standard input, since it is read in parallel: save it as a file first")
 		}
 		for _, name := range names(func(string) bool { return false }) {
 			options.Columns = append(options.Columns, unquote(name))
@@ -98,16 +98,16 @@ func parseTypes(stated []string) (map[string]arrow.DataType, error) {
 		if at < 0 && pair == "" {
 			continue
 		} else if at < 1 {
-			return nil, failure.Usagef("--column_type takes NAME=TYPE, not %q", pair)
+			return nil, errclass.Usagef("--column_type takes NAME=TYPE, not %q", pair)
 		}
 		t, err := input.ParseType(pair[at+1:])
 		if strings.EqualFold(strings.TrimSpace(pair[at+1:]), "json") {
 			t = jsonb.TextType
 		} else if err != nil {
-			return nil, failure.Usagef("--column_type: %w", err)
+			return nil, errclass.Usagef("--column_type: %w", err)
 		}
 		if earlier := types[pair[:at]]; earlier != nil && !arrow.TypeEqual(earlier, t) {
-			return nil, failure.Usagef("more than one type is stated for column %q", pair[:at])
+			return nil, errclass.Usagef("more than one type is stated for column %q", pair[:at])
 		}
 		types[pair[:at]] = t
 	}

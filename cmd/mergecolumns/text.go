@@ -8,7 +8,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/columns"
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/internal/columnjob"
+	"github.com/lancebeam/lancebeam/internal/jobs/columnjob"
 )
 
 func describeColumns(all []columns.Column) string {

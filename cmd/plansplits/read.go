@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/pool"
-	"github.com/lancebeam/lancebeam/internal/rowformat"
-	"github.com/lancebeam/lancebeam/internal/splitfiles"
+	"github.com/lancebeam/lancebeam/internal/fileio/rowformat"
+	"github.com/lancebeam/lancebeam/internal/jobs/exportjob"
 	"github.com/lancebeam/lancebeam/pipelines"
 	"github.com/lancebeam/lancebeam/splits"
 )
@@ -65,7 +65,7 @@ func read(ctx context.Context, c *cli.Call, format rowformat.Format, folder stri
 	case err != nil:
 		return err
 	case folder == "" && format.IsBinary() && term.IsTerminal(int(os.Stdout.Fd())):
-		return failure.Usagef("%s is not for a terminal: redirect it, or give --output", format.Name)
+		return errclass.Usagef("%s is not for a terminal: redirect it, or give --output", format.Name)
 	case folder == "" && c.Flags.Changed("runner") && how.Runner != "direct":
 		c.Note("--runner needs --output, so the splits are read in this process")
 	}
@@ -79,7 +79,7 @@ func read(ctx context.Context, c *cli.Call, format rowformat.Format, folder stri
 		return export(ctx, c, all, folder, format, how)
 	}
 	limits := pool.Limits{Memory: how.Memory, Threads: how.Threads}.Resolve()
-	return splitfiles.Stream{Format: format, StorageOptions: c.StorageOptions(), Memory: limits.Memory, Threads: limits.Threads}.Write(ctx, c.Out, all)
+	return exportjob.Stream{Format: format, StorageOptions: c.StorageOptions(), Memory: limits.Memory, Threads: limits.Threads}.Write(ctx, c.Out, all)
 }
 
 type exportResult struct {

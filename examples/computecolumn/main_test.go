@@ -5,14 +5,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lancebeam/lancebeam/internal/oracle"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 )
 
 func TestAddLengths(t *testing.T) {
 	path := t.TempDir()
-	oracle.Python(t, "testdata/titles.py", path, "make")
+	pylance.Python(t, "testdata/titles.py", path, "make")
 	summary, err := addLengths(t.Context(), path, "title")
 	require.NoError(t, err)
 	require.EqualValues(t, 4, summary.RowsMatched)
-	oracle.Python(t, "testdata/titles.py", path, "check")
+	pylance.Python(t, "testdata/titles.py", path, "check")
 }

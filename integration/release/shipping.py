@@ -11,7 +11,7 @@ from commands import ROOT
 from judge import assert_agrees
 
 COMMANDS = sorted(path.name for path in (ROOT / "cmd").iterdir())
-VERSION = re.search(r'Number = "(.*)"', (ROOT / "internal/version/version.go").read_text())[1]
+VERSION = re.search(r'Number = "(.*)"', (ROOT / "internal/base/version/version.go").read_text())[1]
 
 
 def run(*argv, cwd, env=None):

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/panics"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -70,7 +70,7 @@ func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
 	}
 	if c.output != "" {
 		if _, err := c.Path(c.output); err != nil {
-			return failure.Usagef("--output: %v", err)
+			return errclass.Usagef("--output: %v", err)
 		}
 		c.Out = &held
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/pflag"
 
-	"github.com/lancebeam/lancebeam/internal/coverage"
-	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -58,7 +58,7 @@ func (c *Call) OfferColumns(flag string, more ...string) {
 // OfferIndexes has the shell complete a flag with the indexes of a local table.
 func (c *Call) OfferIndexes(flag string) {
 	c.offerFromTable(flag, func(ctx context.Context, table *lanceio.Table) (names []string) {
-		segments, _ := coverage.Segments(ctx, (*lance.Table)(table))
+		segments, _ := indexmeta.Segments(ctx, (*lance.Table)(table))
 		for _, segment := range segments {
 			names = append(names, segment.Name)
 		}
@@ -115,7 +115,7 @@ func (p Program) serveShell(ctx context.Context, args []string) (served bool, _ 
 	if shell == "--help" || shell == "-h" {
 		text = []byte(completionHelp)
 	} else if err != nil {
-		return true, Advise(failure.Usagef("name a shell: %s", strings.Join(shells, ", ")), "See %s %s --help.", p.Name, completionCommand)
+		return true, Advise(errclass.Usagef("name a shell: %s", strings.Join(shells, ", ")), "See %s %s --help.", p.Name, completionCommand)
 	}
 	fmt.Print(strings.ReplaceAll(string(text), "PROGRAM", p.Name))
 	return true, nil

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/run"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/base/suggest"
+	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/store"
-	"github.com/lancebeam/lancebeam/internal/suggest"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -49,7 +49,7 @@ func (p Program) report(command Command, err error) int {
 	message, advice, code := err.Error(), adviceFor(err), exitFailure
 	switch {
 	case errors.Is(err, lanceio.ErrCommitUnknown):
-	case errors.Is(err, failure.ErrUsage):
+	case errors.Is(err, errclass.ErrUsage):
 		advice, code = cmp.Or(advice, fmt.Sprintf("See %s --help.", p.spelling(command))), exitUsage
 	case errors.Is(err, lanceio.ErrConflict):
 		code = exitConflict
@@ -81,7 +81,7 @@ func adviceFor(err error) string {
 		cure = "Check the network and the store's endpoint. "
 	}
 	switch {
-	case errors.Is(err, run.ErrResumable):
+	case errors.Is(err, engine.ErrResumable):
 		return cure + "Nothing was committed. Run the same command again to resume: the finished work was kept."
 	case errors.Is(err, lanceio.ErrConflict):
 		return "Nothing was committed. Run the same command again."
@@ -96,11 +96,11 @@ func (p Program) wrongFlag(command Command, err error) error {
 	var empty *pflag.ValueRequiredError
 	switch {
 	case errors.As(err, &invalid):
-		return failure.Usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+		return errclass.Usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
 	case errors.As(err, &empty):
-		return failure.Usagef("--%s needs a value", empty.GetFlag().Name)
+		return errclass.Usagef("--%s needs a value", empty.GetFlag().Name)
 	case !errors.As(err, &unknown):
-		return failure.Mark(err, failure.ErrUsage)
+		return errclass.Mark(err, errclass.ErrUsage)
 	case unknown.GetSpecifiedShortnames() != "":
 		name, _, _ := strings.Cut(unknown.GetSpecifiedShortnames(), "=")
 		return p.unknownFlag(command, "-", name)
@@ -117,7 +117,7 @@ func (p Program) unknownFlag(command Command, dashes, name string) error {
 		}
 	}
 	if len(owners) > 0 {
-		return failure.Usagef("%s takes no %s, which is a flag of: %s", command.Name, wanted, strings.Join(owners, ", "))
+		return errclass.Usagef("%s takes no %s, which is a flag of: %s", command.Name, wanted, strings.Join(owners, ", "))
 	}
 	known := p.flagNames(command)
 	near, ok := suggest.Nearest(wanted, known)
@@ -128,9 +128,9 @@ func (p Program) unknownFlag(command Command, dashes, name string) error {
 		near, ok = known[i], true
 	}
 	if !ok {
-		return failure.Usagef("unknown flag %s%s", dashes, name)
+		return errclass.Usagef("unknown flag %s%s", dashes, name)
 	}
-	return failure.Usagef("unknown flag %s%s; did you mean %s?", dashes, name, near)
+	return errclass.Usagef("unknown flag %s%s; did you mean %s?", dashes, name, near)
 }
 
 func (p Program) flagNames(command Command) (names []string) {
@@ -148,7 +148,7 @@ func (p Program) strayArgument(arg string) error {
 	} else if looksLikeTable(arg) {
 		cure = "a table goes after --dataset"
 	}
-	return failure.Usagef("unexpected argument %q: %s", arg, cure)
+	return errclass.Usagef("unexpected argument %q: %s", arg, cure)
 }
 
 func looksLikeTable(arg string) bool {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 )
 
 // maxInputBytes bounds one file of JSON lines, which is read whole.
@@ -28,7 +28,7 @@ var errTooLarge = fmt.Errorf("it is larger than the limit of %s", Bytes(maxInput
 func ReadJSON[T any](ctx context.Context, c *Call, what, source string) ([]T, error) {
 	names := slices.Concat(c.Flags.Args(), c.files)
 	if len(names) == 0 {
-		return nil, failure.Usagef("name at least one file of %s, or - for standard input", what)
+		return nil, errclass.Usagef("name at least one file of %s, or - for standard input", what)
 	}
 	var values []T
 	for _, name := range names {
@@ -41,7 +41,7 @@ func ReadJSON[T any](ctx context.Context, c *Call, what, source string) ([]T, er
 				name = "standard input"
 			}
 			err = fmt.Errorf("cannot read %s from %s: %w", what, name, err)
-			if failure.Curable(err) {
+			if errclass.Curable(err) {
 				return nil, err
 			}
 			return nil, Advise(err, "Give a file with the lines that %s prints.", source)

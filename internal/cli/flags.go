@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/suggest"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/base/suggest"
 )
 
 func newFlagSet() *pflag.FlagSet {
@@ -84,7 +84,7 @@ func (c *Call) parse(args []string) error {
 		if f != nil && !strings.Contains(arg, "=") && len(args) > 0 {
 			_, notBoolean := strconv.ParseBool(args[0])
 			if !isBoolean(f) && strings.HasPrefix(args[0], "--") && c.named(args[0]) != nil {
-				return failure.Usagef("--%s needs a value", f.Name)
+				return errclass.Usagef("--%s needs a value", f.Name)
 			} else if !isBoolean(f) || notBoolean == nil && len(args[0]) > 1 {
 				arg, args = arg+"="+args[0], args[1:]
 			}
@@ -95,7 +95,7 @@ func (c *Call) parse(args []string) error {
 	return c.Flags.ParseAll(slices.Concat(normal, args), func(f *pflag.Flag, value string) error {
 		if f.Value.Type() == "string" && slices.Contains(singleFlags, f.Name) {
 			if earlier := given[f.Name]; earlier != "" && earlier != value {
-				return failure.Usagef("--%s takes one value, and is given both %q and %q", f.Name, earlier, value)
+				return errclass.Usagef("--%s takes one value, and is given both %q and %q", f.Name, earlier, value)
 			}
 			given[f.Name] = value
 		}
@@ -116,11 +116,11 @@ func (c *Call) Require(ctx context.Context, names ...string) error {
 		return nil
 	case last == 0:
 		if choices := c.offered(ctx, missing[0]); len(choices) > 0 {
-			return failure.Usagef("--%s is required; %s", missing[0], suggest.Hint("", choices))
+			return errclass.Usagef("--%s is required; %s", missing[0], suggest.Hint("", choices))
 		}
-		return failure.Usagef("--%s is required", missing[0])
+		return errclass.Usagef("--%s is required", missing[0])
 	}
-	return failure.Usagef("--%s and --%s are required", strings.Join(missing[:last], ", --"), missing[last])
+	return errclass.Usagef("--%s and --%s are required", strings.Join(missing[:last], ", --"), missing[last])
 }
 
 // beamFlag passes a value on to Beam. Only those flags reach Go's global flag

@@ -6,10 +6,10 @@ import (
 	"io"
 	"strings"
 
-	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/pool"
-	"github.com/lancebeam/lancebeam/internal/preview"
-	"github.com/lancebeam/lancebeam/internal/runner"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/base/pool"
+	"github.com/lancebeam/lancebeam/internal/beam/runner"
+	"github.com/lancebeam/lancebeam/internal/engine/preview"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -80,7 +80,7 @@ func (c *Call) JobOptions() (pipelines.Options, error) {
 	}}
 	options.RunnerOptions, options.SharedFilesystem = c.job.runnerOptions, c.job.sharedFilesystem
 	if err := c.job.limits.Check(); err != nil {
-		return options, failure.Mark(err, failure.ErrUsage)
+		return options, errclass.Mark(err, errclass.ErrUsage)
 	}
 	r, err := runner.Named(c.job.runner)
 	if err != nil {
@@ -89,7 +89,7 @@ func (c *Call) JobOptions() (pipelines.Options, error) {
 	if !r.Remote() {
 		c.job.limits.Enforce()
 	} else if secrets := store.SecretOptions(c.StorageOptions()); len(secrets) > 0 {
-		return options, failure.Usagef("--storage_option %s is a secret, and secrets are never sent to workers: "+
+		return options, errclass.Usagef("--storage_option %s is a secret, and secrets are never sent to workers: "+
 			"give it to them and to this command through the environment, as %s, or through the machine's own identity",
 			secrets[0], strings.ToUpper(secrets[0]))
 	}

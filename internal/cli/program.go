@@ -15,10 +15,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/lancebeam/lancebeam/internal/failure"
-	"github.com/lancebeam/lancebeam/internal/runner"
-	"github.com/lancebeam/lancebeam/internal/suggest"
-	"github.com/lancebeam/lancebeam/internal/version"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/base/suggest"
+	"github.com/lancebeam/lancebeam/internal/base/version"
+	"github.com/lancebeam/lancebeam/internal/beam/runner"
 )
 
 // Program is one executable.
@@ -67,7 +67,7 @@ func (p Program) run(ctx context.Context, command Command, args []string) error 
 	case err != nil:
 		return p.wrongFlag(command, err)
 	case call.version && call.Flags.NArg() > 0:
-		return failure.Usagef("--version prints this program's version: a table's is --dataset_version")
+		return errclass.Usagef("--version prints this program's version: a table's is --dataset_version")
 	case call.version:
 		fmt.Println(p.Name, version.Number)
 		return nil
@@ -106,7 +106,7 @@ func (p Program) choose(args []string) (_ Command, rest []string, _ error) {
 	if len(p.Commands) == 1 || looksLikeTable(name) {
 		return p.Commands[0], nil, p.strayArgument(name)
 	}
-	return p.Commands[0], nil, failure.Usagef("unknown command %q; %s", name, suggest.Hint(name, p.commandNames()))
+	return p.Commands[0], nil, errclass.Usagef("unknown command %q; %s", name, suggest.Hint(name, p.commandNames()))
 }
 
 func (p Program) commandNames() []string {

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/lancebeam/lancebeam/internal/printable"
+	"github.com/lancebeam/lancebeam/internal/base/printable"
 )
 
 // Stdout returns standard output. A file or a pipe gets the exact bytes, and a

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lancebeam/lancebeam/internal/failure"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -50,7 +50,7 @@ func (c *Call) StorageOptions() map[string]string {
 func (c *Call) checkStorageOptions() error {
 	for _, option := range c.table.storage {
 		if key, _, ok := strings.Cut(option, "="); option != "" && (!ok || key == "") {
-			return failure.Mark(errors.New("--storage_option takes KEY=VALUE"), failure.ErrUsage)
+			return errclass.Mark(errors.New("--storage_option takes KEY=VALUE"), errclass.ErrUsage)
 		}
 	}
 	return nil
@@ -70,7 +70,7 @@ func (c *Call) OpenTable(ctx context.Context) (*lanceio.Table, error) {
 	case err != nil:
 		options = append(options, lanceio.WithTag(c.table.version))
 	case number < 1:
-		return nil, failure.Usagef("--dataset_version must be a tag or a number from 1 on, not %d", number)
+		return nil, errclass.Usagef("--dataset_version must be a tag or a number from 1 on, not %d", number)
 	default:
 		options = append(options, lanceio.WithVersion(uint64(number)))
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/lancebeam/lancebeam/internal/preview"
-	"github.com/lancebeam/lancebeam/internal/printable"
+	"github.com/lancebeam/lancebeam/internal/base/printable"
+	"github.com/lancebeam/lancebeam/internal/engine/preview"
 )
 
 // Safe escapes whatever a terminal would act on rather than show.

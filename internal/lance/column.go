@@ -8,8 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
-	"github.com/lancebeam/lancebeam/internal/suggest"
+	"github.com/lancebeam/lancebeam/internal/base/suggest"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 )
 
 // The columns that every table has besides its own. Both are uint64.

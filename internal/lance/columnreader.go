@@ -10,10 +10,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/lancebeam/lancebeam/internal/lancefile"
-	"github.com/lancebeam/lancebeam/internal/lancefile/reader"
-	"github.com/lancebeam/lancebeam/internal/lancefile/reader/column"
-	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/column"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 )
 
 // columnReader reads one column of one fragment. A struct's members may be

@@ -12,9 +12,9 @@ import (
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/lancebeam/lancebeam/internal/conflict"
-	"github.com/lancebeam/lancebeam/internal/manifest"
-	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/lance/conflict"
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 

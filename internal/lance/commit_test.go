@@ -20,8 +20,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/manifest"
-	"github.com/lancebeam/lancebeam/internal/oracle"
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 )
 
 func TestCommitCarriesOverWhatItDoesNotChange(t *testing.T) {
@@ -143,7 +143,7 @@ func TestLostRaceIsJudgedAgain(t *testing.T) {
 func TestCommitToTablesOfOldReleases(t *testing.T) {
 	copyOf := func(name string) *fixture {
 		f := newFixture(t)
-		require.NoError(t, os.CopyFS(f.uri, os.DirFS(filepath.Join(oracle.OldTables(t), name))))
+		require.NoError(t, os.CopyFS(f.uri, os.DirFS(filepath.Join(pylance.OldTables(t), name))))
 		return f
 	}
 	require.ErrorContains(t, copyOf("v0.8.14/corrupt_index").open().CheckWritable(), "before 0.8.15")

@@ -8,8 +8,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lancebeam/lancebeam/internal/conflict"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/conflict"
 )
 
 // stage has stock Lance build the files of a BTREE segment on key.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/oracle"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 )
 
 var seeds = flag.Int("seeds", 20, "how many random histories to compare with stock Lance")
@@ -84,7 +84,7 @@ func requireRowIDsLead(t testing.TB, table *lance.Table) {
 }
 
 func TestTablesOfOldReleases(t *testing.T) {
-	dir := oracle.OldTables(t)
+	dir := pylance.OldTables(t)
 	found, err := filepath.Glob(filepath.Join(dir, "*", "*", "_versions"))
 	require.NoError(t, err)
 	require.NotEmpty(t, found)

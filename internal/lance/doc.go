@@ -8,7 +8,7 @@ package lance
 import (
 	"errors"
 
-	"github.com/lancebeam/lancebeam/internal/conflict"
+	"github.com/lancebeam/lancebeam/internal/lance/conflict"
 )
 
 // Test for these errors with [errors.Is].

@@ -9,11 +9,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
-	"github.com/lancebeam/lancebeam/internal/lancefile/utf8check"
-	"github.com/lancebeam/lancebeam/internal/lancefile/writer"
-	"github.com/lancebeam/lancebeam/internal/manifest"
-	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/utf8check"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/lancebeam/lancebeam/internal/conflict"
-	"github.com/lancebeam/lancebeam/internal/manifest"
+	"github.com/lancebeam/lancebeam/internal/lance/conflict"
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 )
 
 // MaxFieldID returns the highest field id in use, which may be a dropped

@@ -7,8 +7,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
-	"github.com/lancebeam/lancebeam/internal/rowids"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/manifest"
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 )
 
 // byKey maps each live row's key to the value of another column.

@@ -13,8 +13,8 @@ import (
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
-	"github.com/lancebeam/lancebeam/internal/rowids"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 )
 
 // A MemWAL is a write-ahead log whose rows are not yet in any fragment. Its

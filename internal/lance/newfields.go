@@ -5,9 +5,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lancebeam/lancebeam/internal/lancefile"
-	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
-	"github.com/lancebeam/lancebeam/internal/lancefile/writer"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
 )
 
 // NewFields numbers columns from firstID on, for a table of the given file

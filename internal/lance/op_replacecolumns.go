@@ -9,9 +9,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
-	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
-	"github.com/lancebeam/lancebeam/internal/rowids"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/lancebeam/lancebeam/internal/lancefile"
-	"github.com/lancebeam/lancebeam/internal/lancefile/reader"
-	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 )
 
 // maxValueSize bounds the types of fixed size, whose nulls take memory too.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lancebeam/lancebeam/internal/manifest"
-	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 )
 
 // releaseSearch bounds the manifests that are read to find a writer.

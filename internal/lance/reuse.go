@@ -9,10 +9,10 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/lancebeam/lancebeam/internal/manifest"
-	"github.com/lancebeam/lancebeam/internal/pb/filepb"
-	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
-	"github.com/lancebeam/lancebeam/internal/rowids"
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 )
 
 // reuseIndexName is the system index that records compactions which left the

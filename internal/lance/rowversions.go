@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
-	"github.com/lancebeam/lancebeam/internal/rowids"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 )
 
 // stamp records that this version changed the rows at some offsets, or all rows.

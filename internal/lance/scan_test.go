@@ -10,9 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/arrowutil/bufpool"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/manifest"
-	"github.com/lancebeam/lancebeam/internal/recycle"
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 )
 
 func TestScanOfRanges(t *testing.T) {
@@ -148,7 +148,7 @@ func BenchmarkScan(b *testing.B) {
 	for name, deletion := range map[string]string{"none": "id < 0", "a tenth": "id * 7919 % 1009 < 101"} {
 		f := newFixture(b, "t.write(rows(0, 1 << 20))")
 		f.stock("t.open().delete(%q)", deletion)
-		table, err := lance.Open(b.Context(), f.uri, lance.WithAllocator(recycle.Allocator))
+		table, err := lance.Open(b.Context(), f.uri, lance.WithAllocator(bufpool.Allocator))
 		require.NoError(b, err)
 		for _, column := range []string{"key", "text"} {
 			b.Run(fmt.Sprintf("%s with %s deleted", column, name), func(b *testing.B) {

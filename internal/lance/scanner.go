@@ -7,10 +7,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lancebeam/lancebeam/internal/lancefile"
-	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
-	"github.com/lancebeam/lancebeam/internal/panics"
-	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/base/panics"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 )
 
 // scanner hands out a scan's batches in order. It has no goroutine of its own:

@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/lancebeam/lancebeam/internal/lancefile"
-	"github.com/lancebeam/lancebeam/internal/lancefile/reader/column"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/column"
 )
 
 // selection is the rows of one batch.

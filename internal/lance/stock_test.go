@@ -18,9 +18,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/oracle"
 	"github.com/lancebeam/lancebeam/internal/store"
-	"github.com/lancebeam/lancebeam/internal/testserver"
+	"github.com/lancebeam/lancebeam/internal/testutil/objectstore"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 )
 
 // python is a running testdata/stock.py. Tests take turns with stock Lance so
@@ -32,7 +32,7 @@ type python struct {
 }
 
 func startPython() (*python, error) {
-	p := &python{cmd: exec.Command(oracle.Interpreter(), "-B", "testdata/stock.py")}
+	p := &python{cmd: exec.Command(pylance.Interpreter(), "-B", "testdata/stock.py")}
 	p.cmd.Env, p.cmd.Stderr = append(os.Environ(), "LANCE_LOG=error", "AWS_EC2_METADATA_DISABLED=true"), os.Stderr
 	out, err := p.cmd.StdoutPipe()
 	if err != nil {
@@ -88,7 +88,7 @@ func fixtureAt(t testing.TB, uri string) *fixture {
 }
 
 func fixtureOnS3(t testing.TB) *fixture {
-	bucket := testserver.S3(t)
+	bucket := objectstore.S3(t)
 	f := fixtureAt(t, bucket.URI+"/table.lance")
 	f.options = bucket.Options
 	return f

@@ -3,7 +3,7 @@ package lance
 import (
 	"context"
 
-	"github.com/lancebeam/lancebeam/internal/lancefile/reader/column"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/column"
 )
 
 // WeighRows is [Table.ColumnSizes] for cutting a fragment into parts of about

@@ -11,12 +11,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/lancebeam/lancebeam/internal/lancefile"
-	"github.com/lancebeam/lancebeam/internal/lancefile/jsonb"
-	"github.com/lancebeam/lancebeam/internal/lancefile/schema"
-	"github.com/lancebeam/lancebeam/internal/lancefile/writer"
-	"github.com/lancebeam/lancebeam/internal/manifest"
-	"github.com/lancebeam/lancebeam/internal/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 

@@ -20,12 +20,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lancebeam/lancebeam/internal/oracle"
 	"github.com/lancebeam/lancebeam/internal/store"
-	"github.com/lancebeam/lancebeam/internal/testserver"
+	"github.com/lancebeam/lancebeam/internal/testutil/objectstore"
+	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 )
 
-var bucketChecks = map[string]func(*testing.T, testserver.Bucket){
+var bucketChecks = map[string]func(*testing.T, objectstore.Bucket){
 	"flaky": checkFlakyNetwork, "refusals": checkRefusals, "paging": checkPaging,
 	"server-side": checkServerSideJoin, "aborts": checkFailedUploadsAreAborted, "stock": checkStockLanceSharesTheBucket,
 }
@@ -34,7 +34,7 @@ var bucketChecks = map[string]func(*testing.T, testserver.Bucket){
 type fault func(w http.ResponseWriter, r *http.Request, next http.Handler)
 
 // behind returns a folder of the bucket, reached through a proxy that applies f.
-func behind(t *testing.T, b testserver.Bucket, f fault, extra map[string]string) store.Path {
+func behind(t *testing.T, b objectstore.Bucket, f fault, extra map[string]string) store.Path {
 	options := maps.Clone(b.Options)
 	maps.Copy(options, extra)
 	for name, value := range b.Options {
@@ -50,7 +50,7 @@ func behind(t *testing.T, b testserver.Bucket, f fault, extra map[string]string)
 			options[name] = proxy.URL + target.Path
 		}
 	}
-	return testserver.Bucket{URI: b.URI, Options: options}.Path(t).Join(t.Name())
+	return objectstore.Bucket{URI: b.URI, Options: options}.Path(t).Join(t.Name())
 }
 
 func answer(status int) fault {
@@ -86,7 +86,7 @@ func everyOtherTime(f fault) fault {
 	}
 }
 
-func checkFlakyNetwork(t *testing.T, b testserver.Bucket) {
+func checkFlakyNetwork(t *testing.T, b objectstore.Bucket) {
 	for name, f := range map[string]fault{"throttled": answer(503), "lost": loseReply, "cut": cutBody} {
 		t.Run(name, func(t *testing.T) {
 			ctx, dir, data := t.Context(), behind(t, b, everyOtherTime(f), nil), noise(1, 8*mib+5)
@@ -108,7 +108,7 @@ func checkFlakyNetwork(t *testing.T, b testserver.Bucket) {
 	}
 }
 
-func checkRefusals(t *testing.T, b testserver.Bucket) {
+func checkRefusals(t *testing.T, b objectstore.Bucket) {
 	stall := func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() }
 	for _, c := range []struct {
 		fault    fault
@@ -133,7 +133,7 @@ func checkRefusals(t *testing.T, b testserver.Bucket) {
 	}
 }
 
-func checkPaging(t *testing.T, b testserver.Bucket) {
+func checkPaging(t *testing.T, b objectstore.Bucket) {
 	defer store.SetListPage(3)()
 	dir := b.Path(t).Join("paging")
 	sources, _ := putSources(t, dir, 1, 1, 1, 1, 1, 1, 1)
@@ -144,7 +144,7 @@ func checkPaging(t *testing.T, b testserver.Bucket) {
 	require.Empty(t, names(t, dir))
 }
 
-func checkServerSideJoin(t *testing.T, b testserver.Bucket) {
+func checkServerSideJoin(t *testing.T, b objectstore.Bucket) {
 	dir, start := b.Path(t).Join("server-side"), store.Traffic()
 	if dir.Scheme == "az" {
 		t.Skip("Azurite cannot stage a block from a URL, so its joins pass through the client")
@@ -159,7 +159,7 @@ func checkServerSideJoin(t *testing.T, b testserver.Bucket) {
 	require.GreaterOrEqual(t, store.Traffic().BytesRead-after.BytesRead, int64(10*mib))
 }
 
-func checkFailedUploadsAreAborted(t *testing.T, b testserver.Bucket) {
+func checkFailedUploadsAreAborted(t *testing.T, b objectstore.Bucket) {
 	for _, cancelled := range []bool{false, true} {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
@@ -188,22 +188,22 @@ func checkFailedUploadsAreAborted(t *testing.T, b testserver.Bucket) {
 	}
 }
 
-func checkStockLanceSharesTheBucket(t *testing.T, b testserver.Bucket) {
+func checkStockLanceSharesTheBucket(t *testing.T, b objectstore.Bucket) {
 	if strings.HasPrefix(b.URI, "gs:") {
 		t.Skip("the emulator serves the JSON API, and stock Lance uses the XML one")
 	}
 	options, err := json.Marshal(b.Options)
 	require.NoError(t, err)
 	from, to := b.URI+"/my%20table é", b.URI+"/the+copy"
-	oracle.Python(t, "testdata/table.py", "write", from, string(options))
-	source := testserver.Bucket{URI: from, Options: b.Options}.Path(t)
-	target := testserver.Bucket{URI: to, Options: b.Options}.Path(t)
+	pylance.Python(t, "testdata/table.py", "write", from, string(options))
+	source := objectstore.Bucket{URI: from, Options: b.Options}.Path(t)
+	target := objectstore.Bucket{URI: to, Options: b.Options}.Path(t)
 	for _, name := range names(t, source) {
 		data, err := source.Join(name).ReadAll(t.Context(), mib)
 		require.NoError(t, err)
 		require.NoError(t, target.Join(name).PutIfAbsent(t.Context(), data))
 	}
-	require.Equal(t, "[1, 2, 3]\n", string(oracle.Python(t, "testdata/table.py", "read", to, string(options))))
+	require.Equal(t, "[1, 2, 3]\n", string(pylance.Python(t, "testdata/table.py", "read", to, string(options))))
 }
 
 func TestSecretsStayOutOfPathsAndErrors(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lancebeam/lancebeam/internal/store"
-	"github.com/lancebeam/lancebeam/internal/testserver"
-	"github.com/lancebeam/lancebeam/internal/testserver/fakegcs"
+	"github.com/lancebeam/lancebeam/internal/testutil/objectstore"
+	"github.com/lancebeam/lancebeam/internal/testutil/objectstore/fakegcs"
 )
 
 const mib = 1 << 20
@@ -48,10 +48,10 @@ func TestDiskListsThroughALinkAndNamesThatAreNotUTF8(t *testing.T) {
 }
 
 func TestBuckets(t *testing.T) {
-	servers := map[string]func(testing.TB) testserver.Bucket{"moto": testserver.S3, "fake-gcs-server": fakegcs.Start}
+	servers := map[string]func(testing.TB) objectstore.Bucket{"moto": objectstore.S3, "fake-gcs-server": fakegcs.Start}
 	// CI adds the servers that need more than Go and Python.
 	if os.Getenv("LANCEBEAM_TEST_WEED")+os.Getenv("LANCEBEAM_TEST_AZURITE") != "" {
-		servers["SeaweedFS"], servers["Azurite"] = testserver.SeaweedFS, testserver.Azurite
+		servers["SeaweedFS"], servers["Azurite"] = objectstore.SeaweedFS, objectstore.Azurite
 	}
 	for name, start := range servers {
 		t.Run(name, func(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/lancebeam/lancebeam/internal/panics"
+	"github.com/lancebeam/lancebeam/internal/base/panics"
 )
 
 // disk is the local file system. It does not go through gocloud's fileblob,

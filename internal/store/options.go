@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lancebeam/lancebeam/internal/suggest"
+	"github.com/lancebeam/lancebeam/internal/base/suggest"
 )
 
 // treatment says what becomes of a storage option.

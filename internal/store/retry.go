@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lancebeam/lancebeam/internal/panics"
+	"github.com/lancebeam/lancebeam/internal/base/panics"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/lancebeam/lancebeam/internal/panics"
+	"github.com/lancebeam/lancebeam/internal/base/panics"
 )
 
 // ErrTruncated marks a read that reaches past the end of a file. A missing

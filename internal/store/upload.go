@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lancebeam/lancebeam/internal/panics"
+	"github.com/lancebeam/lancebeam/internal/base/panics"
 )
 
 const (

@@ -1,0 +1,167 @@
+package bitmap
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/zeebo/xxh3"
+
+	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader"
+	"github.com/lancebeam/lancebeam/internal/lance/rowset"
+)
+
+// segment is an existing segment, open for reading.
+type segment struct {
+	indexkind.Stored
+	file  *reader.File
+	codec sortkey.Codec
+	live  func(id uint64) (uint64, bool)
+}
+
+// openSegment opens a segment to read its live row ids, or else their addresses.
+func openSegment(ctx context.Context, stored indexkind.Stored, t arrow.DataType, rowIDs bool) (s segment, err error) {
+	s.Stored = stored
+	if s.codec, err = sortkey.For(t); err != nil {
+		return s, err
+	}
+	if s.live, err = stored.LiveIDs(ctx, rowIDs); err != nil {
+		return s, err
+	}
+	s.file, err = stored.Open(ctx, fileName, t, arrow.BinaryTypes.Binary)
+	return s, err
+}
+
+// read visits the given rows of the file, with each key's live ids in batches.
+func (s segment) read(ctx context.Context, rows lancefile.Range, visit func(key []byte, ids []uint64) error) error {
+	return indexkind.ReadBatches(ctx, s.file, rows, batchBytes, func(first int64, batch arrow.RecordBatch) error {
+		for i, key := range indexkind.Keys(s.codec, batch.Column(0)) {
+			set, err := rowset.Parse(batch.Column(1).(*array.Binary).Value(i), s.FragmentRows)
+			if err != nil {
+				return fmt.Errorf("%s, row %d: %w", fileName, first+int64(i), err)
+			}
+			for ids := range set.Batches() {
+				if err := visit(key, rowset.KeepLive(ids, s.live)); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// readKeys visits every key, and reads none of the sets.
+func (s segment) readKeys(ctx context.Context, visit func(row int64, key []byte) error) error {
+	const step = 1 << 16
+	for first := int64(0); first < s.file.Rows(); first += step {
+		batch, err := s.file.Read(ctx, []lancefile.Range{{Start: first, End: min(first+step, s.file.Rows())}}, s.file.Schema().Fields[0].Name)
+		if err != nil {
+			return err
+		}
+		all := indexkind.Keys(s.codec, batch.Column(0))
+		batch.Release()
+		for i, key := range all {
+			if err := visit(first+int64(i), key); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share) (indexkind.Part, error) {
+	s, err := openSegment(ctx, stored, env.Type, traits.StoresRowIDs(env.IndexVersion))
+	if err != nil {
+		return indexkind.Part{}, err
+	}
+	defer s.file.Close()
+	if share.Index == 0 {
+		if err := s.checkDistinct(ctx); err != nil {
+			return indexkind.Part{}, err
+		}
+	}
+	g := newGrouper(env)
+	err = s.read(ctx, share.Of(s.file.Rows()), func(key []byte, ids []uint64) error {
+		g.addKey(key, ids)
+		return g.spillIfFull(ctx)
+	})
+	if err != nil {
+		return indexkind.Part{}, err
+	}
+	return g.finish(ctx)
+}
+
+func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, query indexkind.Query) (indexkind.Matches, error) {
+	matches := indexkind.Matches{Rows: rowset.Set{}, Exact: true}
+	s, err := openSegment(ctx, stored, t, false)
+	if err != nil {
+		return matches, err
+	}
+	defer s.file.Close()
+	var wanted []lancefile.Range
+	err = s.readKeys(ctx, func(row int64, key []byte) error {
+		switch last := len(wanted) - 1; {
+		case key == nil && !query.Nulls, key != nil && !query.Covers(key, key):
+		case last >= 0 && wanted[last].End == row:
+			wanted[last].End++
+		default:
+			wanted = append(wanted, lancefile.Range{Start: row, End: row + 1})
+		}
+		return nil
+	})
+	found := rowset.NewBuilder(matches.Rows)
+	for i := 0; i < len(wanted) && err == nil; i++ {
+		err = s.read(ctx, wanted[i], func(_ []byte, addresses []uint64) error {
+			found.Add(addresses)
+			return nil
+		})
+	}
+	found.Flush()
+	return matches, err
+}
+
+func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, tally *indexkind.Tally) error {
+	s, err := openSegment(ctx, stored, env.Type, false)
+	if err != nil {
+		return err
+	}
+	defer s.file.Close()
+	if share.Index == 0 {
+		if err := s.checkDistinct(ctx); err != nil {
+			return err
+		}
+	}
+	list := sortkey.List{Wide: s.codec.Wide()}
+	return s.read(ctx, share.Of(s.file.Rows()), func(key []byte, addresses []uint64) error {
+		hash := uint64(indexkind.NullHash)
+		if key != nil {
+			list.Reset()
+			list.Add(key)
+			hash = list.Hash(0)
+		}
+		for _, address := range addresses {
+			tally.Entry(address, hash)
+		}
+		return nil
+	})
+}
+
+// checkDistinct looks for a repeated key, of whose sets stock Lance reads one.
+func (s segment) checkDistinct(ctx context.Context) error {
+	seen := map[xxh3.Uint128]bool{} // the keys themselves may not fit in memory
+	return s.readKeys(ctx, func(row int64, key []byte) error {
+		var name xxh3.Uint128
+		if key != nil {
+			name = xxh3.Hash128(key)
+		}
+		if seen[name] {
+			return fmt.Errorf("%s, row %d: the key has an earlier row too", fileName, row)
+		}
+		seen[name] = true
+		return nil
+	})
+}

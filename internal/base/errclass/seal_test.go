@@ -1,0 +1,40 @@
+package errclass
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/lancebeam/lancebeam/internal/lance"
+)
+
+// throughRunner keeps only the text, quoted as a job server does.
+func throughRunner(err error) error {
+	return Unseal(fmt.Errorf("job failed: %q\n\tat stage 3", Seal(err).Error()))
+}
+
+func TestEveryPairOfSentinelsSurvives(t *testing.T) {
+	for _, a := range sentinels {
+		for _, b := range sentinels {
+			sent := fmt.Errorf("column \"é\":\n%w: %w", a.err, b.err)
+			got := throughRunner(sent)
+			require.EqualError(t, got, sent.Error())
+			require.Equal(t, Curable(sent), Curable(got), "%s, %s", a.name, b.name)
+			for _, c := range sentinels {
+				if c.name != "passing" {
+					require.Equal(t, errors.Is(sent, c.err), errors.Is(got, c.err), "%s in %s, %s", c.name, a.name, b.name)
+				}
+			}
+		}
+	}
+}
+
+func TestWhatCountsAsPassing(t *testing.T) {
+	require.ErrorIs(t, throughRunner(syscall.EMFILE), ErrPassing)
+	require.ErrorIs(t, Unseal(errors.New("lost a worker")), ErrPassing)
+	require.NotErrorIs(t, throughRunner(lance.ErrConflict), ErrPassing)
+	require.False(t, Curable(throughRunner(errors.New("a value of [lancebeam error.conflict eA]"))))
+}

@@ -1,0 +1,169 @@
+package indexkind
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
+)
+
+// WindowBits says how many neighbouring addresses share a digest.
+const WindowBits = 20
+
+// Tally compares a segment's entries with the table's rows without bringing
+// them together. Each entry adds a hash to its window's digest and each row
+// subtracts one, so that over all workers a right segment sums to zero.
+type Tally struct {
+	Digests map[uint64]uint64 `json:"digests,omitempty"`
+	// Notes are the kind's own, for a [Grader].
+	Notes [][]byte `json:"notes,omitempty"`
+
+	// Entries counts the entries, and AddressSum adds up their addresses. Both can
+	// be checked against the manifest, without the rows.
+	Entries    int64  `json:"-"`
+	AddressSum uint64 `json:"-"`
+
+	// To find the row behind a wrong digest, one window is tallied again by row.
+	focus  uint64
+	detail map[uint64]*rowTally
+}
+
+type rowTally struct {
+	entries  int
+	expected bool
+	digest   uint64
+}
+
+// NewTally returns a tally by window.
+func NewTally() *Tally { return &Tally{Digests: map[uint64]uint64{}} }
+
+// NewFocusedTally returns a tally of each row in one window.
+func NewFocusedTally(window uint64) *Tally {
+	return &Tally{focus: window, detail: map[uint64]*rowTally{}}
+}
+
+// Count counts a row that the index accounts for, without its value.
+func (t *Tally) Count(address uint64) { t.Entries, t.AddressSum = t.Entries+1, t.AddressSum+address }
+
+// Entry counts an index entry, whose value has the given hash.
+func (t *Tally) Entry(address, hash uint64) {
+	t.Count(address)
+	if row := t.add(address, mix(address, hash)); row != nil {
+		row.entries++
+	}
+}
+
+// Row counts a row that needs an entry with the given hash.
+func (t *Tally) Row(address, hash uint64) {
+	if row := t.add(address, -mix(address, hash)); row != nil {
+		row.expected = true
+	}
+}
+
+func (t *Tally) add(address, digest uint64) *rowTally {
+	if t.detail == nil {
+		t.Digests[address>>WindowBits] += digest
+		return nil
+	}
+	if address>>WindowBits != t.focus {
+		return nil
+	}
+	if t.detail[address] == nil {
+		t.detail[address] = new(rowTally)
+	}
+	t.detail[address].digest += digest
+	return t.detail[address]
+}
+
+// mix is by hand because xxh3 of the 16 bytes makes a tally a fifth slower.
+func mix(address, hash uint64) uint64 {
+	fold := func(x uint64) uint64 {
+		high, low := bits.Mul64(x^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
+		return high ^ low
+	}
+	return fold(fold(fold(address)+hash) + address)
+}
+
+// FirstFault returns the first wrong row of a focused tally, or nil.
+func (t *Tally) FirstFault() *Fault {
+	for _, address := range slices.Sorted(maps.Keys(t.detail)) {
+		switch row := t.detail[address]; {
+		case row.digest == 0:
+		case row.entries == 0:
+			return RowFault(address, "the row is missing from the index")
+		case !row.expected:
+			return RowFault(address, "the index holds the row, which it should leave out")
+		case row.entries > 1:
+			return RowFault(address, "the index holds the row %d times", row.entries)
+		default:
+			return RowFault(address, "the index holds another value than the row")
+		}
+	}
+	return nil
+}
+
+// FirstOldEntry is FirstFault for rows that need no entry, but may have a right one.
+func (t *Tally) FirstOldEntry() *Fault {
+	for _, address := range slices.Sorted(maps.Keys(t.detail)) {
+		if row := t.detail[address]; row.entries > 0 && row.digest != 0 {
+			return RowFault(address, "the segment holds an old value of the row, which another segment covers now")
+		}
+	}
+	return nil
+}
+
+// Fault is something wrong with one row of an index.
+type Fault struct {
+	Address uint64
+	Reason  string
+}
+
+// RowFault returns a fault at an address.
+func RowFault(address uint64, format string, args ...any) *Fault {
+	return &Fault{address, fmt.Sprintf(format, args...)}
+}
+
+func (f *Fault) Error() string {
+	return fmt.Sprintf("fragment %d, row %d: %s", f.Address>>32, uint32(f.Address), f.Reason)
+}
+
+// NullHash stands for the value of a null.
+const NullHash = 0x6e756c6c_9b05688c
+
+// EntryPerRow is embedded by a kind that has one entry, with its key, per row.
+type EntryPerRow struct{}
+
+// CheckRows tells the tally that each row needs its entry.
+func (EntryPerRow) CheckRows(_ context.Context, env Env, _ Stored, rows Rows, tally *Tally) error {
+	return env.EachEntries(rows, func(entries *sortkey.Entries, nulls []uint64) error {
+		for i, address := range entries.IDs {
+			tally.Row(address, entries.Hash(i))
+		}
+		for _, address := range nulls {
+			tally.Row(address, NullHash)
+		}
+		return nil
+	})
+}
+
+// EachEntries calls visit with each batch's keys and the ids of its nulls, both
+// good only during the call.
+func (e Env) EachEntries(rows Rows, visit func(entries *sortkey.Entries, nulls []uint64) error) error {
+	codec, err := sortkey.For(e.Type)
+	if err != nil {
+		return err
+	}
+	var entries sortkey.Entries
+	var nulls []uint64
+	return rows.Each(func(values arrow.Array, ids []uint64) (err error) {
+		if nulls, err = codec.Split(&entries, nulls[:0], values, ids); err != nil {
+			return err
+		}
+		return visit(&entries, nulls)
+	})
+}

@@ -1,0 +1,83 @@
+package indexmeta
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/registry"
+	"github.com/lancebeam/lancebeam/internal/lance"
+)
+
+// DefaultName returns <column>_idx, or as stock Lance does <column>_idx_2 and so
+// on. It prefers the name of an index that one of the kind would replace, and
+// else takes the first that is free. A nil kind stands for any.
+func DefaultName(ctx context.Context, table *lance.Table, kind indexkind.Kind, spelling string, column lance.Column) (string, error) {
+	segments, err := table.Indexes(ctx)
+	if err != nil {
+		return "", err
+	}
+	base := spelling + "_idx"
+	var replaceable []string
+	for _, segment := range segments {
+		if !isNumbered(segment.Name, base) || !slices.Equal(segment.FieldIDs, []int32{column.ID}) {
+			continue
+		}
+		if segment.DetailsURL == "" {
+			if err := Complete(ctx, table, &segment); err != nil {
+				return "", err
+			}
+		}
+		switch serves := servedBy(segment); {
+		case kind != nil && kind.Owns(segment):
+			return segment.Name, nil
+		case kind == nil && serves != "", kind != nil && serves == kind.Traits().Serves:
+			replaceable = append(replaceable, segment.Name)
+		}
+	}
+	if len(replaceable) > 0 {
+		return slices.Min(replaceable), nil
+	}
+	name := base
+	for n := 2; kind != nil && slices.ContainsFunc(segments, func(s lance.IndexSegment) bool { return s.Name == name }); n++ {
+		name = fmt.Sprintf("%s_%d", base, n)
+	}
+	return name, nil
+}
+
+func isNumbered(name, base string) bool {
+	number, ok := strings.CutPrefix(name, base+"_")
+	_, err := strconv.ParseUint(number, 10, 32)
+	return name == base || ok && err == nil
+}
+
+// servedBy takes a segment that has been completed.
+func servedBy(segment lance.IndexSegment) indexkind.Queries {
+	if segment.DetailsURL == "" && slices.ContainsFunc(segment.Files, func(f lance.IndexFile) bool { return f.Name == vectorFile }) {
+		return indexkind.Similarity
+	}
+	return registry.Serves(segment)
+}
+
+// Replaceable reports whether an index of the kind, on the column, serves the
+// same queries as the segment.
+func Replaceable(kind indexkind.Kind, column lance.Column, segment lance.IndexSegment) bool {
+	return slices.Equal(segment.FieldIDs, []int32{column.ID}) && servedBy(segment) == kind.Traits().Serves
+}
+
+// CheckReplaceable is [Replaceable] with an error that says why not.
+func CheckReplaceable(table *lance.Table, kind indexkind.Kind, column lance.Column, segment lance.IndexSegment) error {
+	if Replaceable(kind, column, segment) {
+		return nil
+	}
+	var columns []string
+	for _, id := range segment.FieldIDs {
+		other, _ := table.ColumnByID(id)
+		columns = append(columns, strconv.Quote(other.Path))
+	}
+	return fmt.Errorf("index %q is of type %s on %s, and serves other queries than a %s on %q would: give another --name, or drop it first",
+		segment.Name, registry.NameOf(segment), strings.Join(columns, ", "), kind.Name(), column.Path)
+}

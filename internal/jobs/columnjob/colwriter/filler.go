@@ -1,0 +1,137 @@
+package colwriter
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/lancebeam/lancebeam/internal/fileio/input"
+	"github.com/lancebeam/lancebeam/internal/fileio/rowcodec"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
+)
+
+// batchBytes keeps a batch in the processor's cache on its way to the writer.
+const batchBytes = 512 << 10
+
+// Stretch is consecutive physical rows of one fragment.
+type Stretch struct {
+	Fragment uint32
+	lance.RowRange
+}
+
+// Filler writes the columns for a stretch. A row that is not set is null, or in
+// an update stays as it was.
+type Filler struct {
+	*writer.Writer
+	builder   *rowcodec.Builder
+	next, end int64
+	// changed is nil unless the commit needs to know the rows that were set.
+	changed *roaring.Bitmap
+
+	// The values before an update, the batch of them at hand, and its first offset.
+	old              array.RecordReader
+	batch            *rowcodec.Encoder
+	batchStart, upTo int64
+	oldFields        []arrow.Field
+	row              []byte
+}
+
+// NewFiller starts writing to out. Call Release when done with it.
+func (t *Target) NewFiller(ctx context.Context, table *lance.Table, s Stretch, out io.Writer, memory int64) (*Filler, error) {
+	w, err := writer.New(out, t.Stored, t.Version, writer.Options{Memory: int(memory / 4)})
+	if err != nil {
+		return nil, err
+	}
+	f := &Filler{Writer: w, builder: rowcodec.NewBuilder(t.Columns, t.Version != lancefile.V20), next: s.Start, upTo: s.Start, end: s.End}
+	if !t.Update {
+		return f, nil
+	}
+	for _, field := range t.Columns.Fields() {
+		f.oldFields = append(f.oldFields, jsonb.Retype(field, arrow.BinaryTypes.LargeBinary)) // copied as it is
+	}
+	if table.HasStableRowIDs() {
+		f.changed = roaring.New()
+	}
+	f.old, err = table.Scan(ctx, lance.ScanOptions{
+		Columns: input.Names(t.Columns), Rows: []lance.FragmentRows{{Fragment: s.Fragment, Ranges: []lance.RowRange{s.RowRange}}},
+		IncludeDeleted: true, BatchBytes: min(memory/8, 4<<20), Parallelism: 1,
+	})
+	return f, err
+}
+
+// Set gives the row at an offset its encoded values. Offsets must ascend.
+func (f *Filler) Set(offset int64, row []byte) error {
+	if f.next < offset {
+		if err := f.keepUntil(offset); err != nil {
+			return err
+		}
+	}
+	if f.changed != nil {
+		f.changed.Add(uint32(offset))
+	}
+	if err := f.builder.Append(row); err != nil {
+		return err
+	}
+	return f.advance()
+}
+
+func (f *Filler) advance() error {
+	if f.next++; f.builder.Size() < batchBytes {
+		return nil
+	}
+	return f.builder.Flush(f.Write)
+}
+
+func (f *Filler) keepUntil(offset int64) (err error) {
+	for f.next < offset && err == nil {
+		if f.old == nil {
+			f.builder.AppendNull()
+		} else if err := f.keepOld(); err != nil {
+			return err
+		}
+		err = f.advance()
+	}
+	return err
+}
+
+func (f *Filler) keepOld() (err error) {
+	for f.next >= f.upTo {
+		if !f.old.Next() {
+			return cmp.Or(f.old.Err(), io.ErrUnexpectedEOF)
+		}
+		batch := f.old.RecordBatch()
+		f.batchStart, f.upTo = f.upTo, f.upTo+batch.NumRows()
+		if f.batch, err = rowcodec.NewEncoder(batch.Columns(), f.oldFields); err != nil {
+			return err
+		}
+	}
+	f.row = f.batch.Append(f.row[:0], int(f.next-f.batchStart))
+	return cmp.Or(f.batch.Err(), f.builder.Append(f.row))
+}
+
+// Finish fills the rest of the stretch, after which the writer can be closed. It
+// returns what [lance.ColumnFile] records of the rows that were set.
+func (f *Filler) Finish() (changed []byte, _ error) {
+	if err := f.keepUntil(f.end); err != nil {
+		return nil, err
+	}
+	if err := f.builder.Flush(f.Write); err != nil || f.changed == nil {
+		return nil, err
+	}
+	f.changed.RunOptimize()
+	return f.changed.ToBytes()
+}
+
+// Release frees what the filler reads from.
+func (f *Filler) Release() {
+	if f.old != nil {
+		f.old.Release()
+	}
+}

@@ -1,0 +1,193 @@
+package columnjob
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
+	"github.com/lancebeam/lancebeam/internal/lance/rowids"
+	"github.com/lancebeam/lancebeam/internal/scratch"
+	"github.com/lancebeam/lancebeam/internal/store"
+)
+
+// Written is a fragment that is ready for the commit. Without a match it has no Output.
+type Written struct {
+	File                   lance.ColumnFile
+	Output                 scratch.Output
+	Matched, Dead, Resumed int64
+}
+
+// Position tells repeated attempts at an element from other elements.
+func (w Written) Position() int { return int(w.File.Fragment) }
+
+// Assemble joins a fragment's pieces into its new data file.
+func (j Job) Assemble(ctx context.Context, pieces []Piece) ([]Written, error) {
+	slices.SortStableFunc(pieces, func(a, b Piece) int { return cmp.Compare(a.Start, b.Start) })
+	pieces = slices.CompactFunc(pieces, func(a, b Piece) bool { return a.Start == b.Start })
+	w := Written{File: lance.ColumnFile{Fragment: pieces[0].Fragment}}
+	for _, p := range pieces {
+		w.File.Rows, w.Matched, w.Dead = w.File.Rows+p.End-p.Start, w.Matched+p.Matched, w.Dead+p.Dead
+		if p.Resumed {
+			w.Resumed += p.Matched
+		}
+	}
+	var err error
+	if w.File.Rows != pieces[0].FragmentRows {
+		err = fmt.Errorf("the runner delivered %d of its %d rows, so nothing is committed", w.File.Rows, pieces[0].FragmentRows)
+	} else if w.Matched > 0 {
+		err = j.writeFile(ctx, &w, pieces)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("fragment %d: %w", w.File.Fragment, err)
+	}
+	return []Written{w}, nil
+}
+
+func (j Job) writeFile(ctx context.Context, w *Written, pieces []Piece) error {
+	target, err := j.Plan.Open()
+	if err != nil {
+		return err
+	}
+	var pages []writer.Piece
+	var sources []store.Source
+	for i := range pieces {
+		p := &pieces[i]
+		if p.Matched == 0 {
+			if err := j.writeUnmatched(ctx, target, p); err != nil {
+				return err
+			}
+		}
+		pages, sources, w.File.Size = append(pages, p.Pages), append(sources, j.Work.Source(p.File)), w.File.Size+p.File.Size
+	}
+	if w.File.Changed, err = changedRows(pieces); err != nil {
+		return err
+	}
+	tail, err := writer.Tail(target.Stored, j.Plan.Version, pages, nil, nil)
+	if err != nil {
+		return err
+	}
+	if w.Output, err = j.Work.NewDataFile(ctx); err != nil {
+		return err
+	}
+	w.File.Name, w.File.FieldIDs = path.Base(string(w.Output)), target.Stored.StoredIDs(j.Plan.Version)
+	w.File.Size += int64(len(tail))
+	return j.Work.Table.Join(string(w.Output)).Concat(ctx, sources, tail)
+}
+
+func (j Job) writeUnmatched(ctx context.Context, target *colwriter.Target, p *Piece) error {
+	table, err := p.Table.Open(ctx)
+	if err != nil {
+		return err
+	}
+	out, err := j.newPieceWriter(ctx, target, table, p.Stretch)
+	if err != nil {
+		return err
+	}
+	defer out.abort()
+	return out.finish(p)
+}
+
+func changedRows(pieces []Piece) ([]byte, error) {
+	all := roaring.New()
+	for _, p := range pieces {
+		if p.Changed == nil {
+			return nil, nil
+		}
+		changed, err := rowids.DecodeBitmap(p.Changed)
+		if err != nil {
+			return nil, err
+		}
+		all.Or(changed)
+	}
+	return all.ToBytes()
+}
+
+// Commit is the last step: it puts all files into the table in one transaction,
+// and publishes the summary.
+func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, error) {
+	var counted tally
+	var snapshot lance.Snapshot
+	all, err := engine.Complete(all, j.Count.Fragments)
+	if err := cmp.Or(err, j.Work.Load(ctx, tallyRecord, &counted), j.Work.Load(ctx, tableRecord, &snapshot)); err != nil {
+		if j.Detached && errors.Is(err, fs.ErrNotExist) && j.committedAlready(ctx) {
+			return nil, nil
+		}
+		return nil, err
+	}
+	target, err := j.Plan.Open()
+	if err != nil {
+		return nil, err
+	}
+	summary := describe(target)
+	if err := j.count(&summary, all, counted); err != nil {
+		return nil, err
+	}
+	var files []lance.ColumnFile
+	var outputs []scratch.Output
+	for _, w := range all {
+		if w.Output != "" {
+			files, outputs = append(files, w.File), append(outputs, w.Output)
+		}
+	}
+	err = j.Config.Commit(ctx, j.Table.Version, outputs, func(ctx context.Context) error {
+		read, err := snapshot.Open(ctx)
+		if err != nil {
+			return err
+		}
+		committed, blanks, err := target.Commit(ctx, read, j.ID, files)
+		if err != nil {
+			return err
+		}
+		summary.Version, summary.RowsUnmatched = committed.Version(), read.CountRows()-summary.RowsMatched
+		for _, file := range slices.Concat(files, blanks) {
+			summary.Fragments, summary.Bytes = summary.Fragments+1, summary.Bytes+file.Size
+		}
+		if target.Update {
+			if summary.StaleIndexes, err = lostCoverage(ctx, read, committed); err != nil {
+				summary.Warnings = append(summary.Warnings, fmt.Sprintf("indexes on these columns may need a refresh, but could not be read: %v", err))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return []columns.Summary{summary}, j.Publish(ctx, summary)
+}
+
+// committedAlready reports whether an earlier attempt at the last step succeeded.
+// In a detached job, that attempt has removed the records.
+func (j Job) committedAlready(ctx context.Context) bool {
+	read, err := lance.Open(ctx, j.Table.URI, lance.WithVersion(j.Table.Version), lance.WithStorageOptions(j.Table.StorageOptions))
+	if err == nil {
+		_, err = read.FindCommit(ctx, j.ID)
+	}
+	return err == nil
+}
+
+// count refuses a result that has lost rows on the way, or has none.
+func (j Job) count(summary *columns.Summary, all []Written, counted tally) error {
+	var dead int64
+	for _, w := range all {
+		summary.RowsMatched, summary.RowsResumed, dead = summary.RowsMatched+w.Matched, summary.RowsResumed+w.Resumed, dead+w.Dead
+	}
+	if placed := summary.RowsMatched + dead; placed != counted.Routed {
+		return fmt.Errorf("%d rows were sent to their fragments and %d arrived, so nothing is committed", counted.Routed, placed)
+	}
+	if summary.RowsMatched == 0 {
+		return j.errNoMatch(counted.InputRows)
+	}
+	summary.InputRows, summary.InputRowsUnmatched = counted.InputRows, counted.InputRows-cmp.Or(counted.Joined, summary.RowsMatched)
+	return nil
+}

@@ -1,0 +1,264 @@
+package columnjob
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/google/uuid"
+
+	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/internal/base/pool"
+	"github.com/lancebeam/lancebeam/internal/base/progress"
+	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/engine/blocks"
+	"github.com/lancebeam/lancebeam/internal/engine/preview"
+	"github.com/lancebeam/lancebeam/internal/fileio/input"
+	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/scratch"
+	"github.com/lancebeam/lancebeam/internal/scratch/shuffle"
+	"github.com/lancebeam/lancebeam/job"
+)
+
+const (
+	// A block or a partition of narrow rows is mostly in the processor's cache at this size.
+	cachedRows   = 1 << 18
+	minBlockRows = 1 << 12
+	// keyBlockRows is the table keys in a task.
+	keyBlockRows = 1 << 20
+)
+
+// Launched is a merge whose version, id and tasks are fixed.
+type Launched struct {
+	Job Job
+	run *engine.Run
+}
+
+// request is a merge on its way to being launched. Its Table is the newest version.
+type request struct {
+	colwriter.Request
+	how    job.Options
+	limits pool.Limits
+	// source is the version that the input's addresses refer to, and moved the
+	// fragments that have lost rows to others since. Both are nil with a key.
+	source *lance.Table
+	moved  *roaring.Bitmap
+	pinned bool
+}
+
+// Launch plans a merge of files.
+func Launch(ctx context.Context, table *lance.Table, from columns.Input, options columns.Options, how job.Options) (*Launched, error) {
+	r, err := newRequest(ctx, table, options, how)
+	if err != nil {
+		return nil, err
+	}
+	if from.StorageOptions == nil {
+		from.StorageOptions = table.StorageOptions()
+	}
+	in, err := input.Open(ctx, from.URI, input.Options{
+		Selection: r.Selection(), Storage: from.StorageOptions, Limits: r.limits,
+		Text:   input.TextOptions{Delimiter: from.Delimiter, Decimal: from.Decimal, DateOrder: from.DateOrder, Encoding: from.Encoding, Multiline: from.Multiline},
+		TypeOf: r.TypeOf,
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range in.Notes {
+		engine.Notef(how, "%s", note)
+	}
+	return r.launch(ctx, in, scratch.Fingerprint(in.Tasks))
+}
+
+// LaunchForRows plans a merge of batches that the caller hands to [Job.NewScatterer].
+// Nobody can tell whether they are the same as last time, so it never resumes.
+func LaunchForRows(ctx context.Context, table *lance.Table, schema *arrow.Schema, options columns.Options, how job.Options) (*Launched, error) {
+	r, err := newRequest(ctx, table, options, how)
+	if err != nil {
+		return nil, err
+	}
+	in := &input.Input{}
+	if in.Schema, err = r.Selection().Project(schema); err != nil {
+		return nil, fmt.Errorf("input: %w", err)
+	}
+	return r.launch(ctx, in, uuid.NewString())
+}
+
+func newRequest(ctx context.Context, table *lance.Table, options columns.Options, how job.Options) (*request, error) {
+	latest, moved, err := table.Follow(ctx)
+	if err != nil {
+		return nil, final(err)
+	}
+	r := &request{
+		Request: colwriter.Request{Table: latest, Columns: options.Columns, Update: options.Update, Types: options.Types, MaxFieldID: latest.MaxFieldID()},
+		how:     how, limits: pool.Limits{Memory: how.Memory, Threads: how.Threads}.Resolve(), pinned: options.Pinned,
+	}
+	if err := r.SetKey(options.On, options.OnColumns, options.RightOn, options.RightOnColumns); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(r.Check(), latest.CheckWritable()); err != nil {
+		return nil, err
+	}
+	key := r.On[0]
+	if key == lance.RowID && table.HasStableRowIDs() != latest.HasStableRowIDs() {
+		return nil, fmt.Errorf("the table has got stable row ids since version %d, so its %s means something else", table.Version(), key)
+	}
+	if key == lance.RowAddress || (key == lance.RowID && !table.HasStableRowIDs()) {
+		if r.source, r.moved = table, moved; !r.pinned {
+			return r, checkNeverMoved(ctx, table, key)
+		}
+	}
+	return r, nil
+}
+
+// final takes the promise of a cure out of a conflict with the past.
+func final(err error) error {
+	if errors.Is(err, lance.ErrConflict) {
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+func checkNeverMoved(ctx context.Context, table *lance.Table, key string) error {
+	var moved *roaring.Bitmap
+	first, err := lance.Open(ctx, table.URI(), lance.WithVersion(1), lance.WithStorageOptions(table.StorageOptions()))
+	if err == nil {
+		_, moved, err = first.Follow(ctx)
+	}
+	switch {
+	case err == nil && moved.IsEmpty():
+		return nil
+	case err == nil || errors.Is(err, lance.ErrNotFound) || errors.Is(err, lance.ErrIncompatible) || errors.Is(err, lance.ErrConflict):
+		return fmt.Errorf("rows of this table may have moved, so a %s means something only at one version: "+
+			"give the one that the input was computed from as --dataset_version (the newest is %d)", key, table.Version())
+	}
+	return err
+}
+
+func (r *request) launch(ctx context.Context, in *input.Input, inputID string) (l *Launched, err error) {
+	l = &Launched{Job: Job{InputID: inputID}}
+	if l.Job.Plan, err = r.Plan(in.Schema); err != nil {
+		return nil, err
+	}
+	if preview.Asked(ctx) {
+		return nil, r.explain(ctx, l.Job.Plan, in)
+	}
+	// A rerun finds this folder even if the table or the input has changed meanwhile.
+	fingerprint := scratch.Fingerprint("columns", strings.Join(r.On, ","), r.Update, input.Names(in.Schema))
+	if l.run, err = engine.Start(ctx, r.Table, fingerprint, r.how); err != nil {
+		return nil, err
+	}
+	l.Job.Config = l.run.Config
+	if err := r.save(ctx, l, in); err != nil {
+		return nil, l.run.Abandon(ctx, err)
+	}
+	return l, nil
+}
+
+func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error {
+	j, table := &l.Job, r.Table
+	j.Table.URI, j.Table.Version, j.Table.StorageOptions = table.URI(), table.Version(), table.StorageOptions()
+	target, err := j.Plan.Open()
+	if err != nil {
+		return err
+	}
+	needed := slices.Clone(j.Plan.On)
+	if r.Update {
+		needed = append(needed, input.Names(target.Columns)...)
+	}
+	fragments := slices.DeleteFunc(table.Fragments(), func(f lance.Fragment) bool { return f.PhysicalRows == 0 })
+	var rows int64
+	for _, f := range fragments {
+		rows += f.PhysicalRows
+	}
+	// Rows that are wider than expected cost a second pass, and no more memory.
+	fitting := min(cachedRows, r.limits.Share()/4/(in.Bytes/max(in.Rows, 1)+1))
+	size := max(powerOfTwo(min(fitting, blocks.Size(rows, r.limits.Threads)))/2, minBlockRows, powerOfTwo(rows/shuffle.MaxBuckets))
+	cut, err := blocks.Plan(table, fragments, needed, size, 1)
+	if err != nil {
+		return err
+	}
+	var tasks []Task
+	for i := range in.Tasks {
+		tasks = append(tasks, Task{Number: i, Input: &in.Tasks[i]})
+	}
+	l.run.Expect(progress.Stage{Name: stageRead, Total: cmp.Or(in.Rows, table.CountRows())})
+	if r.source == nil {
+		j.Count.Partitions = int(min(powerOfTwo(max(rows/cachedRows, in.Rows/max(fitting, 1))), shuffle.MaxBuckets))
+		j.PartitionRows = rows/int64(j.Count.Partitions) + 1
+		if tasks, err = appendKeyTasks(tasks, table, fragments, j.Plan.On); err != nil {
+			return err
+		}
+		l.run.Expect(progress.Stage{Name: stageKeys, Total: rows}, progress.Stage{Name: stageJoin, Total: rows})
+		if r.On[0] == lance.RowID {
+			j.IDLimit = new(table.NextRowID())
+		}
+	}
+	l.run.Expect(progress.Stage{Name: stageWrite, Total: rows})
+	j.Count.Tasks, j.Count.Blocks, j.Count.Fragments = len(tasks), len(cut), len(fragments)
+
+	moved := cmp.Or(r.moved, roaring.New())
+	routes := newRoutes(cmp.Or(r.source, table), table, cut, moved)
+	if !r.pinned {
+		routes.DeletedBelow = cmp.Or(r.source, table).NextFragmentID()
+	}
+	snapshot, err := table.Snapshot()
+	return errors.Join(err, j.Work.Save(ctx, tableRecord, snapshot), j.Work.Save(ctx, tasksRecord, tasks),
+		j.Work.Save(ctx, routesRecord, routes), j.Work.Save(ctx, blocksRecord, fillTasks(cut, moved)))
+}
+
+// powerOfTwo returns the least one above n, so that a table which has grown a
+// little is cut as before.
+func powerOfTwo(n int64) int64 { return 1 << bits.Len64(uint64(n)) }
+
+func appendKeyTasks(tasks []Task, table *lance.Table, fragments []lance.Fragment, key []string) ([]Task, error) {
+	cut, err := blocks.Plan(table, fragments, key, keyBlockRows, 1)
+	for i := range cut {
+		tasks = append(tasks, Task{Number: len(tasks), Keys: &cut[i]})
+	}
+	return tasks, err
+}
+
+func fillTasks(cut []blocks.Block, moved *roaring.Bitmap) []FillTask {
+	tasks := make([]FillTask, len(cut))
+	for i, block := range cut {
+		tasks[i] = FillTask{Number: i, Block: block}
+		for _, rows := range block.Rows {
+			if moved.Contains(rows.Fragment) {
+				tasks[i].Moved = append(tasks[i].Moved, rows.Fragment)
+			}
+		}
+	}
+	return tasks
+}
+
+// Finish ends the job, given how its steps ended.
+func (l *Launched) Finish(ctx context.Context, stepsErr error) (summary columns.Summary, _ error) {
+	unreported, err := l.run.Finish(ctx, stepsErr, &summary)
+	if unreported != 0 {
+		summary.Version, summary.Warnings = unreported, []string{"the columns were committed, but the job's figures were lost"}
+	}
+	return summary, err
+}
+
+// describe starts a summary.
+func describe(t *colwriter.Target) columns.Summary {
+	summary := columns.Summary{Update: t.Update}
+	for _, f := range t.Stored.Fields {
+		column := columns.Column{Name: f.Name, Type: fmt.Sprint(jsonb.Retype(f.Arrow(), jsonb.TextType).Type)}
+		column.Type = strings.ReplaceAll(column.Type, jsonb.TextType.String(), "json")
+		summary.Columns = append(summary.Columns, column)
+		if f.Type.ID() == arrow.STRUCT && t.Version == lancefile.V20 {
+			summary.Warnings = append(summary.Warnings, fmt.Sprintf("file version 2.0 has no null struct, so a row without a value may have null fields in %q instead", f.Name))
+		}
+	}
+	return summary
+}

@@ -1,0 +1,192 @@
+package columnjob
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/zeebo/xxh3"
+
+	"github.com/lancebeam/lancebeam/internal/base/progress"
+	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/engine/blocks"
+	"github.com/lancebeam/lancebeam/internal/fileio/input"
+	"github.com/lancebeam/lancebeam/internal/fileio/rowcodec"
+	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/scratch"
+	"github.com/lancebeam/lancebeam/internal/scratch/shuffle"
+)
+
+// The records that the steps spill:
+//
+//	              bucket      tag               payload
+//	placed row    its block   position there    values
+//	input row     by hash     other hash bits   varint size, key, values
+//	table row     by hash     other hash bits   u64 address, key
+
+// Task is a part of the input, or of the table's keys.
+type Task struct {
+	Number int
+	Input  *input.Task   `json:",omitempty"`
+	Keys   *blocks.Block `json:",omitempty"`
+}
+
+// Tasks returns the job's tasks, in short lists.
+func (j Job) Tasks(ctx context.Context, _ struct{}) ([][]Task, error) {
+	return engine.LoadLists[Task](ctx, j.Work, tasksRecord)
+}
+
+// Scatter sorts a task's rows into buckets.
+func (j Job) Scatter(ctx context.Context, task Task) ([]Spilled, error) {
+	s, err := j.NewScatterer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var spilled Spilled
+	if task.Keys != nil {
+		spilled, err = s.scatterKeys(ctx, *task.Keys)
+	} else {
+		spilled, err = s.scatterInput(ctx, *task.Input)
+	}
+	spilled.Number = task.Number
+	return []Spilled{spilled}, err
+}
+
+// buckets returns how many the first step sorts rows into.
+func (j Job) buckets() int { return cmp.Or(j.Count.Partitions, j.Count.Blocks) }
+
+// Scatterer sorts rows into buckets. It is not safe for concurrent use.
+type Scatterer struct {
+	job     Job
+	target  *colwriter.Target
+	routes  routes
+	out     *shuffle.Writer
+	spilled Spilled
+	record  []byte
+}
+
+// NewScatterer returns a scatterer that writes under ctx.
+func (j Job) NewScatterer(ctx context.Context) (s *Scatterer, err error) {
+	s = &Scatterer{job: j, spilled: Spilled{Number: -1}}
+	if s.target, err = j.Plan.Open(); err != nil {
+		return nil, err
+	}
+	s.out = shuffle.NewWriter(ctx, j.Work, j.buckets(), j.Limits.Share()/2)
+	if !j.Keyed() {
+		err = j.Work.Load(ctx, routesRecord, &s.routes)
+	}
+	return s, err
+}
+
+// Add takes a batch that has the key and the columns to merge.
+func (s *Scatterer) Add(batch arrow.RecordBatch) error {
+	return input.Pick(batch, s.target.Input, s.add)
+}
+
+// Close stores the last rows, and describes them all.
+func (s *Scatterer) Close() (_ Spilled, err error) {
+	s.spilled.Runs, err = s.out.Close()
+	return s.spilled, err
+}
+
+// closeAfter ends a piece of work for [once].
+func (s *Scatterer) closeAfter(err error) (Spilled, []scratch.File, error) {
+	if err != nil {
+		return Spilled{}, nil, err
+	}
+	spilled, err := s.Close()
+	return spilled, spilled.Runs, err
+}
+
+func (s *Scatterer) scatterInput(ctx context.Context, task input.Task) (Spilled, error) {
+	spilled, reused, err := once(ctx, s.job, func() (Spilled, []scratch.File, error) {
+		return s.closeAfter(task.Read(ctx, s.target.Input, s.job.Limits.Share(), func(arrays []arrow.Array) error {
+			progress.Add(ctx, stageRead, int64(arrays[0].Len()))
+			return s.add(arrays)
+		}))
+	}, "input", task, s.routes.Fragments, s.routes.DeletedBelow, s.job.buckets())
+	if reused {
+		progress.Add(ctx, stageRead, spilled.Read)
+	}
+	return spilled, err
+}
+
+func (s *Scatterer) add(arrays []arrow.Array) error {
+	keys, values, err := s.target.Rows(arrays)
+	if err != nil {
+		return err
+	}
+	keyed, limit := s.job.Keyed(), s.job.IDLimit
+	for row := range arrays[0].Len() {
+		key, ok := keys(row)
+		switch {
+		case !ok:
+			continue
+		case (!keyed || limit != nil) && (len(key) != 8 || (limit != nil && binary.LittleEndian.Uint64(key) >= *limit)):
+			return fmt.Errorf("the table has never had a row whose %s is %s", s.target.On[0], rowcodec.FormatKey(key, arrow.PrimitiveTypes.Uint64))
+		case keyed:
+			s.record = append(binary.AppendUvarint(s.record[:0], uint64(len(key))), key...)
+			s.record = values.Append(s.record, row)
+			s.addByHash(key)
+			continue
+		}
+		block, position, err := s.routes.find(binary.LittleEndian.Uint64(key))
+		if err != nil {
+			return err
+		}
+		if block >= 0 {
+			s.record = values.Append(s.record[:0], row)
+			s.out.Add(block, position, s.record)
+			s.spilled.Records++
+		}
+	}
+	s.spilled.Read += int64(arrays[0].Len())
+	return cmp.Or(s.target.Misfit(keys, values), s.out.Err())
+}
+
+func (s *Scatterer) addByHash(key []byte) {
+	hash := xxh3.Hash(key)
+	s.out.Add(int((hash>>32)*uint64(s.job.Count.Partitions)>>32), uint32(hash), s.record)
+	s.spilled.Records++
+}
+
+func (s *Scatterer) scatterKeys(ctx context.Context, block blocks.Block) (Spilled, error) {
+	table, err := block.Table.Open(ctx)
+	if err != nil {
+		return Spilled{}, err
+	}
+	content, err := contentOf(ctx, table, block, s.target.Basis)
+	if err != nil {
+		return Spilled{}, err
+	}
+	defer progress.Add(ctx, stageKeys, block.PhysicalRows)
+	spilled, _, err := once(ctx, s.job, func() (Spilled, []scratch.File, error) {
+		rows, err := block.Scan(ctx, table, s.target.KeyColumns(), s.job.Limits.Share())
+		if err != nil {
+			return s.closeAfter(err)
+		}
+		defer rows.Release()
+		return s.closeAfter(s.target.EachKey(rows, func(key []byte, address uint64) {
+			s.record = append(binary.LittleEndian.AppendUint64(s.record[:0], address), key...)
+			s.addByHash(key)
+		}))
+	}, "keys", content)
+	spilled.TableKeys = true
+	return spilled, err
+}
+
+// contentOf digests a block's rows, and their values in some fields.
+func contentOf(ctx context.Context, table *lance.Table, block blocks.Block, fields []int32) (string, error) {
+	rows, err := block.Fingerprint(ctx, table, -1)
+	content := []string{rows}
+	for _, part := range block.Rows {
+		content = append(content, table.RowsFingerprint(part.Fragment))
+		for _, id := range fields {
+			content = append(content, table.DataFingerprint(part.Fragment, id))
+		}
+	}
+	return scratch.Fingerprint(content), err
+}

@@ -1,0 +1,204 @@
+package exportjob
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/zeebo/xxh3"
+
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/base/progress"
+	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/fileio/rowformat"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/job"
+	"github.com/lancebeam/lancebeam/splits"
+)
+
+const (
+	stage = "write"
+	// A file is named by its split's place and a hash of all that shapes it, and
+	// appears whole or not at all. So its name proves its content.
+	partPrefix = "part-"
+	// partialPrefix hides a local file that is being written from readers of the folder.
+	partialPrefix = ".partial-"
+)
+
+var partialName = regexp.MustCompile("^" + regexp.QuoteMeta(partialPrefix) + "[0-9a-f-]{36}-(.+)$")
+
+// Job is what the workers know.
+type Job struct {
+	engine.Config
+	Folder store.Path
+	Format rowformat.Format
+}
+
+// Task is one file to write.
+type Task struct {
+	Name  string
+	Split splits.Split
+}
+
+// Launched is the submitter's handle on a job.
+type Launched struct {
+	Job   Job
+	Tasks []Task
+	run   *engine.Run
+	names []string
+}
+
+// Launch finds the files that are still to be written.
+func Launch(ctx context.Context, all []splits.Split, options splits.ExportOptions, how job.Options) (l *Launched, err error) {
+	l = &Launched{Job: Job{Format: rowformat.Format{Name: strings.ToLower(options.Format), ForSpreadsheet: options.ForSpreadsheet}}}
+	if err := l.Job.Format.Check(); err != nil {
+		return nil, err
+	}
+	if l.Job.Folder, err = folderFor(all, options); err != nil {
+		return nil, errclass.Mark(err, errclass.ErrUsage)
+	}
+	existing, err := l.parts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var rows int64
+	for i, split := range all {
+		table, err := split.Open(ctx, splits.ReadOptions{StorageOptions: options.StorageOptions})
+		if err != nil {
+			return nil, fmt.Errorf("split %d: %w", i+1, err)
+		}
+		named := split
+		named.StorageOptions = store.WithoutSecrets(split.StorageOptions)
+		data, err := named.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		if stored := table.Schema(); jsonb.TextSchema(stored) != stored {
+			data = append(data, jsonb.TextExtension...) // an earlier release's file has the binary form, and must not be kept
+		}
+		name := fmt.Sprintf("%s%06d-%016x%s", partPrefix, i, xxh3.Hash(fmt.Append(data, l.Job.Format)), l.Job.Format.Extension())
+		if _, done := existing[name]; !done {
+			l.Tasks, rows = append(l.Tasks, Task{name, split}), rows+split.Rows
+		}
+		l.names = append(l.names, name)
+		delete(existing, name)
+	}
+	for name := range existing {
+		return nil, fmt.Errorf("%s holds the files of other splits, such as %s: remove them, or name another folder", l.Job.Folder, name)
+	}
+	if l.run, err = engine.StartWithoutFiles(how); err != nil {
+		return nil, err
+	}
+	l.run.Expect(progress.Stage{Name: stage, Total: rows})
+	l.Job.Config = l.run.Config
+	return l, nil
+}
+
+// folderFor gives a folder without options those of a table in the same bucket.
+func folderFor(all []splits.Split, options splits.ExportOptions) (store.Path, error) {
+	folder, err := store.Parse(options.Folder, options.StorageOptions)
+	if err != nil || folder.IsLocal() || len(folder.Options) > 0 || len(all) == 0 {
+		return folder, err
+	}
+	if table, err := store.Parse(all[0].Table, all[0].StorageOptions); err == nil && table.Scheme == folder.Scheme && table.Bucket == folder.Bucket {
+		folder.Options = table.Options
+	}
+	return folder, nil
+}
+
+// parts returns the size of each finished file in the folder.
+func (l *Launched) parts(ctx context.Context) (map[string]int64, error) {
+	if info, err := os.Stat(l.Job.Folder.Key); l.Job.Folder.IsLocal() && err == nil && !info.IsDir() {
+		return nil, errclass.Usagef("%s is not a folder", l.Job.Folder)
+	}
+	files, err := l.Job.Folder.List(ctx)
+	sizes := map[string]int64{}
+	for _, file := range files {
+		if strings.HasPrefix(file.Name, partPrefix) && !strings.Contains(file.Name, "/") {
+			sizes[file.Name] = file.Size
+		}
+	}
+	return sizes, err
+}
+
+// Write writes one file. Attempts may overlap: each gives the same rows.
+func (j Job) Write(ctx context.Context, task Task) ([]struct{}, error) {
+	final, err := j.Folder.Inside(task.Name)
+	if err != nil {
+		return nil, err
+	}
+	place := final // an upload is unseen until it is complete
+	if final.IsLocal() {
+		place = j.Folder.Join(partialPrefix + uuid.NewString() + "-" + final.Base())
+	}
+	file, err := place.Create(ctx, store.Durable)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Abort()
+	stream := Stream{Format: j.Format, StorageOptions: j.Folder.Options, Memory: j.Limits.Share(), Threads: 1}
+	if err := stream.Write(ctx, file, []splits.Split{task.Split}); err != nil {
+		return nil, err
+	}
+	if err := file.Commit(); err != nil {
+		return nil, err
+	}
+	progress.Add(ctx, stage, task.Split.Rows)
+	if final.IsLocal() {
+		return nil, rename(place.Key, final.Key)
+	}
+	return nil, nil
+}
+
+// rename succeeds too if an identical job has finished, and swept from away.
+func rename(from, to string) error {
+	err := store.Rename(from, to)
+	if errors.Is(err, fs.ErrNotExist) {
+		_, err = os.Stat(to)
+	}
+	return err
+}
+
+// sweep removes what killed jobs left of the files that are now finished.
+func (l *Launched) sweep(finished map[string]int64) {
+	entries, _ := os.ReadDir(l.Job.Folder.Key) // what stays is hidden from readers
+	for _, entry := range entries {
+		if match := partialName.FindStringSubmatch(entry.Name()); match != nil {
+			if _, done := finished[match[1]]; done {
+				_ = os.Remove(l.Job.Folder.Join(entry.Name()).Key)
+			}
+		}
+	}
+}
+
+// Finish ends the job. Only the files prove success, whatever the runner said.
+func (l *Launched) Finish(ctx context.Context, stepsErr error) (splits.ExportSummary, error) {
+	l.run.Stop()
+	if err := ctx.Err(); err != nil {
+		return splits.ExportSummary{}, err
+	}
+	sizes, err := l.parts(ctx)
+	if err != nil {
+		return splits.ExportSummary{}, errors.Join(stepsErr, err)
+	}
+	if l.Job.Folder.IsLocal() {
+		l.sweep(sizes)
+	}
+	summary := splits.ExportSummary{Folder: l.Job.Folder.String(), Files: append([]string{}, l.names...), Reused: len(l.names) - len(l.Tasks)}
+	for _, name := range l.names {
+		size, exists := sizes[name]
+		if !exists && stepsErr != nil {
+			return splits.ExportSummary{}, stepsErr
+		} else if !exists {
+			return splits.ExportSummary{}, fmt.Errorf("the job ended without writing %s: it was cancelled or drained", name)
+		}
+		summary.Bytes += size
+	}
+	return summary, nil
+}

@@ -1,0 +1,161 @@
+package indexjob
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/engine/blocks"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
+	"github.com/lancebeam/lancebeam/internal/lance"
+)
+
+// Finding is the outcome of a check, or of all those of a segment.
+type Finding struct {
+	Place
+	// UUID is the segment's.
+	UUID  string
+	Tally *indexkind.Tally
+	Fault *index.Fault `json:",omitempty"`
+}
+
+// asFault tells a segment that cannot be read, which is a finding, from a store
+// that cannot be reached.
+func asFault(segment string, err error) (*index.Fault, error) {
+	if err == nil || errclass.Curable(err) {
+		return nil, err
+	}
+	if row, ok := errors.AsType[*indexkind.Fault](err); ok {
+		return &index.Fault{Segment: segment, Address: &row.Address, Reason: row.Error()}, nil
+	}
+	return &index.Fault{Segment: segment, Reason: strings.TrimPrefix(err.Error(), "segment "+segment+": ")}, nil
+}
+
+// Checks returns the job's checks, in short lists.
+func (v Verify) Checks(ctx context.Context, _ struct{}) ([][]Check, error) {
+	return engine.LoadLists[Check](ctx, v.Work, tasksRecord)
+}
+
+// Check does one check.
+func (v Verify) Check(ctx context.Context, check Check) ([]Finding, error) {
+	kind, env, err := v.env(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := v.stored(ctx, kind, check.Slice.Segment)
+	if err == nil && v.Questions != nil {
+		stored.Questions, err = v.Work.ReadFile(ctx, *v.Questions)
+	}
+	if err != nil {
+		return nil, err
+	}
+	finding := Finding{Place: check.Place, UUID: stored.UUID, Tally: indexkind.NewTally()}
+	if check.Block == nil {
+		finding.Fault, err = asFault(stored.UUID, kind.CheckSegment(ctx, env, stored, check.Slice.Share, finding.Tally))
+	} else {
+		finding.Fault, err = v.checkRows(ctx, stored, *check.Block, finding.Tally)
+	}
+	return []Finding{finding}, err
+}
+
+// checkRows reports rows that cannot be read as an error: the index is not to blame.
+func (v Verify) checkRows(
+	ctx context.Context, stored indexkind.Stored, block blocks.Block, tally *indexkind.Tally,
+) (fault *index.Fault, err error) {
+	kind, env, err := v.env(ctx)
+	if err != nil {
+		return nil, err
+	}
+	_, err = v.scan(ctx, block, stored.Table, lance.RowAddress, stageCheck, func(rows indexkind.Rows) (err error) {
+		if err = kind.CheckRows(ctx, env, stored, rows, tally); rows.Err() == nil {
+			fault, err = asFault(stored.UUID, err)
+		}
+		return err
+	})
+	return fault, err
+}
+
+// Judge sums up the checks of one segment, and finds its first wrong row.
+func (v Verify) Judge(ctx context.Context, group []Finding) ([]Finding, error) {
+	group, err := engine.Complete(group, group[0].Count)
+	if err != nil {
+		return nil, err
+	}
+	total := Finding{Place: Place{Number: group[0].Segment}, UUID: group[0].UUID, Tally: &indexkind.Tally{}}
+	digests := map[uint64]uint64{}
+	for _, finding := range group {
+		if finding.Fault != nil {
+			total.Fault = finding.Fault
+			return []Finding{total}, nil
+		}
+		for window, digest := range finding.Tally.Digests {
+			digests[window] += digest
+		}
+		total.Tally.Notes = append(total.Tally.Notes, finding.Tally.Notes...)
+	}
+	if maps.DeleteFunc(digests, func(_, digest uint64) bool { return digest == 0 }); len(digests) > 0 {
+		total.Fault, err = v.findWrongRow(ctx, total.UUID, slices.Min(slices.Collect(maps.Keys(digests))))
+	} else if v.Outline.Segments > 1 {
+		total.Fault, err = v.findOldEntry(ctx, total.UUID)
+	}
+	return []Finding{total}, err
+}
+
+// storedSegments returns the index's segments.
+func (v Verify) storedSegments(ctx context.Context, kind indexkind.Kind) ([]indexkind.Stored, error) {
+	table, err := v.openTable(ctx)
+	if err != nil {
+		return nil, err
+	}
+	segments, err := indexmeta.Named(ctx, table, v.Name)
+	stored := make([]indexkind.Stored, len(segments))
+	for i := 0; i < len(segments) && err == nil; i++ {
+		stored[i], err = indexkind.NewStored(table, kind, segments[i])
+	}
+	return stored, err
+}
+
+// Report is the last step.
+func (v Verify) Report(ctx context.Context, segments []Finding) ([]index.Report, error) {
+	report := v.Outline
+	if report.Fault == nil {
+		segments, err := engine.Complete(segments, report.Segments)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(segments, func(f Finding) bool { return f.Fault != nil }); i >= 0 {
+			report.Fault = segments[i].Fault
+		} else if report.Quality, err = v.grade(ctx, segments); err != nil {
+			return nil, err
+		}
+	}
+	report.OK = report.Fault == nil
+	return []index.Report{report}, v.Publish(ctx, report)
+}
+
+func (v Verify) grade(ctx context.Context, segments []Finding) (*index.Quality, error) {
+	kind, env, err := v.env(ctx)
+	if err != nil || v.Questions == nil {
+		return nil, err
+	}
+	stored, err := v.storedSegments(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	questions, err := v.Work.ReadFile(ctx, *v.Questions)
+	if err != nil {
+		return nil, err
+	}
+	var notes [][]byte
+	for i, segment := range segments {
+		stored[i].Questions, notes = questions, append(notes, segment.Tally.Notes...)
+	}
+	quality, err := kind.(indexkind.Grader).Grade(ctx, env, stored, notes)
+	return new(index.Quality(quality)), err
+}

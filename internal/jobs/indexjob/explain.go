@@ -1,0 +1,106 @@
+package indexjob
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lancebeam/lancebeam/internal/engine/preview"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
+	"github.com/lancebeam/lancebeam/internal/lance"
+)
+
+// Explanation is what a build, a merge or a training would do.
+type Explanation struct {
+	preview.Common
+	Name     string            `json:"name"`
+	Type     string            `json:"type"`
+	Column   string            `json:"column"`
+	Settings ExplainedSettings `json:"settings"`
+	// Trains says that a model is trained first, on about SampleRows rows.
+	Trains     bool  `json:"trains"`
+	SampleRows int64 `json:"sample_rows"`
+	// Segments are the new ones. The existing ones that are Merged are read into them.
+	Segments []ExplainedSegment `json:"segments"`
+	Merged   []ExplainedSegment `json:"merged"`
+	// The commit, if the job Commits, removes the Replaced segments and leaves the Kept.
+	Replaced []ExplainedSegment `json:"replaced"`
+	Kept     []ExplainedSegment `json:"kept"`
+	Commits  bool               `json:"commits"`
+	// Model is where a job that only trains stores its model.
+	Model string `json:"model,omitempty"`
+	// IndexVersion is that of the new segments.
+	IndexVersion int32    `json:"index_version"`
+	Warnings     []string `json:"warnings,omitempty"`
+}
+
+// ExplainedSettings are [indexkind.Settings] under the names of their flags.
+type ExplainedSettings struct {
+	PageSize      int    `json:"page_size,omitempty"`
+	Prefetch      int    `json:"prefetch,omitempty"`
+	RowsPerZone   int    `json:"rows_per_zone,omitempty"`
+	Metric        string `json:"metric,omitempty"`
+	NumPartitions int    `json:"num_partitions,omitempty"`
+	NumSubVectors int    `json:"num_sub_vectors,omitempty"`
+	NumBits       int    `json:"num_bits,omitempty"`
+	Seed          uint64 `json:"seed,omitempty"`
+	Model         string `json:"model,omitempty"`
+	Centroids     string `json:"centroids,omitempty"`
+	Codebook      string `json:"codebook,omitempty"`
+}
+
+// ExplainedSegment is a segment in brief. A new one has only its fragments and rows.
+type ExplainedSegment struct {
+	UUID      string   `json:"uuid,omitempty"`
+	Type      string   `json:"type,omitempty"`
+	Column    string   `json:"column,omitempty"`
+	Fragments []uint32 `json:"fragments"`
+	Rows      int64    `json:"rows"`
+	Bytes     int64    `json:"bytes,omitempty"`
+}
+
+// explain returns a [preview.Stop] for a launch that is ready to start, or idle.
+func (r *request) explain(ctx context.Context, l *Launched) (err error) {
+	e := Explanation{
+		Name: r.name, Type: r.kind.Name(), Column: r.column.Path, Settings: ExplainedSettings(l.Job.Spec.Settings),
+		Trains: l.Job.Trains, Segments: []ExplainedSegment{}, Commits: !l.Job.UpToDate && !r.uncommitted, Model: r.modelOutput,
+		IndexVersion: r.spec.IndexVersion, Warnings: r.notes.Warnings,
+	}
+	var read []lance.Fragment
+	var merged []lance.IndexSegment
+	for _, segment := range r.segments {
+		read, merged = append(read, segment.fragments...), append(merged, segment.imports...)
+		if ids := segment.covered().ToArray(); r.modelOutput == "" {
+			e.Segments = append(e.Segments, ExplainedSegment{Fragments: ids, Rows: indexmeta.LiveRows(r.table, ids)})
+		}
+	}
+	if e.Common, err = preview.Describe(ctx, r.table, read, []string{r.column.Path}, r.how); err != nil {
+		return err
+	}
+	if err := e.CheckWorkDir(); err != nil && !l.Idle {
+		return err
+	}
+	if e.Trains {
+		e.SampleRows = min(r.kind.(indexkind.Trainer).SampleRows(r.spec), e.Rows)
+	}
+	kept, err := indexmeta.Named(ctx, r.table, r.name)
+	if err != nil {
+		return err
+	}
+	var replaced []lance.IndexSegment
+	if e.Commits {
+		replaced = r.remove
+	}
+	kept = slices.DeleteFunc(kept, func(s lance.IndexSegment) bool { return slices.ContainsFunc(replaced, hasUUID(s.UUID)) })
+	e.Merged, e.Replaced, e.Kept = r.inBrief(merged), r.inBrief(replaced), r.inBrief(kept)
+	return preview.Stop{Plan: e}
+}
+
+func (r *request) inBrief(segments []lance.IndexSegment) []ExplainedSegment {
+	brief := make([]ExplainedSegment, len(segments))
+	for i, segment := range segments {
+		s := describe(r.table, segment)
+		brief[i] = ExplainedSegment{s.UUID, s.Type, s.Column, s.Fragments, s.Rows, s.Bytes()}
+	}
+	return brief
+}

@@ -1,0 +1,186 @@
+package writer
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/bits"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/pierrec/lz4/v4"
+	"github.com/zeebo/xxh3"
+
+	"github.com/lancebeam/lancebeam/internal/lance/pb/enc21pb"
+)
+
+const (
+	// A reader loads a whole dictionary for any one value, so it must stay small.
+	maxDictionaryItems = 100_000
+	maxDictionaryBytes = 2 << 20
+	leastForDictionary = 100
+	distinctSample     = 2048
+)
+
+// interner numbers the distinct values of a page.
+type interner struct {
+	items values
+	// slots is a hash table of item numbers plus one.
+	slots []uint32
+	keys  []uint32
+}
+
+func (t *interner) reset(s *shape, limit int) {
+	t.items.clear(s)
+	t.slots = appendCopies(t.slots[:0], 0, 2<<bits.Len(uint(limit)))
+	t.keys = t.keys[:0]
+}
+
+// keyOf adds value if it is new. The caller stops once the limit is passed.
+func (t *interner) keyOf(value []byte) uint32 {
+	mask := uint64(len(t.slots) - 1)
+	for at := xxh3.Hash(value) & mask; ; at = (at + 1) & mask {
+		if t.slots[at] == 0 {
+			t.items.add(value)
+			t.slots[at] = uint32(t.items.n)
+		} else if !bytes.Equal(t.items.at(int(t.slots[at]-1)), value) {
+			continue
+		}
+		return t.slots[at] - 1
+	}
+}
+
+// intern gives each value a key, unless more than limit of them differ. A value
+// with a level other than 0 in def gets the key before it.
+func (t *interner) intern(v *values, def []uint16, limit int) bool {
+	t.reset(v.shape, min(limit, v.n))
+	t.keys, _ = extend(t.keys, v.n)
+	var key uint32
+	var previous []byte
+	for i := range t.keys {
+		if value := v.at(i); (len(def) == 0 || def[i] == 0) && (t.items.n == 0 || !bytes.Equal(value, previous)) {
+			if key, previous = t.keyOf(value), value; t.items.n > limit {
+				return false
+			}
+		}
+		t.keys[i] = key
+	}
+	return true
+}
+
+// keysAs returns the keys as integers of the given size.
+func (t *interner) keysAs(size int) *values {
+	keys := &values{shape: &shape{itemSize: size, size: size}, n: len(t.keys), data: arrow.GetBytes(t.keys)}
+	if size != 4 {
+		keys.data = make([]byte, 0, size*keys.n+8)
+		for _, key := range t.keys {
+			keys.data = appendUint(keys.data, uint64(key), size)
+		}
+	}
+	return keys
+}
+
+// estimate guesses how many values differ, and how many runs there are per value.
+func (t *interner) estimate(v *values) (distinct, runs float64) {
+	changes := 0
+	seen := eachWindow(v.n, func(start, end int) {
+		for i := max(1, start); i < end; i++ {
+			if !bytes.Equal(v.at(i), v.at(i-1)) {
+				changes++
+			}
+		}
+	})
+	runs = float64(changes+1) / float64(seen)
+	// Sampling only where runs start keeps one frequent value, such as the empty
+	// slot of a null, from passing for few values.
+	n, sampled := min(v.n, distinctSample), 0.0
+	t.reset(v.shape, n)
+	for k := range n {
+		if i := k * v.n / n; i == 0 || !bytes.Equal(v.at(i), v.at(i-1)) {
+			t.keyOf(v.at(i))
+			sampled++
+		}
+	}
+	distinct = float64(t.items.n)
+	if n < v.n && distinct > sampled/2 {
+		// Among s draws from d values, about s*s/2d repeat an earlier one.
+		distinct = sampled * sampled / (2 * (sampled - distinct))
+	}
+	return min(distinct, runs*float64(v.n)), runs
+}
+
+// tryDictionary returns a codec for keys into e.interner.items, if that takes
+// clearly fewer bytes a value than cost.
+func (e *encoder) tryDictionary(v *values, cost float64) chunkCodec {
+	if v.n < leastForDictionary {
+		return nil
+	}
+	t, n := &e.interner, float64(v.n)
+	itemSize := float64(len(v.bytes(0, v.n))+4*len(v.offsets)) / n
+	limit := min(v.n/2, maxDictionaryItems, int(maxDictionaryBytes/itemSize))
+	distinct, runs := t.estimate(v)
+	// Long runs of numbers are next to nothing already.
+	enough := worthwhile*cost - 0.05
+	if distinct > float64(limit) || min(math.Log2(distinct+1)/8, 5*runs)+distinct*itemSize/2/n > enough || !t.intern(v, nil, limit) {
+		return nil
+	}
+	codec, keyCost := chooseFixedCodec(t.keysAs(4))
+	if size := len(t.items.data) + 4*len(t.items.offsets); size > 2*maxDictionaryBytes || keyCost+float64(size)/2/n > enough {
+		return nil
+	}
+	return codec
+}
+
+// arrowKeys builds the dictionary for a column of dictionary type, whose keys
+// must keep their declared size.
+func (e *encoder) arrowKeys(p *page) (*values, error) {
+	width := min(p.keys.BitWidth(), 32)
+	if arrow.IsSignedInteger(p.keys.ID()) {
+		width--
+	}
+	def := p.def
+	if p.levels != p.n {
+		def = nil
+		for level := range p.levels {
+			if p.hasSlot(level) {
+				def = append(def, p.def[level])
+			}
+		}
+	}
+	t := &e.interner
+	fits := t.intern(&p.values, def, 1<<width)
+	if e.unnested && fits && p.hasNulls() {
+		// In 2.0 a null is one more item, the last.
+		for i, level := range def {
+			if level != 0 {
+				t.keys[i] = uint32(t.items.n)
+			}
+		}
+		t.items.addEmpty(1)
+		fits = t.items.n <= 1<<width
+	}
+	if !fits {
+		return nil, fmt.Errorf("%w: more of them differ than %s keys can number", errPageTooLarge, p.keys)
+	}
+	return t.keysAs(p.keys.Bytes()), nil
+}
+
+// storeDictionary returns fixed-width items as they are. Variable ones follow the
+// bits of an offset, the position of the bytes, and the offsets. From 2.2 all
+// that may be an LZ4 block, after its u32 size.
+func (e *encoder) storeDictionary(items *values) (*enc21pb.Codec, []byte) {
+	codec, stored := flatCodec(8*items.size), items.data
+	if size := items.itemSize; items.kind == variable {
+		stored = appendUint(appendUint(nil, uint64(8*size), size), uint64((items.n+3)*size), size)
+		codec, stored = items.variableCodec(), append(items.appendOffsets(stored, 0, items.n, 0), items.data...)
+	}
+	if !e.modern() {
+		return codec, stored
+	}
+	packed := make([]byte, 4+lz4.CompressBlockBound(len(stored)))
+	le.PutUint32(packed, uint32(len(stored)))
+	n, err := lz4.CompressBlock(stored, packed[4:], nil)
+	if err != nil || n == 0 || 4+n >= len(stored) {
+		return codec, stored
+	}
+	return compressedCodec(enc21pb.Compression_LZ4, codec), packed[:4+n]
+}

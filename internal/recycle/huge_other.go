@@ -1,6 +1,0 @@
-//go:build !linux
-
-package recycle
-
-// PreferHugePages does nothing on this system.
-func PreferHugePages[T any]([]T) {}

@@ -1,0 +1,165 @@
+// Package scratch keeps a job's temporary files, so that a later run can reuse
+// them and nothing is left behind.
+//
+// A job's folder is named after what it does, and holds
+//
+//	owner-<n>            who runs the job; the highest n counts
+//	heartbeat            when a process last worked on it
+//	files/               scratch files, each under a name of its own
+//	done/<fingerprint>   a finished step's result, and its files' checksums
+//	runs/<id>/           one run's plan, result and verdict
+//	runs/<id>/outputs/   a note for each file or folder it writes into the table
+package scratch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/zeebo/xxh3"
+
+	"github.com/lancebeam/lancebeam/internal/store"
+)
+
+// maxRecordBytes bounds the JSON records in a folder. A plan is the largest.
+const maxRecordBytes = 4 << 30
+
+var errDamaged = errors.New("is damaged")
+
+// Dir is one run's view of its job's folder. It is a plain value for workers.
+type Dir struct {
+	Path store.Path `json:"path"`
+	// Table is the folder that the run's outputs go to.
+	Table store.Path `json:"table"`
+	// Run is a UUID, which also serves as the id of the run's transaction.
+	Run string `json:"run"`
+	// Resumed says that an earlier run may have left finished steps.
+	Resumed bool `json:"resumed,omitempty"`
+}
+
+// File is a finished scratch file.
+type File struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+	Sum  uint64 `json:"sum"`
+}
+
+// UnmarshalJSON refuses a name that [Dir.Locate] would take out of the folder.
+func (f *File) UnmarshalJSON(data []byte) error {
+	type plain File
+	if err := json.Unmarshal(data, (*plain)(f)); err != nil {
+		return err
+	}
+	if strings.Contains(f.Name, "/") || strings.HasPrefix(f.Name, ".") {
+		return fmt.Errorf("the temporary file %q leads outside its folder", f.Name)
+	}
+	return nil
+}
+
+// InLocalTable reports whether the folder is inside a table on local disk.
+func (d Dir) InLocalTable() bool {
+	return d.Path.IsLocal() && d.Table.IsLocal() && strings.HasPrefix(d.Path.Key, d.Table.Key+"/")
+}
+
+// Locate returns where f is.
+func (d Dir) Locate(f File) store.Path { return d.Path.Join("files", f.Name) }
+
+// Source returns f as an input of [store.Path.Concat].
+func (d Dir) Source(f File) store.Source { return store.Source{Path: d.Locate(f), Size: f.Size} }
+
+// Writer writes a scratch file.
+type Writer struct {
+	out  store.Writer
+	file File
+	hash *xxh3.Hasher
+}
+
+// Create starts a scratch file under a name that no other attempt has.
+func (d Dir) Create(ctx context.Context, extension string) (*Writer, error) {
+	file := File{Name: uuid.NewString() + "." + extension}
+	out, err := d.Locate(file).Create(ctx, store.Scratch)
+	if err != nil {
+		return nil, err
+	}
+	return &Writer{out, file, xxh3.New()}, nil
+}
+
+func (w *Writer) Write(data []byte) (int, error) {
+	_, _ = w.hash.Write(data) // cannot fail
+	w.file.Size += int64(len(data))
+	return w.out.Write(data)
+}
+
+// Commit finishes the file.
+func (w *Writer) Commit() (File, error) {
+	w.file.Sum = w.hash.Sum64()
+	return w.file, w.out.Commit()
+}
+
+// Abort discards the file, unless it was committed.
+func (w *Writer) Abort() { w.out.Abort() }
+
+// WriteFile stores data as a scratch file.
+func (d Dir) WriteFile(ctx context.Context, extension string, data []byte) (File, error) {
+	w, err := d.Create(ctx, extension)
+	if err != nil {
+		return File{}, err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return File{}, err
+	}
+	return w.Commit()
+}
+
+// ReadFile returns the content of f, checked against its checksum.
+func (d Dir) ReadFile(ctx context.Context, f File) ([]byte, error) {
+	data, err := d.Locate(f).ReadAll(ctx, f.Size)
+	if err == nil && xxh3.Hash(data) != f.Sum {
+		return nil, fmt.Errorf("temporary file %s is damaged: its checksum is wrong", d.Locate(f))
+	}
+	return data, err
+}
+
+func (d Dir) record(name string) store.Path { return d.Path.Join("runs", d.Run, name) }
+
+// Save stores a value of this run, such as its plan or result, for [Dir.Load].
+func (d Dir) Save(ctx context.Context, name string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return d.record(name).Put(ctx, data)
+}
+
+// Load reads a value that this run saved.
+func (d Dir) Load(ctx context.Context, name string, value any) error {
+	return readJSON(ctx, d.record(name), value)
+}
+
+func readJSON(ctx context.Context, p store.Path, value any) error {
+	data, err := p.ReadAll(ctx, maxRecordBytes)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, value); err != nil {
+		return fmt.Errorf("%s %w: %w", p, errDamaged, err)
+	}
+	return nil
+}
+
+// writeScratch writes a small file whose loss in a power cut does no harm.
+func writeScratch(ctx context.Context, p store.Path, data []byte) error {
+	w, err := p.Create(ctx, store.Scratch)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	return w.Commit()
+}

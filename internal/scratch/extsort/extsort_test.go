@@ -1,0 +1,218 @@
+package extsort
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
+	"github.com/lancebeam/lancebeam/internal/scratch"
+	"github.com/lancebeam/lancebeam/internal/store"
+)
+
+type shape struct {
+	name string
+	wide bool
+	key  func(r *rand.Rand, i int) []byte
+}
+
+func word(w uint64) []byte { return binary.BigEndian.AppendUint64(nil, w) }
+
+func uuidText(r *rand.Rand, _ int) []byte {
+	return fmt.Appendf(nil, "%08x-%04x-4%03x-%04x-%012x", r.Uint32(), r.UintN(1<<16), r.UintN(1<<12), r.UintN(1<<16), r.Uint64N(1<<48))
+}
+
+func hot(common []byte, rare func(*rand.Rand, int) []byte) func(*rand.Rand, int) []byte {
+	return func(r *rand.Rand, i int) []byte {
+		if r.IntN(10) > 0 {
+			return common
+		}
+		return rare(r, i)
+	}
+}
+
+func randomWord(r *rand.Rand, _ int) []byte { return word(r.Uint64()) }
+
+var vocabulary = strings.Fields("carefully quickly slyly final regular pending express deposits requests accounts packages above among the")
+
+var shapes = []shape{
+	{"random", false, randomWord},
+	{"sorted", false, func(_ *rand.Rand, i int) []byte { return word(uint64(i)) }},
+	{"reversed", false, func(_ *rand.Rand, i int) []byte { return word(math.MaxUint64 - uint64(i)) }},
+	{"extremes", false, func(r *rand.Rand, _ int) []byte { return word(r.Uint64N(4) - 2) }},
+	{"every magnitude", false, func(r *rand.Rand, _ int) []byte { return word(r.Uint64() >> r.UintN(64)) }},
+	{"hot word", false, hot(word(1<<63), randomWord)},
+	{"uuid", true, uuidText},
+	{"hot text", true, hot([]byte("8 is in most rows"), uuidText)},
+	{"shared prefix", true, func(r *rand.Rand, i int) []byte { return append(bytes.Repeat([]byte("p"), 200), uuidText(r, i)...) }},
+	{"words", true, func(r *rand.Rand, _ int) (key []byte) {
+		for range 2 + r.IntN(4) {
+			key = append(key, vocabulary[r.IntN(1+r.IntN(len(vocabulary)))]+" "...)
+		}
+		return key[r.IntN(4):]
+	}},
+	{"zeros and ones", true, func(r *rand.Rand, _ int) []byte {
+		key := make([]byte, r.IntN(20))
+		for i := range key {
+			key[i] = []byte{0, 0, 0xff}[r.IntN(3)]
+		}
+		return key
+	}},
+	{"longer than a bound", true, func(r *rand.Rand, _ int) []byte {
+		return fmt.Appendf(nil, "%02d%s%d", r.IntN(99), strings.Repeat("x", maxBoundBytes-5+r.IntN(6)), r.IntN(30))
+	}},
+	{"longer than the columns", true, func(r *rand.Rand, i int) []byte {
+		if i%8 > 0 {
+			return uuidText(r, i)
+		}
+		return fmt.Appendf(nil, "%d%s%d", r.IntN(3), strings.Repeat("x", maxColumns*columnBytes-9+r.IntN(12)), r.IntN(30))
+	}},
+	{"prefixes of each other", true, func(r *rand.Rand, _ int) []byte { return bytes.Repeat([]byte("a"), r.IntN(900)) }},
+}
+
+func (s shape) entries(seed uint64, n int) *sortkey.Entries {
+	r, entries := rand.New(rand.NewPCG(seed, 0)), &sortkey.Entries{List: sortkey.List{Wide: s.wide}}
+	for i := range n {
+		entries.Add(s.key(r, i))
+		entries.IDs = append(entries.IDs, uint64(i/5000)<<32|uint64(i%5000))
+	}
+	return entries
+}
+
+func tempDir(t testing.TB) scratch.Dir { return scratch.Dir{Path: store.Path{Key: t.TempDir()}} }
+
+func sortAll(t testing.TB, dir scratch.Dir, entries *sortkey.Entries, memory int64) []Run {
+	sorter := NewSorter(dir, entries.Wide, memory, entries.Len())
+	require.NoError(t, sorter.Add(t.Context(), entries))
+	runs, err := sorter.Finish(t.Context())
+	require.NoError(t, err)
+	return runs
+}
+
+// mergeInto returns the span's rank and its rows, which it adds to all unless that is nil.
+func mergeInto(t testing.TB, dir scratch.Dir, runs []Run, span Span, options MergeOptions, all *sortkey.Entries) (rank int64, rows int) {
+	m, err := Merge(t.Context(), dir, runs, span, options)
+	require.NoError(t, err)
+	defer m.Close()
+	for batch := new(sortkey.Entries); ; rows += batch.Len() {
+		require.NoError(t, m.Next(t.Context(), batch, 4096))
+		if batch.Len() == 0 {
+			return m.Rank, rows
+		}
+		for i := 0; all != nil && i < batch.Len(); i++ {
+			all.Add(batch.Key(i))
+			all.IDs = append(all.IDs, batch.IDs[i])
+		}
+	}
+}
+
+func requireStablySorted(t *testing.T, input, got *sortkey.Entries) {
+	order, all := make([]int, input.Len()), make([][]byte, input.Len())
+	for i := range order {
+		order[i], all[i] = i, input.Key(i)
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return bytes.Compare(all[a], all[b]) })
+	require.Equal(t, input.Len(), got.Len())
+	for at, i := range order {
+		if got.IDs[at] != input.IDs[i] || got.Compare(at, all[i]) != 0 {
+			t.Fatalf("entry %d is (%q, %d), want (%q, %d)", at, got.Key(at), got.IDs[at], all[i], input.IDs[i])
+		}
+	}
+}
+
+func TestSpansJoinIntoTheSortedInput(t *testing.T) {
+	for seed, s := range shapes {
+		t.Run(s.name, func(t *testing.T) {
+			dir, input := tempDir(t), s.entries(uint64(seed), 40_000)
+			runs := sortAll(t, dir, input, int64(len(input.Data)+40*input.Len())/7)
+			require.Greater(t, len(runs), 4, "the budget should force spills")
+			spans, err := Divide(t.Context(), dir, runs, 5)
+			require.NoError(t, err)
+			require.Greater(t, len(spans), 1)
+
+			got := &sortkey.Entries{List: sortkey.List{Wide: s.wide}}
+			for i, span := range spans {
+				// Every other span has too little memory to merge in one level.
+				options := []MergeOptions{{Memory: 64 << 20, Prefetch: i}, {Memory: 1}}[i%2]
+				before := int64(got.Len())
+				rank, _ := mergeInto(t, dir, runs, span, options, got)
+				require.Equal(t, before, rank)
+			}
+			requireStablySorted(t, input, got)
+		})
+	}
+}
+
+func TestAHotKeyIsSharedOutEvenly(t *testing.T) {
+	for _, s := range []shape{shapes[5], shapes[7]} {
+		dir := tempDir(t)
+		runs := sortAll(t, dir, s.entries(1, 400_000), 4<<20)
+		spans, err := Divide(t.Context(), dir, runs, 4)
+		require.NoError(t, err)
+		require.Len(t, spans, 4)
+		for _, span := range spans {
+			_, rows := mergeInto(t, dir, runs, span, MergeOptions{Memory: 64 << 20}, nil)
+			require.InEpsilon(t, 100_000, rows, 0.15, s.name)
+		}
+	}
+}
+
+func TestAThousandRunsMergeInLevels(t *testing.T) {
+	dir, input := tempDir(t), shapes[0].entries(1, 20_000)
+	runs := sortAll(t, dir, input, 20*2*pairBytes)
+	require.GreaterOrEqual(t, len(runs), 1000)
+	m, err := Merge(t.Context(), dir, runs, Span{}, MergeOptions{Memory: 1 << 30})
+	require.NoError(t, err)
+	defer m.Close()
+	require.LessOrEqual(t, len(m.cursors), maxFanIn)
+	var got sortkey.Entries
+	require.NoError(t, m.Next(t.Context(), &got, input.Len()+1))
+	requireStablySorted(t, input, &got)
+}
+
+func TestADamagedRunIsNoticed(t *testing.T) {
+	for _, at := range []int{100, -3} {
+		dir := tempDir(t)
+		runs := sortAll(t, dir, shapes[0].entries(1, 100), 1<<20)
+		name := dir.Locate(runs[0].File).Key
+		data, err := os.ReadFile(name)
+		require.NoError(t, err)
+		data[(at+len(data))%len(data)] ^= 1
+		require.NoError(t, os.WriteFile(name, data, 0o666))
+		_, err = Merge(t.Context(), dir, runs, Span{}, MergeOptions{Memory: 1 << 20})
+		require.ErrorContains(t, err, "checksum is wrong")
+	}
+}
+
+func BenchmarkSort(b *testing.B) {
+	for _, s := range shapes[:10] {
+		b.Run(s.name, func(b *testing.B) {
+			dir, input := tempDir(b), s.entries(1, 1<<20)
+			for b.Loop() {
+				sortAll(b, dir, input, 1<<30)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*input.Len()), "ns/entry")
+		})
+	}
+}
+
+func BenchmarkMerge(b *testing.B) {
+	for _, s := range shapes[:10] {
+		b.Run(s.name, func(b *testing.B) {
+			dir, input := tempDir(b), s.entries(1, 1<<20)
+			runs := sortAll(b, dir, input, int64(len(input.Data)+40*input.Len())/16)
+			for b.Loop() {
+				mergeInto(b, dir, runs, Span{}, MergeOptions{Memory: 1 << 28}, nil)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*input.Len()), "ns/entry")
+		})
+	}
+}

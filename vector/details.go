@@ -1,0 +1,54 @@
+package vector
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/indexpb"
+	"github.com/lancebeam/lancebeam/vector/internal/model"
+)
+
+// adoptUntrained takes the settings of an index that has no model yet, so that
+// the build trains one.
+func adoptUntrained(spec *indexkind.Spec, stored indexkind.Stored) error {
+	var details indexpb.VectorDetails
+	if err := proto.Unmarshal(stored.Details, &details); err != nil {
+		return err
+	}
+	metric := model.Metrics[details.Metric]
+	spec.Adopted, spec.IndexKey, spec.MergeKey = false, "the metric "+metric, "no model"
+	spec.PartitionRows = int64(min(details.PartitionRows, maxPartitionRows))
+	spec.NumBits = cmp.Or(spec.NumBits, int(details.GetProduct().GetBits()))
+	spec.NumSubVectors = cmp.Or(spec.NumSubVectors, int(details.GetProduct().GetSubVectors()))
+	return agree(&spec.Metric, metric, "the metric", "the index")
+}
+
+// Metric reads the index file if the details are empty, as old releases left them.
+func (kind) Metric(ctx context.Context, stored indexkind.Stored) (string, error) {
+	if len(stored.Details) > 0 {
+		var details indexpb.VectorDetails
+		if err := proto.Unmarshal(stored.Details, &details); err != nil {
+			return "", err
+		} else if int(details.Metric) >= len(model.Metrics) {
+			return "", fmt.Errorf("its metric is none of %s", strings.Join(model.Metrics, ", "))
+		}
+		return model.Metrics[details.Metric], nil
+	}
+	file, err := stored.Open(ctx, indexFile)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	var says summary
+	if json.Unmarshal(metadataOf(file, summaryKey), &says) != nil || says.Metric == "" {
+		return "", errors.New("it does not record its metric as today's Lance does")
+	}
+	return strings.ToLower(says.Metric), nil
+}

@@ -1,0 +1,217 @@
+package vector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/base/pool"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/vector/internal/model"
+)
+
+const (
+	// The default partitions are stock Lance's.
+	flatPartitionRows    = 4096
+	codedPartitionRows   = 8192
+	maxDefaultPartitions = 4096
+
+	maxPartitions    = 1 << 20
+	maxPartitionRows = 1 << 40
+	// Training holds the centroids about this many times over, and a build half
+	// as many. Both leave half of the budget to the rows.
+	centroidCopies = 6
+	// blockBytes of vectors are some seconds of work at most.
+	blockBytes = 1 << 30
+)
+
+// Metrics returns the names of the metrics.
+func Metrics() []string { return slices.Clone(model.Metrics) }
+
+func (k kind) Adopt(ctx context.Context, spec *indexkind.Spec, stored indexkind.Stored) error {
+	if unbuilt, err := stored.Unbuilt(ctx); err != nil {
+		return err
+	} else if unbuilt {
+		return adoptUntrained(spec, stored)
+	}
+	s, err := k.openSegment(ctx, stored)
+	if err != nil {
+		return err
+	}
+	s.close()
+	spec.ModelPath, spec.ModelID = stored.Folder, s.model.ID()
+	spec.IndexKey, spec.MergeKey = "the metric "+s.model.Metric, "model "+spec.ModelID
+	return follow(&spec.Settings, s.model, "the index")
+}
+
+// follow takes settings from as much of a model as there is, and refuses those
+// that contradict it.
+func follow(s *indexkind.Settings, m *model.Model, source string) error {
+	err := errors.Join(
+		agree(&s.Metric, m.Metric, "the metric", source),
+		agree(&s.NumPartitions, m.Centroids.Rows, "the number of partitions", source),
+	)
+	if m.Codebook.Rows == 0 {
+		return err
+	}
+	return errors.Join(err,
+		agree(&s.NumSubVectors, m.SubVectors, "the number of sub-vectors", source),
+		agree(&s.NumBits, m.Bits(), "the number of bits", source),
+	)
+}
+
+func agree[T comparable](setting *T, value T, what, source string) error {
+	var none T
+	if *setting != none && value != none && !strings.EqualFold(fmt.Sprint(*setting), fmt.Sprint(value)) {
+		return fmt.Errorf("%s is %v in %s, so it cannot be %v", what, value, source, *setting)
+	}
+	*setting = cmp.Or(value, *setting)
+	return nil
+}
+
+func (k kind) Prepare(ctx context.Context, spec *indexkind.Spec, target indexkind.Target) error {
+	spec.Metric = strings.ToLower(spec.Metric)
+	if err := k.checkSettings(spec); err != nil {
+		return err
+	}
+	space, err := model.SpaceOf(target.Type, cmp.Or(spec.Metric, model.L2))
+	if err != nil {
+		return err
+	}
+	spec.BlockRows = blockBytes / int64(space.VectorBytes())
+	switch {
+	case spec.Model != "":
+		err = k.prepareStored(ctx, spec, space, target)
+	case !spec.Adopted:
+		err = k.prepareTraining(ctx, spec, space, target)
+	}
+	if err != nil {
+		return err
+	}
+	spec.Metric = cmp.Or(spec.Metric, model.L2)
+	most := partitionsThatFit(space, target.Memory)
+	if spec.ModelID != "" {
+		most *= 2
+	}
+	if spec.NumPartitions > most {
+		return fmt.Errorf("a memory budget of %s has room for %d partitions of %d dimensions, not %d: give it more memory",
+			humanize.IBytes(uint64(target.Memory)), most, space.Dim, spec.NumPartitions)
+	}
+	if spec.Adopted {
+		spec.UsualError, err = k.usualError(ctx, *spec, target)
+	}
+	return err
+}
+
+func (k kind) checkSettings(spec *indexkind.Spec) error {
+	given := spec.Centroids != "" || spec.Codebook != ""
+	switch {
+	case spec.Metric != "" && !slices.Contains(model.Metrics, spec.Metric):
+		return errclass.Usagef("unknown metric %q: the metrics are %s", spec.Metric, strings.Join(model.Metrics, ", "))
+	case k.name != model.PQ && (spec.NumSubVectors != 0 || spec.Codebook != ""):
+		return errclass.Usagef("sub-vectors and codebooks are only for %s", model.PQ)
+	case !slices.Contains(map[string][]int{model.PQ: {0, 4, 8}, model.SQ: {0, 8}, model.Flat: {0}}[k.name], spec.NumBits):
+		return errclass.Usagef("a code cannot have %d bits: %s takes 8 or 4, %s 8, and %s has no codes", spec.NumBits, model.PQ, model.SQ, model.Flat)
+	case given && spec.Model != "":
+		return errclass.Usagef("a stored model has its own centroids and codebook, so give one or the other")
+	case given && spec.Adopted:
+		return errors.New("the index has its own centroids and codebook, which new segments must use")
+	case spec.Codebook != "" && spec.Centroids == "" && spec.Metric != model.Dot:
+		return errclass.Usagef("a codebook encodes offsets from centroids, so it needs the centroids that it was trained with")
+	}
+	return indexkind.CheckCount("the number of partitions", spec.NumPartitions, maxPartitions)
+}
+
+func partitionsThatFit(space model.Space, memory int64) int {
+	room := pool.Limits{Memory: memory, Threads: 1}.Share() / 2
+	return int(min(room/centroidCopies, maxModelFile/2) / int64(max(space.VectorBytes(), 4*space.Dim)))
+}
+
+// prepareStored sets a build up to use the model that the user named.
+func (k kind) prepareStored(ctx context.Context, spec *indexkind.Spec, space model.Space, target indexkind.Target) error {
+	path, err := store.Parse(spec.Model, target.Table.StorageOptions())
+	if err != nil {
+		return err
+	}
+	m, err := readModelFile(ctx, path)
+	if err != nil {
+		return err
+	}
+	switch c := m.Centroids; {
+	case m.Kind != k.name:
+		return fmt.Errorf("the model is for an %s index", m.Kind)
+	case c.Cols != space.Dim || c.Element != space.Element:
+		return fmt.Errorf("the model is for vectors of %d %s values, and the column's have %d %s values",
+			c.Cols, c.Element.Type(), space.Dim, space.Element.Type())
+	case spec.Adopted && m.ID() != spec.ModelID:
+		return fmt.Errorf("the index has model %s, and %s is model %s: build uncommitted segments with it, or rebuild the index",
+			spec.ModelID, spec.Model, m.ID())
+	case !spec.Adopted:
+		spec.ModelPath, spec.ModelID = path, m.ID()
+	}
+	return follow(&spec.Settings, m, "the model")
+}
+
+// prepareTraining settles the shape of the model that the job will train.
+func (k kind) prepareTraining(ctx context.Context, spec *indexkind.Spec, space model.Space, target indexkind.Target) error {
+	given, err := k.readGiven(ctx, spec.Settings, space, target.Table.StorageOptions())
+	if err != nil {
+		return err
+	}
+	if err := follow(&spec.Settings, given, "the .npy file"); err != nil {
+		return err
+	}
+	spec.InputsID = given.ID()
+	if spec.NumPartitions == 0 {
+		spec.NumPartitions = min(k.defaultPartitions(target.SegmentRows, spec.PartitionRows), partitionsThatFit(space, target.Memory))
+	}
+	if k.name == model.PQ {
+		spec.NumBits = cmp.Or(spec.NumBits, 8)
+		spec.NumSubVectors = cmp.Or(spec.NumSubVectors, defaultSubVectors(space.Dim, spec.NumBits))
+		if err := model.CheckSubVectors(space.Dim, spec.NumSubVectors, spec.NumBits); err != nil {
+			return err
+		}
+	}
+	return k.checkEnough(*spec, target.Rows, "the table")
+}
+
+func (k kind) defaultPartitions(rows, wanted int64) int {
+	size := int64(codedPartitionRows)
+	if k.name == model.Flat {
+		size = flatPartitionRows
+	}
+	return int(min(max(rows/cmp.Or(wanted, size), 1), maxDefaultPartitions))
+}
+
+// defaultSubVectors makes them 16 or else 8 long, as LanceDB does. Where neither
+// divides the dimension, they are as long as they can be below 16.
+func defaultSubVectors(dim, bits int) int {
+	for _, length := range []int{16, 8, 15, 14, 13, 12, 11, 10, 9, 7, 6, 5, 4, 3, 2} {
+		if dim%(length*8/bits) == 0 {
+			return dim / length
+		}
+	}
+	return dim
+}
+
+// checkEnough refuses too few vectors for what has to be trained.
+func (k kind) checkEnough(spec indexkind.Spec, vectors int64, where string) error {
+	switch {
+	case k.name == model.PQ && spec.Codebook == "" && vectors < 1<<spec.NumBits:
+		return fmt.Errorf("%d-bit PQ needs at least %d vectors to train on, and %s has %d: use IVF_FLAT for so few",
+			spec.NumBits, 1<<spec.NumBits, where, vectors)
+	case vectors == 0 && (spec.Centroids == "" || k.name == model.SQ):
+		return fmt.Errorf("training needs at least 1 vector, and %s has none: add rows first, or use a stored model", where)
+	case spec.Centroids == "" && vectors < int64(spec.NumPartitions):
+		return fmt.Errorf("%d partitions need at least as many vectors to train on, and %s has %d: ask for fewer partitions",
+			spec.NumPartitions, where, vectors)
+	}
+	return nil
+}

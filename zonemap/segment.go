@@ -1,0 +1,136 @@
+package zonemap
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader"
+	"github.com/lancebeam/lancebeam/internal/lance/rowset"
+)
+
+var wholeSegment = indexkind.Share{Count: 1}
+
+// segment is an existing segment, open for reading.
+type segment struct {
+	indexkind.Stored
+	file    *reader.File
+	codec   sortkey.Codec
+	locator *lance.Locator
+}
+
+func openSegment(ctx context.Context, stored indexkind.Stored, t arrow.DataType) (s segment, err error) {
+	s.Stored = stored
+	if s.codec, err = sortkey.For(t); err != nil {
+		return s, err
+	}
+	if s.locator, err = stored.Locator(ctx); err != nil {
+		return s, err
+	}
+	var types []arrow.DataType
+	for _, field := range fileSchema(t, stored.IndexVersion > 0).Fields() {
+		types = append(types, field.Type)
+	}
+	s.file, err = stored.Open(ctx, fileName, types...)
+	return s, err
+}
+
+// nullRows returns the live null rows, or nil if the segment has no record of them.
+func (s segment) nullRows(ctx context.Context) (rowset.Set, error) {
+	stored, err := readNullRows(ctx, s.file, s.FragmentRows)
+	if stored == nil {
+		return nil, err
+	}
+	return stored.Live(s.locator.Locate), nil
+}
+
+// zones visits a share of the zones of covered fragments, where their rows are now.
+func (s segment) zones(ctx context.Context, share indexkind.Share, visit func(zone) error) error {
+	return readZones(ctx, s.file, s.codec, share.Of(s.file.Rows()), func(z zone) error {
+		if s.locator.Translates() {
+			return s.follow(z, visit)
+		}
+		fragment := uint32(z.start >> 32)
+		z.end = min(z.end, uint64(fragment)<<32+uint64(s.FragmentRows(fragment)))
+		if !s.Fragments.Contains(fragment) || z.start >= z.end {
+			return nil
+		}
+		return visit(z)
+	})
+}
+
+// follow visits a zone once for each stretch that compaction moved its rows to.
+// The statistics still bound each, though loosely.
+func (s segment) follow(z zone, visit func(zone) error) error {
+	var moved []zone
+	// A damaged zone may claim billions of rows.
+	for old, end := z.start, min(z.end, s.locator.End(uint32(z.start>>32))); old < end; old++ {
+		address, live := s.locator.Locate(old)
+		if !live {
+			continue
+		}
+		if len(moved) == 0 || moved[len(moved)-1].end != address {
+			moved = append(moved, z)
+			moved[len(moved)-1].start = address
+		}
+		moved[len(moved)-1].end = address + 1
+	}
+	for _, m := range moved {
+		// Stock Lance reads counts that leave no room for a value as "no values".
+		most := uint32(m.end - m.start)
+		if z.hasValues() {
+			most = 1
+		}
+		m.nulls, m.negativeNaNs = min(z.nulls, most), min(z.negativeNaNs, most)
+		m.nans = m.negativeNaNs + min(z.nans-z.negativeNaNs, most)
+		if err := visit(m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasValues reports whether the zone may hold something other than nulls and NaNs.
+func (z zone) hasValues() bool {
+	return z.min != nil && z.max != nil || z.end-z.start > uint64(z.nulls)+uint64(z.nans)
+}
+
+// liveZones visits the zones of a share that still have live rows, and counts those.
+func (s segment) liveZones(ctx context.Context, share indexkind.Share, tally *indexkind.Tally, visit func(zone) error) error {
+	current, err := s.Table.Locator(ctx, lance.IndexSegment{Fragments: s.Fragments}, true)
+	if err != nil {
+		return err
+	}
+	return s.zones(ctx, share, func(z zone) error {
+		before := tally.Entries
+		for address := z.start; address < z.end; address++ {
+			if _, live := current.Locate(address); live {
+				tally.Count(address)
+			}
+		}
+		if err := z.check(); err != nil || tally.Entries == before {
+			return err
+		}
+		return visit(z)
+	})
+}
+
+func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share) (indexkind.Part, error) {
+	s, err := openSegment(ctx, stored, env.Type)
+	if err != nil {
+		return indexkind.Part{}, err
+	}
+	defer s.file.Close()
+	return writePart(ctx, env, func(w *zoneWriter) (rows int64, nullRows rowset.Set, err error) {
+		var tally indexkind.Tally
+		err = s.liveZones(ctx, share, &tally, w.add)
+		rows = tally.Entries
+		if nullRows = (rowset.Set{}); share.Index == 0 && err == nil {
+			nullRows, err = s.nullRows(ctx)
+		}
+		return rows, nullRows, err
+	})
+}
