@@ -208,3 +208,14 @@ def test_a_page_larger_than_the_budget(merge):
     )
     assert "raise --memory" in message and "damaged" not in message
     assert merge(memory="512MiB", threads=2) == {"v": values}
+
+
+def test_an_update_takes_no_address_for_a_number(mergecolumns, tmp_path):
+    lance.write_dataset(pa.table({"id": [1], "v": [0]}), tmp_path / "t")
+    flags = {"dataset": tmp_path / "t", "input": tmp_path / "in", "on": "id", "update": True}
+    for text in ["id,v\n1,192.168.100.200", '{"id":1,"v":"1.100.200"}', "id,v\n192.168.100.200,1"]:
+        (tmp_path / "in").write_text(text)
+        assert "--decimal ," in mergecolumns.fails(**flags)
+    (tmp_path / "in").write_text("id,v\n1,1.100.200")
+    mergecolumns(decimal=",", **flags)
+    assert lance.dataset(tmp_path / "t").to_table()["v"].to_pylist() == [1_100_200]

@@ -31,7 +31,7 @@ lance.dataset(path).optimize.optimize_indices(num_indices_to_merge=10)
 lance.dataset(path).optimize.compact_files(target_rows_per_fragment=5000)
 check({kinds}, optional=["zonemap"])
 # With stable row ids, Lance 8 fails here on a vector index of its own too.
-names = [f"{{kind}}_idx" for kind in {kinds}] if release == "8" else None
+names = [f"{{kind}}_idx" for kind in {kinds}] + ["v_idx"] * (release != "8")
 lance.dataset(path).optimize.optimize_indices(index_names=names)
 check({kinds})
 """

@@ -51,3 +51,13 @@ def test_a_rebuild_keeps_the_metric(buildindex, tmp_path, old):
     assert vectors.segments_of(tmp_path)[0]["metric_type"] == "cosine"
     assert "replaced 1 segment of type ivf_sq with metric cosine" in buildindex(metric="dot", **common)
     assert vectors.segments_of(tmp_path)[0]["metric_type"] == "dot"
+
+
+def test_a_commit_warns_of_another_metric(buildindex, tmp_path):
+    vectors.write(tmp_path, vectors.clustered(500))
+    common = {"dataset": tmp_path, "column": "v", "type": "ivf_flat"}
+    buildindex(name="mine", metric="cosine", **common)
+    for flags, warning in [({"name": "mine"}, ""), ({}, "had the metric cosine, and now has l2")]:
+        segment = buildindex(uncommitted=True, **flags, **common)
+        done = buildindex.run("commit", "-", dataset=tmp_path, name="mine", stdin=segment)
+        assert done.returncode == 0 and warning in done.stderr and bool(warning) == bool(done.stderr)

@@ -151,7 +151,7 @@ def with_mem_wal(table):
     schema = pa.schema([key, ("key", pa.int64())])
     dataset = tables.write(table, tables.rows(1000).cast(schema), 2)
     dataset.create_scalar_index("key", "BTREE")
-    dataset.initialize_mem_wal(maintained_indexes=[], unsharded=True)
+    dataset.initialize_mem_wal(maintained_indexes=["key_idx"], unsharded=True)
     upsert = dataset.merge_insert("id").when_matched_update_all().when_not_matched_insert_all()
     compacted = [CompactedSsTable(str(uuid.UUID(int=1)), 1)]
     upsert.mark_sstables_as_compacted(compacted, dataset.mem_wal_index_details()["dir_id"] or "")
@@ -173,6 +173,13 @@ def test_a_mem_wal_refuses_a_new_column_and_takes_an_update(mergecolumns, tmp_pa
     assert files_of(table) == before
     assert merge(mergecolumns, table, {"id": [1], "key": [99]}, update=True).returncode == 0
     assert lance.dataset(table).to_table(filter="key = 99")["id"].to_pylist() == [1]
+
+
+def test_an_index_that_a_mem_wal_maintains_keeps_its_type(buildindex, tmp_path):
+    flags = {"dataset": with_mem_wal(tmp_path / "t"), "column": "key", "type": "bitmap"}
+    assert buildindex.json(**flags)["name"] == "key_idx_2"
+    assert "MemWAL maintains" in buildindex.fails(name="key_idx", **flags)
+    lance.dataset(tmp_path / "t").mem_wal_writer(str(uuid.uuid4())).close()
 
 
 def test_a_mem_wal_records_the_same_catch_up_as_with_stock(buildindex, tmp_path):

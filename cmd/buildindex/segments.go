@@ -8,6 +8,8 @@ import (
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
 )
@@ -61,6 +63,10 @@ var commitCommand = cli.Command{
 			after, err := index.Commit(ctx, table, *name, segments)
 			if err != nil {
 				return err
+			}
+			was, now := indexmeta.Metric(ctx, (*lance.Table)(table), *name), indexmeta.Metric(ctx, (*lance.Table)(after), *name)
+			if was != "" && was != now {
+				c.Note(fmt.Sprintf("warning: index %q had the metric %s, and now has %s", *name, was, now))
 			}
 			result := change{*name, after.Version() != table.Version(), after.Version()}
 			return c.Print(result, func(w io.Writer) {

@@ -34,6 +34,12 @@ func (t *Table) CheckNoMemWAL() error {
 	return nil
 }
 
+// MemWALMaintains reports whether the log's writers rely on an index, and so on its type.
+func (t *Table) MemWALMaintains(index string) bool {
+	details, _ := memWALDetails(t.segments) // a commit reports the damage
+	return slices.Contains(details.GetMaintainedIndexes(), index)
+}
+
 // memWALDetails returns empty details if there is no MemWAL.
 func memWALDetails(segments []*tablepb.IndexSegment) (*tablepb.MemWalDetails, error) {
 	details := &tablepb.MemWalDetails{}

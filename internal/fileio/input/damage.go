@@ -54,6 +54,8 @@ func (r *reader) decode(work func() error) (err error) {
 		case errors.Is(err, errDamaged):
 		case unsupported.MatchString(err.Error()):
 			err = fmt.Errorf("it uses a feature that is not supported: %w", err)
+		case strings.Contains(err.Error(), "extension"):
+			err = fmt.Errorf("a column's extension type does not fit its values: %w", err)
 		default:
 			err = damaged(err)
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -115,15 +114,19 @@ func (s *sample) infer(options Options, delimiter rune) (*arrow.Schema, []style,
 	for i := range styles {
 		cells := s.columns[s.names[at[i]]]
 		styles[i].Usual = usual
-		if !styles[i].Inferred || fields[i].Type.ID() == arrow.STRING {
+		if fields[i].Type.ID() == arrow.STRING {
 			s.noteNumbersAsText(fields[i], styles[i], cells)
 			continue
 		}
-		fields[i].Type = styles[i].typeOf(cells)
-		if value := styles[i].unprovenThousands(cells, options.Text.Decimal != "", delimiter); value != "" {
-			return nil, nil, fmt.Errorf("column %q: %q may be a number with thousands marks, or text: give --column_type %q or %q",
-				names[i], value, names[i]+"="+fields[i].Type.Name(), names[i]+"=string")
+		// A type that the user states settles it. A table's leaves only a dot in doubt.
+		doubtful := "."
+		if styles[i].Inferred {
+			fields[i].Type, doubtful = styles[i].typeOf(cells), " .,"
+		} else if options.Stated != nil && options.Stated(names[i]) {
+			continue
 		}
+		styles[i].Semicolons = delimiter == ';'
+		styles[i].Unproven = styles[i].unprovenMarks(doubtful, cells, options.Text.Decimal != "")
 	}
 	if len(s.columns[""]) > 0 {
 		s.notes = append(s.notes, "a column of the input has no name, and is left out")
@@ -140,43 +143,6 @@ func usualMark(shown []string, delimiter rune) string {
 		return ""
 	}
 	return decimalPoint
-}
-
-// unprovenThousands returns a value with thousands marks, unless the column shows
-// that it holds amounts. Telephone numbers, versions and lists have such marks too.
-func (s style) unprovenThousands(cells []cell, markStated bool, delimiter rune) (value string) {
-	var shortLead bool
-	groupCounts := map[int]bool{}
-	for _, c := range cells {
-		c.text = strings.TrimSpace(c.text)
-		plain, err := s.number(c)
-		if err != nil {
-			continue
-		} else if strings.Contains(plain, ".") {
-			return ""
-		}
-		length := len(strings.TrimPrefix(plain, "-"))
-		groupCounts[(length+2)/3] = true
-		mark := thousandsMark(c.text, plain)
-		if mark == 0 {
-			continue
-		}
-		// Codes and lists have groups of one width, or always as many of them.
-		short := length%3 != 0 && !isAddress(c)
-		if !strings.ContainsRune(" .,", mark) || (markStated && (mark != ' ' || short)) || (short && (mark == ',' || (mark == '.' && delimiter == ';'))) {
-			return ""
-		}
-		value, shortLead = cmp.Or(value, c.text), shortLead || short
-	}
-	if shortLead && len(groupCounts) > 1 {
-		return ""
-	}
-	return value
-}
-
-func isAddress(c cell) bool {
-	_, err := netip.ParseAddr(strings.TrimSpace(c.text))
-	return err == nil
 }
 
 // noteNumbersAsText names the value that makes text of a column of mostly numbers.

@@ -36,6 +36,8 @@ type Options struct {
 	Text    TextOptions
 	// TypeOf gives the type that text in a column must have, or nil to infer it.
 	TypeOf func(name string) arrow.DataType
+	// Stated, if set, reports whether that type is the user's own choice.
+	Stated func(name string) bool
 }
 
 // Selection names the key, and the other columns; none means all.

@@ -31,6 +31,10 @@ type style struct {
 	// Usual is the mark that is taken for the decimal mark where Decimal is empty.
 	// It never makes a thousands mark of the other.
 	Usual string `json:",omitempty"`
+	// Unproven has the marks that this column has not shown to be thousands marks.
+	Unproven string `json:",omitempty"`
+	// Semicolons says that they divide the fields, as where a dot marks thousands.
+	Semicolons bool `json:",omitempty"`
 	// Recoded says that U+FFFD stands for bytes that were not in the encoding.
 	Recoded bool `json:",omitempty"`
 	// Inferred says that the type is a guess, so a value must fit it without loss.
@@ -76,7 +80,11 @@ func (s style) number(c cell) (string, error) {
 			return text, nil
 		}
 	}
-	return either(c.text, s.Decimal, decimalMarks, "--decimal", plainNumber)
+	plain, err := either(c.text, s.Decimal, decimalMarks, "--decimal", plainNumber)
+	if err == nil && s.Unproven != "" && len(plain) != len(c.text) {
+		err = s.checkMark(c, plain)
+	}
+	return plain, err
 }
 
 const digits = "0123456789"
@@ -88,20 +96,6 @@ func isDigits(text string) bool {
 		}
 	}
 	return text != ""
-}
-
-const thousandsMarks = " \u00a0\u202f'’.,"
-
-// thousandsMark returns the mark that was dropped from text to make it plain, or 0.
-func thousandsMark(text, plain string) rune {
-	whole, _, _ := strings.Cut(strings.TrimPrefix(plain, "-"), ".")
-	text = strings.TrimLeft(text, "+-−")
-	rest := strings.TrimLeft(text, digits)
-	if len(text)-len(rest) == len(whole)-len(strings.TrimLeft(whole, digits)) {
-		return 0
-	}
-	mark, _ := utf8.DecodeRuneInString(rest)
-	return mark
 }
 
 // plainNumber drops the marks between thousands, and makes the decimal mark a point.

@@ -34,7 +34,7 @@ func DefaultName(ctx context.Context, table *lance.Table, kind indexkind.Kind, s
 		switch serves := servedBy(segment); {
 		case kind != nil && kind.Owns(segment):
 			return segment.Name, nil
-		case kind == nil && serves != "", kind != nil && serves == kind.Traits().Serves:
+		case kind == nil && serves != "", kind != nil && Replaceable(table, kind, column, segment):
 			replaceable = append(replaceable, segment.Name)
 		}
 	}
@@ -64,14 +64,17 @@ func servedBy(segment lance.IndexSegment) indexkind.Queries {
 
 // Replaceable reports whether an index of the kind, on the column, serves the
 // same queries as the segment.
-func Replaceable(kind indexkind.Kind, column lance.Column, segment lance.IndexSegment) bool {
-	return slices.Equal(segment.FieldIDs, []int32{column.ID}) && servedBy(segment) == kind.Traits().Serves
+func Replaceable(table *lance.Table, kind indexkind.Kind, column lance.Column, segment lance.IndexSegment) bool {
+	return slices.Equal(segment.FieldIDs, []int32{column.ID}) && servedBy(segment) == kind.Traits().Serves &&
+		(!table.MemWALMaintains(segment.Name) || indexkind.HasDetails(segment, kind.Traits().Details))
 }
 
 // CheckReplaceable is [Replaceable] with an error that says why not.
 func CheckReplaceable(table *lance.Table, kind indexkind.Kind, column lance.Column, segment lance.IndexSegment) error {
-	if Replaceable(kind, column, segment) {
+	if Replaceable(table, kind, column, segment) {
 		return nil
+	} else if table.MemWALMaintains(segment.Name) {
+		return fmt.Errorf("the table's MemWAL maintains index %q, so it must stay a %s: give another --name", segment.Name, registry.NameOf(segment))
 	}
 	var columns []string
 	for _, id := range segment.FieldIDs {
@@ -80,4 +83,17 @@ func CheckReplaceable(table *lance.Table, kind indexkind.Kind, column lance.Colu
 	}
 	return fmt.Errorf("index %q is of type %s on %s, and serves other queries than a %s on %q would: give another --name, or drop it first",
 		segment.Name, registry.NameOf(segment), strings.Join(columns, ", "), kind.Name(), column.Path)
+}
+
+// Metric returns that of a vector index, or nothing if it cannot be told.
+func Metric(ctx context.Context, table *lance.Table, name string) string {
+	segments, _ := Named(ctx, table, name)
+	for _, kind := range registry.All() {
+		if inheritor, ok := kind.(indexkind.Inheritor); ok && len(segments) > 0 && servedBy(segments[0]) == kind.Traits().Serves {
+			stored, _ := indexkind.NewStored(table, kind, segments[0])
+			metric, _ := inheritor.Metric(ctx, stored)
+			return metric
+		}
+	}
+	return ""
 }

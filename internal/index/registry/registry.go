@@ -26,6 +26,9 @@ var all = []indexkind.Kind{
 	vector.Flat,
 }
 
+// All returns every kind.
+func All() []indexkind.Kind { return all }
+
 // Names returns the names of all kinds.
 func Names() []string {
 	names := make([]string, len(all))

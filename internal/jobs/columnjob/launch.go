@@ -67,7 +67,7 @@ func Launch(ctx context.Context, table *lance.Table, from columns.Input, options
 	in, err := input.Open(ctx, from.URI, input.Options{
 		Selection: r.Selection(), Storage: from.StorageOptions, Limits: r.limits,
 		Text:   input.TextOptions{Delimiter: from.Delimiter, Decimal: from.Decimal, DateOrder: from.DateOrder, Encoding: from.Encoding, Multiline: from.Multiline},
-		TypeOf: r.TypeOf,
+		TypeOf: r.TypeOf, Stated: r.HasStatedType,
 	})
 	if err != nil {
 		return nil, err

@@ -46,7 +46,7 @@ func (r *request) follow(ctx context.Context, options index.Options, kept []lanc
 
 // inherit keeps the metric of the index that is built again, and notes what it was.
 func (r *request) inherit(ctx context.Context, options index.Options, existing []lance.IndexSegment) error {
-	if options.Incremental || r.spec.Adopted || len(existing) == 0 || !indexmeta.Replaceable(r.kind, r.column, existing[0]) {
+	if options.Incremental || r.spec.Adopted || len(existing) == 0 || !indexmeta.Replaceable(r.table, r.kind, r.column, existing[0]) {
 		return nil
 	}
 	var metric string

@@ -22,7 +22,9 @@ import (
 func (r Request) fresh(fields []arrow.Field) ([]*filepb.Field, error) {
 	taken := input.Names(r.Table.Schema())
 	for i, field := range fields {
-		if at := slices.IndexFunc(taken, func(name string) bool { return strings.EqualFold(name, field.Name) }); at >= 0 {
+		if at := slices.IndexFunc(taken, func(name string) bool { return strings.EqualFold(name, field.Name) }); at >= r.Table.Schema().NumFields() {
+			return nil, fmt.Errorf("the input has both %q and %q, which Lance cannot tell apart: choose one with --columns", taken[at], field.Name)
+		} else if at >= 0 {
 			return nil, fmt.Errorf("column %q already exists: set its values with --update, or name the new columns with --columns", taken[at])
 		}
 		if strings.HasPrefix(field.Name, "_row") {

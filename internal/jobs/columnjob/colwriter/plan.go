@@ -86,6 +86,9 @@ func (r Request) TypeOf(name string) arrow.DataType {
 // asRead returns the field that text is parsed as, on its way into f.
 func asRead(f arrow.Field) arrow.Field { return jsonb.Retype(f, jsonb.TextType) }
 
+// HasStatedType reports whether the user gave a column's type.
+func (r Request) HasStatedType(name string) bool { return r.stated(name) != nil }
+
 func (r Request) stated(name string) arrow.DataType {
 	names := slices.Collect(maps.Keys(r.Types))
 	if at, err := input.Find(names, name); err == nil {

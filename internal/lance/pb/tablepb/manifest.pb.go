@@ -1205,6 +1205,8 @@ func (x *IndexList) GetSegments() []*IndexSegment {
 // The details of the MemWAL index, as far as a commit must maintain them.
 type MemWalDetails struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
+	// The indexes that every writer of the log must keep up to date.
+	MaintainedIndexes []string `protobuf:"bytes,8,rep,name=maintained_indexes,json=maintainedIndexes,proto3" json:"maintained_indexes,omitempty"`
 	// For each shard, the newest generation whose rows are in the table's fragments.
 	Compacted []*MemWalDetails_Generation `protobuf:"bytes,9,rep,name=compacted,proto3" json:"compacted,omitempty"`
 	// For each index, the generations whose rows it holds.
@@ -1241,6 +1243,13 @@ func (x *MemWalDetails) ProtoReflect() protoreflect.Message {
 // Deprecated: Use MemWalDetails.ProtoReflect.Descriptor instead.
 func (*MemWalDetails) Descriptor() ([]byte, []int) {
 	return file_tablepb_manifest_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *MemWalDetails) GetMaintainedIndexes() []string {
+	if x != nil {
+		return x.MaintainedIndexes
+	}
+	return nil
 }
 
 func (x *MemWalDetails) GetCompacted() []*MemWalDetails_Generation {
@@ -1590,8 +1599,9 @@ const file_tablepb_manifest_proto_rawDesc = "" +
 	"\n" +
 	"\b_base_id\"F\n" +
 	"\tIndexList\x129\n" +
-	"\bsegments\x18\x01 \x03(\v2\x1d.lancebeam.table.IndexSegmentR\bsegments\"\xe4\x02\n" +
-	"\rMemWalDetails\x12G\n" +
+	"\bsegments\x18\x01 \x03(\v2\x1d.lancebeam.table.IndexSegmentR\bsegments\"\x93\x03\n" +
+	"\rMemWalDetails\x12-\n" +
+	"\x12maintained_indexes\x18\b \x03(\tR\x11maintainedIndexes\x12G\n" +
 	"\tcompacted\x18\t \x03(\v2).lancebeam.table.MemWalDetails.GenerationR\tcompacted\x12@\n" +
 	"\acatchup\x18\n" +
 	" \x03(\v2&.lancebeam.table.MemWalDetails.CatchupR\acatchup\x1aQ\n" +
