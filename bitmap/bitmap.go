@@ -38,7 +38,7 @@ var traits = indexkind.Traits{
 func (kind) Traits() indexkind.Traits { return traits }
 
 func (kind) Owns(segment lance.IndexSegment) bool {
-	return indexkind.HasDetails(segment, traits.Details)
+	return segment.DetailsName() == traits.Details
 }
 
 func (kind) Prepare(_ context.Context, _ *indexkind.Spec, target indexkind.Target) error {

@@ -124,7 +124,7 @@ func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataTyp
 	return matches, err
 }
 
-func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, tally *indexkind.Tally) error {
+func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, sums *indexkind.Checksums) error {
 	s, err := openSegment(ctx, stored, env.Type, false)
 	if err != nil {
 		return err
@@ -144,7 +144,7 @@ func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkin
 			hash = list.Hash(0)
 		}
 		for _, address := range addresses {
-			tally.Entry(address, hash)
+			sums.Entry(address, hash)
 		}
 		return nil
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 )
 
-func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, tally *indexkind.Tally) error {
+func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, sums *indexkind.Checksums) error {
 	locator, err := stored.Locator(ctx)
 	if err != nil {
 		return err
@@ -23,12 +23,12 @@ func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkin
 	return segment.readChecked(ctx, share.Of(int64(len(segment.pages))), func(b *batch) error {
 		for i, id := range b.entries.IDs {
 			if address, ok := locator.Locate(id); ok {
-				tally.Entry(address, b.entries.Hash(i))
+				sums.Entry(address, b.entries.Hash(i))
 			}
 		}
 		for _, id := range b.nulls {
 			if address, ok := locator.Locate(id); ok {
-				tally.Entry(address, indexkind.NullHash)
+				sums.Entry(address, indexkind.NullHash)
 			}
 		}
 		return nil

@@ -84,17 +84,17 @@ func commit(ctx context.Context, table *lance.Table, name string, segments []Seg
 
 // unchanged returns a segment's metadata, if it is still right for table.
 func unchanged(ctx context.Context, table *lance.Table, s Segment) (lance.IndexSegment, error) {
-	if err := s.check(); err != nil {
+	if err := indexmeta.CheckDescription(s); err != nil {
 		return lance.IndexSegment{}, err
 	}
 	if _, ok := table.ColumnByID(s.FieldID); !ok {
 		return lance.IndexSegment{}, fmt.Errorf("segment %s is on column %q, which the table no longer has", s.UUID, s.Column)
 	}
-	changes, err := described(s).Origin().Changes(ctx, table)
+	changes, err := indexmeta.Changes(ctx, table, s)
 	if err == nil && len(changes) > 0 {
 		err = fmt.Errorf("the data of segment %s has changed since version %d, so build it again: %s", s.UUID, s.StampedAt, changes[0])
 	}
-	return described(s).Metadata(), err
+	return indexmeta.Metadata(s), err
 }
 
 // checkFit checks that segments can form one index, and that the first n have their files.
@@ -163,9 +163,9 @@ func checkStale(
 			}
 			others = roaring.AndNot(everything, segment.Fragments)
 		}
-		if reaches, err := stale.Reaches(ctx, segment, others); err != nil {
+		if mayHold, err := stale.MayHoldStaleEntries(ctx, segment, others); err != nil {
 			return err
-		} else if reaches {
+		} else if mayHold {
 			return fmt.Errorf("segment %s may hold old values of rows that another segment covers, which queries would match: "+
 				"merge it, alone or with others, and commit the result along with the rest", segment.UUID)
 		}

@@ -7,6 +7,12 @@
 // calling process, and package pipelines does all three on a Beam runner.
 package index
 
+import (
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
+	"github.com/lancebeam/lancebeam/internal/lance"
+)
+
 // Options says which index to build.
 type Options struct {
 	// Column is a column's name, or a dotted path to a nested field.
@@ -126,18 +132,12 @@ type Fault struct {
 	Reason  string  `json:"reason"`
 }
 
-// Quality is how well a vector index answers.
-type Quality struct {
-	// Queries is the number of vectors that were searched for.
-	Queries int `json:"queries"`
-	// Recall[i] is the share of the ten nearest rows that are found when
-	// Probes[i] partitions are searched.
-	Probes []int     `json:"nprobes"`
-	Recall []float64 `json:"recall_at_10"`
-	// The rest is the balance of the partitions, in rows.
-	Partitions        int   `json:"partitions"`
-	EmptyPartitions   int   `json:"empty_partitions"`
-	SmallestPartition int64 `json:"smallest_partition"`
-	MedianPartition   int64 `json:"median_partition"`
-	LargestPartition  int64 `json:"largest_partition"`
-}
+// Quality is how well a vector index answers: its recall, and the balance of its partitions.
+type Quality = indexkind.Quality
+
+// Segment describes a segment's files and what they were built from. It is all
+// that a merge or a commit needs, and goes to JSON or bytes and back.
+type Segment = indexmeta.Segment
+
+// File is a file in a segment's folder.
+type File = lance.IndexFile

@@ -8,7 +8,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lancebeam/lancebeam/internal/index/descriptor"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -46,7 +45,7 @@ func list(ctx context.Context, table *lance.Table) ([]Info, error) {
 		if err := indexmeta.Complete(ctx, table, &metadata); err != nil {
 			return nil, err
 		}
-		segment := Segment(descriptor.Describe[File](table, metadata))
+		segment := indexmeta.Describe(table, metadata)
 		if len(indexes) == 0 || indexes[len(indexes)-1].Name != segment.Name {
 			covered = roaring.New()
 			indexes = append(indexes, Info{

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/index"
-	"github.com/lancebeam/lancebeam/internal/index/descriptor"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 )
 
 func TestFormat1KeepsOpening(t *testing.T) {
@@ -18,7 +18,7 @@ func TestFormat1KeepsOpening(t *testing.T) {
 	var segment index.Segment
 	require.NoError(t, segment.UnmarshalBinary(golden))
 
-	metadata := descriptor.Segment[index.File](segment).Metadata()
+	metadata := indexmeta.Metadata(segment)
 	require.Equal(t, []uint32{1, 2}, metadata.Fragments.ToArray())
 	require.Equal(t, []int32{2}, metadata.FieldIDs)
 	require.Equal(t, "/lance.table.ZoneMapIndexDetails", metadata.DetailsURL)
@@ -40,7 +40,7 @@ func FuzzSegment(f *testing.F) {
 		var segment index.Segment
 		if json.Unmarshal(data, &segment) == nil {
 			require.Len(t, segment.Stamps, len(segment.Fragments))
-			require.LessOrEqual(t, int(descriptor.Segment[index.File](segment).Metadata().Fragments.GetCardinality()), len(segment.Fragments))
+			require.LessOrEqual(t, int(indexmeta.Metadata(segment).Fragments.GetCardinality()), len(segment.Fragments))
 		}
 	})
 }

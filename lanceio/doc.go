@@ -16,19 +16,19 @@
 // filter, see package splits.
 package lanceio
 
-import "github.com/lancebeam/lancebeam/internal/lance"
+import "github.com/lancebeam/lancebeam/internal/base/errclass"
 
 // Every package of this module reports these errors. Test for them with [errors.Is].
 var (
 	// ErrNotFound means that there is no such table, version, tag or branch.
-	ErrNotFound = lance.ErrNotFound
+	ErrNotFound = errclass.ErrNotFound
 	// ErrConflict means that another writer got in the way and nothing was
 	// committed. Doing the work again on the newest version can succeed.
-	ErrConflict = lance.ErrConflict
+	ErrConflict = errclass.ErrConflict
 	// ErrIncompatible means that nothing was committed, because another writer
 	// overwrote or restored the table, or dropped a column that the change needs.
-	ErrIncompatible = lance.ErrIncompatible
+	ErrIncompatible = errclass.ErrIncompatible
 	// ErrCommitUnknown means that the commit may or may not exist, so its files
 	// must stay. The table's newest version tells which.
-	ErrCommitUnknown = lance.ErrCommitUnknown
+	ErrCommitUnknown = errclass.ErrCommitUnknown
 )

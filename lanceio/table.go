@@ -14,12 +14,9 @@ import (
 // It has no exported fields, and comes from [Open], [Create] or [Excerpt.Open].
 type Table lance.Table
 
-// Fragment is a run of rows that are stored together.
-type Fragment struct {
-	ID uint32
-	// PhysicalRows includes the deleted ones.
-	PhysicalRows, DeletedRows int64
-}
+// Fragment is a run of rows that are stored together: its ID, its PhysicalRows,
+// and the DeletedRows among those.
+type Fragment = lance.Fragment
 
 func (t *Table) inner() *lance.Table { return (*lance.Table)(t) }
 
@@ -75,6 +72,4 @@ func (t *Table) CountRows() int64 { return t.inner().CountRows() }
 func (t *Table) MaxFieldID() int32 { return t.inner().MaxFieldID() }
 
 // Fragments returns the table's fragments, in the order of a scan.
-func (t *Table) Fragments() []Fragment {
-	return convert(t.inner().Fragments(), func(f lance.Fragment) Fragment { return Fragment(f) })
-}
+func (t *Table) Fragments() []Fragment { return t.inner().Fragments() }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/store/storetest"
@@ -43,9 +44,9 @@ type fault struct {
 var faults = []fault{
 	{"error", storetest.Refused, syscall.EIO, false},
 	{"cut short", storetest.CutShort, syscall.EIO, false},
-	{"reply lost", storetest.ReplyLost, store.ErrGaveUp, false},
+	{"reply lost", storetest.ReplyLost, errclass.ErrGaveUp, false},
 	{"full disk", refuseWrites, syscall.ENOSPC, true},
-	{"outage", storetest.Refused, store.ErrGaveUp, true},
+	{"outage", storetest.Refused, errclass.ErrGaveUp, true},
 }
 
 func refuseWrites(op *store.Op, proceed func() error) error {

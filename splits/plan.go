@@ -40,24 +40,13 @@ type Options struct {
 	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
 
-// Index is an index that planning searched.
-type Index struct {
-	Name   string `json:"name"`
-	Type   string `json:"type"`
-	Column string `json:"column"`
-	// Segments were searched, and answered for Fragments.
-	Segments  int `json:"segments"`
-	Fragments int `json:"fragments"`
-}
-
-// IgnoredIndex is an index on one of the filter's columns that planning could not
-// use, or not all of. The plan is right without it, but may read more.
-type IgnoredIndex struct {
-	Name   string `json:"name"`
-	Type   string `json:"type"`
-	Column string `json:"column"`
-	Reason string `json:"reason"`
-}
+type (
+	// Index is an index that planning searched.
+	Index = prune.Index
+	// IgnoredIndex is an index on one of the filter's columns that planning could not
+	// use, with the Reason. The plan is right without it, but may read more.
+	IgnoredIndex = prune.IgnoredIndex
+)
 
 // Result is a plan.
 type Result struct {
@@ -81,13 +70,7 @@ func Plan(ctx context.Context, table *lanceio.Table, options Options) (Result, e
 	if err != nil {
 		return Result{}, err
 	}
-	var result Result
-	for _, searched := range pruner.Indexes {
-		result.Indexes = append(result.Indexes, Index(searched))
-	}
-	for _, ignored := range pruner.Ignored {
-		result.Ignored = append(result.Ignored, IgnoredIndex(ignored))
-	}
+	result := Result{Indexes: pruner.Indexes, Ignored: pruner.Ignored}
 	result.Splits, err = p.pack(candidates)
 	return result, err
 }

@@ -136,7 +136,7 @@ func (s Split) explain(ctx context.Context, options ReadOptions, err error) erro
 	if noTable := open(0); noTable != nil {
 		return noTable
 	}
-	if errors.Is(open(s.Version), lance.ErrNotFound) {
+	if errors.Is(open(s.Version), errclass.ErrNotFound) {
 		return fmt.Errorf("version %d of table %s %w, so plan the splits again", s.Version, s.Table, ErrCleanedUp)
 	}
 	return err

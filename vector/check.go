@@ -23,13 +23,13 @@ func hashOf(c *model.Coder, code []byte) uint64 {
 
 // search is one check's work on the queries.
 type search struct {
-	questions
+	recallQueries
 	points [][]float32
 }
 
 func newSearch(stored indexkind.Stored, c *model.Coder) (s search, err error) {
-	if stored.Questions != nil {
-		err = json.Unmarshal(stored.Questions, &s.questions)
+	if stored.RecallQueries != nil {
+		err = json.Unmarshal(stored.RecallQueries, &s.recallQueries)
 	}
 	s.points = slices.Collect(slices.Chunk(s.Queries.points(c.Space), c.Space.Dim))
 	return s, err
@@ -64,7 +64,7 @@ func (s search) probes(c *model.Coder) map[int][]probe {
 }
 
 // CheckSegment also searches its share of the entries, as stock Lance would.
-func (k kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, tally *indexkind.Tally) error {
+func (k kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, sums *indexkind.Checksums) error {
 	segment, c, err := k.openFor(ctx, stored, env.Type)
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (k kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexk
 	if err != nil {
 		return err
 	}
-	visits, found := s.probes(c), newAnswers(s.questions)
+	visits, found := s.probes(c), newAnswers(s.recallQueries)
 	for query, point := range s.points {
 		s.points[query] = c.AsSearched(point)
 	}
@@ -91,7 +91,7 @@ func (k kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexk
 				continue
 			}
 			code := codes[i*width:][:width]
-			if tally.Entry(address, hashOf(c, code)); len(probes) > 0 {
+			if sums.Entry(address, hashOf(c, code)); len(probes) > 0 {
 				c.Decode(point, code, partition)
 			}
 			for _, p := range probes {
@@ -100,12 +100,12 @@ func (k kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexk
 		}
 		return nil
 	})
-	tally.Notes = append(tally.Notes, indexkind.Encode(found))
+	sums.Notes = append(sums.Notes, indexkind.Encode(found))
 	return err
 }
 
 // CheckRows also finds each query's true neighbours among the rows.
-func (k kind) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind.Stored, rows indexkind.Rows, tally *indexkind.Tally) error {
+func (k kind) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind.Stored, rows indexkind.Rows, sums *indexkind.Checksums) error {
 	segment, c, err := k.openFor(ctx, stored, env.Type)
 	if err != nil {
 		return err
@@ -115,13 +115,13 @@ func (k kind) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind
 	if err != nil {
 		return err
 	}
-	found := newAnswers(s.questions)
+	found := newAnswers(s.recallQueries)
 	err = eachVector(c.Space, rows, func(address uint64, vector []byte, point []float32) {
-		tally.Row(address, hashOf(c, vector))
+		sums.Row(address, hashOf(c, vector))
 		for query, from := range s.points {
 			s.offer(&found.Exact[query], query, address, c.Space.Distance(from, point))
 		}
 	})
-	tally.Notes = append(tally.Notes, indexkind.Encode(found))
+	sums.Notes = append(sums.Notes, indexkind.Encode(found))
 	return err
 }

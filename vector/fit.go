@@ -46,9 +46,9 @@ func (f fit) warnings(usual float64) []string {
 		"that of the older rows, so recall may fall; rebuild the index to train a new model", f.mean()/usual)}
 }
 
-// usualError measures an adopted model on rows of the earliest segment that has
+// baselineError measures an adopted model on rows of the earliest segment that has
 // it. Stock Lance records no figure that could serve. It is 0 if there are none.
-func (k kind) usualError(ctx context.Context, spec indexkind.Spec, target indexkind.Target) (float64, error) {
+func (k kind) baselineError(ctx context.Context, spec indexkind.Spec, target indexkind.Target) (float64, error) {
 	segments, err := target.Table.Indexes(ctx)
 	if err != nil {
 		return 0, err

@@ -25,7 +25,7 @@ func (k kind) Join(ctx context.Context, env indexkind.Env, parts []indexkind.Par
 		return out, err
 	}
 	if len(pieces) > 0 {
-		out.Warnings = pieces[0].Fit.warnings(env.UsualError)
+		out.Warnings = pieces[0].Fit.warnings(env.BaselineError)
 	}
 	details, says := describe(c.Model)
 	if out.Details, err = proto.Marshal(details); err != nil {

@@ -105,7 +105,7 @@ func (k kind) Prepare(ctx context.Context, spec *indexkind.Spec, target indexkin
 			humanize.IBytes(uint64(target.Memory)), most, space.Dim, spec.NumPartitions)
 	}
 	if spec.Adopted {
-		spec.UsualError, err = k.usualError(ctx, *spec, target)
+		spec.BaselineError, err = k.baselineError(ctx, *spec, target)
 	}
 	return err
 }

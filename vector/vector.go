@@ -34,7 +34,7 @@ var (
 
 var _ interface {
 	indexkind.Trainer
-	indexkind.Grader
+	indexkind.RecallMeter
 	indexkind.Inheritor
 } = kind{}
 
@@ -60,7 +60,7 @@ func (k kind) Name() string { return k.name }
 // Owns refuses the empty details of old releases, which could be of any kind.
 func (k kind) Owns(segment lance.IndexSegment) bool {
 	var details indexpb.VectorDetails
-	if !indexkind.HasDetails(segment, detailsName) || len(segment.Details) == 0 ||
+	if segment.DetailsName() != detailsName || len(segment.Details) == 0 ||
 		proto.Unmarshal(segment.Details, &details) != nil || details.Graph != nil || int(details.Metric) >= len(model.Metrics) {
 		return false
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // CheckSegment finds little, since zones mean nothing without the rows.
-func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, tally *indexkind.Tally) error {
+func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, sums *indexkind.Checksums) error {
 	s, err := openSegment(ctx, stored, env.Type)
 	if err != nil {
 		return err
@@ -24,7 +24,7 @@ func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkin
 			return err
 		}
 	}
-	return s.liveZones(ctx, share, tally, func(zone) error { return nil })
+	return s.liveZones(ctx, share, sums, func(zone) error { return nil })
 }
 
 // check leaves out zones with NaNs, whose bounds releases have stored in several ways.
@@ -35,7 +35,7 @@ func (z zone) check() error {
 	return nil
 }
 
-func (kind) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind.Stored, rows indexkind.Rows, _ *indexkind.Tally) error {
+func (kind) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind.Stored, rows indexkind.Rows, _ *indexkind.Checksums) error {
 	s, err := openSegment(ctx, stored, env.Type)
 	if err != nil {
 		return err

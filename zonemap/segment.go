@@ -99,19 +99,19 @@ func (z zone) hasValues() bool {
 }
 
 // liveZones visits the zones of a share that still have live rows, and counts those.
-func (s segment) liveZones(ctx context.Context, share indexkind.Share, tally *indexkind.Tally, visit func(zone) error) error {
+func (s segment) liveZones(ctx context.Context, share indexkind.Share, sums *indexkind.Checksums, visit func(zone) error) error {
 	current, err := s.Table.Locator(ctx, lance.IndexSegment{Fragments: s.Fragments}, true)
 	if err != nil {
 		return err
 	}
 	return s.zones(ctx, share, func(z zone) error {
-		before := tally.Entries
+		before := sums.Entries
 		for address := z.start; address < z.end; address++ {
 			if _, live := current.Locate(address); live {
-				tally.Count(address)
+				sums.Count(address)
 			}
 		}
-		if err := z.check(); err != nil || tally.Entries == before {
+		if err := z.check(); err != nil || sums.Entries == before {
 			return err
 		}
 		return visit(z)
@@ -125,9 +125,9 @@ func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stor
 	}
 	defer s.file.Close()
 	return writePart(ctx, env, func(w *zoneWriter) (rows int64, nullRows rowset.Set, err error) {
-		var tally indexkind.Tally
-		err = s.liveZones(ctx, share, &tally, w.add)
-		rows = tally.Entries
+		var sums indexkind.Checksums
+		err = s.liveZones(ctx, share, &sums, w.add)
+		rows = sums.Entries
 		if nullRows = (rowset.Set{}); share.Index == 0 && err == nil {
 			nullRows, err = s.nullRows(ctx)
 		}

@@ -15,8 +15,6 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/suggest"
-	"github.com/lancebeam/lancebeam/internal/engine"
-	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -77,11 +75,11 @@ func adviceFor(err error) string {
 		cure = "Check that this user, or these credentials, may read and write there. "
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		cure = "Free some space, or put temporary files elsewhere with --work_dir. "
-	case errors.Is(err, store.ErrGaveUp):
+	case errors.Is(err, errclass.ErrGaveUp):
 		cure = "Check the network and the store's endpoint. "
 	}
 	switch {
-	case errors.Is(err, engine.ErrResumable):
+	case errors.Is(err, errclass.ErrResumable):
 		return cure + "Nothing was committed. Run the same command again to resume: the finished work was kept."
 	case errors.Is(err, lanceio.ErrConflict):
 		return "Nothing was committed. Run the same command again."

@@ -41,7 +41,7 @@ func ReadJSON[T any](ctx context.Context, c *Call, what, source string) ([]T, er
 				name = "standard input"
 			}
 			err = fmt.Errorf("cannot read %s from %s: %w", what, name, err)
-			if errclass.Curable(err) {
+			if errclass.Retryable(err) {
 				return nil, err
 			}
 			return nil, Advise(err, "Give a file with the lines that %s prints.", source)

@@ -33,11 +33,11 @@ func (c Config) Commit(ctx context.Context, after uint64, outputs []scratch.Outp
 	c.noteAttempt(func(a *attempts) { a.outputs, a.begun = outputs, a.begun+1 })
 	err := c.Work.Keep(ctx, outputs, by)
 	if err == nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWithin)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 		defer cancel()
 		err = commit(ctx)
 	}
-	if err != nil && !errors.Is(err, lance.ErrCommitUnknown) {
+	if err != nil && !errors.Is(err, errclass.ErrCommitUnknown) {
 		c.noteAttempt(func(a *attempts) { a.lost++ })
 	}
 	return err
@@ -63,12 +63,12 @@ func (r *Run) settle(ctx context.Context, table *lance.Table, cause error) (uint
 	if err == nil {
 		return committed.Version(), nil
 	}
-	absent := errors.Is(err, lance.ErrNotFound)
+	absent := errors.Is(err, errclass.ErrNotFound)
 	if r.mayHaveCommitted(cause, absent) {
-		if errors.Is(cause, lance.ErrCommitUnknown) {
+		if errors.Is(cause, errclass.ErrCommitUnknown) {
 			return 0, cause
 		}
-		return 0, fmt.Errorf("%w: the job ended while it may have been committing: %w", lance.ErrCommitUnknown, cause)
+		return 0, fmt.Errorf("%w: the job ended while it may have been committing: %w", errclass.ErrCommitUnknown, cause)
 	}
 	if absent && !r.Cluster && r.commits.lost == r.commits.begun {
 		_ = r.Work.Discard(ctx, r.commits.outputs) // Lance's clean-up finds what stays
@@ -83,5 +83,5 @@ func (r *Run) mayHaveCommitted(cause error, absent bool) bool {
 		return !absent && r.commits.lost < r.commits.begun
 	}
 	// A step that failed has said how. Otherwise one may be at work yet.
-	return !absent || errors.Is(cause, context.Canceled) || errors.Is(cause, errclass.ErrPassing)
+	return !absent || errors.Is(cause, context.Canceled) || errors.Is(cause, errclass.ErrTransient)
 }

@@ -92,9 +92,9 @@ func Each[In, Out any](ctx context.Context, c Config, inputs []In, step func(con
 	return all, err
 }
 
-// HeadStart returns the head start of the given name that this process's steps
+// IncrementalConcat returns the head start of the given name that this process's steps
 // share. It is nil unless the whole run is here, and its files are on one disk.
-func (c Config) HeadStart(name string) *store.HeadStart {
+func (c Config) IncrementalConcat(name string) *store.IncrementalConcat {
 	found, ok := runs.Load(c.ID)
 	if !ok || c.Cluster || !c.Work.InLocalTable() {
 		return nil
@@ -106,10 +106,10 @@ func (c Config) HeadStart(name string) *store.HeadStart {
 		return nil
 	}
 	if r.heads == nil {
-		r.heads = map[string]*store.HeadStart{}
+		r.heads = map[string]*store.IncrementalConcat{}
 	}
 	if r.heads[name] == nil {
-		r.heads[name] = store.NewHeadStart(c.Work.Locate(scratch.File{Name: c.ID + "-" + name + ".head"}))
+		r.heads[name] = store.NewIncrementalConcat(c.Work.Locate(scratch.File{Name: c.ID + "-" + name + ".head"}))
 	}
 	return r.heads[name]
 }
@@ -117,7 +117,7 @@ func (c Config) HeadStart(name string) *store.HeadStart {
 // Publish is a run's last act: it hands the result to whoever is waiting, or
 // for a detached run writes it out and cleans up.
 func (c Config) Publish(ctx context.Context, result any) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWithin)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
 	if !c.Detached {
 		return c.Work.Save(ctx, resultRecord, result)

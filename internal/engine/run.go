@@ -20,11 +20,8 @@ import (
 	"github.com/lancebeam/lancebeam/job"
 )
 
-// cleanUpWithin keeps a store that has stopped answering from hanging the exit.
-const cleanUpWithin = 5 * time.Minute
-
-// ErrResumable marks a failure that left finished work for a rerun.
-var ErrResumable = errors.New("finished work was kept")
+// cleanUpTimeout keeps a store that has stopped answering from hanging the exit.
+const cleanUpTimeout = 5 * time.Minute
 
 // Run is the submitter's handle on a run.
 type Run struct {
@@ -39,7 +36,7 @@ type Run struct {
 
 	mu      sync.Mutex
 	stages  map[string]*job.Progress
-	heads   map[string]*store.HeadStart
+	heads   map[string]*store.IncrementalConcat
 	commits attempts
 }
 
@@ -173,7 +170,7 @@ func (r *Run) Finish(ctx context.Context, stepsErr error, result any) (unreporte
 	if ctx.Err() != nil {
 		stepsErr = ctx.Err()
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWithin)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
 
 	if err := r.Work.Load(ctx, resultRecord, result); err != nil {
@@ -192,27 +189,27 @@ func explain(stepsErr, loadErr error) error {
 	case stepsErr != nil:
 		return stepsErr
 	case errors.Is(loadErr, fs.ErrNotExist):
-		return errclass.Mark(errors.New("the job ended without a result: it was cancelled or drained"), errclass.ErrPassing)
+		return errclass.Mark(errors.New("the job ended without a result: it was cancelled or drained"), errclass.ErrTransient)
 	}
-	return errclass.Mark(fmt.Errorf("cannot read the job's result: %w", loadErr), errclass.ErrPassing)
+	return errclass.Mark(fmt.Errorf("cannot read the job's result: %w", loadErr), errclass.ErrTransient)
 }
 
 // Abandon ends a run that failed before its steps began, and returns err.
 func (r *Run) Abandon(ctx context.Context, err error) error {
 	r.Stop()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWithin)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
 	return r.fail(ctx, err)
 }
 
 // fail cleans up as far as it can: the failure matters more than what is left.
 func (r *Run) fail(ctx context.Context, err error) error {
-	if !errclass.Curable(err) {
+	if !errclass.Retryable(err) {
 		_ = r.Work.Remove(ctx)
 		return err
 	}
 	if left, _ := r.Work.Release(ctx); left {
-		return errclass.Mark(err, ErrResumable)
+		return errclass.Mark(err, errclass.ErrResumable)
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
@@ -23,7 +24,7 @@ func (b blanksNeeded) Error() string {
 	return fmt.Sprintf("fragment %d has no file for the new struct column, and file version 2.0 needs one", b[0].Fragment)
 }
 
-func (blanksNeeded) Unwrap() error { return ErrConflict }
+func (blanksNeeded) Unwrap() error { return errclass.ErrConflict }
 
 func (d *draft) checkStructsStored(added *schema.Schema, files []ColumnFile) error {
 	if d.latest.fileVersion != lancefile.V20 || !slices.ContainsFunc(added.Fields, func(f *schema.Field) bool { return f.Type.ID() == arrow.STRUCT }) {
@@ -61,7 +62,7 @@ func (t *Table) CommitColumns(
 		}
 	}
 	for _, file := range op.blanks {
-		if errors.Is(err, ErrCommitUnknown) || err == nil && committed.hasFile(file) {
+		if errors.Is(err, errclass.ErrCommitUnknown) || err == nil && committed.hasFile(file) {
 			blanks = append(blanks, file)
 		} else if file.Name != "" {
 			discard(ctx, t.root.Join(manifest.DataDir, file.Name))

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance/conflict"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
@@ -52,7 +53,7 @@ type draft struct {
 // checkFileVersion makes sure that data files written for d.read still suit the table.
 func (d *draft) checkFileVersion() error {
 	if d.latest.fileVersion != d.read.fileVersion {
-		return fmt.Errorf("%w: the table now has file version %s", ErrConflict, d.latest.fileVersion)
+		return fmt.Errorf("%w: the table now has file version %s", errclass.ErrConflict, d.latest.fileVersion)
 	}
 	return nil
 }
@@ -65,7 +66,7 @@ var errLanded = errors.New("already committed")
 // and returns the version that it made. If a version after t already has the
 // transaction's id, it returns that one and changes nothing.
 //
-// After [ErrCommitUnknown] the commit may exist. After any other error, this
+// After [errclass.ErrCommitUnknown] the commit may exist. After any other error, this
 // call has not changed the table.
 func (t *Table) Commit(ctx context.Context, txn Transaction) (*Table, error) {
 	if txn.Operation == nil {
@@ -93,7 +94,7 @@ func (t *Table) Commit(ctx context.Context, txn Transaction) (*Table, error) {
 			return nil, fmt.Errorf("commit to table %s: %w", t.root, err)
 		}
 	}
-	return nil, fmt.Errorf("commit to table %s: %w: others committed first %d times in a row", t.root, ErrConflict, commitAttempts)
+	return nil, fmt.Errorf("commit to table %s: %w: others committed first %d times in a row", t.root, errclass.ErrConflict, commitAttempts)
 }
 
 // backOff waits for a random time, in units of how long an attempt takes.
@@ -180,14 +181,14 @@ func (t *Table) state() conflict.State {
 func (c *committer) publish(ctx context.Context, next *manifest.File) (err error) {
 	root, m := c.history.read.root, next.Manifest
 	if m.WriterFlags&manifest.FlagNoTransactionFile == 0 {
-		// Twins share an id, so each attempt names its file after another.
+		// IdenticalJobs share an id, so each attempt names its file after another.
 		m.TransactionFile = fmt.Sprintf("%d-%s.txn", next.Transaction.ReadVersion, uuid.NewString())
 		path := root.Join(manifest.TransactionsDir, m.TransactionFile)
 		if err := putMessage(ctx, path, next.Transaction); err != nil {
 			return err
 		}
 		defer func() {
-			if err != nil && !errors.Is(err, ErrCommitUnknown) {
+			if err != nil && !errors.Is(err, errclass.ErrCommitUnknown) {
 				discard(ctx, path)
 			}
 		}()
@@ -227,7 +228,7 @@ func (c *committer) settle(ctx context.Context, ours *tablepb.Manifest, cause er
 	case errors.Is(err, fs.ErrNotExist) && errors.Is(cause, fs.ErrPermission):
 		return cause
 	}
-	return fmt.Errorf("%w: version %d: %w", ErrCommitUnknown, ours.Version, cause)
+	return fmt.Errorf("%w: version %d: %w", errclass.ErrCommitUnknown, ours.Version, cause)
 }
 
 // discard removes files that no version names. What it leaves, clean-up finds.

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
@@ -73,7 +74,7 @@ func TestCommitIsRecognisedWhenRepeated(t *testing.T) {
 	read, twins := f.open(), []lance.Transaction{add(f.stage(0)), add(f.stage(0)), add(f.stage(0)), add(f.stage(0))}
 	id := uuid.NewString()
 	_, err := read.FindCommit(t.Context(), id)
-	require.ErrorIs(t, err, lance.ErrNotFound)
+	require.ErrorIs(t, err, errclass.ErrNotFound)
 
 	var group errgroup.Group
 	for _, txn := range twins {
@@ -107,7 +108,7 @@ func TestErrorsOfTheStoreAtCommit(t *testing.T) {
 	}{
 		"reply lost":              {lands: true, reply: broken, dataFiles: 2},
 		"own retry finds it":      {lands: true, reply: fs.ErrExist, dataFiles: 2},
-		"request may be underway": {reply: broken, want: lance.ErrCommitUnknown, dataFiles: 2},
+		"request may be underway": {reply: broken, want: errclass.ErrCommitUnknown, dataFiles: 2},
 		"not allowed":             {reply: fs.ErrPermission, want: fs.ErrPermission, dataFiles: 1},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/conflict"
 )
@@ -57,16 +58,16 @@ func TestCreateIndexAfterOtherWriters(t *testing.T) {
 		"rewrite and clean-up":  {meanwhile: "t.rewrite_key(150); t.append(); t.clean()", covers: []uint32{0, 2, 3}},
 		"deferred compaction":   {meanwhile: otherIndex + "t.open().delete('id % 7 = 0'); t.compact(defer_index_remap=True)", covers: []uint32{4}},
 		"compaction elsewhere":  {meanwhile: "t.append(400, 410); t.append(410, 420); t.compact(target_rows_per_fragment=50)", covers: all},
-		"compaction":            {meanwhile: "t.compact()", err: lance.ErrConflict, cause: "compacted fragment 0"},
-		"forgotten compaction":  {meanwhile: "t.compact(); t.append(); t.clean()", err: lance.ErrConflict, cause: "cleaned up"},
-		"deferred, with others": {meanwhile: "t.append(); " + otherIndex + "t.compact(defer_index_remap=True)", err: lance.ErrConflict, cause: "compacted"},
-		"rewritten, deferred":   {meanwhile: "t.rewrite_key(150); " + otherIndex + "t.compact(defer_index_remap=True)", err: lance.ErrConflict, cause: "compacted"},
-		"same name":             {meanwhile: "t.open().create_scalar_index('key', 'BTREE')", err: lance.ErrConflict, cause: "also covers fragment 0"},
-		"overwrite":             {meanwhile: "t.make(mode='overwrite')", err: lance.ErrIncompatible, cause: "overwrote"},
-		"forgotten overwrite":   {meanwhile: "t.make(mode='overwrite'); t.append(); t.clean()", err: lance.ErrConflict, cause: "no data file"},
-		"restore":               {meanwhile: "t.append(); t.open(1).restore()", err: lance.ErrIncompatible, cause: "restored"},
-		"column dropped":        {meanwhile: "t.open().drop_columns(['key'])", err: lance.ErrIncompatible, cause: `column "key" was dropped`},
-		"table made again":      {meanwhile: "import shutil; shutil.rmtree(t.uri); t.make()", err: lance.ErrIncompatible, cause: "replaced"},
+		"compaction":            {meanwhile: "t.compact()", err: errclass.ErrConflict, cause: "compacted fragment 0"},
+		"forgotten compaction":  {meanwhile: "t.compact(); t.append(); t.clean()", err: errclass.ErrConflict, cause: "cleaned up"},
+		"deferred, with others": {meanwhile: "t.append(); " + otherIndex + "t.compact(defer_index_remap=True)", err: errclass.ErrConflict, cause: "compacted"},
+		"rewritten, deferred":   {meanwhile: "t.rewrite_key(150); " + otherIndex + "t.compact(defer_index_remap=True)", err: errclass.ErrConflict, cause: "compacted"},
+		"same name":             {meanwhile: "t.open().create_scalar_index('key', 'BTREE')", err: errclass.ErrConflict, cause: "also covers fragment 0"},
+		"overwrite":             {meanwhile: "t.make(mode='overwrite')", err: errclass.ErrIncompatible, cause: "overwrote"},
+		"forgotten overwrite":   {meanwhile: "t.make(mode='overwrite'); t.append(); t.clean()", err: errclass.ErrConflict, cause: "no data file"},
+		"restore":               {meanwhile: "t.append(); t.open(1).restore()", err: errclass.ErrIncompatible, cause: "restored"},
+		"column dropped":        {meanwhile: "t.open().drop_columns(['key'])", err: errclass.ErrIncompatible, cause: `column "key" was dropped`},
+		"table made again":      {meanwhile: "import shutil; shutil.rmtree(t.uri); t.make()", err: errclass.ErrIncompatible, cause: "replaced"},
 	} {
 		run := func(t *testing.T, create string) {
 			f := newFixture(t, create)
@@ -116,17 +117,17 @@ func TestExtendReplaceAndDropIndex(t *testing.T) {
 
 	_, err := two.Commit(t.Context(), add(overlapping))
 	require.ErrorContains(t, err, "also covers fragment 2")
-	require.NotErrorIs(t, err, lance.ErrConflict, "a rerun would not help")
+	require.NotErrorIs(t, err, errclass.ErrConflict, "a rerun would not help")
 	replace := lance.CreateIndex{Add: []lance.IndexSegment{whole}, Remove: f.segments()[:1]}
 	_, err = one.Commit(t.Context(), lance.Transaction{Operation: replace})
-	require.ErrorIs(t, err, lance.ErrConflict)
+	require.ErrorIs(t, err, errclass.ErrConflict)
 
 	replace.Remove = f.segments()
 	replaced := f.commit(two, lance.Transaction{Operation: replace})
 	require.Len(t, f.segments(), 1)
 	f.stock("t.check_index()")
 	_, err = two.Commit(t.Context(), lance.Transaction{Operation: lance.CreateIndex{Remove: replace.Remove}})
-	require.ErrorIs(t, err, lance.ErrConflict)
+	require.ErrorIs(t, err, errclass.ErrConflict)
 
 	f.commit(replaced, lance.Transaction{Operation: lance.CreateIndex{Remove: f.segments()}})
 	require.Zero(t, ask[int](f, "len(t.open().describe_indices())"))

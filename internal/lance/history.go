@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance/conflict"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
@@ -19,11 +20,11 @@ import (
 var errOvertaken = errors.New("another writer committed first")
 
 // FindCommit returns the version after t that the transaction with the given
-// id made. It gives [ErrNotFound] if there is none, or it has been cleaned up.
+// id made. It gives [errclass.ErrNotFound] if there is none, or it has been cleaned up.
 func (t *Table) FindCommit(ctx context.Context, id string) (*Table, error) {
 	own, err := newHistory(t, id).reachNewest(ctx)
 	if own == nil && err == nil {
-		err = fmt.Errorf("transaction %s after version %d of table %s: %w", id, t.Version(), t.root, ErrNotFound)
+		err = fmt.Errorf("transaction %s after version %d of table %s: %w", id, t.Version(), t.root, errclass.ErrNotFound)
 	}
 	return own, err
 }
@@ -114,7 +115,7 @@ func (h *history) readStep(ctx context.Context, version uint64) (step, error) {
 // the same version numbers.
 func (h *history) checkSameTable(ctx context.Context) error {
 	known := h.latest.Version()
-	replaced := fmt.Errorf("%w: the table was deleted or replaced since version %d", ErrIncompatible, known)
+	replaced := fmt.Errorf("%w: the table was deleted or replaced since version %d", errclass.ErrIncompatible, known)
 	switch {
 	case h.listing.Latest() < known:
 		return replaced

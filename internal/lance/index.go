@@ -20,33 +20,12 @@ import (
 // systemPrefix starts the names of the indexes that Lance keeps for itself.
 const systemPrefix = "__lance_"
 
-// IndexSegment describes one folder of index files. An index is all the
-// segments of one name, which cover different fragments.
-type IndexSegment struct {
-	UUID     string
-	Name     string
-	FieldIDs []int32
-	// TableVersion is the version that the segment was built from.
-	TableVersion uint64
-	// Fragments may include some that have been deleted since.
-	Fragments *roaring.Bitmap
-	// DetailsURL names the kind of index, such as /lance.table.BTreeIndexDetails.
-	// Old releases left it out.
-	DetailsURL   string
-	Details      []byte
-	IndexVersion int32
-	CreatedAt    time.Time
-	// Files is empty where the writer did not list them.
-	Files []IndexFile
-	// BaseID is set if the files are in one of the table's base paths.
-	BaseID *uint32
-}
-
-// IndexFile is a file in a segment's folder.
-type IndexFile struct {
-	Name string
-	Size int64
-}
+type (
+	// IndexSegment describes one folder of index files.
+	IndexSegment = manifest.IndexSegment
+	// IndexFile is a file in that folder.
+	IndexFile = manifest.IndexFile
+)
 
 // Indexes returns the segments of the indexes that users made. Their fragments
 // are brought up to date with compactions that put off remapping.

@@ -35,7 +35,7 @@ func (t *Table) RowsFingerprint(fragmentID uint32) string {
 // or an update has moved rows since t, or may have. An address of t that is still
 // a live row's in the newest version is that same row's.
 //
-// If the table was overwritten or restored, the error is [ErrIncompatible].
+// If the table was overwritten or restored, the error is [errclass.ErrIncompatible].
 func (t *Table) Follow(ctx context.Context) (latest *Table, moved *roaring.Bitmap, err error) {
 	if err := t.CheckOpen(); err != nil {
 		return nil, nil, err

@@ -115,12 +115,12 @@ func (op CreateIndex) apply(ctx context.Context, d *draft) error {
 	if err != nil {
 		return err
 	}
-	add := forRules(op.Add)
+	add := slices.Clone(op.Add)
 	for i := range add {
 		add[i].Fragments, _ = rowids.Coverage(earlier, add[i].Fragments)
 	}
 	claims, err := d.race.RebaseIndex(conflict.IndexChange{
-		Add: add, Remove: forRules(op.Remove), Read: forRules(read), Latest: forRules(latest), Reuse: reuse, Traits: op.Traits,
+		Add: add, Remove: op.Remove, Read: read, Latest: latest, Reuse: reuse, Traits: op.Traits,
 	})
 	if err != nil {
 		return err
@@ -167,7 +167,7 @@ var lastRowIDVersion = map[string]int32{
 }
 
 func mayHoldAddresses(p *tablepb.IndexSegment) bool {
-	last, known := lastRowIDVersion[detailsName(p.Details.GetUrl())]
+	last, known := lastRowIDVersion[detailsName(p)]
 	return !strings.HasPrefix(p.Name, systemPrefix) && (!known || p.GetIndexVersion() > last)
 }
 
@@ -175,28 +175,18 @@ func mayHoldAddresses(p *tablepb.IndexSegment) bool {
 // segment's addresses for row ids, and leave it pointing at the wrong rows. It
 // knows BTREE's addresses, and those of kinds that never held row ids.
 func misleadsLance14(p *tablepb.IndexSegment) bool {
-	name := detailsName(p.Details.GetUrl())
+	name := detailsName(p)
 	last, heldRowIDs := lastRowIDVersion[name]
 	return heldRowIDs && p.GetIndexVersion() > last && name != "BTreeIndexDetails"
 }
 
-// detailsName leaves out the package, in which releases have differed.
-func detailsName(url string) string { return url[strings.LastIndexByte(url, '.')+1:] }
+func detailsName(p *tablepb.IndexSegment) string {
+	return IndexSegment{DetailsURL: p.Details.GetUrl()}.DetailsName()
+}
 
 // landed reports whether the added segments have all come in since the version read.
 func (op CreateIndex) landed(d *draft) bool {
 	return len(op.Add) > 0 && !slices.ContainsFunc(op.Add, func(s IndexSegment) bool {
 		return d.read.hasSegment(s) || !d.latest.hasSegment(s)
 	})
-}
-
-func forRules(segments []IndexSegment) []conflict.Segment {
-	out := make([]conflict.Segment, len(segments))
-	for i, s := range segments {
-		out[i] = conflict.Segment{
-			UUID: s.UUID, Name: s.Name, FieldIDs: s.FieldIDs, Fragments: s.Fragments,
-			Kind: detailsName(s.DetailsURL), Version: s.IndexVersion, Details: s.Details,
-		}
-	}
-	return out
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -25,7 +26,7 @@ func Open(ctx context.Context, uri string, options ...Option) (*Table, error) {
 		}
 		tag, err := manifest.ReadTag(ctx, root, s.tag)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("tag %q of table %s: %w", s.tag, root, ErrNotFound)
+			return nil, fmt.Errorf("tag %q of table %s: %w", s.tag, root, errclass.ErrNotFound)
 		} else if err != nil {
 			return nil, err
 		}
@@ -36,7 +37,7 @@ func Open(ctx context.Context, uri string, options ...Option) (*Table, error) {
 		return nil, err
 	}
 	t, err := place{branch, s}.open(ctx, s.version)
-	if errors.Is(err, ErrNotFound) && s.branch != "" {
+	if errors.Is(err, errclass.ErrNotFound) && s.branch != "" {
 		return nil, fmt.Errorf("branch %q: %w", s.branch, err)
 	}
 	return t, err
@@ -61,12 +62,12 @@ func (p place) open(ctx context.Context, version uint64) (*Table, error) {
 		wanted := version
 		switch {
 		case listing.Latest() == 0:
-			return nil, fmt.Errorf("table %s: %w", p.root, ErrNotFound)
+			return nil, fmt.Errorf("table %s: %w", p.root, errclass.ErrNotFound)
 		case version == 0:
 			wanted = listing.Latest()
 		case !slices.Contains(listing.Versions, version):
 			return nil, fmt.Errorf("version %d of table %s: %w (the oldest is %d and the newest %d)",
-				version, p.root, ErrNotFound, listing.Versions[0], listing.Latest())
+				version, p.root, errclass.ErrNotFound, listing.Versions[0], listing.Latest())
 		}
 		file, err := manifest.Read(ctx, p.root, listing.Naming, wanted)
 		if err == nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -51,10 +52,10 @@ func TestVersionsTagsAndBranches(t *testing.T) {
 
 	for _, option := range []lance.Option{lance.WithVersion(9), lance.WithTag("new"), lance.WithBranch("other")} {
 		_, err := lance.Open(t.Context(), f.uri, option)
-		require.ErrorIs(t, err, lance.ErrNotFound)
+		require.ErrorIs(t, err, errclass.ErrNotFound)
 	}
 	_, err = lance.Open(t.Context(), f.uri+"x")
-	require.ErrorIs(t, err, lance.ErrNotFound)
+	require.ErrorIs(t, err, errclass.ErrNotFound)
 	_, err = lance.Open(t.Context(), f.uri, lance.WithBranch("../.."))
 	require.ErrorContains(t, err, "leads outside")
 	_, err = lance.Open(t.Context(), f.uri, lance.WithTag("old"), lance.WithVersion(2))

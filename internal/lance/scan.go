@@ -24,9 +24,10 @@ const (
 
 // ScanOptions says what to read. The zero value reads the whole table.
 type ScanOptions struct {
-	// Columns are names or paths as for [Table.Column], and may include [RowID]
-	// and [RowAddress]. A nested field comes as a flat column named by its path,
-	// and is null wherever a parent is. Empty means all of the table's own.
+	// Columns are names, or paths to nested fields such as address.city, and may
+	// include [RowID] and [RowAddress]. In a path, a name with a dot goes between
+	// backquotes. A nested field comes as a flat column named by its path, and is
+	// null wherever a parent is. Empty means all of the table's own.
 	Columns []string
 	// Rows are read in the order given. Nil means all fragments.
 	Rows []FragmentRows
@@ -44,6 +45,8 @@ type ScanOptions struct {
 	// JSONAsText gives JSON columns as text, in Arrow's JSON extension type. Without
 	// it they come in Lance's binary form.
 	JSONAsText bool
+
+	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
 
 // FragmentRows is some rows of one fragment.

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
@@ -39,7 +40,7 @@ func Create(ctx context.Context, uri string, rows array.RecordReader, options ..
 		return nil, fmt.Errorf("cannot create table %s: %w", root, err)
 	}
 	t, err := empty.write(ctx, rows, s, func(f appendFragments) Operation { return createTable{f} })
-	if errors.Is(err, ErrIncompatible) {
+	if errors.Is(err, errclass.ErrIncompatible) {
 		return nil, fmt.Errorf("cannot create table %s: %w", root, fs.ErrExist)
 	}
 	return t, err
@@ -135,7 +136,7 @@ func (t *Table) write(ctx context.Context, rows array.RecordReader, s settings, 
 		return nil, fmt.Errorf("cannot write to table %s: %w", t.root, err)
 	}
 	committed, err := t.Commit(ctx, Transaction{Operation: operation(w.fragments)})
-	if err != nil && !errors.Is(err, ErrCommitUnknown) {
+	if err != nil && !errors.Is(err, errclass.ErrCommitUnknown) {
 		w.discard(ctx)
 	}
 	return committed, err

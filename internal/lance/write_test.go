@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
@@ -61,10 +62,10 @@ func TestAppendNumbersFragmentsAndRowsAfresh(t *testing.T) {
 
 func TestAppendThatNoLongerFits(t *testing.T) {
 	for meanwhile, want := range map[string]error{
-		"t.open().alter_columns({'path': 'key', 'nullable': False})":       lance.ErrConflict,
-		"t.open().add_columns({'one': '1'})":                               lance.ErrConflict,
-		"t.open().alter_columns({'path': 'key', 'data_type': pa.int32()})": lance.ErrIncompatible,
-		"t.make(mode='overwrite')":                                         lance.ErrIncompatible,
+		"t.open().alter_columns({'path': 'key', 'nullable': False})":       errclass.ErrConflict,
+		"t.open().add_columns({'one': '1'})":                               errclass.ErrConflict,
+		"t.open().alter_columns({'path': 'key', 'data_type': pa.int32()})": errclass.ErrIncompatible,
+		"t.make(mode='overwrite')":                                         errclass.ErrIncompatible,
 	} {
 		f := newFixture(t, "t.make()")
 		read := f.open()

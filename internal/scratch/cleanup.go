@@ -56,7 +56,7 @@ func (d Dir) remove(ctx context.Context, files []store.Info, held lease) error {
 	if err := d.sweepRuns(ctx, files); err != nil {
 		return err
 	}
-	// The notes go before the verdicts. A note without its verdict, which a crash
+	// The notes go before the verdicts. A note without its commitDecision, which a crash
 	// here could leave, would have a committed output taken for an abandoned one.
 	var folders []string
 	for run := range declaredOutputs(files) {

@@ -26,7 +26,7 @@ func newDir(t testing.TB) Dir {
 
 func TestOnlySoManyTwinsRunAtOnce(t *testing.T) {
 	table := newDir(t).Table
-	for range maxTwins - 1 {
+	for range maxIdenticalJobs - 1 {
 		_, err := acquire(t, table)
 		require.NoError(t, err)
 	}
@@ -40,7 +40,7 @@ func TestTheFoldersFormatIsAsRecorded(t *testing.T) {
 	by := process{"machine", 7}
 	written, err := json.Marshal(map[string]any{
 		"owner":   owner{folderFormat, "run", "table", by, true},
-		"verdict": verdict{true, []Output{"data/file.lance"}, &Committer{by, 3}},
+		"verdict": commitDecision{true, []Output{"data/file.lance"}, &Committer{by, 3}},
 	})
 	require.NoError(t, err)
 	require.JSONEq(t, string(golden), string(written), "a new layout needs a new folderFormat")
@@ -125,30 +125,30 @@ func TestNamesCannotLeadOutside(t *testing.T) {
 	require.FileExists(t, victim.Key)
 }
 
-// FuzzRecords puts any bytes in the place of a dead job's owner, verdict and
+// FuzzRecords puts any bytes in the place of a dead job's owner, commitDecision and
 // checkpoint. They cannot keep the next job from starting, or harm the table.
 func FuzzRecords(f *testing.F) {
 	golden, err := os.ReadFile(goldenCheckpoint)
 	require.NoError(f, err)
-	stray, err := json.Marshal(verdict{Keep: []Output{"data/other.lance", "."}, By: &Committer{process{machine(), 1 << 30}, 0}})
+	stray, err := json.Marshal(commitDecision{Keep: []Output{"data/other.lance", "."}, By: &Committer{process{machine(), 1 << 30}, 0}})
 	require.NoError(f, err)
 	released := []byte(`{"run":"r","table":"t","machine":"m","pid":1,"released":true}`)
 	f.Add(released, stray, golden)
 	f.Add([]byte("{"), []byte("{"), []byte("{"))
 	f.Add(released, []byte(`{"abandoned":true}`), []byte(`{"format":1,"files":[{"name":"../x","size":-1}]}`))
-	f.Fuzz(func(t *testing.T, owner, verdict, checkpoint []byte) {
+	f.Fuzz(func(t *testing.T, owner, commitDecision, checkpoint []byte) {
 		dead, ctx := newDir(t), t.Context()
 		_, err := dead.NewDataFile(ctx)
 		require.NoError(t, err)
 		other, fingerprint := dead.Table.Join("data", "other.lance"), Fingerprint("part", 1)
 		require.NoError(t, writeScratch(ctx, other, nil))
 		require.NoError(t, writeScratch(ctx, dead.ownerFile(1), owner))
-		require.NoError(t, writeScratch(ctx, dead.record("verdict"), verdict))
+		require.NoError(t, writeScratch(ctx, dead.record("verdict"), commitDecision))
 		require.NoError(t, writeScratch(ctx, dead.Path.Join("done", fingerprint), checkpoint))
 		next, err := acquire(t, dead.Table)
 		require.NoError(t, err)
 		step(t, next, fingerprint)
-		_ = next.Remove(ctx) // which stops at a damaged verdict
+		_ = next.Remove(ctx) // which stops at a damaged commitDecision
 		require.FileExists(t, other.Key)
 	})
 }

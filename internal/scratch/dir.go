@@ -7,7 +7,7 @@
 //	heartbeat            when a process last worked on it
 //	files/               scratch files, each under a name of its own
 //	done/<fingerprint>   a finished step's result, and its files' checksums
-//	runs/<id>/           one run's plan, result and verdict
+//	runs/<id>/           one run's plan, result and commitDecision
 //	runs/<id>/outputs/   a note for each file or folder it writes into the table
 package scratch
 

@@ -24,9 +24,9 @@ const (
 	DefaultName = "_lancebeam"
 
 	heartbeatEvery = 30 * time.Second
-	// leaseLasts leaves time for a cluster to start its workers.
-	leaseLasts = 30 * time.Minute
-	maxTwins   = 64
+	// leaseDuration leaves time for a cluster to start its workers.
+	leaseDuration    = 30 * time.Minute
+	maxIdenticalJobs = 64
 
 	// folderFormat changes with the meaning of owners, output notes or verdicts. A
 	// folder of a later format is left alone, as if its job were running.
@@ -69,7 +69,7 @@ func Acquire(ctx context.Context, root, table store.Path, job string, inProcess 
 	if inProcess {
 		me.process = thisProcess()
 	}
-	for twin := range maxTwins {
+	for twin := range maxIdenticalJobs {
 		d := Dir{Path: root.Join(fmt.Sprintf("job-%s-%d", Fingerprint(me.Table, job), twin)), Table: table, Run: me.Run}
 		files, err := d.Path.List(ctx)
 		if err != nil {
@@ -80,7 +80,7 @@ func Acquire(ctx context.Context, root, table store.Path, job string, inProcess 
 			return d, err
 		}
 	}
-	return Dir{}, fmt.Errorf("%d identical jobs are already running in %s", maxTwins, root)
+	return Dir{}, fmt.Errorf("%d identical jobs are already running in %s", maxIdenticalJobs, root)
 }
 
 // takeOver makes me the owner, unless the folder has a living one.
@@ -140,7 +140,7 @@ func (d Dir) lease(ctx context.Context, files []store.Info) (lease, error) {
 }
 
 func (l lease) alive() bool {
-	return l.Format > folderFormat || l.number > 0 && !l.Released && !l.ended() && time.Since(l.lastSeen) < leaseLasts
+	return l.Format > folderFormat || l.number > 0 && !l.Released && !l.ended() && time.Since(l.lastSeen) < leaseDuration
 }
 
 func processExists(pid int) bool {

@@ -42,15 +42,15 @@ func (o Output) wellFormed() bool {
 	return len(id) == 36 && uuid.Validate(id) == nil && (string(o) == "_indices/"+id || string(o) == "data/"+id+".lance")
 }
 
-// verdict settles a run's outputs, once. Committing and cleaning up both create
+// commitDecision settles a run's outputs, once. Committing and cleaning up both create
 // it first, so a straggling commit can never name a file that is being removed.
-type verdict struct {
+type commitDecision struct {
 	Abandoned bool       `json:"abandoned,omitempty"`
 	Keep      []Output   `json:"keep,omitempty"`
 	By        *Committer `json:"by,omitempty"`
 }
 
-func (d Dir) settle(ctx context.Context, proposed verdict) (verdict, error) {
+func (d Dir) decide(ctx context.Context, proposed commitDecision) (commitDecision, error) {
 	data, err := json.Marshal(proposed)
 	if err != nil {
 		return proposed, err
@@ -58,9 +58,9 @@ func (d Dir) settle(ctx context.Context, proposed verdict) (verdict, error) {
 	if err = d.record("verdict").PutIfAbsent(ctx, data); !errors.Is(err, fs.ErrExist) {
 		return proposed, err
 	}
-	var settled verdict
-	err = d.Load(ctx, "verdict", &settled)
-	return settled, err
+	var decided commitDecision
+	err = d.Load(ctx, "verdict", &decided)
+	return decided, err
 }
 
 // Keep protects outputs from removal. It must be called before they are
@@ -68,14 +68,14 @@ func (d Dir) settle(ctx context.Context, proposed verdict) (verdict, error) {
 //
 // If by is not nil and ends without a commit, the protection ends too.
 func (d Dir) Keep(ctx context.Context, outputs []Output, by *Committer) error {
-	settled, err := d.settle(ctx, verdict{Keep: outputs, By: by})
+	decided, err := d.decide(ctx, commitDecision{Keep: outputs, By: by})
 	if err != nil {
 		return err
 	}
-	if settled.Abandoned {
+	if decided.Abandoned {
 		return errors.New("this run was given up, and its files removed")
 	}
-	kept := setOf(settled.Keep)
+	kept := setOf(decided.Keep)
 	if slices.ContainsFunc(outputs, func(o Output) bool { return !kept[o] }) {
 		return errors.New("another attempt at this commit chose other files")
 	}
@@ -102,12 +102,12 @@ func (d Dir) Discard(ctx context.Context, outputs []Output) error {
 func (d Dir) sweepRuns(ctx context.Context, files []store.Info) error {
 	for run, declared := range declaredOutputs(files) {
 		d.Run = run
-		settled, err := d.settle(ctx, verdict{Abandoned: true})
+		decided, err := d.decide(ctx, commitDecision{Abandoned: true})
 		if err != nil {
 			return err
 		}
-		kept := setOf(settled.Keep)
-		if d.neverCommitted(ctx, settled, verdictTime(files, run)) {
+		kept := setOf(decided.Keep)
+		if d.neverCommitted(ctx, decided, decisionTime(files, run)) {
 			clear(kept)
 		}
 		if err := d.Discard(ctx, slices.DeleteFunc(declared, func(o Output) bool { return kept[o] })); err != nil {

@@ -23,9 +23,9 @@ func ThisProcess(after uint64) *Committer { return &Committer{thisProcess(), aft
 
 // neverCommitted reports whether a run's kept outputs are certain to be in no
 // version, now or later. Its commit began at began.
-func (d Dir) neverCommitted(ctx context.Context, v verdict, began time.Time) bool {
+func (d Dir) neverCommitted(ctx context.Context, v commitDecision, began time.Time) bool {
 	// A bucket may yet carry out a request that it got from a process now dead.
-	if v.By == nil || !v.By.ended() || !d.Table.IsLocal() && time.Since(began) < leaseLasts {
+	if v.By == nil || !v.By.ended() || !d.Table.IsLocal() && time.Since(began) < leaseDuration {
 		return false
 	}
 	listing, err := manifest.List(ctx, d.Table)
@@ -60,8 +60,8 @@ func namesAny(file *manifest.File, outputs map[Output]bool) bool {
 	return false
 }
 
-// verdictTime returns when a run's verdict was written, or now if it is not among files.
-func verdictTime(files []store.Info, run string) time.Time {
+// decisionTime returns when a run's commitDecision was written, or now if it is not among files.
+func decisionTime(files []store.Info, run string) time.Time {
 	if i := slices.IndexFunc(files, func(f store.Info) bool { return f.Name == "runs/"+run+"/verdict" }); i >= 0 {
 		return files[i].Modified
 	}

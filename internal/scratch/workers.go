@@ -30,11 +30,11 @@ func (d Dir) CheckOpen(ctx context.Context) error {
 // GiveUp ends the run for its workers. It reports whether that came too late
 // to stop a commit from starting.
 func (d Dir) GiveUp(ctx context.Context) (committing bool, err error) {
-	settled, err := d.settle(ctx, verdict{Abandoned: true})
+	decided, err := d.decide(ctx, commitDecision{Abandoned: true})
 	if err != nil {
 		return true, err
 	}
-	return !settled.Abandoned, d.record("open").Remove(ctx)
+	return !decided.Abandoned, d.record("open").Remove(ctx)
 }
 
 // NoteProgress records rows that this process finished. Flink and Spark report

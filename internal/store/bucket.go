@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"gocloud.dev/blob"
+
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 )
 
 const (
@@ -31,9 +33,9 @@ var listPage = 1000
 // writes through the provider's own client: gocloud has no server-side join, and
 // may split a conditional write into several requests.
 type bucket struct {
-	root     Path
-	secrets  settings
-	patience patience
+	root        Path
+	secrets     settings
+	retryPolicy retryPolicy
 
 	blobs  *blob.Bucket
 	writes writeAPI
@@ -83,7 +85,7 @@ func (f *bucketFile) ReadAt(ctx context.Context, buf []byte, offset int64) error
 		}
 		defer func() { _ = r.Close() }()
 		if end := offset + int64(len(buf)); r.Size() < end {
-			return fmt.Errorf("%w: it ends before byte %d", ErrTruncated, end)
+			return fmt.Errorf("%w: it ends before byte %d", errclass.ErrTruncated, end)
 		}
 		f.size.Store(r.Size())
 		n, err := readBody(ctx, r, buf)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 )
 
 const (
@@ -80,7 +82,7 @@ func (b *bucket) checkSource(ctx context.Context, s Source) error {
 	case err != nil:
 		return err
 	case info.Size < s.Size:
-		return fmt.Errorf("%s: %w: it ends before byte %d", s.Path, ErrTruncated, s.Size)
+		return fmt.Errorf("%s: %w: it ends before byte %d", s.Path, errclass.ErrTruncated, s.Size)
 	case info.Size > s.Size && b.parts.whole:
 		return errCannotCopy
 	}

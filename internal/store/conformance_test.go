@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/testutil/objectstore"
 	"github.com/lancebeam/lancebeam/internal/testutil/objectstore/fakegcs"
@@ -139,10 +140,10 @@ func checkReads(t *testing.T, dir store.Path) {
 	}
 	for _, offset := range []int64{9, 10, 500} {
 		_, err := readAt(ctx, p, offset, 2)
-		require.ErrorIs(t, err, store.ErrTruncated, offset)
+		require.ErrorIs(t, err, errclass.ErrTruncated, offset)
 	}
 	_, err := readAt(ctx, empty, 0, 1)
-	require.ErrorIs(t, err, store.ErrTruncated)
+	require.ErrorIs(t, err, errclass.ErrTruncated)
 	_, err = p.ReadAll(ctx, 9)
 	require.ErrorContains(t, err, "has 10 bytes, and the limit is 9")
 
@@ -272,7 +273,7 @@ func checkConcat(t *testing.T, dir store.Path) {
 	require.NoError(t, out.Concat(ctx, sources, nil))
 	requireContent(t, out, want[:60])
 	sources[0].Size = 101
-	require.ErrorIs(t, dir.Join("out", "short").Concat(ctx, sources, nil), store.ErrTruncated)
+	require.ErrorIs(t, dir.Join("out", "short").Concat(ctx, sources, nil), errclass.ErrTruncated)
 	require.Equal(t, []string{"file"}, names(t, dir.Join("out")))
 }
 

@@ -120,7 +120,7 @@ func (b *bucket) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if b.patience, err = newPatience(s); err != nil {
+	if b.retryPolicy, err = newRetryPolicy(s); err != nil {
 		return err
 	}
 	return provider.connect(ctx, b, s, client)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 )
 
@@ -39,7 +40,7 @@ func (f diskFile) ReadAt(ctx context.Context, buf []byte, offset int64) error {
 	}
 	_, err := f.File.ReadAt(buf, offset)
 	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s: %w: it ends before byte %d", f.Name(), ErrTruncated, offset+int64(len(buf)))
+		return fmt.Errorf("%s: %w: it ends before byte %d", f.Name(), errclass.ErrTruncated, offset+int64(len(buf)))
 	}
 	return err
 }
@@ -236,7 +237,7 @@ func (disk) removeAll(_ context.Context, key string) error {
 }
 
 func (d disk) concat(ctx context.Context, key string, sources []Source, tail []byte) error {
-	// An earlier attempt may have linked a HeadStart's file here, and writing over
+	// An earlier attempt may have linked a IncrementalConcat's file here, and writing over
 	// that would destroy the sources.
 	if err := d.remove(ctx, key); err != nil {
 		return err
@@ -284,7 +285,7 @@ func copyOnDisk(ctx context.Context, to string, offset int64, from Source) error
 		_, err = io.CopyN(dst, src, from.Size)
 	}
 	if errors.Is(err, io.EOF) {
-		err = fmt.Errorf("%s: %w: it ends before byte %d", from.Path, ErrTruncated, from.Size)
+		err = fmt.Errorf("%s: %w: it ends before byte %d", from.Path, errclass.ErrTruncated, from.Size)
 	}
 	return errors.Join(err, dst.Close())
 }

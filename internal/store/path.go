@@ -2,7 +2,8 @@
 //
 // A [Path] names a file or folder and is all that a caller holds. It is a plain
 // value that can travel in a job graph; connections are made on first use and
-// shared within the process.
+// shared within the process. A missing file is [io/fs.ErrNotExist], and a lost
+// [Path.PutIfAbsent] is [io/fs.ErrExist].
 package store
 
 import (

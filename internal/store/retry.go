@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 )
 
@@ -22,13 +23,13 @@ const (
 	slowestTransfer = 256 << 10
 )
 
-// patience bounds the retries of one request. The SDKs make none of their own.
-type patience struct {
+// retryPolicy bounds the retries of one request. The SDKs make none of their own.
+type retryPolicy struct {
 	retries        int
 	attempt, total time.Duration
 }
 
-func newPatience(s settings) (p patience, err error) {
+func newRetryPolicy(s settings) (p retryPolicy, err error) {
 	p.retries = 8
 	if text := s["client_max_retries"]; text != "" {
 		if p.retries, err = strconv.Atoi(text); err != nil || p.retries < 0 {
@@ -49,14 +50,14 @@ type request struct {
 }
 
 // passing matches the errors that S3 asks clients to retry whatever their status.
-var passing = regexp.MustCompile(`api error (InternalError|SlowDown|RequestTimeout|ConditionalRequestConflict|OperationAborted)\b`)
+var transient = regexp.MustCompile(`api error (InternalError|SlowDown|RequestTimeout|ConditionalRequestConflict|OperationAborted)\b`)
 
-// send runs op until it succeeds, fails for good, or has used up b's patience.
+// send runs op until it succeeds, fails for good, or has used up b's retryPolicy.
 func (b *bucket) send(ctx context.Context, r request, op func(context.Context) error) error {
 	if err := b.checkKey(r.key); err != nil {
 		return err
 	}
-	timeout := b.patience.attempt + time.Duration(r.size/slowestTransfer)*time.Second
+	timeout := b.retryPolicy.attempt + time.Duration(r.size/slowestTransfer)*time.Second
 	start, backoff := time.Now(), firstBackoff
 	for attempt := 1; ; attempt++ {
 		o := new(outcome)
@@ -71,10 +72,10 @@ func (b *bucket) send(ctx context.Context, r request, op func(context.Context) e
 			return fmt.Errorf("%s %s: %s", r.verb, b.root.Join(r.key), b.redact(err))
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, errCannotCopy), !late && !o.passing() && !passing.MatchString(err.Error()):
+		case errors.Is(err, errCannotCopy), !late && !o.transient() && !transient.MatchString(err.Error()):
 			return b.explain(r, int(o.status.Load()), err)
-		case attempt > b.patience.retries || time.Since(start) > b.patience.total:
-			return fmt.Errorf("%s %s: %w after %d attempts: %s", r.verb, b.root.Join(r.key), ErrGaveUp, attempt, b.redact(err))
+		case attempt > b.retryPolicy.retries || time.Since(start) > b.retryPolicy.total:
+			return fmt.Errorf("%s %s: %w after %d attempts: %s", r.verb, b.root.Join(r.key), errclass.ErrGaveUp, attempt, b.redact(err))
 		}
 		select {
 		case <-ctx.Done():
@@ -85,7 +86,7 @@ func (b *bucket) send(ctx context.Context, r request, op func(context.Context) e
 	}
 }
 
-func (o *outcome) passing() bool {
+func (o *outcome) transient() bool {
 	status := o.status.Load()
 	return o.broken.Load() || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
 		status >= 500 && status != http.StatusNotImplemented
@@ -96,9 +97,9 @@ func (o *outcome) passing() bool {
 func (b *bucket) explain(r request, status int, err error) error {
 	text := b.redact(err)
 	switch {
-	case errors.Is(err, ErrTruncated) || errors.Is(err, errCannotCopy):
+	case errors.Is(err, errclass.ErrTruncated) || errors.Is(err, errCannotCopy):
 	case status == http.StatusRequestedRangeNotSatisfiable:
-		err = ErrTruncated
+		err = errclass.ErrTruncated
 	case status == http.StatusNotFound && (strings.Contains(text, "NoSuchBucket") || strings.Contains(text, "ContainerNotFound")):
 		err = fmt.Errorf("the bucket is missing: %w", fs.ErrNotExist)
 	case status == http.StatusNotFound:

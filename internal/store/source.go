@@ -15,7 +15,7 @@ type Source struct {
 	Size int64
 }
 
-// move is the note that stands for a source whose bytes are in a [HeadStart]'s file.
+// move is the note that stands for a source whose bytes are in a [IncrementalConcat]'s file.
 type move struct {
 	// To is a file in the same folder.
 	To     string `json:"to"`
@@ -24,8 +24,8 @@ type move struct {
 
 const moveSuffix = ".moved"
 
-// giveWay only saves room, so the source, or its earlier note, stays if anything fails.
-func (s Source) giveWay(m move) {
+// replaceWithPointer only saves room, so the source, or its earlier note, stays if anything fails.
+func (s Source) replaceWithPointer(m move) {
 	note, err := json.Marshal(m)
 	draft := s.Path.Key + "." + m.To
 	if err == nil && os.WriteFile(draft, note, 0o666) == nil && os.Rename(draft, s.Path.Key+moveSuffix) == nil {

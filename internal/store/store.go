@@ -11,13 +11,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 )
 
-// ErrTruncated marks a read that reaches past the end of a file. A missing
-// file is [io/fs.ErrNotExist], and a lost [Path.PutIfAbsent] is [io/fs.ErrExist].
-var ErrTruncated = errors.New("file is truncated")
-
-// ErrGaveUp marks a request that kept failing in a way that may pass.
-var ErrGaveUp = errors.New("gave up")
-
 // File is a file open for ranged reads. It is safe for concurrent use.
 type File interface {
 	// ReadAt fills buf from the given offset, or fails.

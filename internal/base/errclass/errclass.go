@@ -9,18 +9,25 @@ import (
 	"io"
 	"io/fs"
 	"syscall"
-
-	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/store"
 )
 
+// The module's sentinel errors. Package lanceio explains those that are public.
 var (
+	ErrNotFound      = errors.New("not found")
+	ErrConflict      = errors.New("conflict with another writer")
+	ErrIncompatible  = errors.New("another writer made an incompatible change")
+	ErrCommitUnknown = errors.New("the outcome of the commit is unknown")
+	ErrCleanedUp     = errors.New("has been cleaned up")
 	// ErrUsage marks a call that is wrong whatever the table holds.
 	ErrUsage = errors.New("wrong call")
-	// ErrPassing marks a fault of the moment, which a rerun may not meet.
-	ErrPassing = errors.New("passing fault")
-	// ErrCleanedUp is public as splits.ErrCleanedUp.
-	ErrCleanedUp = errors.New("has been cleaned up")
+	// ErrTransient marks a fault that a rerun may not meet.
+	ErrTransient = errors.New("transient fault")
+	// ErrGaveUp marks a request to a store that failed on every retry.
+	ErrGaveUp = errors.New("gave up")
+	// ErrTruncated marks a read that reaches past the end of a file.
+	ErrTruncated = errors.New("file is truncated")
+	// ErrResumable marks a failure that left finished work for a rerun.
+	ErrResumable = errors.New("finished work was kept")
 )
 
 // marked is an error that also matches a class, without saying so.
@@ -42,20 +49,20 @@ func Mark(err, class error) error {
 // Usagef returns an error marked [ErrUsage].
 func Usagef(format string, args ...any) error { return Mark(fmt.Errorf(format, args...), ErrUsage) }
 
-// Conflictf returns an error marked [lance.ErrConflict].
+// Conflictf returns an error marked [ErrConflict].
 func Conflictf(format string, args ...any) error {
-	return Mark(fmt.Errorf(format, args...), lance.ErrConflict)
+	return Mark(fmt.Errorf(format, args...), ErrConflict)
 }
 
-// Curable reports whether running the same job again may succeed, so that its
+// Retryable reports whether running the same job again may succeed, so that its
 // finished work is worth keeping.
-func Curable(err error) bool {
-	for _, passing := range []error{
-		ErrPassing, lance.ErrConflict, lance.ErrCommitUnknown, context.Canceled, context.DeadlineExceeded,
-		store.ErrGaveUp, io.ErrShortWrite, fs.ErrPermission, // credentials expire
+func Retryable(err error) bool {
+	for _, transient := range []error{
+		ErrTransient, ErrConflict, ErrCommitUnknown, context.Canceled, context.DeadlineExceeded,
+		ErrGaveUp, io.ErrShortWrite, fs.ErrPermission, // credentials expire
 		syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ESTALE,
 	} {
-		if errors.Is(err, passing) {
+		if errors.Is(err, transient) {
 			return true
 		}
 	}

@@ -10,9 +10,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-
-	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // sentinels are the errors that errors.Is still finds after a runner.
@@ -20,17 +17,17 @@ var sentinels = []struct {
 	name string
 	err  error
 }{
-	{"unknown", lance.ErrCommitUnknown},
-	{"conflict", lance.ErrConflict},
-	{"incompatible", lance.ErrIncompatible},
-	{"not_found", lance.ErrNotFound},
+	{"unknown", ErrCommitUnknown},
+	{"conflict", ErrConflict},
+	{"incompatible", ErrIncompatible},
+	{"not_found", ErrNotFound},
 	{"cleaned_up", ErrCleanedUp},
 	{"usage", ErrUsage},
-	{"passing", ErrPassing},
+	{"transient", ErrTransient},
 	{"cancelled", context.Canceled},
 	{"deadline", context.DeadlineExceeded},
-	{"gave_up", store.ErrGaveUp},
-	{"truncated", store.ErrTruncated},
+	{"gave_up", ErrGaveUp},
+	{"truncated", ErrTruncated},
 	{"not_exist", fs.ErrNotExist},
 	{"exist", fs.ErrExist},
 	{"permission", fs.ErrPermission},
@@ -47,11 +44,11 @@ func Seal(err error) error {
 	if err == nil {
 		return nil
 	}
-	// The outcome of a step that met a conflict, for one, is known, and ErrPassing would put it in doubt.
-	known := slices.ContainsFunc([]error{lance.ErrCommitUnknown, lance.ErrConflict, context.Canceled, ErrUsage},
+	// The outcome of a step that met a conflict, for one, is known, and ErrTransient would put it in doubt.
+	known := slices.ContainsFunc([]error{ErrCommitUnknown, ErrConflict, context.Canceled, ErrUsage},
 		func(class error) bool { return errors.Is(err, class) })
-	if Curable(err) && !known {
-		err = Mark(err, ErrPassing)
+	if Retryable(err) && !known {
+		err = Mark(err, ErrTransient)
 	}
 	names := []string{"error"}
 	for _, s := range sentinels {
@@ -63,14 +60,14 @@ func Seal(err error) error {
 }
 
 // Unseal finds a worker's error in what a runner returned. Anything else is the
-// runner's own fault, and counts as passing.
+// runner's own fault, and counts as transient.
 func Unseal(err error) error {
 	if err == nil {
 		return nil
 	}
 	matches := sealed.FindAllStringSubmatch(err.Error(), -1)
 	if matches == nil {
-		return Mark(err, ErrPassing)
+		return Mark(err, ErrTransient)
 	}
 	match := matches[len(matches)-1] // a user's text, which comes first, could imitate one
 	message, _ := base64.RawURLEncoding.DecodeString(match[2])

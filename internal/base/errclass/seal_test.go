@@ -7,8 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // throughRunner keeps only the text, quoted as a job server does.
@@ -22,9 +20,9 @@ func TestEveryPairOfSentinelsSurvives(t *testing.T) {
 			sent := fmt.Errorf("column \"é\":\n%w: %w", a.err, b.err)
 			got := throughRunner(sent)
 			require.EqualError(t, got, sent.Error())
-			require.Equal(t, Curable(sent), Curable(got), "%s, %s", a.name, b.name)
+			require.Equal(t, Retryable(sent), Retryable(got), "%s, %s", a.name, b.name)
 			for _, c := range sentinels {
-				if c.name != "passing" {
+				if c.name != "transient" {
 					require.Equal(t, errors.Is(sent, c.err), errors.Is(got, c.err), "%s in %s, %s", c.name, a.name, b.name)
 				}
 			}
@@ -32,9 +30,9 @@ func TestEveryPairOfSentinelsSurvives(t *testing.T) {
 	}
 }
 
-func TestWhatCountsAsPassing(t *testing.T) {
-	require.ErrorIs(t, throughRunner(syscall.EMFILE), ErrPassing)
-	require.ErrorIs(t, Unseal(errors.New("lost a worker")), ErrPassing)
-	require.NotErrorIs(t, throughRunner(lance.ErrConflict), ErrPassing)
-	require.False(t, Curable(throughRunner(errors.New("a value of [lancebeam error.conflict eA]"))))
+func TestWhatCountsAsTransient(t *testing.T) {
+	require.ErrorIs(t, throughRunner(syscall.EMFILE), ErrTransient)
+	require.ErrorIs(t, Unseal(errors.New("lost a worker")), ErrTransient)
+	require.NotErrorIs(t, throughRunner(ErrConflict), ErrTransient)
+	require.False(t, Retryable(throughRunner(errors.New("a value of [lancebeam error.conflict eA]"))))
 }

@@ -30,8 +30,8 @@ import (
 )
 
 const (
-	connectWithin = 15 * time.Second
-	pollEvery     = 2 * time.Second
+	connectTimeout = 15 * time.Second
+	pollEvery      = 2 * time.Second
 )
 
 // runOnJobServer does what Beam's universal runner does, but keeps hold of the
@@ -52,7 +52,7 @@ func (r Runner) runOnJobServer(ctx context.Context, p *beam.Pipeline, endpoint, 
 	if err != nil {
 		return err
 	}
-	connection, err := grpcx.Dial(ctx, endpoint, connectWithin)
+	connection, err := grpcx.Dial(ctx, endpoint, connectTimeout)
 	if err != nil {
 		return fmt.Errorf("cannot reach a Beam job server at %s: %w", endpoint, err)
 	}
@@ -112,7 +112,7 @@ func (j *portableJob) submit(ctx context.Context, r Runner) error {
 		return err
 	}
 	// An interrupted request could start a job whose id we never learn.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), connectWithin)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), connectTimeout)
 	defer cancel()
 	j.id, err = runnerlib.Submit(ctx, j.client, prepared.GetPreparationId(), token)
 	return err

@@ -113,12 +113,12 @@ func (r Runner) Run(ctx context.Context, p *beam.Pipeline, id string) (err error
 	return r.runOnJobServer(ctx, p, endpoint, id)
 }
 
-const cancelWithin = 15 * time.Second
+const cancelTimeout = 15 * time.Second
 
 // interrupted asks a runner to cancel the job whose context has ended, and
 // returns why that ended.
 func interrupted(ctx context.Context, cancel func(context.Context) error) error {
-	asking, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelWithin)
+	asking, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 	defer stop()
 	_ = cancel(asking) // if the job goes on regardless, its steps find the run given up, and fail
 	return ctx.Err()

@@ -140,5 +140,5 @@ func (e Env) JoinPieces(
 		return file, err
 	}
 	file.Size += int64(len(tail))
-	return file, e.HeadStart.Concat(ctx, place, sources, tail)
+	return file, e.IncrementalConcat.Concat(ctx, place, sources, tail)
 }

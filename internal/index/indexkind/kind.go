@@ -52,11 +52,11 @@ type Kind interface {
 	Join(ctx context.Context, env Env, pieces []Part, folder store.Path) (Output, error)
 
 	// CheckSegment checks the structure of a share of a segment, and tells the
-	// tally of its live entries.
-	CheckSegment(ctx context.Context, env Env, segment Stored, share Share, tally *Tally) error
+	// sums of its live entries.
+	CheckSegment(ctx context.Context, env Env, segment Stored, share Share, sums *Checksums) error
 	// CheckRows reads batches of (value, address) that the segment covers. It
-	// tells the tally which entries they need, or checks them itself.
-	CheckRows(ctx context.Context, env Env, segment Stored, rows Rows, tally *Tally) error
+	// tells the sums which entries they need, or checks them itself.
+	CheckRows(ctx context.Context, env Env, segment Stored, rows Rows, sums *Checksums) error
 }
 
 // Trainer is a kind that needs a model before it can build.
@@ -124,8 +124,8 @@ type Spec struct {
 	InputsID string
 	// PartitionRows is the size of partition that an untrained index asks for.
 	PartitionRows int64 `json:",omitempty"`
-	// UsualError is how far rows that an adopted model already indexes are from it.
-	UsualError float64
+	// BaselineError is how far rows that an adopted model already indexes are from it.
+	BaselineError float64
 }
 
 // Target is what is about to be indexed.
@@ -147,8 +147,8 @@ type Env struct {
 	// Memory and Threads are this step's own share.
 	Memory  int64
 	Threads int
-	// HeadStart, if set, has begun to join the pieces.
-	HeadStart *store.HeadStart
+	// IncrementalConcat, if set, has begun to join the pieces.
+	IncrementalConcat *store.IncrementalConcat
 }
 
 // Rows is a stream of batches with two columns: the values, and uint64 ids.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -24,8 +23,8 @@ type Stored struct {
 	Folder store.Path
 	// HoldsRowIDs says that its ids are stable row ids, not addresses.
 	HoldsRowIDs bool
-	// Questions is what a [Grader] drew, while the segment is verified.
-	Questions []byte
+	// RecallQueries is what a [RecallMeter] drew, while the segment is verified.
+	RecallQueries []byte
 }
 
 // NewStored finds a segment of the given kind in its table.
@@ -42,12 +41,6 @@ func Folder(table *lance.Table, segment lance.IndexSegment) (store.Path, error) 
 		return store.Path{}, fmt.Errorf("segment %q has no valid UUID or base path", segment.UUID)
 	}
 	return store.Parse(uri, table.StorageOptions())
-}
-
-// HasDetails reports whether a segment's details are a message of the given
-// name. Releases have differed in the package before it.
-func HasDetails(segment lance.IndexSegment, name string) bool {
-	return strings.HasSuffix(segment.DetailsURL, "."+name)
 }
 
 // Unbuilt reports whether the segment only holds an index's place and settings,

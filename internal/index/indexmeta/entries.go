@@ -29,10 +29,10 @@ func CheckEntries(ctx context.Context, kind indexkind.Kind, column lance.Column,
 	group, groupCtx := panics.WithContext(ctx)
 	for i := range shares {
 		group.Go(func() error {
-			tally := indexkind.NewTally()
-			err := kind.CheckSegment(groupCtx, env, segment, indexkind.Share{Index: i, Count: shares}, tally)
-			entries.Add(tally.Entries)
-			sum.Add(tally.AddressSum)
+			sums := indexkind.NewChecksums()
+			err := kind.CheckSegment(groupCtx, env, segment, indexkind.Share{Index: i, Count: shares}, sums)
+			entries.Add(sums.Entries)
+			sum.Add(sums.AddressSum)
 			return err
 		})
 	}

@@ -66,7 +66,7 @@ func servedBy(segment lance.IndexSegment) indexkind.Queries {
 // same queries as the segment.
 func Replaceable(table *lance.Table, kind indexkind.Kind, column lance.Column, segment lance.IndexSegment) bool {
 	return slices.Equal(segment.FieldIDs, []int32{column.ID}) && servedBy(segment) == kind.Traits().Serves &&
-		(!table.MemWALMaintains(segment.Name) || indexkind.HasDetails(segment, kind.Traits().Details))
+		(!table.MemWALMaintains(segment.Name) || segment.DetailsName() == kind.Traits().Details)
 }
 
 // CheckReplaceable is [Replaceable] with an error that says why not.

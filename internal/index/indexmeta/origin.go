@@ -1,5 +1,5 @@
-// Package indexmeta decides which fragments an index segment may claim, and which
-// segments it displaces.
+// Package indexmeta lists, describes and checks the segments of a table's indexes:
+// which fragments each may claim, and which segments a new one replaces.
 package indexmeta
 
 import (
@@ -13,20 +13,12 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
-// Stamp records the state of one column in one fragment: its data files, and how
+// stamp records the state of one column in one fragment: its data files, and how
 // many rows were deleted. Fragment ids alone prove nothing, since an overwrite
 // may start them again.
-func Stamp(table *lance.Table, fragmentID uint32, fieldID int32) string {
+func stamp(table *lance.Table, fragmentID uint32, fieldID int32) string {
 	fragment, _ := table.Fragment(fragmentID)
 	return fmt.Sprintf("%s/%d", table.DataFingerprint(fragmentID, fieldID), fragment.DeletedRows)
-}
-
-// Origin is what a segment was built from: a stamp for each fragment, as of one version.
-type Origin struct {
-	Version   uint64
-	FieldID   int32
-	Fragments []uint32
-	Stamps    []string
 }
 
 // Change is a fragment that a segment no longer describes.
@@ -41,28 +33,28 @@ func (c Change) String() string { return fmt.Sprintf("fragment %d %s", c.Fragmen
 
 // Changes returns the fragments whose live rows the segment may not hold in table.
 // Rows deleted since do no harm: readers mask them.
-func (o Origin) Changes(ctx context.Context, table *lance.Table) ([]Change, error) {
-	if len(o.Stamps) != len(o.Fragments) {
-		return nil, fmt.Errorf("it has %d fragments and %d stamps: it was edited or damaged", len(o.Fragments), len(o.Stamps))
+func Changes(ctx context.Context, table *lance.Table, s Segment) ([]Change, error) {
+	if len(s.Stamps) != len(s.Fragments) {
+		return nil, fmt.Errorf("it has %d fragments and %d stamps: it was edited or damaged", len(s.Fragments), len(s.Stamps))
 	}
 	var changes []Change
 	var hadDeletions []deletions
-	for i, id := range o.Fragments {
-		data, count, _ := strings.Cut(o.Stamps[i], "/")
+	for i, id := range s.Fragments {
+		data, count, _ := strings.Cut(s.Stamps[i], "/")
 		deleted, err := strconv.ParseUint(count, 10, 64)
 		_, exists := table.Fragment(id)
 		switch {
 		case !exists:
 			changes = append(changes, Change{id, true, "no longer exists: it was compacted, deleted or overwritten"})
-		case data != table.DataFingerprint(id, o.FieldID):
+		case data != table.DataFingerprint(id, s.FieldID):
 			changes = append(changes, Change{id, false, "holds other data now: the column was rewritten or the table overwritten"})
 		case err != nil:
-			return nil, fmt.Errorf("fragment %d has the damaged stamp %q", id, o.Stamps[i])
-		case deleted > 0 && table.Version() != o.Version:
+			return nil, fmt.Errorf("fragment %d has the damaged stamp %q", id, s.Stamps[i])
+		case deleted > 0 && table.Version() != s.StampedAt:
 			hadDeletions = append(hadDeletions, deletions{id, deleted})
 		}
 	}
-	revived, err := o.revivals(ctx, table, hadDeletions)
+	revived, err := revivals(ctx, table, s.StampedAt, hadDeletions)
 	return append(changes, revived...), err
 }
 
@@ -74,11 +66,11 @@ type deletions struct {
 
 // revivals finds fragments in which restoring an old version brought back rows
 // that the segment left out as deleted.
-func (o Origin) revivals(ctx context.Context, table *lance.Table, fragments []deletions) ([]Change, error) {
+func revivals(ctx context.Context, table *lance.Table, stampedAt uint64, fragments []deletions) ([]Change, error) {
 	if len(fragments) == 0 {
 		return nil, nil
 	}
-	then, err := pastVersion(ctx, table, o.Version)
+	then, err := pastVersion(ctx, table, stampedAt)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/index/registry"
@@ -77,9 +78,9 @@ func Existing(ctx context.Context, table *lance.Table, name string) ([]lance.Ind
 		names = append(names, segment.Name)
 	}
 	if slices.Sort(names); len(names) == 0 {
-		return nil, fmt.Errorf("index %q %w: the table has no index", name, lance.ErrNotFound)
+		return nil, fmt.Errorf("index %q %w: the table has no index", name, errclass.ErrNotFound)
 	}
-	return nil, fmt.Errorf("index %q %w: the table has %q", name, lance.ErrNotFound, slices.Compact(names))
+	return nil, fmt.Errorf("index %q %w: the table has %q", name, errclass.ErrNotFound, slices.Compact(names))
 }
 
 // Displace sorts an index's segments into those that new ones covering the given

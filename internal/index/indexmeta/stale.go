@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
@@ -41,8 +42,8 @@ func NewStale(ctx context.Context, table *lance.Table, kind indexkind.Kind, name
 	return s, err
 }
 
-// Reaches reports whether a segment may hold entries for rows of other fragments.
-func (s *Stale) Reaches(ctx context.Context, segment indexkind.Stored, others *roaring.Bitmap) (bool, error) {
+// MayHoldStaleEntries reports whether a segment may hold entries for rows of other fragments.
+func (s *Stale) MayHoldStaleEntries(ctx context.Context, segment indexkind.Stored, others *roaring.Bitmap) (bool, error) {
 	if !s.kind.Traits().OldEntriesMatch || others.IsEmpty() {
 		return false, nil
 	}
@@ -87,7 +88,7 @@ func (s *Stale) at(ctx context.Context, version uint64) (*lance.Table, error) {
 // pastVersion returns nil if the version has been cleaned up.
 func pastVersion(ctx context.Context, table *lance.Table, version uint64) (*lance.Table, error) {
 	then, err := OpenVersion(ctx, table.URI(), table.StorageOptions(), version)
-	if errors.Is(err, lance.ErrNotFound) {
+	if errors.Is(err, errclass.ErrNotFound) {
 		return nil, nil
 	}
 	return then, err

@@ -88,7 +88,7 @@ func Require(ctx context.Context, table *lance.Table, segment lance.IndexSegment
 // for a kind that none of ours can replace.
 func Serves(segment lance.IndexSegment) indexkind.Queries {
 	for _, kind := range all {
-		if indexkind.HasDetails(segment, kind.Traits().Details) {
+		if segment.DetailsName() == kind.Traits().Details {
 			return kind.Traits().Serves
 		}
 	}
@@ -100,7 +100,7 @@ func NameOf(segment lance.IndexSegment) string {
 	if kind, ok := owner(segment); ok {
 		return kind.Name()
 	}
-	name := strings.TrimSuffix(segment.DetailsURL[strings.LastIndex(segment.DetailsURL, ".")+1:], "IndexDetails")
+	name := strings.TrimSuffix(segment.DetailsName(), "IndexDetails")
 	if name == "" {
 		return "unknown"
 	}

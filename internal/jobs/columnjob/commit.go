@@ -116,10 +116,10 @@ func changedRows(pieces []Piece) ([]byte, error) {
 // Commit is the last step: it puts all files into the table in one transaction,
 // and publishes the summary.
 func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, error) {
-	var counted tally
+	var counted rowCounts
 	var snapshot lance.Snapshot
 	all, err := engine.Complete(all, j.Count.Fragments)
-	if err := cmp.Or(err, j.Work.Load(ctx, tallyRecord, &counted), j.Work.Load(ctx, tableRecord, &snapshot)); err != nil {
+	if err := cmp.Or(err, j.Work.Load(ctx, countsRecord, &counted), j.Work.Load(ctx, tableRecord, &snapshot)); err != nil {
 		if j.Detached && errors.Is(err, fs.ErrNotExist) && j.committedAlready(ctx) {
 			return nil, nil
 		}
@@ -177,7 +177,7 @@ func (j Job) committedAlready(ctx context.Context) bool {
 }
 
 // count refuses a result that has lost rows on the way, or has none.
-func (j Job) count(summary *columns.Summary, all []Written, counted tally) error {
+func (j Job) count(summary *columns.Summary, all []Written, counted rowCounts) error {
 	var dead int64
 	for _, w := range all {
 		summary.RowsMatched, summary.RowsResumed, dead = summary.RowsMatched+w.Matched, summary.RowsResumed+w.Resumed, dead+w.Dead

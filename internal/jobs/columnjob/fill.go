@@ -66,7 +66,7 @@ func (j Job) Blocks(ctx context.Context, all []Spilled) ([][]FillTask, error) {
 	for i := range tasks {
 		tasks[i].Runs = runs
 	}
-	return engine.Lists(tasks), j.Work.Save(ctx, tallyRecord, tally{InputRows: total.Read, Joined: total.Matched, Routed: total.Records})
+	return engine.Lists(tasks), j.Work.Save(ctx, countsRecord, rowCounts{InputRows: total.Read, Joined: total.Matched, Routed: total.Records})
 }
 
 func (j Job) errNoMatch(rows int64) error {

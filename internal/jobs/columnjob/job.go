@@ -29,7 +29,7 @@ const (
 	blocksRecord = "blocks"
 	routesRecord = "routes"
 	tableRecord  = "table"
-	tallyRecord  = "tally"
+	countsRecord = "counts"
 )
 
 // Job is what every step knows. Its methods are the steps, in this order: Tasks
@@ -72,8 +72,8 @@ type Spilled struct {
 // Position tells repeated attempts at an element from other elements.
 func (s Spilled) Position() int { return s.Number }
 
-// tally is what the commit must know of the steps before Fill.
-type tally struct {
+// rowCounts is what the commit must know of the steps before Fill.
+type rowCounts struct {
 	// Routed counts the records that the blocks must account for.
 	InputRows, Joined, Routed int64
 }

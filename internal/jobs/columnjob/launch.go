@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/base/progress"
 	"github.com/lancebeam/lancebeam/internal/engine"
@@ -95,7 +96,7 @@ func LaunchForRows(ctx context.Context, table *lance.Table, schema *arrow.Schema
 func newRequest(ctx context.Context, table *lance.Table, options columns.Options, how job.Options) (*request, error) {
 	latest, moved, err := table.Follow(ctx)
 	if err != nil {
-		return nil, final(err)
+		return nil, nonRetryable(err)
 	}
 	r := &request{
 		Request: colwriter.Request{Table: latest, Columns: options.Columns, Update: options.Update, Types: options.Types, MaxFieldID: latest.MaxFieldID()},
@@ -119,9 +120,9 @@ func newRequest(ctx context.Context, table *lance.Table, options columns.Options
 	return r, nil
 }
 
-// final takes the promise of a cure out of a conflict with the past.
-func final(err error) error {
-	if errors.Is(err, lance.ErrConflict) {
+// nonRetryable drops ErrConflict, since a rerun would fail too.
+func nonRetryable(err error) error {
+	if errors.Is(err, errclass.ErrConflict) {
 		return errors.New(err.Error())
 	}
 	return err
@@ -136,7 +137,7 @@ func checkNeverMoved(ctx context.Context, table *lance.Table, key string) error 
 	switch {
 	case err == nil && moved.IsEmpty():
 		return nil
-	case err == nil || errors.Is(err, lance.ErrNotFound) || errors.Is(err, lance.ErrIncompatible) || errors.Is(err, lance.ErrConflict):
+	case err == nil || errors.Is(err, errclass.ErrNotFound) || errors.Is(err, errclass.ErrIncompatible) || errors.Is(err, errclass.ErrConflict):
 		return fmt.Errorf("rows of this table may have moved, so a %s means something only at one version: "+
 			"give the one that the input was computed from as --dataset_version (the newest is %d)", key, table.Version())
 	}

@@ -20,15 +20,15 @@ import (
 type Finding struct {
 	Place
 	// UUID is the segment's.
-	UUID  string
-	Tally *indexkind.Tally
-	Fault *index.Fault `json:",omitempty"`
+	UUID      string
+	Checksums *indexkind.Checksums
+	Fault     *index.Fault `json:",omitempty"`
 }
 
 // asFault tells a segment that cannot be read, which is a finding, from a store
 // that cannot be reached.
 func asFault(segment string, err error) (*index.Fault, error) {
-	if err == nil || errclass.Curable(err) {
+	if err == nil || errclass.Retryable(err) {
 		return nil, err
 	}
 	if row, ok := errors.AsType[*indexkind.Fault](err); ok {
@@ -49,31 +49,31 @@ func (v Verify) Check(ctx context.Context, check Check) ([]Finding, error) {
 		return nil, err
 	}
 	stored, err := v.stored(ctx, kind, check.Slice.Segment)
-	if err == nil && v.Questions != nil {
-		stored.Questions, err = v.Work.ReadFile(ctx, *v.Questions)
+	if err == nil && v.RecallQueries != nil {
+		stored.RecallQueries, err = v.Work.ReadFile(ctx, *v.RecallQueries)
 	}
 	if err != nil {
 		return nil, err
 	}
-	finding := Finding{Place: check.Place, UUID: stored.UUID, Tally: indexkind.NewTally()}
+	finding := Finding{Place: check.Place, UUID: stored.UUID, Checksums: indexkind.NewChecksums()}
 	if check.Block == nil {
-		finding.Fault, err = asFault(stored.UUID, kind.CheckSegment(ctx, env, stored, check.Slice.Share, finding.Tally))
+		finding.Fault, err = asFault(stored.UUID, kind.CheckSegment(ctx, env, stored, check.Slice.Share, finding.Checksums))
 	} else {
-		finding.Fault, err = v.checkRows(ctx, stored, *check.Block, finding.Tally)
+		finding.Fault, err = v.checkRows(ctx, stored, *check.Block, finding.Checksums)
 	}
 	return []Finding{finding}, err
 }
 
 // checkRows reports rows that cannot be read as an error: the index is not to blame.
 func (v Verify) checkRows(
-	ctx context.Context, stored indexkind.Stored, block blocks.Block, tally *indexkind.Tally,
+	ctx context.Context, stored indexkind.Stored, block blocks.Block, sums *indexkind.Checksums,
 ) (fault *index.Fault, err error) {
 	kind, env, err := v.env(ctx)
 	if err != nil {
 		return nil, err
 	}
 	_, err = v.scan(ctx, block, stored.Table, lance.RowAddress, stageCheck, func(rows indexkind.Rows) (err error) {
-		if err = kind.CheckRows(ctx, env, stored, rows, tally); rows.Err() == nil {
+		if err = kind.CheckRows(ctx, env, stored, rows, sums); rows.Err() == nil {
 			fault, err = asFault(stored.UUID, err)
 		}
 		return err
@@ -87,17 +87,17 @@ func (v Verify) Judge(ctx context.Context, group []Finding) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	total := Finding{Place: Place{Number: group[0].Segment}, UUID: group[0].UUID, Tally: &indexkind.Tally{}}
+	total := Finding{Place: Place{Number: group[0].Segment}, UUID: group[0].UUID, Checksums: &indexkind.Checksums{}}
 	digests := map[uint64]uint64{}
 	for _, finding := range group {
 		if finding.Fault != nil {
 			total.Fault = finding.Fault
 			return []Finding{total}, nil
 		}
-		for window, digest := range finding.Tally.Digests {
+		for window, digest := range finding.Checksums.Digests {
 			digests[window] += digest
 		}
-		total.Tally.Notes = append(total.Tally.Notes, finding.Tally.Notes...)
+		total.Checksums.Notes = append(total.Checksums.Notes, finding.Checksums.Notes...)
 	}
 	if maps.DeleteFunc(digests, func(_, digest uint64) bool { return digest == 0 }); len(digests) > 0 {
 		total.Fault, err = v.findWrongRow(ctx, total.UUID, slices.Min(slices.Collect(maps.Keys(digests))))
@@ -141,21 +141,21 @@ func (v Verify) Report(ctx context.Context, segments []Finding) ([]index.Report,
 
 func (v Verify) grade(ctx context.Context, segments []Finding) (*index.Quality, error) {
 	kind, env, err := v.env(ctx)
-	if err != nil || v.Questions == nil {
+	if err != nil || v.RecallQueries == nil {
 		return nil, err
 	}
 	stored, err := v.storedSegments(ctx, kind)
 	if err != nil {
 		return nil, err
 	}
-	questions, err := v.Work.ReadFile(ctx, *v.Questions)
+	recallQueries, err := v.Work.ReadFile(ctx, *v.RecallQueries)
 	if err != nil {
 		return nil, err
 	}
 	var notes [][]byte
 	for i, segment := range segments {
-		stored[i].Questions, notes = questions, append(notes, segment.Tally.Notes...)
+		stored[i].RecallQueries, notes = recallQueries, append(notes, segment.Checksums.Notes...)
 	}
-	quality, err := kind.(indexkind.Grader).Grade(ctx, env, stored, notes)
-	return new(index.Quality(quality)), err
+	quality, err := kind.(indexkind.RecallMeter).MeasureRecall(ctx, env, stored, notes)
+	return &quality, err
 }

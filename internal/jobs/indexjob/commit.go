@@ -98,9 +98,7 @@ func (b Build) summarise(kind indexkind.Kind, p plan, group []Joined) index.Summ
 		segment.UUID, segment.Type = path.Base(string(joined.Folder)), b.Kind
 		segment.DetailsURL, segment.Details = joined.Output.DetailsURL, append([]byte{}, joined.Output.Details...)
 		segment.CreatedAt = time.Now().UTC().Truncate(time.Millisecond)
-		for _, file := range joined.Output.Files {
-			segment.Files = append(segment.Files, index.File(file))
-		}
+		segment.Files = joined.Output.Files
 		totals.add(joined.Totals)
 		summary.Segments = append(summary.Segments, segment)
 		summary.Fragments, summary.Bytes = summary.Fragments+len(segment.Fragments), summary.Bytes+segment.Bytes()
@@ -118,7 +116,7 @@ func (b Build) commit(ctx context.Context, kind indexkind.Kind, summary *index.S
 	// The commit is judged from the version that was read, or if a clean-up has
 	// removed that, from the newest.
 	table, err := b.openTable(ctx)
-	if errors.Is(err, lance.ErrNotFound) {
+	if errors.Is(err, errclass.ErrNotFound) {
 		table, err = indexmeta.OpenVersion(ctx, b.Table.URI, b.Table.StorageOptions, 0)
 	}
 	if err != nil {
@@ -126,7 +124,7 @@ func (b Build) commit(ctx context.Context, kind indexkind.Kind, summary *index.S
 	}
 	change := lance.CreateIndex{Traits: kind.Traits().Traits}
 	for _, segment := range summary.Segments {
-		change.Add = append(change.Add, described(segment).Metadata())
+		change.Add = append(change.Add, indexmeta.Metadata(segment))
 	}
 	if err := indexmeta.CheckFiles(ctx, table, change.Add); err != nil || b.Uncommitted {
 		return err
@@ -182,7 +180,7 @@ func (b Build) dropChanged(ctx context.Context, table *lance.Table, segments []i
 		return fmt.Errorf("column %q was dropped during the build", b.Column)
 	}
 	for i, segment := range segments {
-		changes, err := described(segment).Origin().Changes(ctx, table)
+		changes, err := indexmeta.Changes(ctx, table, segment)
 		if err != nil {
 			return err
 		}
@@ -205,13 +203,13 @@ func noteLostCoverage(ctx context.Context, table *lance.Table, summary *index.Su
 		if at < 0 {
 			continue
 		}
-		lost := described(segment).Metadata().Fragments
+		lost := indexmeta.Metadata(segment).Fragments
 		lost.AndNot(committed[at].Fragments)
 		if lost.And(indexmeta.Fragments(table)); !lost.IsEmpty() {
 			summary.Warnings = append(summary.Warnings, fmt.Sprintf(
 				"the column changed during the build in fragments %s, which are not covered: an incremental build adds them", indexmeta.Format(lost)))
 			summary.Fragments -= int(lost.GetCardinality())
-			summary.Segments[i] = describe(table, committed[at])
+			summary.Segments[i] = indexmeta.Describe(table, committed[at])
 		}
 	}
 }

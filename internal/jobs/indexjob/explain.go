@@ -99,7 +99,7 @@ func (r *request) explain(ctx context.Context, l *Launched) (err error) {
 func (r *request) inBrief(segments []lance.IndexSegment) []ExplainedSegment {
 	brief := make([]ExplainedSegment, len(segments))
 	for i, segment := range segments {
-		s := describe(r.table, segment)
+		s := indexmeta.Describe(r.table, segment)
 		brief[i] = ExplainedSegment{s.UUID, s.Type, s.Column, s.Fragments, s.Rows, s.Bytes()}
 	}
 	return brief

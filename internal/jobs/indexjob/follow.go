@@ -82,9 +82,9 @@ func (r *request) renewStale(ctx context.Context, kept []indexkind.Stored) error
 		if slices.ContainsFunc(r.remove, hasUUID(segment.UUID)) {
 			continue
 		}
-		if reaches, err := stale.Reaches(ctx, segment, covered); err != nil {
+		if mayHold, err := stale.MayHoldStaleEntries(ctx, segment, covered); err != nil {
 			return err
-		} else if reaches {
+		} else if mayHold {
 			r.segments = append(r.segments, contents{imports: []lance.IndexSegment{segment.IndexSegment}})
 			r.remove = append(r.remove, segment.IndexSegment)
 		}

@@ -156,7 +156,7 @@ func (r *request) save(ctx context.Context, l *Launched) error {
 	var rows int64
 	var fragments []lance.Fragment
 	for _, segment := range r.segments {
-		described := describe(r.table, lance.IndexSegment{
+		described := indexmeta.Describe(r.table, lance.IndexSegment{
 			UUID: l.Job.ID, Name: r.name, FieldIDs: []int32{r.column.ID}, TableVersion: r.table.Version(),
 			Fragments: segment.covered(), IndexVersion: r.spec.IndexVersion,
 		})
@@ -203,7 +203,7 @@ func (r *request) tasks(planned []index.Segment, blockRows int64) ([]Task, error
 		}
 		var tasks []Task
 		for _, imported := range segment.imports {
-			for _, slice := range sliceSegment(describe(r.table, imported), blockRows) {
+			for _, slice := range sliceSegment(indexmeta.Describe(r.table, imported), blockRows) {
 				tasks = append(tasks, Task{Slice: &slice})
 			}
 		}

@@ -160,7 +160,7 @@ func (b Build) Merge(ctx context.Context, r Range) ([]Piece, error) {
 	}, "piece", r.Parts.Sum, r.Keys)
 	progress.Add(ctx, stageMerge, part.Rows)
 	if file, ok := part.PieceFile(); ok && err == nil && r.Count > 1 {
-		if head := b.HeadStart(r.GroupKey()); head != nil {
+		if head := b.IncrementalConcat(r.GroupKey()); head != nil {
 			head.Offer(ctx, r.Number, b.Work.Source(file))
 		}
 	}
@@ -182,7 +182,7 @@ func (b Build) Join(ctx context.Context, group []Piece) ([]Joined, error) {
 	var rows int64
 	for _, piece := range group {
 		if piece.PartsSum != group[0].PartsSum {
-			return nil, errclass.Mark(errors.New("the runner mixed the results of two attempts, so nothing is committed"), errclass.ErrPassing)
+			return nil, errclass.Mark(errors.New("the runner mixed the results of two attempts, so nothing is committed"), errclass.ErrTransient)
 		}
 		if piece.Part != nil {
 			pieces, rows = append(pieces, *piece.Part), rows+piece.Part.Rows
@@ -194,7 +194,7 @@ func (b Build) Join(ctx context.Context, group []Piece) ([]Joined, error) {
 	if joined.Folder, err = b.Work.NewIndexFolder(ctx); err != nil {
 		return nil, err
 	}
-	env.HeadStart = b.HeadStart(group[0].GroupKey())
+	env.IncrementalConcat = b.IncrementalConcat(group[0].GroupKey())
 	joined.Output, err = kind.Join(ctx, env, pieces, b.Work.Table.Join(string(joined.Folder)))
 	return []Joined{joined}, err
 }

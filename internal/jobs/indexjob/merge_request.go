@@ -73,11 +73,11 @@ func (r *request) stillLive(ctx context.Context, segments []index.Segment) ([]la
 			}
 			continue
 		}
-		changes, err := described(segment).Origin().Changes(ctx, r.table)
+		changes, err := indexmeta.Changes(ctx, r.table, segment)
 		if err != nil {
 			return nil, fmt.Errorf("segment %s: %w", segment.UUID, err)
 		}
-		live[i] = described(segment).Metadata()
+		live[i] = indexmeta.Metadata(segment)
 		for _, change := range changes {
 			live[i].Fragments.Remove(change.Fragment)
 		}

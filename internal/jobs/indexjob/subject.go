@@ -88,7 +88,7 @@ func (s Subject) stored(ctx context.Context, kind indexkind.Kind, segment index.
 	if err != nil {
 		return indexkind.Stored{}, err
 	}
-	return indexkind.NewStored(table, kind, described(segment).Metadata())
+	return indexkind.NewStored(table, kind, indexmeta.Metadata(segment))
 }
 
 // scan calls use with a block's (value, id) rows, and returns how many there were.

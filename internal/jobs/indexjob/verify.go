@@ -24,8 +24,8 @@ type Verify struct {
 	Subject
 	// Outline is the report, but for the findings.
 	Outline index.Report
-	// Questions is set for a kind that grades its answers.
-	Questions *scratch.File `json:",omitempty"`
+	// RecallQueries is set for a kind that grades its answers.
+	RecallQueries *scratch.File `json:",omitempty"`
 }
 
 // Check is one piece of the work on a segment: some of the rows that it covers,
@@ -142,16 +142,16 @@ func checkMetadata(
 
 func (l *LaunchedVerify) drawQuestions(ctx context.Context, table *lance.Table, stored []indexkind.Stored) error {
 	kind, env, err := l.Job.env(ctx)
-	grader, grades := kind.(indexkind.Grader)
+	meter, grades := kind.(indexkind.RecallMeter)
 	if err != nil || !grades || len(stored) == 0 {
 		return err
 	}
-	questions, err := grader.Questions(ctx, env, table, l.Job.Column, stored)
+	recallQueries, err := meter.SampleRecallQueries(ctx, env, table, l.Job.Column, stored)
 	if err != nil {
 		return err
 	}
-	file, err := l.Job.Work.WriteFile(ctx, "questions", questions)
-	l.Job.Questions = &file
+	file, err := l.Job.Work.WriteFile(ctx, "recallQueries", recallQueries)
+	l.Job.RecallQueries = &file
 	return err
 }
 
@@ -164,7 +164,7 @@ func (v Verify) planChecks(table *lance.Table, segments []lance.IndexSegment) ([
 			return nil, err
 		}
 		var checks []Check
-		for _, slice := range sliceSegment(describe(table, segment), size) {
+		for _, slice := range sliceSegment(indexmeta.Describe(table, segment), size) {
 			checks = append(checks, Check{Slice: slice})
 		}
 		for i := range cut {

@@ -47,7 +47,7 @@ func (v Verify) findWrongRow(ctx context.Context, id string, window uint64) (*in
 	if err != nil {
 		return nil, err
 	}
-	fault, err := v.examine(ctx, s, window, (*indexkind.Tally).FirstFault)
+	fault, err := v.examine(ctx, s, window, (*indexkind.Checksums).FirstFault)
 	if fault == nil && err == nil {
 		err = fmt.Errorf("the table or segment %s gave other data when read again", id)
 	}
@@ -68,16 +68,16 @@ func (v Verify) findOldEntry(ctx context.Context, id string) (*index.Fault, erro
 	if err != nil {
 		return nil, err
 	}
-	if reaches, err := stale.Reaches(ctx, s.Stored, s.others); !reaches || err != nil {
+	if mayHold, err := stale.MayHoldStaleEntries(ctx, s.Stored, s.others); !mayHold || err != nil {
 		return nil, err
 	}
 	s.Fragments = s.others
-	tally := indexkind.NewTally()
-	if err := s.kind.CheckSegment(ctx, s.env, s.Stored, indexkind.Share{Count: 1}, tally); err != nil {
+	sums := indexkind.NewChecksums()
+	if err := s.kind.CheckSegment(ctx, s.env, s.Stored, indexkind.Share{Count: 1}, sums); err != nil {
 		return asFault(id, err)
 	}
-	for _, window := range slices.Sorted(maps.Keys(tally.Digests)) {
-		if fault, err := v.examine(ctx, s, window, (*indexkind.Tally).FirstOldEntry); fault != nil || err != nil {
+	for _, window := range slices.Sorted(maps.Keys(sums.Digests)) {
+		if fault, err := v.examine(ctx, s, window, (*indexkind.Checksums).FirstOldEntry); fault != nil || err != nil {
 			return fault, err
 		}
 	}
@@ -116,19 +116,19 @@ func (v Verify) findOldNull(ctx context.Context, s suspect) (*index.Fault, error
 }
 
 // examine reads the segment again, and the rows of one window.
-func (v Verify) examine(ctx context.Context, s suspect, window uint64, find func(*indexkind.Tally) *indexkind.Fault) (*index.Fault, error) {
-	tally := indexkind.NewFocusedTally(window)
-	if err := s.kind.CheckSegment(ctx, s.env, s.Stored, indexkind.Share{Count: 1}, tally); err != nil {
+func (v Verify) examine(ctx context.Context, s suspect, window uint64, find func(*indexkind.Checksums) *indexkind.Fault) (*index.Fault, error) {
+	sums := indexkind.NewRowChecksums(window)
+	if err := s.kind.CheckSegment(ctx, s.env, s.Stored, indexkind.Share{Count: 1}, sums); err != nil {
 		return asFault(s.UUID, err)
 	}
 	address := window << indexkind.WindowBits
 	fragment, start := uint32(address>>32), int64(uint32(address))
 	rows := lance.RowRange{Start: start, End: min(start+1<<indexkind.WindowBits, s.FragmentRows(fragment))}
 	block := blocks.Block{Rows: []lance.FragmentRows{{Fragment: fragment, Ranges: []lance.RowRange{rows}}}, PhysicalRows: rows.End - rows.Start}
-	if fault, err := v.checkRows(ctx, s.Stored, block, tally); fault != nil || err != nil {
+	if fault, err := v.checkRows(ctx, s.Stored, block, sums); fault != nil || err != nil {
 		return fault, err
 	}
-	if fault := find(tally); fault != nil {
+	if fault := find(sums); fault != nil {
 		return asFault(s.UUID, fault)
 	}
 	return nil, nil

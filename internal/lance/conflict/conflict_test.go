@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 )
@@ -33,7 +34,7 @@ func compacted(ids ...uint32) Change {
 }
 
 func btree(id string, fragments ...uint32) Segment {
-	return Segment{UUID: id, Name: "key_idx", FieldIDs: []int32{1}, Kind: "BTreeIndexDetails", Fragments: roaring.BitmapOf(fragments...)}
+	return Segment{UUID: id, Name: "key_idx", FieldIDs: []int32{1}, DetailsURL: "BTreeIndexDetails", Fragments: roaring.BitmapOf(fragments...)}
 }
 
 func with(s Segment, change func(*Segment)) Segment {
@@ -64,24 +65,24 @@ func TestWhatASegmentMayClaim(t *testing.T) {
 		"column rewritten":            {latest: files{0: "a", 1: "x"}, history: []Change{{Kind: ColumnsRewritten}}, claim: []uint32{0}},
 		"rewritten, forgotten":        {latest: files{0: "a", 1: "x"}, history: []Change{forgotten}, claim: []uint32{0}},
 		"deleted, forgotten":          {latest: files{0: "a", 2: "c"}, history: []Change{forgotten}, claim: both},
-		"perhaps compacted":           {latest: joined, history: []Change{forgotten}, err: ErrConflict},
-		"perhaps overwritten":         {latest: files{0: "x", 1: "y"}, history: []Change{forgotten}, err: ErrConflict},
-		"compacted":                   {latest: joined, history: []Change{compacted(0, 1)}, err: ErrConflict},
+		"perhaps compacted":           {latest: joined, history: []Change{forgotten}, err: errclass.ErrConflict},
+		"perhaps overwritten":         {latest: files{0: "x", 1: "y"}, history: []Change{forgotten}, err: errclass.ErrConflict},
+		"compacted":                   {latest: joined, history: []Change{compacted(0, 1)}, err: errclass.ErrConflict},
 		"compacted elsewhere":         {latest: files{0: "a", 3: "d"}, history: []Change{{}, compacted(2)}, claim: both},
 		"deferred":                    {latest: joined, history: []Change{compacted(0, 1)}, reuse: reused(3, 0, 1), claim: both},
-		"deferred, then not":          {latest: files{4: "e"}, history: []Change{compacted(0, 1), compacted(2, 3)}, reuse: reused(3, 0, 1), err: ErrConflict},
-		"deferred with a stranger":    {latest: files{3: "d"}, history: []Change{compacted(0, 1, 2)}, reuse: reused(3, 0, 1, 2), err: ErrConflict},
-		"deferred and rewritten":      {latest: joined, history: []Change{compacted(0, 1), {Kind: ColumnsRewritten}}, reuse: reused(3, 0, 1), err: ErrConflict},
-		"deferred, zone map":          {latest: joined, history: []Change{compacted(0, 1)}, reuse: reused(3, 0, 1), kind: "ZoneMapIndexDetails", err: ErrConflict},
-		"overwritten":                 {latest: base, history: []Change{{Kind: Overwritten}}, err: ErrIncompatible},
-		"restored":                    {latest: base, history: []Change{{Kind: Restored}}, err: ErrIncompatible},
-		"unknown operation":           {latest: base, history: []Change{Describe(2, &tablepb.Transaction{})}, err: ErrConflict},
-		"dropped, and its id re-used": {latest: base, history: []Change{{FieldIDs: []int32{0}}, {FieldIDs: []int32{0, 1}}}, err: ErrIncompatible},
+		"deferred, then not":          {latest: files{4: "e"}, history: []Change{compacted(0, 1), compacted(2, 3)}, reuse: reused(3, 0, 1), err: errclass.ErrConflict},
+		"deferred with a stranger":    {latest: files{3: "d"}, history: []Change{compacted(0, 1, 2)}, reuse: reused(3, 0, 1, 2), err: errclass.ErrConflict},
+		"deferred and rewritten":      {latest: joined, history: []Change{compacted(0, 1), {Kind: ColumnsRewritten}}, reuse: reused(3, 0, 1), err: errclass.ErrConflict},
+		"deferred, zone map":          {latest: joined, history: []Change{compacted(0, 1)}, reuse: reused(3, 0, 1), kind: "ZoneMapIndexDetails", err: errclass.ErrConflict},
+		"overwritten":                 {latest: base, history: []Change{{Kind: Overwritten}}, err: errclass.ErrIncompatible},
+		"restored":                    {latest: base, history: []Change{{Kind: Restored}}, err: errclass.ErrIncompatible},
+		"unknown operation":           {latest: base, history: []Change{Describe(2, &tablepb.Transaction{})}, err: errclass.ErrConflict},
+		"dropped, and its id re-used": {latest: base, history: []Change{{FieldIDs: []int32{0}}, {FieldIDs: []int32{0, 1}}}, err: errclass.ErrIncompatible},
 	} {
 		t.Run(name, func(t *testing.T) {
 			race, s := Race{Read: state(base, key), Latest: state(c.latest, key), History: c.history}, btree("new", 0, 1)
 			if c.kind != "" {
-				s.Kind = c.kind
+				s.DetailsURL = c.kind
 			}
 			claims, err := race.RebaseIndex(IndexChange{Add: []Segment{s}, Reuse: c.reuse, Traits: Traits{FollowsMoves: c.kind == ""}})
 			if tableErr := race.CheckTable(); tableErr != nil {
@@ -109,8 +110,8 @@ func TestSegmentsOfOneName(t *testing.T) {
 		"another name":        {IndexChange: meanwhile(func(s *Segment) { s.Name, s.Fragments = "x", old.Fragments })},
 		"replacement":         {IndexChange: IndexChange{Add: ours, Remove: list{old}, Read: list{old}, Latest: list{old, disjoint}}},
 		"overlap":             {meanwhile(func(s *Segment) { s.Fragments = old.Fragments }), "also covers fragment 0", true},
-		"another kind":        {meanwhile(func(s *Segment) { s.Kind = "BitmapIndexDetails" }), "another kind", true},
-		"another version":     {meanwhile(func(s *Segment) { s.Version = 1 }), "index version 1, not 0", true},
+		"another kind":        {meanwhile(func(s *Segment) { s.DetailsURL = "BitmapIndexDetails" }), "another kind", true},
+		"another version":     {meanwhile(func(s *Segment) { s.IndexVersion = 1 }), "index version 1, not 0", true},
 		"another column":      {meanwhile(func(s *Segment) { s.FieldIDs = []int32{2} }), "another column", true},
 		"other settings":      {meanwhile(func(s *Segment) { s.Details = []byte{8, 1} }), "other settings", true},
 		"unknown coverage":    {meanwhile(func(s *Segment) { s.Fragments = nil }), "does not say", true},
@@ -128,7 +129,7 @@ func TestSegmentsOfOneName(t *testing.T) {
 				return
 			}
 			require.ErrorContains(t, err, c.cause)
-			require.Equal(t, c.isConflict, errors.Is(err, ErrConflict))
+			require.Equal(t, c.isConflict, errors.Is(err, errclass.ErrConflict))
 		})
 	}
 }
@@ -142,12 +143,12 @@ func TestAppend(t *testing.T) {
 		err     error
 	}{
 		"renamed":            {latest: fields{renamed}},
-		"perhaps replaced":   {latest: fields{renamed}, history: []Change{forgotten}, err: ErrConflict},
+		"perhaps replaced":   {latest: fields{renamed}, history: []Change{forgotten}, err: errclass.ErrConflict},
 		"nullable column":    {latest: fields{key, {Id: 2, ParentId: -1, Nullable: true}, {Id: 3, ParentId: 2}}},
-		"required column":    {latest: fields{key, {Id: 2, ParentId: -1}}, err: ErrConflict},
-		"member of a column": {latest: fields{key, {Id: 2, ParentId: 1, Nullable: true}}, err: ErrConflict},
-		"nulls forbidden":    {latest: fields{{Id: 1, Name: "key", LogicalType: "int64"}}, err: ErrConflict},
-		"dropped":            {err: ErrIncompatible},
+		"required column":    {latest: fields{key, {Id: 2, ParentId: -1}}, err: errclass.ErrConflict},
+		"member of a column": {latest: fields{key, {Id: 2, ParentId: 1, Nullable: true}}, err: errclass.ErrConflict},
+		"nulls forbidden":    {latest: fields{{Id: 1, Name: "key", LogicalType: "int64"}}, err: errclass.ErrConflict},
+		"dropped":            {err: errclass.ErrIncompatible},
 	} {
 		race := Race{Read: state(base, key), Latest: state(base, c.latest...), History: c.history}
 		require.ErrorIs(t, race.CheckAppend(), c.err, name)

@@ -6,29 +6,22 @@
 package conflict
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 )
 
-var (
-	// ErrConflict marks a change that must be prepared again.
-	ErrConflict = errors.New("conflict with another writer")
-	// ErrIncompatible marks a change whose table or column is no longer there.
-	ErrIncompatible = errors.New("another writer made an incompatible change")
-)
-
 func conflictf(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrConflict, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w: %s", errclass.ErrConflict, fmt.Sprintf(format, args...))
 }
 
 func incompatiblef(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrIncompatible, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w: %s", errclass.ErrIncompatible, fmt.Sprintf(format, args...))
 }
 
 // Kind is the sort of a change, as far as the rules care.

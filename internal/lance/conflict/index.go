@@ -8,21 +8,13 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 )
 
-// Segment is what the rules need of an index segment.
-type Segment struct {
-	UUID, Name string
-	FieldIDs   []int32
-	// Kind is the last part of the details' URL.
-	Kind    string
-	Version int32
-	Details []byte
-	// Fragments is nil where an old writer did not record them.
-	Fragments *roaring.Bitmap
-}
+// Segment is an index segment. Its Fragments are nil if it does not record them.
+type Segment = manifest.IndexSegment
 
 // Traits are what the rules need to know of a kind of index. The zero value is
 // the most cautious.
@@ -118,10 +110,10 @@ func (t Traits) mismatch(s, other Segment) string {
 	switch {
 	case !slices.Equal(s.FieldIDs, other.FieldIDs):
 		return "is on another column"
-	case !strings.EqualFold(s.Kind, other.Kind):
+	case !strings.EqualFold(s.DetailsName(), other.DetailsName()):
 		return "is of another kind"
-	case s.Version != other.Version && !t.MixesVersions:
-		return fmt.Sprintf("has index version %d, not %d", other.Version, s.Version)
+	case s.IndexVersion != other.IndexVersion && !t.MixesVersions:
+		return fmt.Sprintf("has index version %d, not %d", other.IndexVersion, s.IndexVersion)
 	case other.Fragments == nil:
 		return "does not say which fragments it covers"
 	case s.Fragments.Intersects(other.Fragments):

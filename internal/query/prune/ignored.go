@@ -12,7 +12,7 @@ import (
 
 // ignored lists the indexes on the tested columns that have a segment which
 // cannot be searched, or none that was.
-func (p *Pruner) ignored(ctx context.Context, tested []string, segments []lance.IndexSegment, usable map[int32][]search, used map[string]bool) []Ignored {
+func (p *Pruner) ignored(ctx context.Context, tested []string, segments []lance.IndexSegment, usable map[int32][]search, used map[string]bool) []IgnoredIndex {
 	columns := map[int32]lance.Column{}
 	for _, name := range tested {
 		if column, err := p.table.Column(name); err == nil {
@@ -23,9 +23,9 @@ func (p *Pruner) ignored(ctx context.Context, tested []string, segments []lance.
 	for _, segment := range segments {
 		searched[segment.Name] = searched[segment.Name] || used[segment.UUID]
 	}
-	var all []Ignored
+	var all []IgnoredIndex
 	for _, segment := range segments {
-		if len(segment.FieldIDs) == 0 || slices.ContainsFunc(all, func(i Ignored) bool { return i.Name == segment.Name }) {
+		if len(segment.FieldIDs) == 0 || slices.ContainsFunc(all, func(i IgnoredIndex) bool { return i.Name == segment.Name }) {
 			continue
 		}
 		column, isTested := columns[segment.FieldIDs[0]]
@@ -33,9 +33,9 @@ func (p *Pruner) ignored(ctx context.Context, tested []string, segments []lance.
 			continue
 		}
 		answered := slices.ContainsFunc(usable[column.ID], func(s search) bool { return used[s.segment.UUID] })
-		all = append(all, Ignored{segment.Name, registry.NameOf(segment), column.Path, p.reason(ctx, segment, column, answered)})
+		all = append(all, IgnoredIndex{segment.Name, registry.NameOf(segment), column.Path, p.reason(ctx, segment, column, answered)})
 	}
-	slices.SortFunc(all, func(a, b Ignored) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(all, func(a, b IgnoredIndex) int { return cmp.Compare(a.Name, b.Name) })
 	return all
 }
 

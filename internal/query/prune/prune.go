@@ -23,28 +23,29 @@ import (
 // searchesAtOnce bounds the index files that are open.
 const searchesAtOnce = 8
 
-// Index is an index that was searched.
+// Index is an index that planning searched.
 type Index struct {
-	Name   string
-	Type   string
-	Column string
+	Name   string `json:"name"`
+	Type   string `json:"type"`
+	Column string `json:"column"`
 	// Segments were searched, and answered for Fragments.
-	Segments  int
-	Fragments int
+	Segments  int `json:"segments"`
+	Fragments int `json:"fragments"`
 }
 
-// Ignored is an index on one of the filter's columns that was not searched.
-type Ignored struct {
-	Name   string
-	Type   string
-	Column string
-	Reason string
+// IgnoredIndex is an index on one of the filter's columns that planning could not
+// use, or not all of. The plan is right without it, but may read more.
+type IgnoredIndex struct {
+	Name   string `json:"name"`
+	Type   string `json:"type"`
+	Column string `json:"column"`
+	Reason string `json:"reason"`
 }
 
 // Pruner holds the indexes' answers. It is safe for concurrent use.
 type Pruner struct {
 	Indexes []Index
-	Ignored []Ignored
+	Ignored []IgnoredIndex
 
 	table    *lance.Table
 	clauses  []filter.Clause

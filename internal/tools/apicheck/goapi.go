@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"go/types"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -12,8 +13,9 @@ import (
 // package of another module whose types they use. It fails if one of them
 // exposes a type that a user cannot name.
 func (m module) goAPI() (lines []string, err error) {
+	aliases := m.aliases()
 	for _, p := range m.libraries {
-		l := lister{goPackage: p, foreign: map[string]bool{}}
+		l := lister{goPackage: p, foreign: map[string]bool{}, aliases: aliases, internal: map[string]*types.Package{}}
 		for _, object := range p.exported() {
 			l.object(object)
 		}
@@ -25,10 +27,28 @@ func (m module) goAPI() (lines []string, err error) {
 	return lines, err
 }
 
+// aliases returns the public name of each internal type that has one. Such a type
+// is recorded as if it were declared under that name.
+func (m module) aliases() map[string]*types.TypeName {
+	aliases := map[string]*types.TypeName{}
+	for _, p := range m.libraries {
+		for _, object := range p.exported() {
+			if alias, ok := object.(*types.TypeName); ok && alias.IsAlias() {
+				if t, ok := types.Unalias(alias.Type()).(*types.Named); ok && isInternal(t.Obj().Pkg().Path()) {
+					aliases[t.String()] = alias
+				}
+			}
+		}
+	}
+	return aliases
+}
+
 type lister struct {
 	*goPackage
-	lines   []string
-	foreign map[string]bool
+	lines    []string
+	foreign  map[string]bool
+	aliases  map[string]*types.TypeName
+	internal map[string]*types.Package
 	// subject is the name that is being listed.
 	subject string
 	err     error
@@ -48,16 +68,17 @@ func (l *lister) object(object types.Object) {
 	case *types.Func:
 		l.addf("%s %s", object.Name(), l.spell(object.Type()))
 	case *types.TypeName:
-		if object.IsAlias() {
-			l.addf("%s alias of %s", object.Name(), l.spell(types.Unalias(object.Type())))
+		t := types.Unalias(object.Type())
+		if object.IsAlias() && l.aliases[t.String()] != object {
+			l.addf("%s alias of %s", object.Name(), l.spell(t))
 		} else {
-			l.named(object.Type().(*types.Named))
+			l.named(object.Name(), t.(*types.Named))
 		}
 	}
 }
 
-func (l *lister) named(t *types.Named) {
-	name, parameters := t.Obj().Name(), l.typeParameters(t.TypeParams())
+func (l *lister) named(name string, t *types.Named) {
+	parameters := l.typeParameters(t.TypeParams())
 	if fields, ok := t.Underlying().(*types.Struct); ok {
 		l.addf("%s type%s struct", name, parameters)
 		l.fields(name, fields)
@@ -111,7 +132,7 @@ func (l *lister) spell(t types.Type) string {
 	l.inspect(t)
 	signature, ok := t.(*types.Signature)
 	if !ok {
-		return types.TypeString(t, l.qualify)
+		return l.typeString(t)
 	}
 	unnamed := func(tuple *types.Tuple) *types.Tuple {
 		var variables []*types.Var
@@ -121,7 +142,20 @@ func (l *lister) spell(t types.Type) string {
 		return types.NewTuple(variables...)
 	}
 	plain := types.NewSignatureType(nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()), signature.Variadic())
-	return "func" + l.typeParameters(signature.TypeParams()) + strings.TrimPrefix(types.TypeString(plain, l.qualify), "func")
+	return "func" + l.typeParameters(signature.TypeParams()) + strings.TrimPrefix(l.typeString(plain), "func")
+}
+
+var internalName = regexp.MustCompile(`<(\S+?)>\.(\w+)`)
+
+// typeString writes internal types under their public names.
+func (l *lister) typeString(t types.Type) string {
+	return internalName.ReplaceAllStringFunc(types.TypeString(t, l.qualify), func(name string) string {
+		parts := internalName.FindStringSubmatch(name)
+		if alias := l.aliases[types.Unalias(l.internal[parts[1]].Scope().Lookup(parts[2]).Type()).String()]; alias != nil {
+			return types.TypeString(alias.Type(), l.qualify)
+		}
+		return name
+	})
 }
 
 func (l *lister) typeParameters(list *types.TypeParamList) string {
@@ -139,6 +173,10 @@ func (l *lister) qualify(p *types.Package) string {
 	if p.Path() == l.ImportPath {
 		return ""
 	}
+	if isInternal(p.Path()) {
+		l.internal[p.Path()] = p
+		return "<" + p.Path() + ">"
+	}
 	if !l.isOurs(p) {
 		l.foreign[p.Path()] = true
 	}
@@ -150,7 +188,7 @@ func (l *lister) inspect(t types.Type) {
 	var parts []types.Type
 	switch t := types.Unalias(t).(type) {
 	case *types.Named:
-		if name := t.Obj(); name.Pkg() != nil && (!name.Exported() || isInternal(name.Pkg().Path())) {
+		if name := t.Obj(); name.Pkg() != nil && l.aliases[t.String()] == nil && (!name.Exported() || isInternal(name.Pkg().Path())) {
 			l.err = errors.Join(l.err, fmt.Errorf("%s.%s exposes %s, which a user cannot name", l.Name, l.subject, t))
 		}
 		parts = slices.Collect(t.TypeArgs().Types())

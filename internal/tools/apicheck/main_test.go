@@ -14,6 +14,8 @@ var released = map[string]string{
 	"go.mod": "module example.invalid/m\n\ngo 1.26\n",
 	"internal/cli/cli.go": `package cli
 type Call struct{}
+type Size struct{ Bytes int }
+type Box struct{ Call Call }
 func (Call) Print(any) {}
 func Explain[Plan any](func(Plan)) {}`,
 	"lib/lib.go": `package lib
@@ -21,6 +23,8 @@ import "example.invalid/m/internal/cli"
 var _ cli.Call
 type hidden struct{ Promoted int }
 const Limit = 1
+type Size struct{ Bytes int }
+func Measure() []Size { return nil }
 type Visitor interface{ Visit() }
 type Result struct {
 	Rows int64 'json:"rows"'
@@ -65,7 +69,10 @@ func TestEachKindOfChange(t *testing.T) {
 		{"lib/lib.go", "Visit()", "Visit(); Leave()", gone, "Visitor"},
 		{"lib/lib.go", "Promoted", "promoted", gone, "Result.Promoted field int"},
 		{"lib/lib.go", `"rows"`, `"rows,omitempty"`, gone, "lib: Result.rows integer"},
-		{"lib/lib.go", "// more", "type Call = cli.Call", exposed, "lib.Call"},
+		{"lib/lib.go", "// more", "type Call = cli.Call", added, "lib: Call.Print value method func(any)"},
+		{"lib/lib.go", "type Size struct{ Bytes int }", "type Size = cli.Size", "", ""},
+		{"lib/lib.go", "type Size struct{ Bytes int }", "type Size = cli.Call", gone, "Size.Bytes field int"},
+		{"lib/lib.go", "// more", "type Box = cli.Box", exposed, "lib.Box.Call"},
 		{"lib/lib.go", "// more", "func F(func() map[int][]*cli.Call) {}", exposed, "lib.F"},
 		{"lib/lib.go", "// more", "type T struct{ H hidden }", exposed, "lib.T.H"},
 		{"cmd/tool/main.go", "Size int", "Size string", gone, "tool: report.parts[].size integer"},

@@ -19,10 +19,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/bufpool"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/column"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/fetch"
-	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/v01"
+	v01 "github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/v01"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
@@ -83,7 +84,7 @@ func open(ctx context.Context, name string, source *fetch.Source, options Option
 func (f *File) readMetadata(ctx context.Context) error {
 	size := f.source.Whole().Size
 	if size < v01.FooterSize {
-		return fmt.Errorf("%w: it has only %d bytes", store.ErrTruncated, size)
+		return fmt.Errorf("%w: it has only %d bytes", errclass.ErrTruncated, size)
 	}
 	footer, err := f.source.Kept(uint64(size-v01.FooterSize), v01.FooterSize)
 	if err != nil {

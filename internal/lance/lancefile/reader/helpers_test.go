@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/fetch"
-	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // memoryFile counts what is read from it.
@@ -20,7 +20,7 @@ func (f *memoryFile) ReadAt(ctx context.Context, buf []byte, offset int64) error
 	f.requests.Add(1)
 	f.bytes.Add(int64(len(buf)))
 	if offset+int64(len(buf)) > int64(len(f.data)) {
-		return store.ErrTruncated
+		return errclass.ErrTruncated
 	}
 	copy(buf, f.data[offset:])
 	return ctx.Err()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -106,7 +107,7 @@ func (s *Source) InFlight() int { return s.inFlight }
 // Span checks an offset and a size that were read from the file.
 func (s *Source) Span(offset, size uint64) (Span, error) {
 	if offset > uint64(s.size) || size > uint64(s.size)-offset {
-		return Span{}, fmt.Errorf("%w or corrupt: it has %d bytes, but refers to %d at offset %d", store.ErrTruncated, s.size, size, offset)
+		return Span{}, fmt.Errorf("%w or corrupt: it has %d bytes, but refers to %d at offset %d", errclass.ErrTruncated, s.size, size, offset)
 	}
 	if size > MaxSpan {
 		return Span{}, fmt.Errorf("a buffer has %d bytes, and the limit is %d", size, MaxSpan)

@@ -9,13 +9,13 @@ import (
 	"sync"
 )
 
-// HeadStart begins a [Path.Concat] on local disk while later sources are still
+// IncrementalConcat begins a [Path.Concat] on local disk while later sources are still
 // being made, so that the disk writes while the cores compute. It is only a
 // short cut: if anything is amiss, Concat does all the work itself.
 //
 // A source that is safely in the file gives way to a note of where it lies, which
 // readers of a [Source] follow. So its bytes need neither room nor writing twice.
-type HeadStart struct {
+type IncrementalConcat struct {
 	scratch Path
 
 	mu sync.Mutex
@@ -29,14 +29,14 @@ type HeadStart struct {
 	busy    sync.WaitGroup
 }
 
-// NewHeadStart returns a HeadStart that builds its file at scratch, a local path
+// NewIncrementalConcat returns a IncrementalConcat that builds its file at scratch, a local path
 // in the folder of the sources.
-func NewHeadStart(scratch Path) *HeadStart {
-	return &HeadStart{scratch: scratch, waiting: map[int]Source{}}
+func NewIncrementalConcat(scratch Path) *IncrementalConcat {
+	return &IncrementalConcat{scratch: scratch, waiting: map[int]Source{}}
 }
 
 // Offer hands over the source that will be at the given position.
-func (h *HeadStart) Offer(ctx context.Context, position int, source Source) {
+func (h *IncrementalConcat) Offer(ctx context.Context, position int, source Source) {
 	h.mu.Lock()
 	if h.closed || position < len(h.placed) || !h.create() {
 		h.mu.Unlock()
@@ -60,7 +60,7 @@ func (h *HeadStart) Offer(ctx context.Context, position int, source Source) {
 		}
 		if err == nil {
 			for _, s := range ready {
-				s.giveWay(move{h.scratch.Base(), offset})
+				s.replaceWithPointer(move{h.scratch.Base(), offset})
 				offset += s.Size
 			}
 		}
@@ -72,7 +72,7 @@ func (h *HeadStart) Offer(ctx context.Context, position int, source Source) {
 
 // create makes the file, once. A file that is already there may be linked into a
 // table, and one made again after its loss would have holes.
-func (h *HeadStart) create() bool {
+func (h *IncrementalConcat) create() bool {
 	if !h.created && !h.failed {
 		file, err := os.OpenFile(h.scratch.Key, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		h.created = err == nil && file.Close() == nil
@@ -81,7 +81,7 @@ func (h *HeadStart) create() bool {
 	return !h.failed
 }
 
-func (h *HeadStart) copy(ctx context.Context, offset int64, sources []Source) (*os.File, error) {
+func (h *IncrementalConcat) copy(ctx context.Context, offset int64, sources []Source) (*os.File, error) {
 	if len(sources) == 0 {
 		return nil, nil
 	}
@@ -96,7 +96,7 @@ func (h *HeadStart) copy(ctx context.Context, offset int64, sources []Source) (*
 }
 
 // Concat is to.Concat. h may be nil.
-func (h *HeadStart) Concat(ctx context.Context, to Path, sources []Source, tail []byte) error {
+func (h *IncrementalConcat) Concat(ctx context.Context, to Path, sources []Source, tail []byte) error {
 	if h != nil && h.holds(sources) && to.IsLocal() && h.link(to.Key, tail) == nil {
 		return syncFolder(filepath.Dir(to.Key))
 	}
@@ -105,7 +105,7 @@ func (h *HeadStart) Concat(ctx context.Context, to Path, sources []Source, tail 
 
 // Close ends the offers, and waits for those under way. It reports whether it
 // is the first call.
-func (h *HeadStart) Close() (first bool) {
+func (h *IncrementalConcat) Close() (first bool) {
 	h.mu.Lock()
 	first, h.closed = !h.closed, true
 	h.mu.Unlock()
@@ -114,13 +114,13 @@ func (h *HeadStart) Close() (first bool) {
 }
 
 // holds reports, only once, whether the file is exactly the given sources.
-func (h *HeadStart) holds(sources []Source) bool {
+func (h *IncrementalConcat) holds(sources []Source) bool {
 	first := h.Close()
 	same := func(a, b Source) bool { return a.Path.String() == b.Path.String() && a.Size == b.Size }
 	return first && h.created && !h.failed && slices.EqualFunc(h.placed, sources, same)
 }
 
-func (h *HeadStart) link(name string, tail []byte) error {
+func (h *IncrementalConcat) link(name string, tail []byte) error {
 	file, err := os.OpenFile(h.scratch.Key, os.O_WRONLY, 0)
 	if err != nil {
 		return err

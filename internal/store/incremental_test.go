@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAHeadStartGivesWhatConcatGives(t *testing.T) {
+func TestAIncrementalConcatGivesWhatConcatGives(t *testing.T) {
 	for name, c := range map[string]struct {
 		// offers pairs a position with the source that is offered for it.
 		offers   [][2]int
@@ -28,7 +28,7 @@ func TestAHeadStartGivesWhatConcatGives(t *testing.T) {
 				require.NoError(t, dir.Join(text).Put(t.Context(), []byte(text)))
 				sources = append(sources, Source{dir.Join(text), int64(len(text))})
 			}
-			head := NewHeadStart(dir.Join("head"))
+			head := NewIncrementalConcat(dir.Join("head"))
 			for _, offer := range c.offers {
 				head.Offer(t.Context(), offer[0], sources[offer[1]])
 			}
@@ -46,7 +46,7 @@ func TestAHeadStartGivesWhatConcatGives(t *testing.T) {
 			require.NoFileExists(t, sources[0].Path.Key, "its bytes are kept twice")
 
 			// A resumed job reads the same sources, and makes a head start of its own.
-			resumed := NewHeadStart(dir.Join("next head"))
+			resumed := NewIncrementalConcat(dir.Join("next head"))
 			for i, source := range sources {
 				resumed.Offer(t.Context(), i, source)
 			}
@@ -78,9 +78,9 @@ func twoSources(t *testing.T) (Path, []Source) {
 	return dir, sources
 }
 
-func TestAHeadStartNeverWritesToAnothersFile(t *testing.T) {
+func TestAIncrementalConcatNeverWritesToAnothersFile(t *testing.T) {
 	dir, sources := twoSources(t)
-	first, late := NewHeadStart(dir.Join("head")), NewHeadStart(dir.Join("head"))
+	first, late := NewIncrementalConcat(dir.Join("head")), NewIncrementalConcat(dir.Join("head"))
 	first.Offer(t.Context(), 0, sources[0])
 	require.NoError(t, first.Concat(t.Context(), dir.Join("out"), sources[:1], nil))
 	late.Offer(t.Context(), 0, sources[1])
@@ -92,9 +92,9 @@ func TestAHeadStartNeverWritesToAnothersFile(t *testing.T) {
 	}
 }
 
-func TestALostHeadStartLeavesNoHole(t *testing.T) {
+func TestALostIncrementalConcatLeavesNoHole(t *testing.T) {
 	dir, sources := twoSources(t)
-	head := NewHeadStart(dir.Join("head"))
+	head := NewIncrementalConcat(dir.Join("head"))
 	head.Offer(t.Context(), 0, sources[0])
 	head.busy.Wait()
 	require.NoError(t, os.Remove(dir.Join("head").Key))
@@ -105,8 +105,8 @@ func TestALostHeadStartLeavesNoHole(t *testing.T) {
 func TestAJoinWhoseFolderCannotBeSyncedFailsAndCanBeRerun(t *testing.T) {
 	for _, resumed := range []bool{false, true} {
 		dir, sources := twoSources(t)
-		start := func(name string) *HeadStart {
-			head := NewHeadStart(dir.Join(name))
+		start := func(name string) *IncrementalConcat {
+			head := NewIncrementalConcat(dir.Join(name))
 			for i, source := range sources {
 				head.Offer(t.Context(), i, source)
 			}

@@ -15,12 +15,12 @@ import (
 // WindowBits says how many neighbouring addresses share a digest.
 const WindowBits = 20
 
-// Tally compares a segment's entries with the table's rows without bringing
+// Checksums compares a segment's entries with the table's rows without bringing
 // them together. Each entry adds a hash to its window's digest and each row
 // subtracts one, so that over all workers a right segment sums to zero.
-type Tally struct {
+type Checksums struct {
 	Digests map[uint64]uint64 `json:"digests,omitempty"`
-	// Notes are the kind's own, for a [Grader].
+	// Notes are the kind's own, for a [RecallMeter].
 	Notes [][]byte `json:"notes,omitempty"`
 
 	// Entries counts the entries, and AddressSum adds up their addresses. Both can
@@ -30,28 +30,30 @@ type Tally struct {
 
 	// To find the row behind a wrong digest, one window is tallied again by row.
 	focus  uint64
-	detail map[uint64]*rowTally
+	detail map[uint64]*rowChecksum
 }
 
-type rowTally struct {
+type rowChecksum struct {
 	entries  int
 	expected bool
 	digest   uint64
 }
 
-// NewTally returns a tally by window.
-func NewTally() *Tally { return &Tally{Digests: map[uint64]uint64{}} }
+// NewChecksums returns a sums by window.
+func NewChecksums() *Checksums { return &Checksums{Digests: map[uint64]uint64{}} }
 
-// NewFocusedTally returns a tally of each row in one window.
-func NewFocusedTally(window uint64) *Tally {
-	return &Tally{focus: window, detail: map[uint64]*rowTally{}}
+// NewRowChecksums returns a sums of each row in one window.
+func NewRowChecksums(window uint64) *Checksums {
+	return &Checksums{focus: window, detail: map[uint64]*rowChecksum{}}
 }
 
 // Count counts a row that the index accounts for, without its value.
-func (t *Tally) Count(address uint64) { t.Entries, t.AddressSum = t.Entries+1, t.AddressSum+address }
+func (t *Checksums) Count(address uint64) {
+	t.Entries, t.AddressSum = t.Entries+1, t.AddressSum+address
+}
 
 // Entry counts an index entry, whose value has the given hash.
-func (t *Tally) Entry(address, hash uint64) {
+func (t *Checksums) Entry(address, hash uint64) {
 	t.Count(address)
 	if row := t.add(address, mix(address, hash)); row != nil {
 		row.entries++
@@ -59,13 +61,13 @@ func (t *Tally) Entry(address, hash uint64) {
 }
 
 // Row counts a row that needs an entry with the given hash.
-func (t *Tally) Row(address, hash uint64) {
+func (t *Checksums) Row(address, hash uint64) {
 	if row := t.add(address, -mix(address, hash)); row != nil {
 		row.expected = true
 	}
 }
 
-func (t *Tally) add(address, digest uint64) *rowTally {
+func (t *Checksums) add(address, digest uint64) *rowChecksum {
 	if t.detail == nil {
 		t.Digests[address>>WindowBits] += digest
 		return nil
@@ -74,13 +76,13 @@ func (t *Tally) add(address, digest uint64) *rowTally {
 		return nil
 	}
 	if t.detail[address] == nil {
-		t.detail[address] = new(rowTally)
+		t.detail[address] = new(rowChecksum)
 	}
 	t.detail[address].digest += digest
 	return t.detail[address]
 }
 
-// mix is by hand because xxh3 of the 16 bytes makes a tally a fifth slower.
+// mix is by hand because xxh3 of the 16 bytes makes a sums a fifth slower.
 func mix(address, hash uint64) uint64 {
 	fold := func(x uint64) uint64 {
 		high, low := bits.Mul64(x^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
@@ -89,8 +91,8 @@ func mix(address, hash uint64) uint64 {
 	return fold(fold(fold(address)+hash) + address)
 }
 
-// FirstFault returns the first wrong row of a focused tally, or nil.
-func (t *Tally) FirstFault() *Fault {
+// FirstFault returns the first wrong row of a focused sums, or nil.
+func (t *Checksums) FirstFault() *Fault {
 	for _, address := range slices.Sorted(maps.Keys(t.detail)) {
 		switch row := t.detail[address]; {
 		case row.digest == 0:
@@ -108,7 +110,7 @@ func (t *Tally) FirstFault() *Fault {
 }
 
 // FirstOldEntry is FirstFault for rows that need no entry, but may have a right one.
-func (t *Tally) FirstOldEntry() *Fault {
+func (t *Checksums) FirstOldEntry() *Fault {
 	for _, address := range slices.Sorted(maps.Keys(t.detail)) {
 		if row := t.detail[address]; row.entries > 0 && row.digest != 0 {
 			return RowFault(address, "the segment holds an old value of the row, which another segment covers now")
@@ -138,14 +140,14 @@ const NullHash = 0x6e756c6c_9b05688c
 // EntryPerRow is embedded by a kind that has one entry, with its key, per row.
 type EntryPerRow struct{}
 
-// CheckRows tells the tally that each row needs its entry.
-func (EntryPerRow) CheckRows(_ context.Context, env Env, _ Stored, rows Rows, tally *Tally) error {
+// CheckRows tells the sums that each row needs its entry.
+func (EntryPerRow) CheckRows(_ context.Context, env Env, _ Stored, rows Rows, sums *Checksums) error {
 	return env.EachEntries(rows, func(entries *sortkey.Entries, nulls []uint64) error {
 		for i, address := range entries.IDs {
-			tally.Row(address, entries.Hash(i))
+			sums.Row(address, entries.Hash(i))
 		}
 		for _, address := range nulls {
-			tally.Row(address, NullHash)
+			sums.Row(address, NullHash)
 		}
 		return nil
 	})

@@ -1,4 +1,4 @@
-package index
+package indexmeta
 
 import (
 	"encoding/json"
@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/google/uuid"
 
-	"github.com/lancebeam/lancebeam/internal/index/descriptor"
+	"github.com/lancebeam/lancebeam/internal/index/registry"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
-// described gives a [Segment] the methods that are not public.
-type described = descriptor.Segment[File]
+// segmentFormat rises whenever older code could misread a newer description.
+const segmentFormat = 1
 
 // Segment describes a segment's files and what they were built from. It is all
 // that a merge or a commit needs, and goes to JSON or bytes and back.
@@ -29,8 +31,8 @@ type Segment struct {
 	DatasetVersion uint64   `json:"dataset_version"`
 	Fragments      []uint32 `json:"fragments"`
 	// Rows counts the live rows of Fragments.
-	Rows  int64  `json:"rows"`
-	Files []File `json:"files"`
+	Rows  int64             `json:"rows"`
+	Files []lance.IndexFile `json:"files"`
 
 	// The fields below are stored in the table as they are.
 	IndexVersion int32     `json:"index_version"`
@@ -43,12 +45,6 @@ type Segment struct {
 	// change can be noticed. They are opaque.
 	Stamps    []string `json:"stamps"`
 	StampedAt uint64   `json:"stamped_at"`
-}
-
-// File is a file in a segment's folder.
-type File struct {
-	Name string `json:"name"`
-	Size int64  `json:"size"`
 }
 
 // Bytes returns the size of the segment's files.
@@ -70,17 +66,18 @@ func (s *Segment) UnmarshalJSON(data []byte) error {
 	type fields Segment
 	var read fields
 	err := json.Unmarshal(data, &read)
-	if read.Format > descriptor.Format {
-		return fmt.Errorf("the segment has format %d, and this release reads up to %d: upgrade it", read.Format, descriptor.Format)
+	if read.Format > segmentFormat {
+		return fmt.Errorf("the segment has format %d, and this release reads up to %d: upgrade it", read.Format, segmentFormat)
 	}
 	if err != nil {
 		return fmt.Errorf("not a segment: %w", err)
 	}
 	*s = Segment(read)
-	return s.check()
+	return CheckDescription(*s)
 }
 
-func (s Segment) check() error {
+// CheckDescription refuses a segment that was edited or damaged.
+func CheckDescription(s Segment) error {
 	switch {
 	case s.Format < 1:
 		return errors.New("not a segment: it has no format")
@@ -90,4 +87,37 @@ func (s Segment) check() error {
 		return fmt.Errorf("segment %s has %d fragments and %d stamps: it was edited or damaged", s.UUID, len(s.Fragments), len(s.Stamps))
 	}
 	return nil
+}
+
+// Describe returns the description of a segment that is right for the given
+// version of its table, such as one that [lance.Table.Indexes] returned.
+func Describe(table *lance.Table, segment lance.IndexSegment) Segment {
+	s := Segment{
+		Format: segmentFormat, UUID: segment.UUID, Name: segment.Name, Type: registry.NameOf(segment), FieldID: -1,
+		DatasetVersion: segment.TableVersion, Fragments: []uint32{}, Files: append([]lance.IndexFile{}, segment.Files...),
+		IndexVersion: segment.IndexVersion, DetailsURL: segment.DetailsURL, Details: append([]byte{}, segment.Details...),
+		CreatedAt: segment.CreatedAt.UTC(), BaseID: segment.BaseID, Stamps: []string{}, StampedAt: table.Version(),
+	}
+	if len(segment.FieldIDs) > 0 {
+		column, _ := table.ColumnByID(segment.FieldIDs[0])
+		s.FieldID, s.Column = segment.FieldIDs[0], column.Path
+	}
+	if segment.Fragments != nil {
+		for id := range roaring.Values(segment.Fragments) {
+			if _, exists := table.Fragment(id); exists {
+				s.Fragments, s.Stamps = append(s.Fragments, id), append(s.Stamps, stamp(table, id, s.FieldID))
+			}
+		}
+	}
+	s.Rows = LiveRows(table, s.Fragments)
+	return s
+}
+
+// Metadata returns the segment as a table records it.
+func Metadata(s Segment) lance.IndexSegment {
+	return lance.IndexSegment{
+		UUID: s.UUID, Name: s.Name, FieldIDs: []int32{s.FieldID}, TableVersion: s.DatasetVersion,
+		Fragments: roaring.BitmapOf(s.Fragments...), DetailsURL: s.DetailsURL, Details: s.Details,
+		IndexVersion: s.IndexVersion, CreatedAt: s.CreatedAt, BaseID: s.BaseID, Files: s.Files,
+	}
 }

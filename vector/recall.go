@@ -19,8 +19,8 @@ const (
 
 var probeCounts = []int{1, 5, 10, 20, 50, 100}
 
-// questions is what every check searches for.
-type questions struct {
+// recallQueries is what every check searches for.
+type recallQueries struct {
 	Queries examples
 	// Probes ascends.
 	Probes []int
@@ -61,7 +61,7 @@ type answers struct {
 	Approximate [][]neighbours
 }
 
-func newAnswers(q questions) answers {
+func newAnswers(q recallQueries) answers {
 	n := len(q.Queries.Vectors)
 	a := answers{make([]neighbours, n), make([][]neighbours, n)}
 	for query := range n {
@@ -116,7 +116,7 @@ func (k kind) survey(ctx context.Context, segments []indexkind.Stored) (metric s
 	return metric, sizes, most, nil
 }
 
-func (k kind) Questions(ctx context.Context, env indexkind.Env, table *lance.Table, column string, segments []indexkind.Stored) ([]byte, error) {
+func (k kind) SampleRecallQueries(ctx context.Context, env indexkind.Env, table *lance.Table, column string, segments []indexkind.Stored) ([]byte, error) {
 	metric, _, partitions, err := k.survey(ctx, segments)
 	if err != nil {
 		return nil, err
@@ -125,7 +125,7 @@ func (k kind) Questions(ctx context.Context, env indexkind.Env, table *lance.Tab
 	if err != nil {
 		return nil, err
 	}
-	var q questions
+	var q recallQueries
 	for _, count := range probeCounts {
 		q.Probes = append(q.Probes, min(count, partitions))
 	}
@@ -138,9 +138,9 @@ func (k kind) Questions(ctx context.Context, env indexkind.Env, table *lance.Tab
 	return indexkind.Encode(q), err
 }
 
-func (k kind) Grade(ctx context.Context, _ indexkind.Env, segments []indexkind.Stored, notes [][]byte) (indexkind.Quality, error) {
-	var q questions
-	if err := json.Unmarshal(segments[0].Questions, &q); err != nil {
+func (k kind) MeasureRecall(ctx context.Context, _ indexkind.Env, segments []indexkind.Stored, notes [][]byte) (indexkind.Quality, error) {
+	var q recallQueries
+	if err := json.Unmarshal(segments[0].RecallQueries, &q); err != nil {
 		return indexkind.Quality{}, err
 	}
 	all := newAnswers(q)
