@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
-	"github.com/lancebeam/lancebeam/internal/scratch"
+	"github.com/lancebeam/lancebeam/internal/engine/workdir"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/store/storetest"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -142,9 +142,9 @@ func survive(t *testing.T, j testJob, s site, f fault, n int) bool {
 // cleanLater lets every lease run out, and removes what the jobs left.
 func cleanLater(t *testing.T, s site) {
 	table, past := s.root().Join("table"), time.Now().Add(-time.Hour)
-	root := table.Join(scratch.DefaultName)
+	root := table.Join(workdir.DefaultName)
 	_ = filepath.WalkDir(root.Key, func(name string, _ fs.DirEntry, _ error) error { return os.Chtimes(name, past, past) })
-	dead, err := scratch.Jobs(t.Context(), root, table)
+	dead, err := workdir.Jobs(t.Context(), root, table)
 	require.NoError(t, err)
 	for _, job := range dead {
 		removed, err := job.Remove(t.Context())

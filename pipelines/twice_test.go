@@ -63,7 +63,7 @@ func failOneCommit(t *testing.T, j testJob, original site, results docket) {
 		for n, met := 1, true; met; n++ {
 			s := original.clone(t)
 			runRetried(t, j, s, func(step string, attempt func() error) (err error) {
-				if !strings.HasSuffix(step, ".commit") {
+				if !strings.HasPrefix(step, "commit") {
 					return attempt()
 				}
 				for i := range 2 {

@@ -3,7 +3,6 @@ package splits
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/query/filter"
+	"github.com/lancebeam/lancebeam/internal/query/filtered"
 	"github.com/lancebeam/lancebeam/internal/query/prune"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -117,22 +117,10 @@ func newPlanner(ctx context.Context, table *lance.Table, options Options) (p *pl
 			return nil, errclass.Usagef("column %q is named twice", name)
 		}
 	}
-	if p.schema, err = schemaOf(ctx, table, p.Columns); err == nil && len(p.filter.Columns()) > 0 {
-		_, err = schemaOf(ctx, table, p.filter.Columns())
+	if p.schema, err = filtered.Schema(ctx, table, p.Columns); err == nil && len(p.filter.Columns()) > 0 {
+		_, err = filtered.Schema(ctx, table, p.filter.Columns())
 	}
 	return p, errclass.Mark(err, errclass.ErrUsage)
-}
-
-func schemaOf(ctx context.Context, table *lance.Table, columns []string) (*arrow.Schema, error) {
-	if len(columns) == 0 {
-		return nil, errors.New("the table has no columns")
-	}
-	nothing, err := table.Scan(ctx, lance.ScanOptions{Columns: columns, Rows: []lance.FragmentRows{}})
-	if err != nil {
-		return nil, err
-	}
-	defer nothing.Release()
-	return nothing.Schema(), nil
 }
 
 // refine is what is left to do in a fragment.

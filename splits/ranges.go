@@ -44,15 +44,6 @@ func newFragment(id uint32, ranges []lance.RowRange) Fragment {
 
 // RowRanges returns the fragment's rows, in order, whichever way they are stored.
 func (f Fragment) RowRanges() ([]lanceio.RowRange, error) {
-	inner, err := f.rowRanges()
-	var ranges []lanceio.RowRange
-	for _, r := range inner {
-		ranges = append(ranges, lanceio.RowRange(r))
-	}
-	return ranges, err
-}
-
-func (f Fragment) rowRanges() ([]lance.RowRange, error) {
 	ranges, err := f.decode()
 	if err != nil {
 		return nil, fmt.Errorf("fragment %d: %w", f.ID, err)

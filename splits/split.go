@@ -145,7 +145,7 @@ func (s *Split) checkContent() error {
 	var count int
 	for _, scan := range s.Scans {
 		for _, fragment := range scan.Fragments {
-			ranges, err := fragment.rowRanges()
+			ranges, err := fragment.RowRanges()
 			if err != nil {
 				return err
 			}

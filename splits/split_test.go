@@ -95,14 +95,14 @@ func TestMillionScatteredRowsStaySmall(t *testing.T) {
 	}
 	fragment := newFragment(0, ranges)
 	require.Less(t, len(fragment.Packed), 1_100_000)
-	back, err := fragment.rowRanges()
+	back, err := fragment.RowRanges()
 	require.NoError(t, err)
 	require.Equal(t, ranges, back)
 }
 
 // The table is long enough for the survivors to be read in several rounds.
 func TestReadReleasesItsMemory(t *testing.T) {
-	const rows = 3 * heldRanges
+	const rows = 3 * 256 << 10
 	values := array.NewInt64Builder(memory.DefaultAllocator)
 	for i := range int64(rows) {
 		values.Append(i)

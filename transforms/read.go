@@ -11,23 +11,24 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/beam/dofn"
-	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/fileio/rowstruct"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/query/filtered"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/splits"
 )
 
 func init() {
 	beam.RegisterCoder(reflect.TypeFor[Batch](), encodeBatch, decodeBatch)
-	register.DoFn3x1[context.Context, []byte, func(string, []byte), error](&planFn{})
-	register.DoFn4x1[context.Context, string, []byte, func(Batch), error](&batchesFn{})
-	register.DoFn4x1[context.Context, string, []byte, func(beam.X), error](&structsFn{})
+	register.DoFn3x1[context.Context, []byte, func(string, []byte), error](&planSplits{})
+	register.DoFn5x1[context.Context, *sdf.LockRTracker, string, []byte, func(Batch), error](&readBatches{})
+	register.DoFn5x1[context.Context, *sdf.LockRTracker, string, []byte, func(beam.X), error](&readStructs{})
 	register.Emitter1[Batch]()
 	register.Emitter1[beam.X]()
 }
@@ -47,13 +48,13 @@ func (b Batch) JSONAsText() (Batch, error) {
 
 // Read returns a PCollection<[Batch]> of the rows and columns that the options
 // choose, at the table's version. It checks the options at once. The pipeline
-// plans the splits, and a runner can move unread ones between its workers.
+// plans the splits, and a runner can hand the unread rows of one to an idle worker.
 func Read(s beam.Scope, table *lanceio.Table, options splits.Options) (beam.PCollection, error) {
 	if _, err := splits.Schema(context.Background(), table, options); err != nil {
 		return beam.PCollection{}, err
 	}
 	s = s.Scope("lancebeam.Read")
-	return beam.ParDo(s, &batchesFn{}, claimSplits(s, table, options)), nil
+	return beam.ParDo(s, &readBatches{}, spreadSplits(s, table, options)), nil
 }
 
 // ReadAs is [Read] for a PCollection<T>. T is a struct that is registered with
@@ -83,26 +84,26 @@ func ReadAs[T any](s beam.Scope, table *lanceio.Table, options splits.Options) (
 		return beam.PCollection{}, err
 	}
 	s = s.Scope("lancebeam.Read")
-	return beam.ParDo(s, &structsFn{beam.EncodedType{T: t}}, claimSplits(s, table, options), beam.TypeDefinition{Var: beam.XType, T: t}), nil
+	return beam.ParDo(s, &readStructs{Type: beam.EncodedType{T: t}}, spreadSplits(s, table, options), beam.TypeDefinition{Var: beam.XType, T: t}), nil
 }
 
-func claimSplits(s beam.Scope, table *lanceio.Table, options splits.Options) beam.PCollection {
-	plan := &planFn{Table: table.URI(), Version: table.Version(), StorageOptions: (*lance.Table)(table).StorageOptions(), Options: options}
-	return dofn.Claim(s, dofn.Collection[[]splits.Split]{PCollection: beam.ParDo(s, plan, beam.Impulse(s))}).PCollection
+func spreadSplits(s beam.Scope, table *lanceio.Table, options splits.Options) beam.PCollection {
+	plan := &planSplits{Table: table.URI(), Version: table.Version(), StorageOptions: (*lance.Table)(table).StorageOptions(), Options: options}
+	return beam.Reshuffle(s, beam.ParDo(s, plan, beam.Impulse(s)))
 }
 
-type planFn struct {
+type planSplits struct {
 	Table          string
 	Version        uint64
 	StorageOptions map[string]string
 	Options        splits.Options
 }
 
-func (fn *planFn) ProcessElement(ctx context.Context, _ []byte, emit func(string, []byte)) error {
+func (fn *planSplits) ProcessElement(ctx context.Context, _ []byte, emit func(string, []byte)) error {
 	return errclass.Seal(fn.plan(ctx, emit))
 }
 
-func (fn *planFn) plan(ctx context.Context, emit func(string, []byte)) error {
+func (fn *planSplits) plan(ctx context.Context, emit func(string, []byte)) error {
 	table, err := lanceio.Open(ctx, fn.Table, lanceio.WithVersion(fn.Version), lanceio.WithStorageOptions(fn.StorageOptions))
 	if err != nil {
 		return err
@@ -111,40 +112,62 @@ func (fn *planFn) plan(ctx context.Context, emit func(string, []byte)) error {
 	if err != nil {
 		return err
 	}
-	for _, list := range engine.Lists(plan.Splits) {
-		encoded, err := json.Marshal(list)
+	for _, split := range plan.Splits {
+		encoded, err := json.Marshal(split)
 		if err != nil {
 			return err
 		}
-		emit("", encoded)
+		emit(dofn.SizeKey(split.Rows), encoded)
 	}
 	return nil
 }
 
-func readSplit(ctx context.Context, encoded []byte, options splits.ReadOptions, visit func(arrow.RecordBatch) error) error {
+// readSplit reads the rows of a split that it can claim.
+func readSplit(ctx context.Context, tracker *sdf.LockRTracker, encoded []byte, options splits.ReadOptions, visit func(arrow.RecordBatch) error) (err error) {
+	defer func() { err = errclass.Seal(err) }()
 	var split splits.Split
-	if err := json.Unmarshal(encoded, &split); err != nil {
+	claim, ok := dofn.Claim(tracker)
+	if err := json.Unmarshal(encoded, &split); err != nil || !ok {
 		return err
 	}
-	return errclass.Seal(split.Each(ctx, options, visit))
+	table, err := split.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	request := filtered.Request{Columns: split.Columns, Claim: claim}
+	for _, scan := range split.Scans {
+		for _, fragment := range scan.Fragments {
+			ranges, err := fragment.RowRanges()
+			if err != nil {
+				return err
+			}
+			request.Add(scan.Filter, lance.FragmentRows{Fragment: fragment.ID, Ranges: ranges})
+		}
+	}
+	batches, err := filtered.Read(ctx, (*lance.Table)(table), request)
+	if err != nil {
+		return err
+	}
+	return filtered.Each(batches, visit)
 }
 
-type batchesFn struct{}
+type readBatches struct{ dofn.Splittable }
 
-func (*batchesFn) ProcessElement(ctx context.Context, _ string, split []byte, emit func(Batch)) error {
-	return readSplit(ctx, split, splits.ReadOptions{Allocator: memory.NewGoAllocator()}, func(batch arrow.RecordBatch) error {
+func (*readBatches) ProcessElement(ctx context.Context, tracker *sdf.LockRTracker, _ string, split []byte, emit func(Batch)) error {
+	return readSplit(ctx, tracker, split, splits.ReadOptions{Allocator: memory.NewGoAllocator()}, func(batch arrow.RecordBatch) error {
 		batch.Retain() // for good, since Beam does not say when it has done with an element
 		emit(Batch{batch})
 		return nil
 	})
 }
 
-type structsFn struct {
+type readStructs struct {
+	dofn.Splittable
 	Type beam.EncodedType
 }
 
-func (fn *structsFn) ProcessElement(ctx context.Context, _ string, split []byte, emit func(beam.X)) error {
-	return readSplit(ctx, split, splits.ReadOptions{}, func(batch arrow.RecordBatch) error {
+func (fn *readStructs) ProcessElement(ctx context.Context, tracker *sdf.LockRTracker, _ string, split []byte, emit func(beam.X)) error {
+	return readSplit(ctx, tracker, split, splits.ReadOptions{}, func(batch arrow.RecordBatch) error {
 		decoder, err := rowstruct.NewDecoder(fn.Type.T, batch.Schema().Fields())
 		for i := 0; i < int(batch.NumRows()) && err == nil; i++ {
 			row := reflect.New(fn.Type.T).Elem()

@@ -116,12 +116,12 @@ func (k kind) survey(ctx context.Context, segments []indexkind.Stored) (metric s
 	return metric, sizes, most, nil
 }
 
-func (k kind) SampleRecallQueries(ctx context.Context, env indexkind.Env, table *lance.Table, column string, segments []indexkind.Stored) ([]byte, error) {
+func (k kind) SampleRecallQueries(ctx context.Context, table *lance.Table, column lance.Column, segments []indexkind.Stored) ([]byte, error) {
 	metric, _, partitions, err := k.survey(ctx, segments)
 	if err != nil {
 		return nil, err
 	}
-	space, err := model.SpaceOf(env.Type, metric)
+	space, err := model.SpaceOf(column.Field.Type, metric)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +134,7 @@ func (k kind) SampleRecallQueries(ctx context.Context, env indexkind.Env, table 
 	for i, stored := range segments {
 		covering[i] = stored.IndexSegment
 	}
-	q.Queries, err = drawExamples(ctx, table, column, space, queryCount, covering...)
+	q.Queries, err = drawExamples(ctx, table, column.Path, space, queryCount, covering...)
 	return indexkind.Encode(q), err
 }
 

@@ -159,7 +159,7 @@ func (k kind) Train(ctx context.Context, env indexkind.Env, samples []indexkind.
 	if err != nil {
 		return err
 	}
-	m, err := k.readGiven(ctx, env.Settings, space, env.Work.Table.Options)
+	m, err := k.readGiven(ctx, env.Settings, space, env.StorageOptions)
 	if err != nil {
 		return err
 	}

@@ -9,11 +9,12 @@ import (
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/beam/graph"
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
+	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/lanceio"
-	"github.com/lancebeam/lancebeam/pipelines"
+	"github.com/lancebeam/lancebeam/job"
 )
 
 var buildCommand = cli.Command{
@@ -46,7 +47,7 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 	f.Var(cli.Count(&options.RowsPerZone), "rows_per_zone", "zonemap: rows in a zone (default 8192)")
 	vectorFlags(c, &options)
 	f.StringVar(&options.Model, "model", "", "ivf_*: use the model at this `URI`, which buildindex train stored")
-	cli.ExplainFlag(c, printExplanation)
+	c.ExplainFlag()
 	c.JobFlags()
 
 	return func(ctx context.Context) error {
@@ -55,13 +56,13 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 		}
 		options.NoReplace = !*replace
 		noteIgnoredSettings(c, options.Type)
-		return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (index.Summary, error) {
+		return indexJob(ctx, c, func(table *lance.Table, how job.Options) (*indexjob.Plan, error) {
 			if options.Column == "" { // a refresh by name alone
-				if _, err := indexmeta.Existing(ctx, (*lance.Table)(table), options.Name); err != nil {
-					return index.Summary{}, cli.Advise(err, "To make a new index, give --column and --type.")
+				if _, err := indexmeta.Existing(ctx, table, options.Name); err != nil {
+					return nil, cli.Advise(err, "To make a new index, give --column and --type.")
 				}
 			}
-			return pipelines.BuildIndex(ctx, table, options, how)
+			return indexjob.PlanBuild(ctx, table, options, how)
 		}, func(s index.Summary) error {
 			if options.Uncommitted {
 				return printUncommitted(c, s)
@@ -70,6 +71,20 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 			return c.Print(buildResult{s, c.Costs()}, func(w io.Writer) { printBuild(w, c, s) })
 		})
 	}
+}
+
+// indexJob runs or explains a build, a merge or a training.
+func indexJob(ctx context.Context, c *cli.Call, plan func(*lance.Table, job.Options) (*indexjob.Plan, error), report func(index.Summary) error) error {
+	return cli.Job[indexjob.Build, index.Summary, *indexjob.Plan]{
+		Plan: plan, Graph: graph.Index, Report: report,
+		Explain: func(plan *indexjob.Plan) error {
+			e, err := plan.Explain(ctx)
+			if err != nil {
+				return err
+			}
+			return c.Print(e, func(w io.Writer) { printExplanation(w, e) })
+		},
+	}.Run(ctx, c)
 }
 
 type buildResult struct {

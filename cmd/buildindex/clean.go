@@ -10,8 +10,8 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/engine/workdir"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/scratch"
 )
 
 var cleanCommand = cli.Command{
@@ -35,7 +35,7 @@ var cleanCommand = cli.Command{
 			if err != nil {
 				return err
 			}
-			jobs, err := scratch.Jobs(ctx, folders.Work, folders.Table)
+			jobs, err := workdir.Jobs(ctx, folders.Work, folders.Table)
 			if err != nil {
 				return err
 			}
@@ -58,7 +58,7 @@ type leftover struct {
 	Bytes    int64     `json:"bytes"`
 }
 
-func cleanJobs(ctx context.Context, jobs []scratch.Job, remove bool) ([]leftover, error) {
+func cleanJobs(ctx context.Context, jobs []workdir.Job, remove bool) ([]leftover, error) {
 	found := []leftover{}
 	for _, job := range jobs {
 		state := "running"

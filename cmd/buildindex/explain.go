@@ -33,7 +33,7 @@ func printExplanation(w io.Writer, e indexjob.Explanation) {
 	if e.Model != "" {
 		cli.Line(w, "Reads", "only that sample, out of %s", stored)
 		cli.Line(w, "Writes", "the model to %s, and commits nothing", e.Model)
-		cli.WorkLines(w, e.Common)
+		cli.WorkLines(w, e.Explanation)
 		return
 	}
 	if e.Fragments > 0 {
@@ -52,7 +52,7 @@ func printExplanation(w io.Writer, e indexjob.Explanation) {
 		cli.Line(w, "Commits", "nothing: the index is up to date")
 		return
 	}
-	cli.WorkLines(w, e.Common)
+	cli.WorkLines(w, e.Explanation)
 }
 
 func printSegmentLines(w io.Writer, label string, segments []indexjob.ExplainedSegment) {

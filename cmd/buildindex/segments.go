@@ -9,9 +9,9 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
+	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/lanceio"
-	"github.com/lancebeam/lancebeam/pipelines"
+	"github.com/lancebeam/lancebeam/job"
 )
 
 var mergeCommand = cli.Command{
@@ -25,15 +25,15 @@ var mergeCommand = cli.Command{
 	TakesFiles: true,
 	Setup: func(c *cli.Call) func(context.Context) error {
 		c.TableFlags()
-		cli.ExplainFlag(c, printExplanation)
+		c.ExplainFlag()
 		c.JobFlags()
 		return func(ctx context.Context) error {
 			segments, err := readSegments(ctx, c)
 			if err != nil {
 				return err
 			}
-			return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (index.Summary, error) {
-				return pipelines.MergeSegments(ctx, table, segments, how)
+			return indexJob(ctx, c, func(table *lance.Table, how job.Options) (*indexjob.Plan, error) {
+				return indexjob.PlanMerge(ctx, table, segments, how)
 			}, func(s index.Summary) error { return printUncommitted(c, s) })
 		}
 	},

@@ -7,8 +7,9 @@ import (
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/lanceio"
-	"github.com/lancebeam/lancebeam/pipelines"
+	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/job"
 )
 
 var trainCommand = cli.Command{
@@ -22,15 +23,15 @@ var trainCommand = cli.Command{
 		subjectFlags(c, &options)
 		c.Flags.StringVar(&options.Model, "model", "", "the path or `URI` to store the model at")
 		vectorFlags(c, &options)
-		cli.ExplainFlag(c, printExplanation)
+		c.ExplainFlag()
 		c.JobFlags()
 
 		return func(ctx context.Context) error {
 			if err := c.Require(ctx, "dataset", "column", "type", "model"); err != nil {
 				return err
 			}
-			return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (index.Summary, error) {
-				return pipelines.TrainModel(ctx, table, options, how)
+			return indexJob(ctx, c, func(table *lance.Table, how job.Options) (*indexjob.Plan, error) {
+				return indexjob.PlanTrain(ctx, table, options, how)
 			}, func(s index.Summary) error {
 				return c.Print(trainResult{options.Model, s.Type, s.Column, s.Version, s.Bytes, c.Costs()}, func(w io.Writer) {
 					fmt.Fprintf(w, "Stored an %s model of %s at %s (%s, %s).\n",

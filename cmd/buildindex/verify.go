@@ -6,9 +6,11 @@ import (
 	"io"
 
 	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/beam/graph"
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/lanceio"
-	"github.com/lancebeam/lancebeam/pipelines"
+	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/job"
 )
 
 var verifyCommand = cli.Command{
@@ -25,14 +27,18 @@ var verifyCommand = cli.Command{
 			if err := c.Require(ctx, "dataset", "name"); err != nil {
 				return err
 			}
-			return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (index.Report, error) {
-				return pipelines.VerifyIndex(ctx, table, *name, how)
-			}, func(r index.Report) error {
-				if err := c.Print(verifyResult{r, c.Costs()}, func(w io.Writer) { printReport(w, r) }); err != nil || r.OK {
-					return err
-				}
-				return fmt.Errorf("index %q is wrong, so rebuild it: segment %s: %s", *name, r.Fault.Segment, r.Fault.Reason)
-			})
+			return cli.Job[indexjob.Verify, index.Report, *indexjob.VerifyPlan]{
+				Plan: func(table *lance.Table, how job.Options) (*indexjob.VerifyPlan, error) {
+					return indexjob.PlanVerify(ctx, table, *name, how)
+				},
+				Graph: graph.Verify,
+				Report: func(r index.Report) error {
+					if err := c.Print(verifyResult{r, c.Costs()}, func(w io.Writer) { printReport(w, r) }); err != nil || r.OK {
+						return err
+					}
+					return fmt.Errorf("index %q is wrong, so rebuild it: segment %s: %s", *name, r.Fault.Segment, r.Fault.Reason)
+				},
+			}.Run(ctx, c)
 		}
 	},
 }

@@ -6,15 +6,14 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/lanceio"
 )
 
 // keyNames divides what --on and --right_on gave into the names of columns. A name
 // with a comma stays whole if the table has it, or if the input's key would
 // otherwise have more columns than the table's.
-func keyNames(table *lanceio.Table, on, rightOn cli.Lists) (left, right []string) {
+func keyNames(table *lance.Table, on, rightOn cli.Lists) (left, right []string) {
 	exists := func(name string) bool {
-		_, err := (*lance.Table)(table).Column(name)
+		_, err := table.Column(name)
 		return err == nil
 	}
 	left, right = on.Names(exists), rightOn

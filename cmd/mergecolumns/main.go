@@ -10,12 +10,14 @@ import (
 
 	"github.com/lancebeam/lancebeam/columns"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/beam/graph"
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/fileio/input"
 	"github.com/lancebeam/lancebeam/internal/jobs/columnjob"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
-	"github.com/lancebeam/lancebeam/pipelines"
 )
 
 func main() {
@@ -56,10 +58,7 @@ func setup(c *cli.Call) func(context.Context) error {
 	c.Offer("delimiter", "tab")
 	c.Offer("decimal", ".", ",")
 	c.Offer("date_order", "dmy", "mdy")
-	cli.ExplainFlag(c, func(w io.Writer, e columnjob.Explanation) {
-		c.Warn(e.Warnings)
-		printExplanation(w, e)
-	})
+	c.ExplainFlag()
 	c.JobFlags()
 
 	return func(ctx context.Context) (err error) {
@@ -76,13 +75,25 @@ func setup(c *cli.Call) func(context.Context) error {
 			return err
 		}
 		options.Pinned, from.StorageOptions = f.Lookup("dataset_version").Value.String() != "", c.StorageOptions()
-		return cli.RunJob(ctx, c, func(ctx context.Context, table *lanceio.Table, how pipelines.Options) (columns.Summary, error) {
-			options.OnColumns, options.RightOnColumns = keyNames(table, on, rightOn)
-			return pipelines.MergeColumns(ctx, table, from, options, how)
-		}, func(s columns.Summary) error {
-			c.Warn(s.Warnings)
-			return c.Print(mergeResult{s, c.Costs()}, func(w io.Writer) { printSummary(w, c, s) })
-		})
+		return cli.Job[columnjob.Job, columns.Summary, *columnjob.Plan]{
+			Plan: func(table *lance.Table, how job.Options) (*columnjob.Plan, error) {
+				options.OnColumns, options.RightOnColumns = keyNames(table, on, rightOn)
+				return columnjob.PlanFiles(ctx, table, from, options, how)
+			},
+			Graph: graph.Columns,
+			Explain: func(plan *columnjob.Plan) error {
+				e, err := plan.Explain(ctx)
+				if err != nil {
+					return err
+				}
+				c.Warn(e.Warnings)
+				return c.Print(e, func(w io.Writer) { printExplanation(w, e) })
+			},
+			Report: func(s columns.Summary) error {
+				c.Warn(s.Warnings)
+				return c.Print(mergeResult{s, c.Costs()}, func(w io.Writer) { printSummary(w, c, s) })
+			},
+		}.Run(ctx, c)
 	}
 }
 

@@ -63,5 +63,5 @@ func printExplanation(w io.Writer, e columnjob.Explanation) {
 		cli.Line(w, "Index", "%s loses those fragments, until buildindex --incremental", name)
 	}
 	cli.Line(w, "Commits", "one new version")
-	cli.WorkLines(w, e.Common)
+	cli.WorkLines(w, e.Explanation)
 }

@@ -10,11 +10,13 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
-	"github.com/lancebeam/lancebeam/internal/base/pool"
+	"github.com/lancebeam/lancebeam/internal/beam/graph"
+	"github.com/lancebeam/lancebeam/internal/beam/runner"
 	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/fileio/rowformat"
 	"github.com/lancebeam/lancebeam/internal/jobs/exportjob"
-	"github.com/lancebeam/lancebeam/pipelines"
+	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/splits"
 )
 
@@ -78,7 +80,7 @@ func read(ctx context.Context, c *cli.Call, format rowformat.Format, folder stri
 	if folder != "" {
 		return export(ctx, c, all, folder, format, how)
 	}
-	limits := pool.Limits{Memory: how.Memory, Threads: how.Threads}.Resolve()
+	limits := engine.LimitsOf(how.Options).Resolve()
 	return exportjob.Stream{Format: format, StorageOptions: c.StorageOptions(), Memory: limits.Memory, Threads: limits.Threads}.Write(ctx, c.Out, all)
 }
 
@@ -87,9 +89,11 @@ type exportResult struct {
 	cli.Costs
 }
 
-func export(ctx context.Context, c *cli.Call, all []splits.Split, folder string, format rowformat.Format, how pipelines.Options) error {
+func export(ctx context.Context, c *cli.Call, all []splits.Split, folder string, format rowformat.Format, how runner.Options) error {
 	options := splits.ExportOptions{Folder: folder, Format: format.Name, ForSpreadsheet: format.ForSpreadsheet, StorageOptions: c.StorageOptions()}
-	summary, err := pipelines.ExportSplits(ctx, all, options, how)
+	summary, err := runner.Execute(ctx, how, graph.Export, func(how job.Options) (*exportjob.Plan, error) {
+		return exportjob.PlanExport(ctx, all, options, how)
+	})
 	if err != nil || c.Submitted() {
 		return err
 	}

@@ -14,11 +14,11 @@ import (
 
 // Index builds an index, and commits it unless options say otherwise.
 func Index(ctx context.Context, table *lanceio.Table, options index.Options, how job.Options) (index.Summary, error) {
-	b, err := indexjob.LaunchBuild(ctx, (*lance.Table)(table), options, how)
+	plan, err := indexjob.PlanBuild(ctx, (*lance.Table)(table), options, how)
 	if err != nil {
 		return index.Summary{}, err
 	}
-	return b.Finish(ctx, b.RunHere(ctx))
+	return run(ctx, plan, build)
 }
 
 // Segments builds segments for [index.Commit], usually of some of the table's
@@ -34,11 +34,11 @@ func Segments(ctx context.Context, table *lanceio.Table, options index.Options, 
 // and built by stock Lance or not. It does not read the table's column, and
 // leaves out the entries of rows and fragments that are no longer live.
 func Merge(ctx context.Context, table *lanceio.Table, segments []index.Segment, how job.Options) (index.Segment, error) {
-	b, err := indexjob.LaunchMerge(ctx, (*lance.Table)(table), segments, how)
+	plan, err := indexjob.PlanMerge(ctx, (*lance.Table)(table), segments, how)
 	if err != nil {
 		return index.Segment{}, err
 	}
-	summary, err := b.Finish(ctx, b.RunHere(ctx))
+	summary, err := run(ctx, plan, build)
 	if err != nil {
 		return index.Segment{}, err
 	}
@@ -48,9 +48,9 @@ func Merge(ctx context.Context, table *lanceio.Table, segments []index.Segment, 
 // Verify checks an index against the table's rows. A wrong index is no error:
 // the report says what is wrong.
 func Verify(ctx context.Context, table *lanceio.Table, name string, how job.Options) (index.Report, error) {
-	v, err := indexjob.LaunchVerify(ctx, (*lance.Table)(table), name, how)
+	plan, err := indexjob.PlanVerify(ctx, (*lance.Table)(table), name, how)
 	if err != nil {
 		return index.Report{}, err
 	}
-	return v.Finish(ctx, v.RunHere(ctx))
+	return run(ctx, plan, verify)
 }

@@ -2,18 +2,17 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"io"
 	"strings"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/beam/runner"
-	"github.com/lancebeam/lancebeam/internal/engine/preview"
+	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/job"
-	"github.com/lancebeam/lancebeam/lanceio"
-	"github.com/lancebeam/lancebeam/pipelines"
 )
 
 type jobFlags struct {
@@ -21,9 +20,7 @@ type jobFlags struct {
 	runnerOptions    map[string]string
 	sharedFilesystem bool
 	limits           pool.Limits
-
-	explain   bool
-	printPlan func(plan any) error
+	explain          bool
 }
 
 // JobFlags defines the flags that say where and how a job runs.
@@ -39,20 +36,23 @@ func (c *Call) JobFlags() {
 	f.StringVar(&c.job.workDir, "work_dir", "", "path or `URI` for temporary files (default: a folder in the table)")
 }
 
-// ExplainFlag defines --explain, for a job that stops with a Plan when it is
-// previewed. text shows that without --json.
-func ExplainFlag[Plan any](c *Call, text func(io.Writer, Plan)) {
+// ExplainFlag defines --explain, for a [Job] that has an Explain.
+func (c *Call) ExplainFlag() {
 	c.Flags.BoolVar(&c.job.explain, "explain", false, "show what the job would read and write, and change nothing")
-	c.job.printPlan = func(plan any) error { return c.Print(plan, func(w io.Writer) { text(w, plan.(Plan)) }) }
 }
 
-// RunJob checks the job flags, opens the table and runs a job on it. It calls
-// report unless the job failed, was only explained, or is left to its runner.
-func RunJob[Result any](
-	ctx context.Context, c *Call,
-	run func(context.Context, *lanceio.Table, pipelines.Options) (Result, error), report func(Result) error,
-) error {
-	how, err := c.JobOptions()
+// Job is a command's use of one of the jobs on a table.
+type Job[Steps engine.Steps, Result any, Plan engine.Planned[Steps, Result]] struct {
+	Plan  func(*lance.Table, job.Options) (Plan, error)
+	Graph func(beam.Scope, Steps) beam.PCollection
+	// Explain prints the plan for --explain, and Report prints the result otherwise.
+	Explain func(Plan) error
+	Report  func(Result) error
+}
+
+// Run checks the job flags, opens the table and runs the job on it.
+func (j Job[Steps, Result, Plan]) Run(ctx context.Context, c *Call) error {
+	options, err := c.JobOptions()
 	if err != nil {
 		return err
 	}
@@ -60,21 +60,24 @@ func RunJob[Result any](
 	if err != nil {
 		return err
 	}
+	plan := func(how job.Options) (Plan, error) { return j.Plan((*lance.Table)(table), how) }
 	if c.job.explain {
-		ctx = preview.Ask(ctx)
+		planned, err := runner.Plan(options, plan)
+		if err != nil {
+			return err
+		}
+		return j.Explain(planned)
 	}
-	result, err := run(ctx, table, how)
-	if stop, ok := errors.AsType[preview.Stop](err); ok {
-		return c.job.printPlan(stop.Plan)
-	} else if err != nil || c.Submitted() {
+	result, err := runner.Execute(ctx, options, j.Graph, plan)
+	if err != nil || c.Submitted() {
 		return err
 	}
-	return report(result)
+	return j.Report(result)
 }
 
 // JobOptions returns what the job flags say, and holds this process to its budget.
-func (c *Call) JobOptions() (pipelines.Options, error) {
-	options := pipelines.Options{Runner: c.job.runner, Options: job.Options{
+func (c *Call) JobOptions() (runner.Options, error) {
+	options := runner.Options{Runner: c.job.runner, Options: job.Options{
 		Memory: c.job.limits.Memory, Threads: c.job.limits.Threads, WorkDir: c.job.workDir,
 		Output: c.output, Progress: c.display.update, Note: c.Note,
 	}}

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lancebeam/lancebeam/internal/base/printable"
-	"github.com/lancebeam/lancebeam/internal/engine/preview"
+	"github.com/lancebeam/lancebeam/internal/engine"
 )
 
 // Safe escapes whatever a terminal would act on rather than show.
@@ -49,7 +49,7 @@ func TableLine(w io.Writer, uri string, version uint64) {
 }
 
 // WorkLines ends the explanation of a job.
-func WorkLines(w io.Writer, plan preview.Common) {
+func WorkLines(w io.Writer, plan engine.Explanation) {
 	Line(w, "Workers", "%s and %s in each process", Counted(plan.Threads, "thread"), Bytes(plan.Memory))
 	Line(w, "Temporary", "files go under %s", plan.WorkDir)
 }

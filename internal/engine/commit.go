@@ -4,31 +4,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/engine/workdir"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/scratch"
 )
 
 // attempts is what this process knows of its attempts at a run's commit.
 type attempts struct {
-	outputs []scratch.Output
+	outputs []workdir.Output
 	// begun counts them, and lost those that are known to have changed nothing.
 	begun, lost int
 }
 
-// Commit protects outputs from clean-up, and then calls commit, which must check
-// that they exist before it names them. Once begun it is not interrupted, since
-// an unknown outcome is worse than a short wait.
+// Commit is the core of a job's last step. check reads the run's records and
+// refuses an incomplete result. Then the outputs are protected from clean-up, and
+// commit must check that they exist before it names them. commit is not
+// interrupted, since an unknown outcome is worse than a short wait.
 //
-// It removes nothing if it fails: another attempt may commit the same files.
-//
-// after is the version that the run read, or 0 if the outputs go to the user
-// instead of into a version.
-func (c Config) Commit(ctx context.Context, after uint64, outputs []scratch.Output, commit func(context.Context) error) error {
-	var by *scratch.Committer
-	if _, here := runs.Load(c.ID); here && !c.Cluster && after > 0 {
-		by = scratch.ThisProcess(after)
+// A failure removes nothing: another attempt may commit the same files. It returns
+// false and no error if an earlier attempt has ended a detached run already.
+func (c Config) Commit(ctx context.Context, outputs []workdir.Output, check func() error, commit func(context.Context) error) (bool, error) {
+	if err := check(); c.Detached && errors.Is(err, fs.ErrNotExist) && c.succeeded(ctx, outputs) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	var by *workdir.Committer
+	if c.Submitter == thisProcess && !c.Cluster && !c.Uncommitted {
+		by = workdir.ThisProcess(c.Version)
 	}
 	c.noteAttempt(func(a *attempts) { a.outputs, a.begun = outputs, a.begun+1 })
 	err := c.Work.Keep(ctx, outputs, by)
@@ -40,26 +45,38 @@ func (c Config) Commit(ctx context.Context, after uint64, outputs []scratch.Outp
 	if err != nil && !errors.Is(err, errclass.ErrCommitUnknown) {
 		c.noteAttempt(func(a *attempts) { a.lost++ })
 	}
-	return err
+	return err == nil, err
+}
+
+// succeeded judges a run whose records are gone.
+func (c Config) succeeded(ctx context.Context, outputs []workdir.Output) bool {
+	if c.Uncommitted { // outputs that were not kept go before the records
+		files, _ := c.Work.Table.Join(string(outputs[0])).List(ctx)
+		return len(files) > 0
+	}
+	table, err := lance.Open(ctx, c.Work.Table.String(), lance.WithVersion(c.Version), lance.WithStorageOptions(c.Work.Table.Options))
+	if err == nil {
+		_, err = table.FindCommit(ctx, c.ID)
+	}
+	return err == nil
 }
 
 func (c Config) noteAttempt(note func(*attempts)) {
-	if found, ok := runs.Load(c.ID); ok {
-		r := found.(*Run)
+	if r := running(c.ID); r != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		note(&r.commits)
 	}
 }
 
-// settle makes sure that a stopped run without a result cannot commit later, and
-// returns its version if it has, or else cause.
-func (r *Run) settle(ctx context.Context, table *lance.Table, cause error) (uint64, error) {
+// recoverCommit makes sure that a stopped run without a result cannot commit
+// later. It returns the run's version if it has committed, or else cause.
+func (r *run) recoverCommit(ctx context.Context, cause error) (uint64, error) {
 	// If this fails, it says that a commit may have begun.
 	if committing, _ := r.Work.GiveUp(ctx); !committing {
 		return 0, cause
 	}
-	committed, err := table.FindCommit(ctx, r.ID)
+	committed, err := r.table.FindCommit(ctx, r.ID)
 	if err == nil {
 		return committed.Version(), nil
 	}
@@ -78,7 +95,7 @@ func (r *Run) settle(ctx context.Context, table *lance.Table, cause error) (uint
 
 // mayHaveCommitted judges a run whose commit was not found. absent says that the
 // table's versions could be searched for it.
-func (r *Run) mayHaveCommitted(cause error, absent bool) bool {
+func (r *run) mayHaveCommitted(cause error, absent bool) bool {
 	if !r.Cluster {
 		return !absent && r.commits.lost < r.commits.begun
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/base/progress"
+	"github.com/lancebeam/lancebeam/internal/engine/workdir"
 	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
@@ -20,17 +21,25 @@ const resultRecord = "result"
 type Config struct {
 	// ID is a UUID, and the id of the run's transaction.
 	ID       string      `json:"id"`
-	Work     scratch.Dir `json:"work"`
+	Work     workdir.Dir `json:"work"`
 	Limits   pool.Limits `json:"limits"`
 	Cluster  bool        `json:"cluster,omitempty"`
 	Detached bool        `json:"detached,omitempty"`
 	Output   string      `json:"output,omitempty"`
+	// Version is the table's that was read. Uncommitted says that the run's outputs
+	// go to the user instead of into a later one.
+	Version     uint64 `json:"version,omitempty"`
+	Uncommitted bool   `json:"uncommitted,omitempty"`
+	// Submitter identifies the process that started the run.
+	Submitter string `json:"submitter"`
 	// About names what the run works on, for the error that a panic becomes.
 	About string `json:"about,omitempty"`
 }
 
 // RunConfig lets generic code find the Config that a job embeds.
 func (c Config) RunConfig() Config { return c }
+
+func (c *Config) config() *Config { return c }
 
 // Do runs one piece of a step's work. It keeps the run's lease alive, passes
 // progress to count and to a submitter in this process, and turns a panic into
@@ -50,11 +59,12 @@ func (c Config) Do(ctx context.Context, count func(stage string, rows int64), wo
 	if c.Work.Run != "" {
 		defer c.Work.KeepAlive(ctx)()
 	}
-	found, ok := runs.Load(c.ID)
-	if !ok {
+	r := running(c.ID)
+	if r == nil && c.Submitter == thisProcess && !c.Detached {
+		return context.Canceled // a runner goes on with a run that has ended
+	} else if r == nil {
 		return c.doRemotely(ctx, count, work)
 	}
-	r := found.(*Run)
 	if err := r.enter(); err != nil {
 		return err
 	}
@@ -66,7 +76,7 @@ func (c Config) Do(ctx context.Context, count func(stage string, rows int64), wo
 	}))
 }
 
-func (r *Run) enter() error {
+func (r *run) enter() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := r.stopped.Err(); err != nil {
@@ -76,42 +86,25 @@ func (r *Run) enter() error {
 	return nil
 }
 
-// Each runs a step on every input in this process, with no runner.
-func Each[In, Out any](ctx context.Context, c Config, inputs []In, step func(context.Context, In) ([]Out, error)) ([]Out, error) {
-	results, err := pool.Map(ctx, c.Limits, inputs, func(ctx context.Context, in In) (out []Out, err error) {
-		err = c.Do(ctx, nil, func(ctx context.Context) (err error) {
-			out, err = step(ctx, in)
-			return err
-		})
-		return out, err
-	})
-	var all []Out
-	for _, result := range results {
-		all = append(all, result...)
-	}
-	return all, err
-}
-
-// IncrementalConcat returns the head start of the given name that this process's steps
+// IncrementalConcat returns the one of the given name that this process's steps
 // share. It is nil unless the whole run is here, and its files are on one disk.
 func (c Config) IncrementalConcat(name string) *store.IncrementalConcat {
-	found, ok := runs.Load(c.ID)
-	if !ok || c.Cluster || !c.Work.InLocalTable() {
+	r := running(c.ID)
+	if r == nil || c.Cluster || !c.Work.InLocalTable() {
 		return nil
 	}
-	r := found.(*Run)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.stopped.Err() != nil {
 		return nil
 	}
-	if r.heads == nil {
-		r.heads = map[string]*store.IncrementalConcat{}
+	if r.concats == nil {
+		r.concats = map[string]*store.IncrementalConcat{}
 	}
-	if r.heads[name] == nil {
-		r.heads[name] = store.NewIncrementalConcat(c.Work.Locate(scratch.File{Name: c.ID + "-" + name + ".head"}))
+	if r.concats[name] == nil {
+		r.concats[name] = store.NewIncrementalConcat(c.Work.Locate(scratch.File{Name: c.ID + "-" + name + ".head"}))
 	}
-	return r.heads[name]
+	return r.concats[name]
 }
 
 // Publish is a run's last act: it hands the result to whoever is waiting, or

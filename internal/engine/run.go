@@ -1,4 +1,3 @@
-// Package engine takes one run of any job from its launch to its clean-up.
 package engine
 
 import (
@@ -6,16 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
-	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/base/progress"
+	"github.com/lancebeam/lancebeam/internal/engine/workdir"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/job"
 )
@@ -23,99 +23,62 @@ import (
 // cleanUpTimeout keeps a store that has stopped answering from hanging the exit.
 const cleanUpTimeout = 5 * time.Minute
 
-// Run is the submitter's handle on a run.
-type Run struct {
+// run is the submitter's handle on one run of a job.
+type run struct {
 	Config
 	options job.Options
 	table   *lance.Table
 
 	// stopped ends the run's work in this process, and working counts that work.
 	stopped context.Context
-	stop    context.CancelCauseFunc
+	cancel  context.CancelFunc
 	working sync.WaitGroup
 
 	mu      sync.Mutex
 	stages  map[string]*job.Progress
-	heads   map[string]*store.IncrementalConcat
+	concats map[string]*store.IncrementalConcat
 	commits attempts
 }
 
-// runs holds the runs that this process started, by id. Workers use it to report
-// progress and to be stopped, and work just as well without it.
+// runs holds the runs that this process is waiting for, by id. Steps that run here
+// use it to report progress and to be stopped.
 var runs sync.Map
 
-// Start launches a run that keeps temporary files. Runs with the same
-// fingerprint can reuse each other's work.
-func Start(ctx context.Context, table *lance.Table, fingerprint string, options job.Options) (*Run, error) {
-	r, err := newRun(options)
+var thisProcess = uuid.NewString()
+
+func running(id string) *run {
+	found, _ := runs.Load(id)
+	r, _ := found.(*run)
+	return r
+}
+
+// acquire takes a work folder. Runs with the same identity reuse each other's work.
+func (r *run) acquire(ctx context.Context, identity string) error {
+	folders, err := FoldersOf(r.table, r.options.WorkDir)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	folders, err := FoldersOf(table, options.WorkDir)
-	if err != nil {
-		return nil, err
-	}
-	if r.Work, err = scratch.Acquire(ctx, folders.Work, folders.Table, fingerprint, !options.Cluster); err != nil {
-		return nil, err
-	}
-	r.Limits.Waits = folders.Remote()
-	r.table, r.ID, r.About = table, r.Work.Run, "table "+table.URI()
-	runs.Store(r.ID, r)
-	if options.Cluster && !options.Detached {
-		if err := r.Work.Open(ctx); err != nil {
-			return nil, r.Abandon(ctx, err)
+	r.Work, err = workdir.Acquire(ctx, folders.Work, folders.Table, identity, !r.Cluster)
+	r.ID, r.Version, r.Limits.Waits = r.Work.Run, r.table.Version(), folders.Remote()
+	return err
+}
+
+// save stores the records for the steps, and lets workers in other processes begin.
+func (r *run) save(ctx context.Context, records map[string]any) error {
+	for _, name := range slices.Sorted(maps.Keys(records)) {
+		if err := r.Work.Save(ctx, name, records[name]); err != nil {
+			return err
 		}
-		r.working.Go(r.watch)
 	}
-	return r, nil
+	if r.Work.Run == "" || !r.Cluster || r.Detached {
+		return nil
+	}
+	r.working.Go(r.watch)
+	return r.Work.Open(ctx)
 }
 
-// StartWithoutFiles launches a run that writes nothing but what its steps do.
-// It ends with [Run.Stop].
-func StartWithoutFiles(options job.Options) (*Run, error) {
-	r, err := newRun(options)
-	if err == nil {
-		runs.Store(r.ID, r)
-	}
-	return r, err
-}
-
-func newRun(options job.Options) (*Run, error) {
-	r := &Run{options: options, stages: map[string]*job.Progress{}, Config: Config{
-		ID:      uuid.NewString(),
-		Limits:  pool.Limits{Memory: options.Memory, Threads: options.Threads},
-		Cluster: options.Cluster, Detached: options.Detached, Output: options.Output,
-	}}
-	if err := r.Limits.Check(); err != nil {
-		return nil, errclass.Mark(err, errclass.ErrUsage)
-	}
-	r.stopped, r.stop = context.WithCancelCause(context.Background())
-	return r, nil
-}
-
-// Folders are a table's own, and the one that holds its jobs' temporary files.
-type Folders struct{ Table, Work store.Path }
-
-// FoldersOf resolves the work folder that the user chose, or the default one.
-func FoldersOf(table *lance.Table, workDir string) (f Folders, err error) {
-	if f.Table, err = store.Parse(table.URI(), table.StorageOptions()); err == nil {
-		f.Work, err = scratch.Root(f.Table, workDir)
-	}
-	return f, err
-}
-
-// Remote reports whether either is in a bucket.
-func (f Folders) Remote() bool { return !f.Table.IsLocal() || !f.Work.IsLocal() }
-
-// Notef tells the user of a choice that the job made.
-func Notef(options job.Options, format string, args ...any) {
-	if options.Note != nil {
-		options.Note(fmt.Sprintf(format, args...))
-	}
-}
-
-// Expect announces the run's stages, in order.
-func (r *Run) Expect(stages ...progress.Stage) {
+// announce tells the user of the run's stages, in order.
+func (r *run) announce(stages []progress.Stage) {
 	for _, stage := range stages {
 		r.mu.Lock()
 		r.stages[stage.Name] = &job.Progress{Stage: stage.Name, Total: stage.Total}
@@ -124,10 +87,10 @@ func (r *Run) Expect(stages ...progress.Stage) {
 	}
 }
 
-func (r *Run) advance(stage string, to func(done int64) int64) {
+func (r *run) advance(stage string, to func(done int64) int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if p := r.stages[stage]; p != nil && r.options.Progress != nil {
+	if p := r.stages[stage]; p != nil && r.options.Progress != nil && r.stopped.Err() == nil {
 		p.Done = min(to(p.Done), p.Total)
 		r.options.Progress(*p)
 	}
@@ -135,38 +98,37 @@ func (r *Run) advance(stage string, to func(done int64) int64) {
 
 // Observe reports a stage's count as a runner's counters have it.
 func Observe(id, stage string, rows int64) {
-	if r, ok := runs.Load(id); ok {
-		r.(*Run).advance(stage, func(done int64) int64 { return max(done, rows) })
+	if r := running(id); r != nil {
+		r.advance(stage, func(done int64) int64 { return max(done, rows) })
 	}
 }
 
-// Stop ends the run's work in this process, and waits for it.
-func (r *Run) Stop() {
+// stop ends the run's work in this process, and waits for it.
+func (r *run) stop() {
 	r.mu.Lock()
-	r.stop(context.Canceled)
-	// The entry stays, so that stragglers find the run stopped; the rest can go.
-	heads := r.heads
-	r.options, r.table, r.heads = job.Options{}, nil, nil
+	r.cancel()
+	concats := r.concats
+	r.concats = nil
 	r.mu.Unlock()
 	r.working.Wait()
-	for _, head := range heads {
-		head.Close() // it writes among the files that are about to be released or removed
+	runs.Delete(r.ID)
+	for _, concat := range concats {
+		concat.Close() // it writes among the files that are about to be released or removed
 	}
 }
 
-// Finish ends the run, given how its steps ended, and loads the result that the
+// finish ends the run, given how its steps ended, and loads the result that the
 // last of them published. Only that record or the run's commit proves success:
 // runners return nil for a cancelled job, and may fail after the commit.
 //
-// If the commit exists but the record does not, Finish returns the version.
-func (r *Run) Finish(ctx context.Context, stepsErr error, result any) (unreported uint64, err error) {
-	table, options := r.table, r.options
+// If the commit exists but the record does not, finish returns the version.
+func (r *run) finish(ctx context.Context, stepsErr error, result any) (unreported uint64, err error) {
 	if r.Cluster && ctx.Err() == nil {
 		if workers := r.readNotes(ctx); workers > 0 {
-			Notef(options, "worker processes that took part: %d", workers)
+			Notef(r.options, "worker processes that took part: %d", workers)
 		}
 	}
-	r.Stop()
+	r.stop()
 	if ctx.Err() != nil {
 		stepsErr = ctx.Err()
 	}
@@ -174,17 +136,17 @@ func (r *Run) Finish(ctx context.Context, stepsErr error, result any) (unreporte
 	defer cancel()
 
 	if err := r.Work.Load(ctx, resultRecord, result); err != nil {
-		if unreported, err = r.settle(ctx, table, explain(stepsErr, err)); err != nil {
+		if unreported, err = r.recoverCommit(ctx, causeOf(stepsErr, err)); err != nil {
 			return 0, r.fail(ctx, err)
 		}
 	}
 	if err := r.Work.Remove(ctx); err != nil {
-		Notef(options, "temporary files remain in %s (%v); `buildindex clean` removes them", r.Work.Path, err)
+		Notef(r.options, "temporary files remain in %s (%v); `buildindex clean` removes them", r.Work.Path, err)
 	}
 	return unreported, nil
 }
 
-func explain(stepsErr, loadErr error) error {
+func causeOf(stepsErr, loadErr error) error {
 	switch {
 	case stepsErr != nil:
 		return stepsErr
@@ -194,16 +156,16 @@ func explain(stepsErr, loadErr error) error {
 	return errclass.Mark(fmt.Errorf("cannot read the job's result: %w", loadErr), errclass.ErrTransient)
 }
 
-// Abandon ends a run that failed before its steps began, and returns err.
-func (r *Run) Abandon(ctx context.Context, err error) error {
-	r.Stop()
+// abandon ends a run that failed before its steps began, and returns err.
+func (r *run) abandon(ctx context.Context, err error) error {
+	r.stop()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
 	return r.fail(ctx, err)
 }
 
 // fail cleans up as far as it can: the failure matters more than what is left.
-func (r *Run) fail(ctx context.Context, err error) error {
+func (r *run) fail(ctx context.Context, err error) error {
 	if !errclass.Retryable(err) {
 		_ = r.Work.Remove(ctx)
 		return err

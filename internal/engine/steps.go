@@ -7,11 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lancebeam/lancebeam/internal/scratch"
+	"github.com/lancebeam/lancebeam/internal/base/pool"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
-
-// tasksPerList is short because cluster runners cannot split a list.
-const tasksPerList = 4
 
 // Here runs a job's steps in this process, and none after the first that fails.
 type Here struct {
@@ -25,11 +23,24 @@ type Here struct {
 func (c Config) Here(ctx context.Context) *Here { return &Here{ctx: ctx, config: c} }
 
 // Step runs one step on every input, unless an earlier one has failed.
-func Step[In, Out any](h *Here, inputs []In, fn func(context.Context, In) ([]Out, error)) (outputs []Out) {
-	if h.Err == nil {
-		outputs, h.Err = Each(h.ctx, h.config, inputs, fn)
+func Step[In, Out any](h *Here, inputs []In, step func(context.Context, In) ([]Out, error)) []Out {
+	if h.Err != nil {
+		return nil
 	}
-	return outputs
+	var outputs [][]Out
+	outputs, h.Err = pool.Map(h.ctx, h.config.Limits, inputs, func(ctx context.Context, in In) (out []Out, err error) {
+		err = h.config.Do(ctx, nil, func(ctx context.Context) (err error) {
+			out, err = step(ctx, in)
+			return err
+		})
+		return out, err
+	})
+	return slices.Concat(outputs...)
+}
+
+// Unsplit makes a step of a source, by giving it all of each task.
+func Unsplit[In, Out any](source func(context.Context, In, lance.Claim) ([]Out, error)) func(context.Context, In) ([]Out, error) {
+	return func(ctx context.Context, in In) ([]Out, error) { return source(ctx, in, lance.Claim{}) }
 }
 
 // Group collects the elements that share a key, as a runner's shuffle does.
@@ -52,16 +63,42 @@ func Complete[T interface{ Position() int }](group []T, count int) ([]T, error) 
 	return group, nil
 }
 
-// LoadLists is a job's first step: it reads the tasks that were saved at launch,
-// which may be too many to be part of a graph.
-func LoadLists[T any](ctx context.Context, work scratch.Dir, record string) ([][]T, error) {
-	var tasks []T
-	err := work.Load(ctx, record, &tasks)
-	return Lists(tasks), err
+// Span is the rows from From up to To, of a task that has Size. A runner may split
+// a task among workers.
+type Span struct {
+	From, To, Size int64
 }
 
-// Lists cuts tasks into short lists. With few tasks, each is a list of its own,
-// so that every worker gets one.
-func Lists[T any](tasks []T) [][]T {
-	return slices.Collect(slices.Chunk(tasks, min(1+len(tasks)/1024, tasksPerList)))
+// Claimed returns the rows of a task that are this worker's, and claims any that
+// it has not yet.
+func Claimed(claim lance.Claim, size int64) Span { return Span{claim.Start, claim.To(size), size} }
+
+// Tile is [Complete] for the results of tasks that may have been split. Each row
+// of each task is in exactly one of the results that it returns.
+func Tile[T interface {
+	Position() int
+	Rows() Span
+}](group []T, count int) (tiles []T, _ error) {
+	slices.SortStableFunc(group, func(a, b T) int {
+		return cmp.Or(cmp.Compare(a.Position(), b.Position()), cmp.Compare(a.Rows().From, b.Rows().From), cmp.Compare(b.Rows().To, a.Rows().To))
+	})
+	task, row := 0, int64(0)
+	for _, result := range group {
+		if span := result.Rows(); result.Position() == task && span.From == row {
+			if tiles, row = append(tiles, result), span.To; row == span.Size {
+				task, row = task+1, 0
+			}
+		}
+	}
+	if task != count {
+		return nil, fmt.Errorf("the runner delivered nothing for task %d of %d from row %d on, so nothing is committed", task+1, count, row)
+	}
+	return tiles, nil
+}
+
+// Load is a job's first step: it reads the tasks from a record of its plan, since
+// they may be too many to be part of a graph.
+func Load[T any](ctx context.Context, c Config, record string) (tasks []T, err error) {
+	err = c.Work.Load(ctx, record, &tasks)
+	return tasks, err
 }

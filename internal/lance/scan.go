@@ -64,6 +64,12 @@ type RowRange struct {
 // Scan reads rows in order. A batch is never empty and never spans fragments.
 // The caller must release the reader, and check its Err after the last batch.
 func (t *Table) Scan(ctx context.Context, options ScanOptions) (array.RecordReader, error) {
+	return t.ScanClaimed(ctx, options, Claim{})
+}
+
+// ScanClaimed is [Table.Scan] from the claim's start. It claims each batch before
+// it reads it, and ends where the claim does.
+func (t *Table) ScanClaimed(ctx context.Context, options ScanOptions, claim Claim) (array.RecordReader, error) {
 	if options.BatchRows < 0 || options.BatchBytes < 0 || options.Parallelism < 0 {
 		return nil, errors.New("batch sizes and parallelism cannot be negative")
 	}
@@ -82,7 +88,7 @@ func (t *Table) Scan(ctx context.Context, options ScanOptions) (array.RecordRead
 	metadata := arrow.MetadataFrom(t.schema.Metadata)
 	stored := arrow.NewSchema(fields, &metadata)
 	s := &scanner{
-		stored: stored, schema: stored, targets: targets,
+		stored: stored, schema: stored, targets: skip(targets, claim.Start), claim: claim, claimed: claim.Start,
 		width: cmp.Or(options.Parallelism, runtime.GOMAXPROCS(0)),
 		sizer: newBatchSizer(int64(cmp.Or(options.BatchRows, defaultBatchRows)), cmp.Or(options.BatchBytes, defaultBatchBytes), fields),
 		open: func(ctx context.Context, f *tablepb.Fragment) (*fragmentReader, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/column"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 )
 
@@ -26,6 +27,11 @@ type scanner struct {
 	sizer          batchSizer
 	// width is how much is in flight. At 1 nothing runs in the background.
 	width int
+	// claimed is the end of the rows that are in a batch. refused says that the
+	// claim ends there.
+	claim   Claim
+	claimed int64
+	refused bool
 
 	// Work moves from targets to opening, and from there to reading.
 	targets []target
@@ -95,7 +101,7 @@ func (s *scanner) topUp() {
 	if s.width > 1 && !s.sizer.probing {
 		limit = s.width + 1
 	}
-	for len(s.reading) < limit {
+	for len(s.reading) < limit && !s.refused {
 		if s.openAhead(); len(s.opening) == 0 {
 			return
 		}
@@ -127,11 +133,19 @@ func (s *scanner) nextBatch() (b pendingBatch) {
 	if ranges, t.ranges, b.perRow = s.sizer.cut(t.ranges, t.sizes); len(t.ranges) == 0 {
 		s.opening[0], s.opening, b.closes = nil, s.opening[1:], r
 	}
+	from, wanted := s.claimed, s.claimed+int64(column.Count(ranges))
+	if s.claimed = s.claim.To(wanted); s.claimed < wanted {
+		ranges, _ = cutRanges(ranges, s.claimed-from)
+		s.refused = true
+	}
 	b.wait = start(s.width > 1, func() (arrow.RecordBatch, error) { return s.read(r, ranges) })
 	return b
 }
 
 func (s *scanner) read(r *fragmentReader, ranges []lancefile.Range) (arrow.RecordBatch, error) {
+	if len(ranges) == 0 {
+		return nil, nil
+	}
 	batch, err := r.read(s.ctx, s.stored, ranges)
 	if batch == nil || s.schema == s.stored {
 		return batch, err

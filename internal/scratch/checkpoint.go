@@ -57,7 +57,7 @@ func Once[T any](ctx context.Context, d Dir, fingerprint string, work func() (T,
 // Recall returns what an earlier run remembered, if its files are intact.
 func Recall[T any](ctx context.Context, d Dir, fingerprint string) (result T, ok bool) {
 	var old checkpoint
-	ok = d.Resumed && readJSON(ctx, d.Path.Join("done", fingerprint), &old) == nil &&
+	ok = d.Resumed && ReadJSON(ctx, d.Path.Join("done", fingerprint), &old) == nil &&
 		d.holds(ctx, old, fingerprint) && json.Unmarshal(old.Result, &result) == nil
 	return result, ok
 }
@@ -74,7 +74,7 @@ func (d Dir) Remember(ctx context.Context, fingerprint string, result any, files
 	if err != nil {
 		return err
 	}
-	return writeScratch(ctx, d.Path.Join("done", fingerprint), data)
+	return Put(ctx, d.Path.Join("done", fingerprint), data)
 }
 
 func (d Dir) holds(ctx context.Context, c checkpoint, fingerprint string) bool {

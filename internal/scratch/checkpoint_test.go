@@ -45,3 +45,12 @@ func TestACheckpointIsReusedOnlyIfIntact(t *testing.T) {
 	require.NoError(t, os.WriteFile(d.Path.Join("files", "part.run").Key, []byte("rowz"), 0o600))
 	require.False(t, step(t, d, fingerprint))
 }
+
+func TestACheckpointCannotLeadOutside(t *testing.T) {
+	d := Dir{Path: store.Path{Key: t.TempDir()}, Resumed: true}
+	for _, name := range []string{"../../../victim.lance", "/victim.lance", "..", "data/../victim.lance"} {
+		require.NoError(t, d.Remember(t.Context(), "step", File{Name: name}, nil))
+		_, reused := Recall[File](t.Context(), d, "step")
+		require.False(t, reused, name)
+	}
+}

@@ -1,14 +1,8 @@
-// Package scratch keeps a job's temporary files, so that a later run can reuse
-// them and nothing is left behind.
+// Package scratch writes a job's temporary files, and checkpoints that let a later
+// run reuse them. In its folder,
 //
-// A job's folder is named after what it does, and holds
-//
-//	owner-<n>            who runs the job; the highest n counts
-//	heartbeat            when a process last worked on it
 //	files/               scratch files, each under a name of its own
 //	done/<fingerprint>   a finished step's result, and its files' checksums
-//	runs/<id>/           one run's plan, result and commitDecision
-//	runs/<id>/outputs/   a note for each file or folder it writes into the table
 package scratch
 
 import (
@@ -27,15 +21,12 @@ import (
 // maxRecordBytes bounds the JSON records in a folder. A plan is the largest.
 const maxRecordBytes = 4 << 30
 
-var errDamaged = errors.New("is damaged")
+// ErrDamaged marks a record that is not the JSON that was written.
+var ErrDamaged = errors.New("is damaged")
 
-// Dir is one run's view of its job's folder. It is a plain value for workers.
+// Dir is a folder of scratch files. It is a plain value for workers.
 type Dir struct {
 	Path store.Path `json:"path"`
-	// Table is the folder that the run's outputs go to.
-	Table store.Path `json:"table"`
-	// Run is a UUID, which also serves as the id of the run's transaction.
-	Run string `json:"run"`
 	// Resumed says that an earlier run may have left finished steps.
 	Resumed bool `json:"resumed,omitempty"`
 }
@@ -57,11 +48,6 @@ func (f *File) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf("the temporary file %q leads outside its folder", f.Name)
 	}
 	return nil
-}
-
-// InLocalTable reports whether the folder is inside a table on local disk.
-func (d Dir) InLocalTable() bool {
-	return d.Path.IsLocal() && d.Table.IsLocal() && strings.HasPrefix(d.Path.Key, d.Table.Key+"/")
 }
 
 // Locate returns where f is.
@@ -124,35 +110,20 @@ func (d Dir) ReadFile(ctx context.Context, f File) ([]byte, error) {
 	return data, err
 }
 
-func (d Dir) record(name string) store.Path { return d.Path.Join("runs", d.Run, name) }
-
-// Save stores a value of this run, such as its plan or result, for [Dir.Load].
-func (d Dir) Save(ctx context.Context, name string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return d.record(name).Put(ctx, data)
-}
-
-// Load reads a value that this run saved.
-func (d Dir) Load(ctx context.Context, name string, value any) error {
-	return readJSON(ctx, d.record(name), value)
-}
-
-func readJSON(ctx context.Context, p store.Path, value any) error {
+// ReadJSON reads a record.
+func ReadJSON(ctx context.Context, p store.Path, value any) error {
 	data, err := p.ReadAll(ctx, maxRecordBytes)
 	if err != nil {
 		return err
 	}
 	if err := json.Unmarshal(data, value); err != nil {
-		return fmt.Errorf("%s %w: %w", p, errDamaged, err)
+		return fmt.Errorf("%s %w: %w", p, ErrDamaged, err)
 	}
 	return nil
 }
 
-// writeScratch writes a small file whose loss in a power cut does no harm.
-func writeScratch(ctx context.Context, p store.Path, data []byte) error {
+// Put writes a small file whose loss in a power cut does no harm.
+func Put(ctx context.Context, p store.Path, data []byte) error {
 	w, err := p.Create(ctx, store.Scratch)
 	if err != nil {
 		return err

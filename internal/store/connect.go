@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // provider is one kind of object store.
@@ -33,13 +35,18 @@ type connection struct {
 	bucket *bucket
 }
 
-var connections sync.Map
+// connections are those used last. One that is dropped serves whoever has it still.
+var connections, _ = lru.New[string, *connection](256)
 
 func connectionOf(p Path) *connection {
 	// fmt prints a map in the order of its keys.
 	key := fmt.Sprintf("%q %q %q", p.Scheme, p.Bucket, p.Options)
-	c, _ := connections.LoadOrStore(key, new(connection))
-	return c.(*connection)
+	c := new(connection)
+	if known, ok, _ := connections.PeekOrAdd(key, c); ok {
+		connections.Get(key) // which counts as a use
+		return known
+	}
+	return c
 }
 
 // bucketPath parses what follows the scheme. Its errors do not repeat that text,
@@ -101,6 +108,9 @@ func (b *bucket) connect(ctx context.Context) error {
 	provider, known := providers[b.root.Scheme]
 	if !known {
 		return errors.New("it is not a supported store")
+	}
+	if forgotten(b.root.Options) {
+		return fmt.Errorf("this process has been given more than %d sets of credentials since these: open the table again", maxSecrets)
 	}
 	s, secrets, err := sortOptions(provider.options, withSecrets(b.root.Options))
 	if err != nil {

@@ -1,34 +1,48 @@
 package store
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"regexp"
-	"sync"
+	"strings"
 
 	"github.com/google/uuid"
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // secretsOption stands in for the secret options, so that a [Path] can travel
-// without them. Its value is a random id that only the process which was given
+// without them. Its value is an id that only the process which was given
 // the secrets knows. Any other process falls back on its own credentials.
 const secretsOption = "lancebeam_credentials_id"
 
-// secretsByID and idsBySecrets have an entry for each distinct set of secrets.
-var secretsByID, idsBySecrets sync.Map
+const maxSecrets = 4096
+
+// secretsByID has the sets of secrets that were used last.
+var secretsByID, _ = lru.New[string, settings](maxSecrets)
+
+// An id begins with idPrefix, and says nothing of its secrets without idKey.
+var idPrefix, idKey = uuid.NewString()[:9], uuid.New()
 
 func secretsID(secrets settings) string {
-	fresh := uuid.NewString()
-	id, _ := idsBySecrets.LoadOrStore(fmt.Sprintf("%q", secrets), fresh) // fmt sorts a map by its keys
-	secretsByID.LoadOrStore(id, secrets)
-	return id.(string)
+	mac := hmac.New(sha256.New, idKey[:])
+	fmt.Fprintf(mac, "%q", secrets) // fmt sorts a map by its keys
+	id := fmt.Sprintf("%s%x", idPrefix, mac.Sum(nil)[:16])
+	secretsByID.Add(id, secrets)
+	return id
+}
+
+// forgotten reports whether this process was given the options' secrets, and has dropped them.
+func forgotten(options map[string]string) bool {
+	return strings.HasPrefix(options[secretsOption], idPrefix) && !secretsByID.Contains(options[secretsOption])
 }
 
 // withSecrets returns the options as they were given.
 func withSecrets(options map[string]string) map[string]string {
 	all := WithoutSecrets(options)
-	if secrets, known := secretsByID.Load(options[secretsOption]); known {
-		all = maps.Clone(secrets.(settings))
+	if secrets, known := secretsByID.Get(options[secretsOption]); known {
+		all = maps.Clone(secrets)
 		maps.Copy(all, options)
 		delete(all, secretsOption)
 	}

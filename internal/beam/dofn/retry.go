@@ -3,6 +3,8 @@ package dofn
 import (
 	"context"
 	"sync/atomic"
+
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // Retrier stands in for a runner that repeats work. It may call attempt any
@@ -18,14 +20,14 @@ func Retry(r Retrier) (stop func()) {
 	return func() { retrier.Store(nil) }
 }
 
-func (fn *stepFn) attempt(ctx context.Context, value []byte) ([]element, error) {
+func (fn *Step) attempt(ctx context.Context, value []byte, claim lance.Claim) ([]element, error) {
 	retry := retrier.Load()
 	if retry == nil {
-		return fn.work(ctx, value)
+		return fn.work(ctx, value, claim)
 	}
 	var last atomic.Value
 	err := (*retry)(fn.Name, func() error {
-		output, err := fn.work(ctx, value)
+		output, err := fn.work(ctx, value, claim)
 		if err == nil {
 			last.Store(output)
 		}

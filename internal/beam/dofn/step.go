@@ -11,20 +11,20 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // CounterNamespace holds a Beam counter of rows for each stage of a job.
 const CounterNamespace = "lancebeam"
 
 func init() {
-	register.DoFn4x1[context.Context, string, []byte, func(string, []byte), error](&stepFn{})
 	register.Emitter2[string, []byte]()
 }
 
-// stepFn runs a step. A local runner gives it one element at a time, so there
+// Step is the DoFn of a job's step. A local runner gives it one element at a time, so there
 // it hands each to the process's pool and goes on to the next. On a cluster the
 // runner supplies the parallelism, and it waits for each.
-type stepFn struct {
+type Step struct {
 	Name string
 	Job  []byte
 	Run  engine.Config
@@ -45,7 +45,10 @@ type bundle struct {
 	counts map[string]int64
 }
 
-func (fn *stepFn) Setup() (err error) {
+func (fn *Step) step() *Step { return fn }
+
+// Setup finds the step's function by its name.
+func (fn *Step) Setup() (err error) {
 	bind := steps[fn.Name]
 	if bind == nil {
 		return errclass.Seal(fmt.Errorf("the worker binary has no step %q: it is not the program that submitted the job", fn.Name))
@@ -54,12 +57,18 @@ func (fn *stepFn) Setup() (err error) {
 	return err
 }
 
-func (fn *stepFn) StartBundle(ctx context.Context, _ func(string, []byte)) {
+// StartBundle forgets the last bundle.
+func (fn *Step) StartBundle(ctx context.Context, _ func(string, []byte)) {
 	fn.bundle = &bundle{counts: map[string]int64{}}
 	fn.bundle.ctx, fn.bundle.fail = context.WithCancelCause(ctx)
 }
 
-func (fn *stepFn) ProcessElement(ctx context.Context, _ string, value []byte, emit func(string, []byte)) error {
+// ProcessElement starts the work on an element.
+func (fn *Step) ProcessElement(ctx context.Context, _ string, value []byte, emit func(string, []byte)) error {
+	return fn.process(ctx, value, lance.Claim{}, emit)
+}
+
+func (fn *Step) process(ctx context.Context, value []byte, claim lance.Claim, emit func(string, []byte)) error {
 	b := fn.bundle
 	release, err := pool.Acquire(b.ctx, fn.Run.Limits)
 	if err != nil {
@@ -67,7 +76,7 @@ func (fn *stepFn) ProcessElement(ctx context.Context, _ string, value []byte, em
 	}
 	b.running.Go(func() {
 		defer release()
-		b.process(fn, value)
+		b.run(fn, value, claim)
 	})
 	if fn.Run.Cluster {
 		return b.drain(ctx, emit)
@@ -76,22 +85,23 @@ func (fn *stepFn) ProcessElement(ctx context.Context, _ string, value []byte, em
 	return nil
 }
 
-func (fn *stepFn) FinishBundle(ctx context.Context, emit func(string, []byte)) error {
+// FinishBundle waits for the work under way.
+func (fn *Step) FinishBundle(ctx context.Context, emit func(string, []byte)) error {
 	defer fn.bundle.fail(nil)
 	return fn.bundle.drain(ctx, emit)
 }
 
 // Teardown stops what a failure elsewhere in the bundle left running.
-func (fn *stepFn) Teardown() {
+func (fn *Step) Teardown() {
 	if fn.bundle != nil {
 		fn.bundle.fail(nil)
 		fn.bundle.running.Wait()
 	}
 }
 
-func (b *bundle) process(fn *stepFn, value []byte) {
+func (b *bundle) run(fn *Step, value []byte, claim lance.Claim) {
 	err := fn.Run.Do(b.ctx, b.count, func(ctx context.Context) error {
-		output, err := fn.attempt(ctx, value)
+		output, err := fn.attempt(ctx, value, claim)
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.output = append(b.output, output...)

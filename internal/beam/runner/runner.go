@@ -82,8 +82,8 @@ func (r Runner) Detached() bool { return *jobopts.Async || beamFlag("template_lo
 
 func beamFlag(name string) string { return flag.Lookup(name).Value.String() }
 
-// CheckReach refuses paths that the workers could not read. It ignores empty ones.
-func (r Runner) CheckReach(uris ...string) error {
+// checkReach refuses paths that the workers could not read. It ignores empty ones.
+func (r Runner) checkReach(uris []string) error {
 	for _, uri := range uris {
 		if place, err := store.Parse(uri, nil); err == nil && place.IsLocal() && r.Remote() {
 			return errclass.Usagef("%s is a local path, which %s workers cannot reach: use a bucket, or pass "+

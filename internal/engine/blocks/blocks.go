@@ -94,12 +94,12 @@ func (b Block) Open(ctx context.Context) (*lance.Table, error) {
 	return b.Table.Open(ctx, lance.WithAllocator(bufpool.Allocator))
 }
 
-// Scan reads the block's live rows in the caller's goroutine, in batches that
+// Scan reads the claimed live rows in the caller's goroutine, in batches that
 // take a small part of memory. table is the block's own, opened.
-func (b Block) Scan(ctx context.Context, table *lance.Table, columns []string, memory int64) (array.RecordReader, error) {
-	return table.Scan(ctx, lance.ScanOptions{
+func (b Block) Scan(ctx context.Context, table *lance.Table, columns []string, memory int64, claim lance.Claim) (array.RecordReader, error) {
+	return table.ScanClaimed(ctx, lance.ScanOptions{
 		Columns: columns, Rows: b.Rows, BatchRows: batchRows, BatchBytes: min(memory/16, 8<<20), Parallelism: 1,
-	})
+	}, claim)
 }
 
 // Fingerprint digests what a scan of one column would return: the rows, their

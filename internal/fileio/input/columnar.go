@@ -89,7 +89,7 @@ func (t Task) readTable(ctx context.Context, want *arrow.Schema, share int64, us
 	if err != nil {
 		return err
 	}
-	rows, err := t.Block.Scan(ctx, table, columns, share)
+	rows, err := t.Block.Scan(ctx, table, columns, share, lance.Claim{})
 	if err != nil {
 		return err
 	}

@@ -144,6 +144,8 @@ type Env struct {
 	// Type is the column's.
 	Type arrow.DataType
 	Work scratch.Dir
+	// StorageOptions are the table's.
+	StorageOptions map[string]string
 	// Memory and Threads are this step's own share.
 	Memory  int64
 	Threads int

@@ -9,10 +9,9 @@ import (
 // RecallMeter is a kind whose answers are approximate, and which can say how good
 // they are while it is verified.
 type RecallMeter interface {
-	// SampleRecallQueries draws the queries to grade by, when the job is launched. Each
-	// check then gets them as Stored.RecallQueries, and leaves its answers, which
-	// must be small, in its sums's notes.
-	SampleRecallQueries(ctx context.Context, env Env, table *lance.Table, column string, segments []Stored) ([]byte, error)
+	// SampleRecallQueries draws queries while the job is planned. Each check gets them
+	// as Stored.RecallQueries, and adds its answers, which must be small, to Checksums.Notes.
+	SampleRecallQueries(ctx context.Context, table *lance.Table, column lance.Column, segments []Stored) ([]byte, error)
 	// MeasureRecall gets the notes of all checks, in no particular order.
 	MeasureRecall(ctx context.Context, env Env, segments []Stored, notes [][]byte) (Quality, error)
 }

@@ -3,9 +3,7 @@ package columnjob
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 
@@ -13,18 +11,18 @@ import (
 
 	"github.com/lancebeam/lancebeam/columns"
 	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/engine/workdir"
 	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/lance/rowids"
-	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // Written is a fragment that is ready for the commit. Without a match it has no Output.
 type Written struct {
 	File                   lance.ColumnFile
-	Output                 scratch.Output
+	Output                 workdir.Output
 	Matched, Dead, Resumed int64
 }
 
@@ -116,31 +114,30 @@ func changedRows(pieces []Piece) ([]byte, error) {
 // Commit is the last step: it puts all files into the table in one transaction,
 // and publishes the summary.
 func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, error) {
-	var counted rowCounts
-	var snapshot lance.Snapshot
 	all, err := engine.Complete(all, j.Count.Fragments)
-	if err := cmp.Or(err, j.Work.Load(ctx, countsRecord, &counted), j.Work.Load(ctx, tableRecord, &snapshot)); err != nil {
-		if j.Detached && errors.Is(err, fs.ErrNotExist) && j.committedAlready(ctx) {
-			return nil, nil
-		}
+	if err != nil {
 		return nil, err
 	}
 	target, err := j.Plan.Open()
 	if err != nil {
 		return nil, err
 	}
-	summary := describe(target)
-	if err := j.count(&summary, all, counted); err != nil {
-		return nil, err
-	}
 	var files []lance.ColumnFile
-	var outputs []scratch.Output
+	var outputs []workdir.Output
 	for _, w := range all {
 		if w.Output != "" {
 			files, outputs = append(files, w.File), append(outputs, w.Output)
 		}
 	}
-	err = j.Config.Commit(ctx, j.Table.Version, outputs, func(ctx context.Context) error {
+	var snapshot lance.Snapshot
+	summary := describe(target)
+	done, err := j.Config.Commit(ctx, outputs, func() error {
+		var counted rowCounts
+		if err := cmp.Or(j.Work.Load(ctx, countsRecord, &counted), j.Work.Load(ctx, tableRecord, &snapshot)); err != nil {
+			return err
+		}
+		return j.count(&summary, all, counted)
+	}, func(ctx context.Context) error {
 		read, err := snapshot.Open(ctx)
 		if err != nil {
 			return err
@@ -160,20 +157,10 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 		}
 		return nil
 	})
-	if err != nil {
+	if !done {
 		return nil, err
 	}
 	return []columns.Summary{summary}, j.Publish(ctx, summary)
-}
-
-// committedAlready reports whether an earlier attempt at the last step succeeded.
-// In a detached job, that attempt has removed the records.
-func (j Job) committedAlready(ctx context.Context) bool {
-	read, err := lance.Open(ctx, j.Table.URI, lance.WithVersion(j.Table.Version), lance.WithStorageOptions(j.Table.StorageOptions))
-	if err == nil {
-		_, err = read.FindCommit(ctx, j.ID)
-	}
-	return err == nil
 }
 
 // count refuses a result that has lost rows on the way, or has none.

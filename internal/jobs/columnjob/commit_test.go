@@ -33,12 +33,14 @@ func TestADetachedJobMayRepeatItsLastStep(t *testing.T) {
 	require.NoError(t, err)
 	input := columns.Input{URI: filepath.Join(folder, "tags.csv")}
 	require.NoError(t, os.WriteFile(input.URI, []byte("_rowaddr,tag\n0,a\n"), 0o600))
-	launched, err := columnjob.Launch(ctx, table, input, columns.Options{On: lance.RowAddress}, job.Options{Cluster: true, Detached: true})
+	plan, err := columnjob.PlanFiles(ctx, table, input, columns.Options{On: lance.RowAddress}, job.Options{Cluster: true, Detached: true})
+	require.NoError(t, err)
+	started, err := plan.Start(ctx)
 	require.NoError(t, err)
 
-	j := launched.Job
-	spilled := each(t, j.Scatter, each(t, j.Tasks, struct{}{})[0]...)
-	written := each(t, j.Assemble, each(t, j.Fill, each(t, j.Blocks, spilled)[0]...))
+	j := started.Steps
+	spilled := each(t, j.Scatter, each(t, j.Tasks, struct{}{})...)
+	written := each(t, j.Assemble, each(t, j.Fill, each(t, j.Blocks, spilled)...))
 	require.Len(t, each(t, j.Commit, written, written), 1)
 	latest, err := table.Latest(ctx)
 	require.NoError(t, err)

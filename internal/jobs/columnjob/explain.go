@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/lancebeam/lancebeam/columns"
-	"github.com/lancebeam/lancebeam/internal/engine/preview"
+	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/fileio/input"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
@@ -15,7 +15,7 @@ import (
 
 // Explanation is what a merge would do. Which rows match is not known until it runs.
 type Explanation struct {
-	preview.Common
+	engine.Explanation
 	// On and RightOn are OnColumns and RightOnColumns with commas between them.
 	On             string   `json:"on"`
 	RightOn        string   `json:"right_on"`
@@ -38,14 +38,15 @@ type Explanation struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// explain returns a [preview.Stop] for a merge that is ready to start.
-func (r *request) explain(ctx context.Context, plan colwriter.Plan, in *input.Input) error {
+// Explain describes the plan, and measures what it reads.
+func (p *Plan) Explain(ctx context.Context) (e Explanation, _ error) {
+	r, plan := p.request, p.Steps.Plan
 	target, err := plan.Open()
 	if err != nil {
-		return err
+		return e, err
 	}
 	summary := describe(target)
-	e := Explanation{
+	e = Explanation{
 		On: strings.Join(plan.On, ","), RightOn: strings.Join(plan.RightOn, ","), OnColumns: plan.On, RightOnColumns: plan.RightOn,
 		ColumnsRead: []string{}, Indexes: []string{},
 		Columns: summary.Columns, Update: r.Update, FileVersion: string(plan.Version), Warnings: summary.Warnings,
@@ -59,19 +60,17 @@ func (r *request) explain(ctx context.Context, plan colwriter.Plan, in *input.In
 	if r.Update {
 		e.ColumnsRead = append(e.ColumnsRead, input.Names(target.Columns)...)
 		if e.Indexes, err = r.indexesOn(ctx, plan); err != nil {
-			return err
+			return e, err
 		}
 	}
-	if e.Common, err = preview.Describe(ctx, r.Table, r.Table.Fragments(), e.ColumnsRead, r.how); err != nil {
-		return err
+	if e.Explanation, err = engine.Explain(ctx, r.Table, r.Table.Fragments(), e.ColumnsRead, r.how); err != nil {
+		return e, err
 	}
 	if err := e.CheckWorkDir(); err != nil {
-		return err
+		return e, err
 	}
-	if err := e.measureInput(ctx, in); err != nil {
-		return err
-	}
-	return preview.Stop{Plan: e}
+	err = e.measureInput(ctx, p.input)
+	return e, err
 }
 
 // measureInput counts a fragment of a Lance table as a file.
@@ -90,7 +89,7 @@ func (e *Explanation) measureInput(ctx context.Context, in *input.Input) error {
 			return err
 		}
 		for _, rows := range task.Block.Rows {
-			if fragments[rows.Fragment], err = preview.StoredBytes(ctx, table, rows.Fragment, input.Names(table.Schema())); err != nil {
+			if fragments[rows.Fragment], err = engine.StoredBytes(ctx, table, rows.Fragment, input.Names(table.Schema())); err != nil {
 				return err
 			}
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancebeam/lancebeam/internal/base/progress"
-	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/engine/blocks"
 	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -31,6 +30,9 @@ type FillTask struct {
 	Moved []uint32 `json:",omitempty"`
 	Runs  scratch.File
 }
+
+// Size returns the block's rows.
+func (t FillTask) Size() int64 { return t.Block.PhysicalRows }
 
 // Piece is a stretch's share of its fragment's new file.
 type Piece struct {
@@ -50,8 +52,8 @@ type Piece struct {
 // GroupKey groups pieces by fragment.
 func (p Piece) GroupKey() string { return strconv.FormatUint(uint64(p.Fragment), 10) }
 
-// Blocks returns the blocks to fill, in short lists.
-func (j Job) Blocks(ctx context.Context, all []Spilled) ([][]FillTask, error) {
+// Blocks returns the blocks to fill.
+func (j Job) Blocks(ctx context.Context, all []Spilled) ([]FillTask, error) {
 	runs, total, err := j.collect(ctx, all, cmp.Or(j.Count.Partitions, j.Count.Tasks))
 	if err != nil {
 		return nil, err
@@ -66,7 +68,7 @@ func (j Job) Blocks(ctx context.Context, all []Spilled) ([][]FillTask, error) {
 	for i := range tasks {
 		tasks[i].Runs = runs
 	}
-	return engine.Lists(tasks), j.Work.Save(ctx, countsRecord, rowCounts{InputRows: total.Read, Joined: total.Matched, Routed: total.Records})
+	return tasks, j.Work.Save(ctx, countsRecord, rowCounts{InputRows: total.Read, Joined: total.Matched, Routed: total.Records})
 }
 
 func (j Job) errNoMatch(rows int64) error {
@@ -132,7 +134,7 @@ func (f *blockFiller) fill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	bucket, err := shuffle.Open(ctx, f.job.Work, runs.Input, f.task.Number, f.job.Count.Blocks, f.task.Block.PhysicalRows)
+	bucket, err := shuffle.Open(ctx, f.job.Work.Dir, runs.Input, f.task.Number, f.job.Count.Blocks, f.task.Block.PhysicalRows)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ const (
 	stageWrite = "write"
 )
 
-// The records that the launch, or a step that sees everything, saves.
+// The records of the plan, and of a step that sees everything.
 const (
 	tasksRecord  = "tasks"
 	blocksRecord = "blocks"
@@ -38,12 +38,6 @@ const (
 type Job struct {
 	engine.Config
 	Plan colwriter.Plan
-	// Table is the version that is read.
-	Table struct {
-		URI            string
-		Version        uint64
-		StorageOptions map[string]string
-	}
 	// InputID changes whenever the input does.
 	InputID string
 	// Count has how many elements there are of each sort.
@@ -80,5 +74,5 @@ type rowCounts struct {
 
 // once does a step's work, unless an earlier run did it on the same inputs.
 func once[T any](ctx context.Context, j Job, work func() (T, []scratch.File, error), inputs ...any) (T, bool, error) {
-	return scratch.Once(ctx, j.Work, scratch.Fingerprint(j.Plan, j.Count.Partitions, inputs), work)
+	return scratch.Once(ctx, j.Work.Dir, scratch.Fingerprint(j.Plan, j.Count.Partitions, inputs), work)
 }

@@ -63,17 +63,22 @@ type Partition struct {
 	Runs   scratch.File
 	// Read is the rows of the whole input in the first partition, and else 0.
 	Read int64
+	// Rows is the table's in a partition on average.
+	Rows int64
 }
 
-// Partitions returns the joins to do, in short lists.
-func (j Job) Partitions(ctx context.Context, all []Spilled) ([][]Partition, error) {
+// Size returns Rows.
+func (p Partition) Size() int64 { return p.Rows }
+
+// Partitions returns the joins to do.
+func (j Job) Partitions(ctx context.Context, all []Spilled) ([]Partition, error) {
 	runs, total, err := j.collect(ctx, all, j.Count.Tasks)
 	partitions := make([]Partition, j.Count.Partitions)
 	for i := range partitions {
-		partitions[i] = Partition{Number: i, Runs: runs}
+		partitions[i] = Partition{Number: i, Runs: runs, Rows: j.PartitionRows}
 	}
 	partitions[0].Read = total.Read
-	return engine.Lists(partitions), err
+	return partitions, err
 }
 
 // Join gives the input rows of a partition their places in the table.
@@ -83,7 +88,7 @@ func (j Job) Join(ctx context.Context, p Partition) ([]Spilled, error) {
 		return nil, err
 	}
 	memory := min(j.Limits.Share()/2, maxLoad)
-	joiner := joiner{target: target, memory: memory, out: shuffle.NewWriter(ctx, j.Work, j.Count.Blocks, memory/2)}
+	joiner := joiner{target: target, memory: memory, out: shuffle.NewWriter(ctx, j.Work.Dir, j.Count.Blocks, memory/2)}
 	if err := j.Work.Load(ctx, routesRecord, &joiner.routes); err != nil {
 		return nil, err
 	}
@@ -92,7 +97,7 @@ func (j Job) Join(ctx context.Context, p Partition) ([]Spilled, error) {
 		sides := make([]shuffle.Bucket, 2)
 		for i, side := range [][]scratch.File{runs.Input, runs.TableKeys} {
 			if err == nil {
-				sides[i], err = shuffle.Open(ctx, j.Work, side, p.Number, j.Count.Partitions, 1<<32)
+				sides[i], err = shuffle.Open(ctx, j.Work.Dir, side, p.Number, j.Count.Partitions, 1<<32)
 			}
 		}
 		if err == nil {

@@ -30,13 +30,18 @@ import (
 // Task is a part of the input, or of the table's keys.
 type Task struct {
 	Number int
-	Input  *input.Task   `json:",omitempty"`
-	Keys   *blocks.Block `json:",omitempty"`
+	// Rows is an estimate for a part of the input.
+	Rows  int64
+	Input *input.Task   `json:",omitempty"`
+	Keys  *blocks.Block `json:",omitempty"`
 }
 
-// Tasks returns the job's tasks, in short lists.
-func (j Job) Tasks(ctx context.Context, _ struct{}) ([][]Task, error) {
-	return engine.LoadLists[Task](ctx, j.Work, tasksRecord)
+// Size returns the task's rows.
+func (t Task) Size() int64 { return t.Rows }
+
+// Tasks returns the job's tasks.
+func (j Job) Tasks(ctx context.Context, _ struct{}) ([]Task, error) {
+	return engine.Load[Task](ctx, j.Config, tasksRecord)
 }
 
 // Scatter sorts a task's rows into buckets.
@@ -74,7 +79,7 @@ func (j Job) NewScatterer(ctx context.Context) (s *Scatterer, err error) {
 	if s.target, err = j.Plan.Open(); err != nil {
 		return nil, err
 	}
-	s.out = shuffle.NewWriter(ctx, j.Work, j.buckets(), j.Limits.Share()/2)
+	s.out = shuffle.NewWriter(ctx, j.Work.Dir, j.buckets(), j.Limits.Share()/2)
 	if !j.Keyed() {
 		err = j.Work.Load(ctx, routesRecord, &s.routes)
 	}
@@ -164,7 +169,7 @@ func (s *Scatterer) scatterKeys(ctx context.Context, block blocks.Block) (Spille
 	}
 	defer progress.Add(ctx, stageKeys, block.PhysicalRows)
 	spilled, _, err := once(ctx, s.job, func() (Spilled, []scratch.File, error) {
-		rows, err := block.Scan(ctx, table, s.target.KeyColumns(), s.job.Limits.Share())
+		rows, err := block.Scan(ctx, table, s.target.KeyColumns(), s.job.Limits.Share(), lance.Claim{})
 		if err != nil {
 			return s.closeAfter(err)
 		}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -46,24 +47,37 @@ type Task struct {
 	Split splits.Split
 }
 
-// Launched is the submitter's handle on a job.
-type Launched struct {
-	Job   Job
-	Tasks []Task
-	run   *engine.Run
+// Size returns the rows that the task reads.
+func (t Task) Size() int64 { return t.Split.Rows }
+
+// Steps has the tasks too. Only the first step gets it, so that the splits are in
+// the graph once.
+type Steps struct {
+	Job
+	Pending []Task
+}
+
+// Tasks returns the files to write.
+func (s Steps) Tasks(context.Context, struct{}) ([]Task, error) { return s.Pending, nil }
+
+// Plan is an export whose files are fixed.
+type Plan struct {
+	engine.Plan[Steps, splits.ExportSummary]
 	names []string
 }
 
-// Launch finds the files that are still to be written.
-func Launch(ctx context.Context, all []splits.Split, options splits.ExportOptions, how job.Options) (l *Launched, err error) {
-	l = &Launched{Job: Job{Format: rowformat.Format{Name: strings.ToLower(options.Format), ForSpreadsheet: options.ForSpreadsheet}}}
-	if err := l.Job.Format.Check(); err != nil {
+// PlanExport finds the files that are still to be written.
+func PlanExport(ctx context.Context, all []splits.Split, options splits.ExportOptions, how job.Options) (p *Plan, err error) {
+	p = &Plan{}
+	p.Options, p.Paths, p.Collect = how, []string{options.Folder}, p.collect
+	p.Steps.Format = rowformat.Format{Name: strings.ToLower(options.Format), ForSpreadsheet: options.ForSpreadsheet}
+	if err := p.Steps.Format.Check(); err != nil {
 		return nil, err
 	}
-	if l.Job.Folder, err = folderFor(all, options); err != nil {
+	if p.Steps.Folder, err = folderFor(all, options); err != nil {
 		return nil, errclass.Mark(err, errclass.ErrUsage)
 	}
-	existing, err := l.parts(ctx)
+	existing, err := p.parts(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -82,22 +96,18 @@ func Launch(ctx context.Context, all []splits.Split, options splits.ExportOption
 		if stored := table.Schema(); jsonb.TextSchema(stored) != stored {
 			data = append(data, jsonb.TextExtension...) // an earlier release's file has the binary form, and must not be kept
 		}
-		name := fmt.Sprintf("%s%06d-%016x%s", partPrefix, i, xxh3.Hash(fmt.Append(data, l.Job.Format)), l.Job.Format.Extension())
+		name := fmt.Sprintf("%s%06d-%016x%s", partPrefix, i, xxh3.Hash(fmt.Append(data, p.Steps.Format)), p.Steps.Format.Extension())
 		if _, done := existing[name]; !done {
-			l.Tasks, rows = append(l.Tasks, Task{name, split}), rows+split.Rows
+			p.Steps.Pending, rows = append(p.Steps.Pending, Task{name, split}), rows+split.Rows
 		}
-		l.names = append(l.names, name)
+		p.names, p.Paths = append(p.names, name), append(p.Paths, split.Table)
 		delete(existing, name)
 	}
 	for name := range existing {
-		return nil, fmt.Errorf("%s holds the files of other splits, such as %s: remove them, or name another folder", l.Job.Folder, name)
+		return nil, fmt.Errorf("%s holds the files of other splits, such as %s: remove them, or name another folder", p.Steps.Folder, name)
 	}
-	if l.run, err = engine.StartWithoutFiles(how); err != nil {
-		return nil, err
-	}
-	l.run.Expect(progress.Stage{Name: stage, Total: rows})
-	l.Job.Config = l.run.Config
-	return l, nil
+	p.Paths, p.Stages = slices.Compact(p.Paths), []progress.Stage{{Name: stage, Total: rows}}
+	return p, nil
 }
 
 // folderFor gives a folder without options those of a table in the same bucket.
@@ -113,11 +123,11 @@ func folderFor(all []splits.Split, options splits.ExportOptions) (store.Path, er
 }
 
 // parts returns the size of each finished file in the folder.
-func (l *Launched) parts(ctx context.Context) (map[string]int64, error) {
-	if info, err := os.Stat(l.Job.Folder.Key); l.Job.Folder.IsLocal() && err == nil && !info.IsDir() {
-		return nil, errclass.Usagef("%s is not a folder", l.Job.Folder)
+func (p *Plan) parts(ctx context.Context) (map[string]int64, error) {
+	if info, err := os.Stat(p.Steps.Folder.Key); p.Steps.Folder.IsLocal() && err == nil && !info.IsDir() {
+		return nil, errclass.Usagef("%s is not a folder", p.Steps.Folder)
 	}
-	files, err := l.Job.Folder.List(ctx)
+	files, err := p.Steps.Folder.List(ctx)
 	sizes := map[string]int64{}
 	for _, file := range files {
 		if strings.HasPrefix(file.Name, partPrefix) && !strings.Contains(file.Name, "/") {
@@ -166,32 +176,31 @@ func rename(from, to string) error {
 }
 
 // sweep removes what killed jobs left of the files that are now finished.
-func (l *Launched) sweep(finished map[string]int64) {
-	entries, _ := os.ReadDir(l.Job.Folder.Key) // what stays is hidden from readers
+func (p *Plan) sweep(finished map[string]int64) {
+	entries, _ := os.ReadDir(p.Steps.Folder.Key) // what stays is hidden from readers
 	for _, entry := range entries {
 		if match := partialName.FindStringSubmatch(entry.Name()); match != nil {
 			if _, done := finished[match[1]]; done {
-				_ = os.Remove(l.Job.Folder.Join(entry.Name()).Key)
+				_ = os.Remove(p.Steps.Folder.Join(entry.Name()).Key)
 			}
 		}
 	}
 }
 
-// Finish ends the job. Only the files prove success, whatever the runner said.
-func (l *Launched) Finish(ctx context.Context, stepsErr error) (splits.ExportSummary, error) {
-	l.run.Stop()
+// collect looks for the files. Only they prove success, whatever the runner said.
+func (p *Plan) collect(ctx context.Context, stepsErr error) (splits.ExportSummary, error) {
 	if err := ctx.Err(); err != nil {
 		return splits.ExportSummary{}, err
 	}
-	sizes, err := l.parts(ctx)
+	sizes, err := p.parts(ctx)
 	if err != nil {
 		return splits.ExportSummary{}, errors.Join(stepsErr, err)
 	}
-	if l.Job.Folder.IsLocal() {
-		l.sweep(sizes)
+	if p.Steps.Folder.IsLocal() {
+		p.sweep(sizes)
 	}
-	summary := splits.ExportSummary{Folder: l.Job.Folder.String(), Files: append([]string{}, l.names...), Reused: len(l.names) - len(l.Tasks)}
-	for _, name := range l.names {
+	summary := splits.ExportSummary{Folder: p.Steps.Folder.String(), Files: append([]string{}, p.names...), Reused: len(p.names) - len(p.Steps.Pending)}
+	for _, name := range p.names {
 		size, exists := sizes[name]
 		if !exists && stepsErr != nil {
 			return splits.ExportSummary{}, stepsErr

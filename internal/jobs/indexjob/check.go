@@ -37,42 +37,44 @@ func asFault(segment string, err error) (*index.Fault, error) {
 	return &index.Fault{Segment: segment, Reason: strings.TrimPrefix(err.Error(), "segment "+segment+": ")}, nil
 }
 
-// Checks returns the job's checks, in short lists.
-func (v Verify) Checks(ctx context.Context, _ struct{}) ([][]Check, error) {
-	return engine.LoadLists[Check](ctx, v.Work, tasksRecord)
+// Checks returns the job's checks.
+func (v Verify) Checks(ctx context.Context, _ struct{}) ([]Check, error) {
+	return engine.Load[Check](ctx, v.Config, tasksRecord)
 }
 
-// Check does one check.
-func (v Verify) Check(ctx context.Context, check Check) ([]Finding, error) {
+// Check checks the claimed rows of a block. A share of a segment is not split:
+// whoever has its first row checks it.
+func (v Verify) Check(ctx context.Context, check Check, claim lance.Claim) ([]Finding, error) {
 	kind, env, err := v.env(ctx)
 	if err != nil {
 		return nil, err
 	}
 	stored, err := v.stored(ctx, kind, check.Slice.Segment)
-	if err == nil && v.RecallQueries != nil {
-		stored.RecallQueries, err = v.Work.ReadFile(ctx, *v.RecallQueries)
+	if err == nil && v.MeasuresRecall {
+		err = v.Work.Load(ctx, queriesRecord, &stored.RecallQueries)
 	}
 	if err != nil {
 		return nil, err
 	}
 	finding := Finding{Place: check.Place, UUID: stored.UUID, Checksums: indexkind.NewChecksums()}
-	if check.Block == nil {
+	if check.Block != nil {
+		finding.Fault, err = v.checkRows(ctx, stored, *check.Block, claim, finding.Checksums)
+	} else if claim.To(check.Size()); claim.Start == 0 {
 		finding.Fault, err = asFault(stored.UUID, kind.CheckSegment(ctx, env, stored, check.Slice.Share, finding.Checksums))
-	} else {
-		finding.Fault, err = v.checkRows(ctx, stored, *check.Block, finding.Checksums)
 	}
+	finding.Span = engine.Claimed(claim, check.Size())
 	return []Finding{finding}, err
 }
 
 // checkRows reports rows that cannot be read as an error: the index is not to blame.
 func (v Verify) checkRows(
-	ctx context.Context, stored indexkind.Stored, block blocks.Block, sums *indexkind.Checksums,
+	ctx context.Context, stored indexkind.Stored, block blocks.Block, claim lance.Claim, sums *indexkind.Checksums,
 ) (fault *index.Fault, err error) {
 	kind, env, err := v.env(ctx)
 	if err != nil {
 		return nil, err
 	}
-	_, err = v.scan(ctx, block, stored.Table, lance.RowAddress, stageCheck, func(rows indexkind.Rows) (err error) {
+	_, err = v.scan(ctx, block, claim, stored.Table, lance.RowAddress, stageCheck, func(rows indexkind.Rows) (err error) {
 		if err = kind.CheckRows(ctx, env, stored, rows, sums); rows.Err() == nil {
 			fault, err = asFault(stored.UUID, err)
 		}
@@ -83,7 +85,7 @@ func (v Verify) checkRows(
 
 // Judge sums up the checks of one segment, and finds its first wrong row.
 func (v Verify) Judge(ctx context.Context, group []Finding) ([]Finding, error) {
-	group, err := engine.Complete(group, group[0].Count)
+	group, err := engine.Tile(group, group[0].Count)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +133,7 @@ func (v Verify) Report(ctx context.Context, segments []Finding) ([]index.Report,
 		}
 		if i := slices.IndexFunc(segments, func(f Finding) bool { return f.Fault != nil }); i >= 0 {
 			report.Fault = segments[i].Fault
-		} else if report.Quality, err = v.grade(ctx, segments); err != nil {
+		} else if report.Quality, err = v.measureRecall(ctx, segments); err != nil {
 			return nil, err
 		}
 	}
@@ -139,17 +141,17 @@ func (v Verify) Report(ctx context.Context, segments []Finding) ([]index.Report,
 	return []index.Report{report}, v.Publish(ctx, report)
 }
 
-func (v Verify) grade(ctx context.Context, segments []Finding) (*index.Quality, error) {
+func (v Verify) measureRecall(ctx context.Context, segments []Finding) (*index.Quality, error) {
 	kind, env, err := v.env(ctx)
-	if err != nil || v.RecallQueries == nil {
+	if err != nil || !v.MeasuresRecall {
 		return nil, err
 	}
 	stored, err := v.storedSegments(ctx, kind)
 	if err != nil {
 		return nil, err
 	}
-	recallQueries, err := v.Work.ReadFile(ctx, *v.RecallQueries)
-	if err != nil {
+	var recallQueries []byte
+	if err := v.Work.Load(ctx, queriesRecord, &recallQueries); err != nil {
 		return nil, err
 	}
 	var notes [][]byte

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"time"
@@ -12,11 +11,11 @@ import (
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/engine/workdir"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/index/registry"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/scratch"
 )
 
 // Commit is the last step: it commits all segments in one transaction, unless
@@ -29,28 +28,21 @@ func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, err
 	if err != nil {
 		return nil, err
 	}
-	var p plan
-	if err := b.Work.Load(ctx, planRecord, &p); err != nil {
-		if b.Detached && errors.Is(err, fs.ErrNotExist) && b.endedAlready(ctx, group) {
-			return nil, nil
-		}
-		return nil, err
-	}
 	kind, err := registry.Named(b.Kind)
 	if err != nil {
 		return nil, err
 	}
-	summary := b.summarise(kind, p, group)
-	var outputs []scratch.Output
+	var outputs []workdir.Output
 	for _, joined := range group {
 		outputs = append(outputs, joined.Folder)
 	}
-	after := b.Table.Version
-	if b.Uncommitted {
-		after = 0
-	}
-	err = b.Config.Commit(ctx, after, outputs, func(ctx context.Context) error { return b.commit(ctx, kind, &summary, p.Remove) })
-	if err != nil {
+	var o outline
+	var summary index.Summary
+	load := func() error { return b.Work.Load(ctx, outlineRecord, &o) }
+	if committed, err := b.Config.Commit(ctx, outputs, load, func(ctx context.Context) error {
+		summary = b.summarise(kind, o, group)
+		return b.commit(ctx, kind, &summary, o.Remove)
+	}); !committed {
 		return nil, err
 	}
 	return b.publish(ctx, summary)
@@ -68,33 +60,19 @@ func (b Build) publish(ctx context.Context, summary index.Summary) ([]index.Summ
 	return []index.Summary{summary}, b.Publish(ctx, result)
 }
 
-// endedAlready reports whether an earlier attempt at a detached job's last step
-// got as far as removing the plan.
-func (b Build) endedAlready(ctx context.Context, group []Joined) bool {
-	if b.Uncommitted {
-		files, _ := b.Work.Table.Join(string(group[0].Folder)).List(ctx)
-		return len(files) > 0
-	}
-	table, err := b.openTable(ctx)
-	if err == nil {
-		_, err = table.FindCommit(ctx, b.ID)
-	}
-	return err == nil
-}
-
 func (b Build) emptySummary() index.Summary {
 	return index.Summary{Name: b.Name, Type: b.Kind, Column: b.Column, Version: b.Table.Version, Segments: []index.Segment{}}
 }
 
-func (b Build) summarise(kind indexkind.Kind, p plan, group []Joined) index.Summary {
+func (b Build) summarise(kind indexkind.Kind, o outline, group []Joined) index.Summary {
 	summary := b.emptySummary()
-	summary.ReplacedType, summary.ReplacedMetric, summary.Warnings = p.Notes.ReplacedType, p.Notes.ReplacedMetric, p.Notes.Warnings
+	summary.ReplacedType, summary.ReplacedMetric, summary.Warnings = o.Notes.ReplacedType, o.Notes.ReplacedMetric, o.Notes.Warnings
 	if _, measures := kind.(indexkind.Inheritor); measures {
 		summary.Metric = b.Spec.Metric
 	}
 	var totals Totals
 	for i, joined := range group {
-		segment := p.Segments[i]
+		segment := o.Segments[i]
 		segment.UUID, segment.Type = path.Base(string(joined.Folder)), b.Kind
 		segment.DetailsURL, segment.Details = joined.Output.DetailsURL, append([]byte{}, joined.Output.Details...)
 		segment.CreatedAt = time.Now().UTC().Truncate(time.Millisecond)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lancebeam/lancebeam/internal/engine/preview"
+	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -12,7 +12,7 @@ import (
 
 // Explanation is what a build, a merge or a training would do.
 type Explanation struct {
-	preview.Common
+	engine.Explanation
 	Name     string            `json:"name"`
 	Type     string            `json:"type"`
 	Column   string            `json:"column"`
@@ -59,11 +59,12 @@ type ExplainedSegment struct {
 	Bytes     int64    `json:"bytes,omitempty"`
 }
 
-// explain returns a [preview.Stop] for a launch that is ready to start, or idle.
-func (r *request) explain(ctx context.Context, l *Launched) (err error) {
-	e := Explanation{
-		Name: r.name, Type: r.kind.Name(), Column: r.column.Path, Settings: ExplainedSettings(l.Job.Spec.Settings),
-		Trains: l.Job.Trains, Segments: []ExplainedSegment{}, Commits: !l.Job.UpToDate && !r.uncommitted, Model: r.modelOutput,
+// Explain describes the plan, and measures what it reads.
+func (p *Plan) Explain(ctx context.Context) (e Explanation, err error) {
+	r := p.request
+	e = Explanation{
+		Name: r.name, Type: r.kind.Name(), Column: r.column.Path, Settings: ExplainedSettings(p.Steps.Spec.Settings),
+		Trains: p.Steps.Trains, Segments: []ExplainedSegment{}, Commits: !p.Steps.UpToDate && !r.uncommitted, Model: r.modelOutput,
 		IndexVersion: r.spec.IndexVersion, Warnings: r.notes.Warnings,
 	}
 	var read []lance.Fragment
@@ -74,18 +75,18 @@ func (r *request) explain(ctx context.Context, l *Launched) (err error) {
 			e.Segments = append(e.Segments, ExplainedSegment{Fragments: ids, Rows: indexmeta.LiveRows(r.table, ids)})
 		}
 	}
-	if e.Common, err = preview.Describe(ctx, r.table, read, []string{r.column.Path}, r.how); err != nil {
-		return err
+	if e.Explanation, err = engine.Explain(ctx, r.table, read, []string{r.column.Path}, r.how); err != nil {
+		return e, err
 	}
-	if err := e.CheckWorkDir(); err != nil && !l.Idle {
-		return err
+	if err := e.CheckWorkDir(); err != nil && !p.Idle {
+		return e, err
 	}
 	if e.Trains {
 		e.SampleRows = min(r.kind.(indexkind.Trainer).SampleRows(r.spec), e.Rows)
 	}
 	kept, err := indexmeta.Named(ctx, r.table, r.name)
 	if err != nil {
-		return err
+		return e, err
 	}
 	var replaced []lance.IndexSegment
 	if e.Commits {
@@ -93,7 +94,7 @@ func (r *request) explain(ctx context.Context, l *Launched) (err error) {
 	}
 	kept = slices.DeleteFunc(kept, func(s lance.IndexSegment) bool { return slices.ContainsFunc(replaced, hasUUID(s.UUID)) })
 	e.Merged, e.Replaced, e.Kept = r.inBrief(merged), r.inBrief(replaced), r.inBrief(kept)
-	return preview.Stop{Plan: e}
+	return e, nil
 }
 
 func (r *request) inBrief(segments []lance.IndexSegment) []ExplainedSegment {

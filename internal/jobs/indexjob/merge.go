@@ -9,6 +9,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/progress"
 	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/engine/workdir"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/scratch"
 )
@@ -62,7 +63,7 @@ type Piece struct {
 type Joined struct {
 	Place
 	Totals Totals
-	Folder scratch.Output
+	Folder workdir.Output
 	Output indexkind.Output
 }
 
@@ -72,7 +73,7 @@ func (b Build) Divide(ctx context.Context, group []Built) ([]Range, error) {
 	if err != nil {
 		return nil, err
 	}
-	if group, err = engine.Complete(group, group[0].Count); err != nil {
+	if group, err = engine.Tile(group, group[0].Count); err != nil {
 		return nil, err
 	}
 	totals, err := sumParts(kind, group)
@@ -96,7 +97,7 @@ func (b Build) Divide(ctx context.Context, group []Built) ([]Range, error) {
 	list, err := b.Work.WriteFile(ctx, "parts", indexkind.Encode(parts))
 	ranges := make([]Range, max(len(keys), 1))
 	for i := range ranges {
-		ranges[i] = Range{Place: Place{group[0].Segment, i, len(ranges)}, Totals: totals, Parts: list}
+		ranges[i] = Range{Place: Place{Segment: group[0].Segment, Number: i, Count: len(ranges)}, Totals: totals, Parts: list}
 		if i < len(keys) {
 			ranges[i].Keys = keys[i]
 		}

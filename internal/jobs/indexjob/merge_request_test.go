@@ -20,6 +20,6 @@ func TestAMergeRefusesFragmentsWithoutStamps(t *testing.T) {
 	table, err := lance.Create(t.Context(), t.TempDir(), rows)
 	require.NoError(t, err)
 	edited := index.Segment{Format: 1, UUID: uuid.NewString(), Fragments: []uint32{0, 1}, Stamps: []string{"a/0"}}
-	_, err = LaunchMerge(t.Context(), table, []index.Segment{edited}, job.Options{})
+	_, err = PlanMerge(t.Context(), table, []index.Segment{edited}, job.Options{})
 	require.ErrorContains(t, err, "segment "+edited.UUID+": it has 2 fragments and 1 stamps")
 }

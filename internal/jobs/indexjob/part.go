@@ -19,7 +19,6 @@ import (
 type Build struct {
 	Subject
 	Segments    int
-	Uncommitted bool
 	Trains      bool
 	ModelOutput string
 	// UpToDate says that there is nothing to write or commit.
@@ -34,6 +33,20 @@ type Task struct {
 	Expect Expect
 	Block  *blocks.Block `json:",omitempty"`
 	Slice  *Slice        `json:",omitempty"`
+}
+
+// Size returns the task's rows.
+func (t Task) Size() int64 { return sizeOf(t.Block, t.Slice) }
+
+// sizeOf is at least 1, since a task without rows must be claimed too.
+func sizeOf(block *blocks.Block, slice *Slice) int64 {
+	switch {
+	case block != nil:
+		return max(block.PhysicalRows, 1)
+	case slice != nil:
+		return max(slice.rows(), 1)
+	}
+	return 1
 }
 
 // Expect is the live rows that a segment's parts must account for.
@@ -66,7 +79,7 @@ func (b Build) env(ctx context.Context) (indexkind.Kind, indexkind.Env, error) {
 func (b Build) once(
 	ctx context.Context, env indexkind.Env, work func() (indexkind.Part, error), inputs ...any,
 ) (part indexkind.Part, resumed bool, err error) {
-	return scratch.Once(ctx, b.Work, b.fingerprint(env, inputs...), func() (indexkind.Part, []scratch.File, error) {
+	return scratch.Once(ctx, b.Work.Dir, b.fingerprint(env, inputs...), func() (indexkind.Part, []scratch.File, error) {
 		part, err := work()
 		return part, part.Files, err
 	})
@@ -79,13 +92,14 @@ func (b Build) fingerprint(env indexkind.Env, inputs ...any) string {
 	return scratch.Fingerprint(b.Kind, b.FieldID, env.Type.String(), spec, inputs)
 }
 
-// Tasks returns the job's tasks, in short lists.
-func (b Build) Tasks(ctx context.Context, _ struct{}) ([][]Task, error) {
-	return engine.LoadLists[Task](ctx, b.Work, tasksRecord)
+// Tasks returns the job's tasks.
+func (b Build) Tasks(ctx context.Context, _ struct{}) ([]Task, error) {
+	return engine.Load[Task](ctx, b.Config, tasksRecord)
 }
 
-// Part reads a task's rows and writes them to the work folder as a part.
-func (b Build) Part(ctx context.Context, task Task) ([]Built, error) {
+// Part reads a task's claimed rows and writes them to the work folder as a part.
+// A share of a segment is not split: whoever has its first row imports it.
+func (b Build) Part(ctx context.Context, task Task, claim lance.Claim) ([]Built, error) {
 	kind, env, err := b.env(ctx)
 	if err != nil {
 		return nil, err
@@ -93,39 +107,49 @@ func (b Build) Part(ctx context.Context, task Task) ([]Built, error) {
 	built := Built{Place: task.Place, Expect: task.Expect, Imported: task.Slice != nil}
 	switch {
 	case task.Block != nil:
-		built.Part, built.Resumed, err = b.buildPart(ctx, kind, env, *task.Block)
-	case task.Slice != nil:
+		built.Part, built.Resumed, err = b.buildPart(ctx, kind, env, *task.Block, claim)
+	case task.Slice != nil && claim.Start == 0:
+		claim.To(task.Size())
 		built.Part, built.Resumed, err = b.importPart(ctx, kind, env, *task.Slice)
 	}
-	if built.Resumed || built.Imported {
+	if built.Span = engine.Claimed(claim, task.Size()); built.Resumed || built.Imported {
 		progress.Add(ctx, stageRead, accounted(built.Part))
 	}
 	return []Built{built}, err
 }
 
-func (b Build) buildPart(ctx context.Context, kind indexkind.Kind, env indexkind.Env, block blocks.Block) (indexkind.Part, bool, error) {
+// buildPart keeps a checkpoint only of a whole block, since the next run's are split elsewhere.
+func (b Build) buildPart(
+	ctx context.Context, kind indexkind.Kind, env indexkind.Env, block blocks.Block, claim lance.Claim,
+) (part indexkind.Part, resumed bool, _ error) {
 	table, err := block.Open(ctx)
 	if err != nil {
-		return indexkind.Part{}, false, err
+		return part, false, err
 	}
 	content, err := block.Fingerprint(ctx, table, b.FieldID)
 	if err != nil {
-		return indexkind.Part{}, false, err
+		return part, false, err
 	}
 	idColumn := lance.RowAddress
 	if table.HasStableRowIDs() && kind.Traits().StoresRowIDs(env.IndexVersion) {
 		idColumn = lance.RowID
 	}
-	return b.once(ctx, env, func() (part indexkind.Part, _ error) {
-		read, err := b.scan(ctx, block, table, idColumn, stageRead, func(rows indexkind.Rows) (err error) {
-			part, err = kind.Build(ctx, env, rows)
-			return err
-		})
-		if err == nil && accounted(part) != read {
-			err = fmt.Errorf("%s: %d rows were read and %d indexed", block, read, accounted(part))
-		}
-		return part, err
-	}, "part", content, idColumn)
+	fingerprint := b.fingerprint(env, "part", content, idColumn)
+	claimsAll := func() bool { return claim.Start == 0 && claim.To(block.PhysicalRows) == block.PhysicalRows }
+	if old, ok := scratch.Recall[indexkind.Part](ctx, b.Work.Dir, fingerprint); ok && claimsAll() {
+		return old, true, nil
+	}
+	read, err := b.scan(ctx, block, claim, table, idColumn, stageRead, func(rows indexkind.Rows) (err error) {
+		part, err = kind.Build(ctx, env, rows)
+		return err
+	})
+	if err == nil && accounted(part) != read {
+		err = fmt.Errorf("%s: %d rows were read and %d indexed", block, read, accounted(part))
+	}
+	if err == nil && claimsAll() {
+		err = b.Work.Remember(ctx, fingerprint, part, part.Files)
+	}
+	return part, false, err
 }
 
 func (b Build) importPart(ctx context.Context, kind indexkind.Kind, env indexkind.Env, slice Slice) (indexkind.Part, bool, error) {

@@ -31,6 +31,8 @@ type request struct {
 	uncommitted bool
 	// modelOutput is set if the job only trains.
 	modelOutput string
+	// paths are the files that the workers read or write, outside the table.
+	paths []string
 
 	segments []contents
 	remove   []lance.IndexSegment
@@ -74,7 +76,7 @@ func newRequest(ctx context.Context, table *lance.Table, options index.Options, 
 	if options.LanceVersion < 0 {
 		return nil, errclass.Usagef("the Lance version must be positive, not %d", options.LanceVersion)
 	}
-	r := &request{table: table, how: how, uncommitted: options.Uncommitted}
+	r := &request{table: table, how: how, uncommitted: options.Uncommitted, paths: []string{options.Model, options.Centroids, options.Codebook}}
 	existing, err := r.resolve(ctx, options)
 	if err != nil {
 		return nil, err

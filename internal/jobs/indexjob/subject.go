@@ -1,6 +1,6 @@
 // Package indexjob plans the jobs that build, merge and verify indexes, and
 // holds their steps. A step is a method that turns one descriptor into others,
-// so the same steps run in a Beam graph or, by RunHere, in plain goroutines.
+// so the same steps run in a Beam graph or, for package index/build, in plain goroutines.
 package indexjob
 
 import (
@@ -47,7 +47,7 @@ func newSubject(table *lance.Table, column lance.Column, kind indexkind.Kind, na
 
 // env returns what one of the kind's steps works with.
 func (s Subject) env(ctx context.Context) (indexkind.Kind, indexkind.Env, error) {
-	env := indexkind.Env{Spec: s.Spec, Work: s.Work, Memory: s.Limits.Share(), Threads: 1}
+	env := indexkind.Env{Spec: s.Spec, Work: s.Work.Dir, StorageOptions: s.Table.StorageOptions, Memory: s.Limits.Share(), Threads: 1}
 	kind, err := registry.Named(s.Kind)
 	if err != nil {
 		return nil, env, err
@@ -73,6 +73,8 @@ type Slice struct {
 	Share   indexkind.Share
 }
 
+func (s Slice) rows() int64 { return s.Share.Of(s.Segment.Rows).Len() }
+
 // sliceSegment cuts a segment into shares of about the given number of rows.
 func sliceSegment(segment index.Segment, rows int64) []Slice {
 	shares := make([]Slice, max((segment.Rows+rows-1)/rows, 1))
@@ -91,17 +93,17 @@ func (s Subject) stored(ctx context.Context, kind indexkind.Kind, segment index.
 	return indexkind.NewStored(table, kind, indexmeta.Metadata(segment))
 }
 
-// scan calls use with a block's (value, id) rows, and returns how many there were.
+// scan calls use with a block's claimed (value, id) rows, and returns how many there were.
 func (s Subject) scan(
-	ctx context.Context, block blocks.Block, table *lance.Table, idColumn, stage string, use func(indexkind.Rows) error,
+	ctx context.Context, block blocks.Block, claim lance.Claim, table *lance.Table, idColumn, stage string, use func(indexkind.Rows) error,
 ) (int64, error) {
-	reader, err := block.Scan(ctx, table, []string{s.Column, idColumn}, s.Limits.Share())
+	reader, err := block.Scan(ctx, table, []string{s.Column, idColumn}, s.Limits.Share(), claim)
 	if err != nil {
 		return 0, err
 	}
 	defer reader.Release()
 	counted := &countingReader{RecordReader: reader, count: func(rows int64) { progress.Add(ctx, stage, rows) }}
-	if err := use(indexkind.Rows{RecordReader: counted, AtMost: block.PhysicalRows}); err != nil {
+	if err := use(indexkind.Rows{RecordReader: counted, AtMost: block.PhysicalRows - claim.Start}); err != nil {
 		if reader.Err() != nil {
 			return 0, err // it names its fragment
 		}

@@ -24,6 +24,9 @@ type SampleTask struct {
 	Rows  int64
 }
 
+// Size returns the rows that are drawn.
+func (t SampleTask) Size() int64 { return t.Rows }
+
 // Sample is a block's share of the training sample.
 type Sample struct {
 	Place
@@ -47,9 +50,9 @@ func (r *request) sampleTasks(fragments []lance.Fragment) ([]SampleTask, error) 
 	return tasks, err
 }
 
-// SampleTasks returns the tasks that draw the sample, in short lists.
-func (b Build) SampleTasks(ctx context.Context, _ struct{}) ([][]SampleTask, error) {
-	return engine.LoadLists[SampleTask](ctx, b.Work, samplesRecord)
+// SampleTasks returns the tasks that draw the sample.
+func (b Build) SampleTasks(ctx context.Context, _ struct{}) ([]SampleTask, error) {
+	return engine.Load[SampleTask](ctx, b.Config, samplesRecord)
 }
 
 // Sample draws a block's share of the sample.
@@ -129,7 +132,7 @@ func (b Build) model(ctx context.Context, trainer indexkind.Trainer, env indexki
 		parts, model.Samples = append(parts, sample.Part), append(model.Samples, sample.Content)
 	}
 	fingerprint := b.fingerprint(env, "model")
-	if old, ok := scratch.Recall[trained](ctx, b.Work, fingerprint); ok && b.serves(old, model.Samples) {
+	if old, ok := scratch.Recall[trained](ctx, b.Work.Dir, fingerprint); ok && b.serves(old, model.Samples) {
 		return old.File, nil
 	}
 	w, err := b.Work.Create(ctx, "model")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/base/progress"
@@ -24,8 +23,8 @@ type Verify struct {
 	Subject
 	// Outline is the report, but for the findings.
 	Outline index.Report
-	// RecallQueries is set for a kind that grades its answers.
-	RecallQueries *scratch.File `json:",omitempty"`
+	// MeasuresRecall says that the plan has drawn queries for that.
+	MeasuresRecall bool
 }
 
 // Check is one piece of the work on a segment: some of the rows that it covers,
@@ -36,14 +35,14 @@ type Check struct {
 	Block *blocks.Block `json:",omitempty"`
 }
 
-// LaunchedVerify is a verification whose version and tasks are fixed.
-type LaunchedVerify struct {
-	Job Verify
-	run *engine.Run
-}
+// Size returns the check's rows.
+func (c Check) Size() int64 { return sizeOf(c.Block, &c.Slice) }
 
-// LaunchVerify plans the verification of an index.
-func LaunchVerify(ctx context.Context, table *lance.Table, name string, how job.Options) (*LaunchedVerify, error) {
+// VerifyPlan is a verification whose version and checks are fixed.
+type VerifyPlan = engine.Plan[Verify, index.Report]
+
+// PlanVerify plans the verification of an index.
+func PlanVerify(ctx context.Context, table *lance.Table, name string, how job.Options) (*VerifyPlan, error) {
 	segments, err := indexmeta.Existing(ctx, table, name)
 	if err != nil {
 		return nil, err
@@ -55,22 +54,34 @@ func LaunchVerify(ctx context.Context, table *lance.Table, name string, how job.
 	if segments, err = built(ctx, table, kind, segments); err != nil {
 		return nil, err
 	}
-	l := &LaunchedVerify{}
-	if l.Job.Subject, err = newSubject(table, column, kind, name); err != nil {
-		return nil, err
-	}
 	if !how.Cluster {
 		how.WorkDir = cmp.Or(how.WorkDir, os.TempDir()) // so that a read-only table can be checked
 	}
-	if l.run, err = engine.Start(ctx, table, scratch.Fingerprint("verify", name), how); err != nil {
+	p := &VerifyPlan{Options: how, Table: table, Identity: scratch.Fingerprint("verify", name), Records: map[string]any{tasksRecord: []Check{}}}
+	v := &p.Steps
+	if v.Subject, err = newSubject(table, column, kind, name); err != nil {
 		return nil, err
 	}
-	l.Job.Config = l.run.Config
-	l.Job.About = fmt.Sprintf("index %q of %s", name, l.run.About)
-	if err := l.plan(ctx, table, kind, column, segments); err != nil {
-		return nil, l.run.Abandon(ctx, err)
+	v.About = fmt.Sprintf("index %q of table %s", name, table.URI())
+	v.Outline = index.Report{Name: name, Type: v.Kind, Column: v.Column, Version: table.Version(), Segments: len(segments)}
+	for _, segment := range segments {
+		v.Outline.Rows += indexmeta.LiveRows(table, segment.Fragments.ToArray())
 	}
-	return l, nil
+	v.Outline.UncoveredRows = max(table.CountRows()-v.Outline.Rows, 0)
+	p.Stages = []progress.Stage{{Name: stageCheck, Total: v.Outline.Rows}}
+
+	stored, fault, err := checkMetadata(ctx, table, kind, column, segments)
+	if v.Outline.Fault = fault; err != nil || fault != nil {
+		return p, err
+	}
+	if meter, ok := kind.(indexkind.RecallMeter); ok && len(stored) > 0 {
+		if p.Records[queriesRecord], err = meter.SampleRecallQueries(ctx, table, column, stored); err != nil {
+			return nil, err
+		}
+		v.MeasuresRecall = true
+	}
+	p.Records[tasksRecord], err = v.planChecks(table, segments, engine.LimitsOf(how).Resolve().Threads)
+	return p, err
 }
 
 // built leaves out a segment that has nothing to check yet. One in a version that
@@ -91,31 +102,6 @@ func built(ctx context.Context, table *lance.Table, kind indexkind.Kind, segment
 		}
 	}
 	return kept, nil
-}
-
-func (l *LaunchedVerify) plan(
-	ctx context.Context, table *lance.Table, kind indexkind.Kind, column lance.Column, segments []lance.IndexSegment,
-) error {
-	v := &l.Job
-	v.Outline = index.Report{Name: v.Name, Type: v.Kind, Column: v.Column, Version: table.Version(), Segments: len(segments)}
-	for _, segment := range segments {
-		v.Outline.Rows += indexmeta.LiveRows(table, segment.Fragments.ToArray())
-	}
-	v.Outline.UncoveredRows = max(table.CountRows()-v.Outline.Rows, 0)
-
-	var checks []Check
-	stored, fault, err := checkMetadata(ctx, table, kind, column, segments)
-	if v.Outline.Fault = fault; err == nil && fault == nil {
-		err = l.drawQuestions(ctx, table, stored)
-		if err == nil {
-			checks, err = v.planChecks(table, segments)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	l.run.Expect(progress.Stage{Name: stageCheck, Total: v.Outline.Rows})
-	return v.Work.Save(ctx, tasksRecord, checks)
 }
 
 // checkMetadata finds what is wrong with an index before any of its entries are read.
@@ -140,23 +126,8 @@ func checkMetadata(
 	return stored, nil, nil
 }
 
-func (l *LaunchedVerify) drawQuestions(ctx context.Context, table *lance.Table, stored []indexkind.Stored) error {
-	kind, env, err := l.Job.env(ctx)
-	meter, grades := kind.(indexkind.RecallMeter)
-	if err != nil || !grades || len(stored) == 0 {
-		return err
-	}
-	recallQueries, err := meter.SampleRecallQueries(ctx, env, table, l.Job.Column, stored)
-	if err != nil {
-		return err
-	}
-	file, err := l.Job.Work.WriteFile(ctx, "recallQueries", recallQueries)
-	l.Job.RecallQueries = &file
-	return err
-}
-
-func (v Verify) planChecks(table *lance.Table, segments []lance.IndexSegment) ([]Check, error) {
-	size := blocks.Size(v.Outline.Rows, v.Limits.Resolve().Threads)
+func (v Verify) planChecks(table *lance.Table, segments []lance.IndexSegment, threads int) ([]Check, error) {
+	size := blocks.Size(v.Outline.Rows, threads)
 	var all []Check
 	for number, segment := range segments {
 		cut, err := blocks.Plan(table, fragmentsIn(table, segment.Fragments), []string{v.Column}, size, 1)
@@ -171,23 +142,9 @@ func (v Verify) planChecks(table *lance.Table, segments []lance.IndexSegment) ([
 			checks = append(checks, Check{Slice: checks[0].Slice, Block: &cut[i]})
 		}
 		for i := range checks {
-			checks[i].Place = Place{number, i, len(checks)}
+			checks[i].Place = Place{Segment: number, Number: i, Count: len(checks)}
 		}
 		all = append(all, checks...)
 	}
 	return all, nil
-}
-
-// RunHere runs the steps in this process.
-func (l *LaunchedVerify) RunHere(ctx context.Context) error {
-	v, h := l.Job, l.Job.Here(ctx)
-	findings := engine.Step(h, slices.Concat(engine.Step(h, []struct{}{{}}, v.Checks)...), v.Check)
-	engine.Step(h, [][]Finding{engine.Step(h, engine.Group(findings), v.Judge)}, v.Report)
-	return h.Err
-}
-
-// Finish ends the job, given how its steps ended.
-func (l *LaunchedVerify) Finish(ctx context.Context, stepsErr error) (report index.Report, err error) {
-	_, err = l.run.Finish(ctx, stepsErr, &report)
-	return report, err
 }

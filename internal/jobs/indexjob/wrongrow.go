@@ -99,7 +99,7 @@ func (v Verify) findOldNull(ctx context.Context, s suspect) (*index.Fault, error
 		block.Rows = append(block.Rows, lance.FragmentRows{Fragment: fragment})
 	}
 	var fault *indexkind.Fault
-	_, err = v.scan(ctx, block, s.Table, lance.RowAddress, stageCheck, func(rows indexkind.Rows) error {
+	_, err = v.scan(ctx, block, lance.Claim{}, s.Table, lance.RowAddress, stageCheck, func(rows indexkind.Rows) error {
 		return rows.Each(func(values arrow.Array, addresses []uint64) error {
 			for i, address := range addresses {
 				if fault == nil && values.IsValid(i) && nulls.Rows.Contains(address) {
@@ -125,7 +125,7 @@ func (v Verify) examine(ctx context.Context, s suspect, window uint64, find func
 	fragment, start := uint32(address>>32), int64(uint32(address))
 	rows := lance.RowRange{Start: start, End: min(start+1<<indexkind.WindowBits, s.FragmentRows(fragment))}
 	block := blocks.Block{Rows: []lance.FragmentRows{{Fragment: fragment, Ranges: []lance.RowRange{rows}}}, PhysicalRows: rows.End - rows.Start}
-	if fault, err := v.checkRows(ctx, s.Stored, block, sums); fault != nil || err != nil {
+	if fault, err := v.checkRows(ctx, s.Stored, block, lance.Claim{}, sums); fault != nil || err != nil {
 		return fault, err
 	}
 	if fault := find(sums); fault != nil {

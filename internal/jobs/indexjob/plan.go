@@ -2,9 +2,9 @@ package indexjob
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
+
+	"github.com/google/uuid"
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
@@ -12,7 +12,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/progress"
 	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/engine/blocks"
-	"github.com/lancebeam/lancebeam/internal/engine/preview"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -21,16 +20,17 @@ import (
 	"github.com/lancebeam/lancebeam/job"
 )
 
-// The records that a launch saves for the steps.
+// The records that a plan has for the steps.
 const (
-	planRecord    = "plan"
+	outlineRecord = "outline"
 	tasksRecord   = "tasks"
 	samplesRecord = "samples"
 	modelRecord   = "model"
+	queriesRecord = "queries"
 )
 
-// plan is what the last step needs to know.
-type plan struct {
+// outline is what the last step needs to know.
+type outline struct {
 	// Segments describes the new segments, but for their files.
 	Segments []index.Segment
 	Remove   []string
@@ -47,36 +47,32 @@ func (n *notes) warnf(format string, args ...any) {
 	n.Warnings = append(n.Warnings, fmt.Sprintf(format, args...))
 }
 
-// Launched is a build whose version, id and tasks are fixed.
-type Launched struct {
-	Job Build
-	// Idle says that no step may run. A detached job runs even if it is up to date,
-	// because its launcher expects a graph, and its user a result.
-	Idle bool
-
-	run *engine.Run
+// Plan is a build whose version and tasks are fixed.
+type Plan struct {
+	engine.Plan[Build, index.Summary]
+	request *request
 }
 
-// LaunchBuild plans a build.
-func LaunchBuild(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*Launched, error) {
+// PlanBuild plans a build.
+func PlanBuild(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*Plan, error) {
 	r, err := newRequest(ctx, table, options, how)
 	if err != nil {
 		return nil, err
 	}
-	return r.launch(ctx)
+	return r.plan(ctx)
 }
 
-// LaunchMerge plans a merge of segments into one.
-func LaunchMerge(ctx context.Context, table *lance.Table, segments []index.Segment, how job.Options) (*Launched, error) {
+// PlanMerge plans a merge of segments into one.
+func PlanMerge(ctx context.Context, table *lance.Table, segments []index.Segment, how job.Options) (*Plan, error) {
 	r, err := newMergeRequest(ctx, table, segments, how)
 	if err != nil {
 		return nil, err
 	}
-	return r.launch(ctx)
+	return r.plan(ctx)
 }
 
-// LaunchTrain plans a job that only trains a model, and stores it at options.Model.
-func LaunchTrain(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*Launched, error) {
+// PlanTrain plans a job that only trains a model, and stores it at options.Model.
+func PlanTrain(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*Plan, error) {
 	output := options.Model
 	if output == "" {
 		return nil, errclass.Usagef("training needs a place to store the model")
@@ -89,47 +85,43 @@ func LaunchTrain(ctx context.Context, table *lance.Table, options index.Options,
 	if _, trains := r.kind.(indexkind.Trainer); !trains {
 		return nil, errclass.Usagef("a %s index has no model to train: just build it", r.kind.Name())
 	}
-	r.modelOutput = output
-	return r.launch(ctx)
+	r.modelOutput, r.paths = output, append(r.paths, output)
+	return r.plan(ctx)
 }
 
-func (r *request) launch(ctx context.Context) (*Launched, error) {
+func (r *request) plan(ctx context.Context) (*Plan, error) {
 	subject, err := newSubject(r.table, r.column, r.kind, r.name)
 	if err != nil {
 		return nil, err
 	}
-	l := &Launched{Job: Build{Subject: subject, Uncommitted: r.uncommitted, ModelOutput: r.modelOutput}}
-	l.Job.UpToDate = len(r.segments) == 0 && (len(r.remove) == 0 || r.uncommitted)
-	if l.Idle = l.Job.UpToDate && !r.how.Detached; l.Idle && preview.Asked(ctx) {
-		return nil, r.explain(ctx, l)
-	} else if l.Idle {
-		return l, nil
+	subject.About, subject.Uncommitted = fmt.Sprintf("column %q of table %s", r.column.Path, r.table.URI()), r.uncommitted
+	b := Build{Subject: subject, ModelOutput: r.modelOutput, UpToDate: len(r.segments) == 0 && (len(r.remove) == 0 || r.uncommitted)}
+	p := &Plan{request: r, Plan: engine.Plan[Build, index.Summary]{
+		Options: r.how, Steps: b, Paths: r.paths, Table: r.table, Records: map[string]any{},
+		// A rerun finds its folder even if the table has changed meanwhile.
+		Identity: scratch.Fingerprint("index", r.kind.Name(), r.column.ID, r.name, r.modelOutput),
+		// A detached job runs even if it is up to date: its launcher expects a graph, and its user a result.
+		Idle: b.UpToDate && !r.how.Detached, Empty: b.emptySummary(),
+		Recovered: func(version uint64) index.Summary {
+			summary := b.emptySummary()
+			summary.Committed, summary.Version = true, version
+			summary.Warnings = []string{"the index was committed, but the job's figures were lost"}
+			return summary
+		},
+	}}
+	if p.Idle {
+		return p, nil
 	}
 	if err := r.table.CheckWritable(); err != nil {
 		return nil, err
 	}
-	limits := pool.Limits{Memory: r.how.Memory, Threads: r.how.Threads}.Resolve()
+	limits := engine.LimitsOf(r.how).Resolve()
 	if err := r.prepare(ctx, limits); err != nil {
 		return nil, err
 	}
 	_, trains := r.kind.(indexkind.Trainer)
-	l.Job.Spec, l.Job.Trains = r.spec, trains && r.spec.ModelID == "" && len(r.segments) > 0
-	l.Job.Threads = limits.Threads
-	if preview.Asked(ctx) {
-		return nil, r.explain(ctx, l)
-	}
-
-	// A rerun finds this folder even if the table has changed meanwhile.
-	fingerprint := scratch.Fingerprint("index", r.kind.Name(), r.column.ID, r.name, r.modelOutput)
-	if l.run, err = engine.Start(ctx, r.table, fingerprint, r.how); err != nil {
-		return nil, err
-	}
-	l.Job.Config = l.run.Config
-	l.Job.About = fmt.Sprintf("column %q of %s", r.column.Path, l.run.About)
-	if err := r.save(ctx, l); err != nil {
-		return nil, l.run.Abandon(ctx, err)
-	}
-	return l, nil
+	p.Steps.Spec, p.Steps.Trains, p.Steps.Threads = r.spec, trains && r.spec.ModelID == "" && len(r.segments) > 0, limits.Threads
+	return p, p.addTasks()
 }
 
 func (r *request) prepare(ctx context.Context, limits pool.Limits) error {
@@ -151,37 +143,36 @@ func (r *request) prepare(ctx context.Context, limits pool.Limits) error {
 	return nil
 }
 
-func (r *request) save(ctx context.Context, l *Launched) error {
-	p := plan{Notes: r.notes}
+func (p *Plan) addTasks() error {
+	r, b := p.request, &p.Steps
+	o := outline{Notes: r.notes}
 	var rows int64
 	var fragments []lance.Fragment
 	for _, segment := range r.segments {
 		described := indexmeta.Describe(r.table, lance.IndexSegment{
-			UUID: l.Job.ID, Name: r.name, FieldIDs: []int32{r.column.ID}, TableVersion: r.table.Version(),
+			UUID: uuid.Nil.String(), Name: r.name, FieldIDs: []int32{r.column.ID}, TableVersion: r.table.Version(),
 			Fragments: segment.covered(), IndexVersion: r.spec.IndexVersion,
 		})
-		p.Segments, rows, fragments = append(p.Segments, described), rows+described.Rows, append(fragments, segment.fragments...)
+		o.Segments, rows, fragments = append(o.Segments, described), rows+described.Rows, append(fragments, segment.fragments...)
 	}
 	for _, segment := range r.remove {
-		p.Remove = append(p.Remove, segment.UUID)
+		o.Remove = append(o.Remove, segment.UUID)
 	}
-	if l.Job.Trains {
+	if b.Trains {
 		samples, err := r.sampleTasks(fragments)
-		if err = errors.Join(err, l.Job.Work.Save(ctx, samplesRecord, samples)); err != nil {
+		if err != nil {
 			return err
 		}
-		l.run.Expect(progress.Stage{Name: stageSample, Total: physicalRows(fragments)}, l.Job.trainStage(r.kind))
+		p.Records[samplesRecord] = samples
+		p.Stages = []progress.Stage{{Name: stageSample, Total: physicalRows(fragments)}, b.trainStage(r.kind)}
 	}
 	if r.modelOutput != "" {
 		return nil
 	}
-	tasks, err := r.tasks(p.Segments, blocks.Size(rows, l.Job.Threads))
-	if err != nil {
-		return err
-	}
-	l.Job.Segments = len(p.Segments)
-	l.run.Expect(progress.Stage{Name: stageRead, Total: rows}, progress.Stage{Name: stageMerge, Total: rows})
-	return errors.Join(l.Job.Work.Save(ctx, planRecord, p), l.Job.Work.Save(ctx, tasksRecord, tasks))
+	tasks, err := r.tasks(o.Segments, blocks.Size(rows, b.Threads))
+	b.Segments, p.Records[outlineRecord], p.Records[tasksRecord] = len(o.Segments), o, tasks
+	p.Stages = append(p.Stages, progress.Stage{Name: stageRead, Total: rows}, progress.Stage{Name: stageMerge, Total: rows})
+	return err
 }
 
 func physicalRows(fragments []lance.Fragment) (rows int64) {
@@ -221,39 +212,4 @@ func (r *request) tasks(planned []index.Segment, blockRows int64) ([]Task, error
 		all = append(all, tasks...)
 	}
 	return all, nil
-}
-
-// RunHere runs the steps in this process.
-func (l *Launched) RunHere(ctx context.Context) error {
-	if l.Idle {
-		return nil
-	}
-	b, start := l.Job, []struct{}{{}}
-	h := b.Here(ctx)
-	if b.Trains {
-		samples := engine.Step(h, slices.Concat(engine.Step(h, start, b.SampleTasks)...), b.Sample)
-		start = engine.Step(h, [][]Sample{samples}, b.Train)
-	}
-	if b.ModelOutput != "" {
-		engine.Step(h, start, b.StoreModel)
-		return h.Err
-	}
-	parts := engine.Step(h, slices.Concat(engine.Step(h, start, b.Tasks)...), b.Part)
-	pieces := engine.Step(h, engine.Step(h, engine.Group(parts), b.Divide), b.Merge)
-	engine.Step(h, [][]Joined{engine.Step(h, engine.Group(pieces), b.Join)}, b.Commit)
-	return h.Err
-}
-
-// Finish ends the job, given how its steps ended.
-func (l *Launched) Finish(ctx context.Context, stepsErr error) (index.Summary, error) {
-	summary := l.Job.emptySummary()
-	if l.Idle {
-		return summary, nil
-	}
-	unreported, err := l.run.Finish(ctx, stepsErr, &summary)
-	if unreported != 0 {
-		summary.Committed, summary.Version = true, unreported
-		summary.Warnings = []string{"the index was committed, but the job's figures were lost"}
-	}
-	return summary, err
 }

@@ -1,4 +1,4 @@
-package scratch
+package workdir
 
 import (
 	"context"
@@ -60,7 +60,7 @@ func namesAny(file *manifest.File, outputs map[Output]bool) bool {
 	return false
 }
 
-// decisionTime returns when a run's commitDecision was written, or now if it is not among files.
+// decisionTime returns when a run's decision was written, or now if it is not among files.
 func decisionTime(files []store.Info, run string) time.Time {
 	if i := slices.IndexFunc(files, func(f store.Info) bool { return f.Name == "runs/"+run+"/verdict" }); i >= 0 {
 		return files[i].Modified

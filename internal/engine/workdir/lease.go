@@ -1,4 +1,4 @@
-package scratch
+package workdir
 
 import (
 	"context"
@@ -16,6 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lancebeam/lancebeam/internal/base/panics"
+	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -28,7 +29,7 @@ const (
 	leaseDuration    = 30 * time.Minute
 	maxIdenticalJobs = 64
 
-	// folderFormat changes with the meaning of owners, output notes or verdicts. A
+	// folderFormat changes with the meaning of owners, output notes or commit decisions. A
 	// folder of a later format is left alone, as if its job were running.
 	folderFormat = 1
 )
@@ -70,7 +71,7 @@ func Acquire(ctx context.Context, root, table store.Path, job string, inProcess 
 		me.process = thisProcess()
 	}
 	for twin := range maxIdenticalJobs {
-		d := Dir{Path: root.Join(fmt.Sprintf("job-%s-%d", Fingerprint(me.Table, job), twin)), Table: table, Run: me.Run}
+		d := Dir{Dir: scratch.Dir{Path: root.Join(fmt.Sprintf("job-%s-%d", scratch.Fingerprint(me.Table, job), twin))}, Table: table, Run: me.Run}
 		files, err := d.Path.List(ctx)
 		if err != nil {
 			return d, err
@@ -98,7 +99,7 @@ func (d Dir) takeOver(ctx context.Context, files []store.Info, me owner) (bool, 
 		return true, nil
 	}
 	var winner owner
-	if readJSON(ctx, place, &winner) == nil {
+	if scratch.ReadJSON(ctx, place, &winner) == nil {
 		return winner.Run == me.Run, nil
 	}
 	if errors.Is(err, fs.ErrExist) {
@@ -132,8 +133,8 @@ func (d Dir) lease(ctx context.Context, files []store.Info) (lease, error) {
 	}
 	// An owner that has just vanished is removing the folder. It counts as alive
 	// until the lease runs out, and so does one that makes no sense.
-	err := readJSON(ctx, d.ownerFile(l.number), &l.owner)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDamaged) {
+	err := scratch.ReadJSON(ctx, d.ownerFile(l.number), &l.owner)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, scratch.ErrDamaged) {
 		l.owner, err = owner{}, nil
 	}
 	return l, err
@@ -153,7 +154,7 @@ var machine = sync.OnceValue(func() string {
 	host, _ := os.Hostname()
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
-	return Fingerprint(host, boot, namespace)
+	return scratch.Fingerprint(host, boot, namespace)
 })
 
 // KeepAlive renews the lease until stop is called. Every new file renews it too,
@@ -166,7 +167,7 @@ func (d Dir) KeepAlive(ctx context.Context) (stop func()) {
 			select {
 			case <-ticks:
 				// A missed beat does no harm: the lease outlasts many.
-				_ = panics.Catch(func() error { return writeScratch(ctx, d.Path.Join("heartbeat"), nil) })
+				_ = panics.Catch(func() error { return scratch.Put(ctx, d.Path.Join("heartbeat"), nil) })
 			case <-ctx.Done():
 				return
 			}

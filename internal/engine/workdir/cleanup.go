@@ -1,4 +1,4 @@
-package scratch
+package workdir
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -56,7 +57,7 @@ func (d Dir) remove(ctx context.Context, files []store.Info, held lease) error {
 	if err := d.sweepRuns(ctx, files); err != nil {
 		return err
 	}
-	// The notes go before the verdicts. A note without its commitDecision, which a crash
+	// The notes go before the decisions. A note without its decision, which a crash
 	// here could leave, would have a committed output taken for an abandoned one.
 	var folders []string
 	for run := range declaredOutputs(files) {
@@ -116,7 +117,7 @@ func Jobs(ctx context.Context, root, table store.Path) ([]Job, error) {
 	shared := root.String() != table.Join(DefaultName).String()
 	var jobs []Job
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
-		d := Dir{Path: root.Join(folder)}
+		d := Dir{Dir: scratch.Dir{Path: root.Join(folder)}}
 		held, err := d.lease(ctx, folders[folder])
 		if err != nil {
 			return nil, err
@@ -135,7 +136,7 @@ func Jobs(ctx context.Context, root, table store.Path) ([]Job, error) {
 
 // Remove removes a dead job's files, and reports false if it is running.
 func (j Job) Remove(ctx context.Context) (bool, error) {
-	d := Dir{Path: j.Path, Table: j.table, Run: uuid.NewString()}
+	d := Dir{Dir: scratch.Dir{Path: j.Path}, Table: j.table, Run: uuid.NewString()}
 	files, err := d.Path.List(ctx)
 	if err != nil {
 		return false, err

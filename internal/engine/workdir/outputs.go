@@ -1,4 +1,4 @@
-package scratch
+package workdir
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -32,7 +33,7 @@ func (d Dir) NewDataFile(ctx context.Context) (Output, error) {
 // declare leaves a note before anything is written, so that the output can be
 // found and removed if no commit ever names it.
 func (d Dir) declare(ctx context.Context, o Output) (Output, error) {
-	return o, writeScratch(ctx, d.record("outputs").Join(string(o)), nil)
+	return o, scratch.Put(ctx, d.record("outputs").Join(string(o)), nil)
 }
 
 // wellFormed keeps a stray note from leading a removal to anything but an
@@ -42,8 +43,8 @@ func (o Output) wellFormed() bool {
 	return len(id) == 36 && uuid.Validate(id) == nil && (string(o) == "_indices/"+id || string(o) == "data/"+id+".lance")
 }
 
-// commitDecision settles a run's outputs, once. Committing and cleaning up both create
-// it first, so a straggling commit can never name a file that is being removed.
+// commitDecision is a write-once record: commit a run's outputs, or abort. Committing
+// and cleaning up both create it first, so a late commit can never name a file that is being removed.
 type commitDecision struct {
 	Abandoned bool       `json:"abandoned,omitempty"`
 	Keep      []Output   `json:"keep,omitempty"`

@@ -19,7 +19,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/progress"
 	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/engine/blocks"
-	"github.com/lancebeam/lancebeam/internal/engine/preview"
 	"github.com/lancebeam/lancebeam/internal/fileio/input"
 	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -38,13 +37,14 @@ const (
 	keyBlockRows = 1 << 20
 )
 
-// Launched is a merge whose version, id and tasks are fixed.
-type Launched struct {
-	Job Job
-	run *engine.Run
+// Plan is a merge whose version and tasks are fixed.
+type Plan struct {
+	engine.Plan[Job, columns.Summary]
+	request *request
+	input   *input.Input
 }
 
-// request is a merge on its way to being launched. Its Table is the newest version.
+// request is a merge that has been checked against its table. Its Table is the newest version.
 type request struct {
 	colwriter.Request
 	how    job.Options
@@ -56,8 +56,8 @@ type request struct {
 	pinned bool
 }
 
-// Launch plans a merge of files.
-func Launch(ctx context.Context, table *lance.Table, from columns.Input, options columns.Options, how job.Options) (*Launched, error) {
+// PlanFiles plans a merge of files.
+func PlanFiles(ctx context.Context, table *lance.Table, from columns.Input, options columns.Options, how job.Options) (*Plan, error) {
 	r, err := newRequest(ctx, table, options, how)
 	if err != nil {
 		return nil, err
@@ -76,12 +76,12 @@ func Launch(ctx context.Context, table *lance.Table, from columns.Input, options
 	for _, note := range in.Notes {
 		engine.Notef(how, "%s", note)
 	}
-	return r.launch(ctx, in, scratch.Fingerprint(in.Tasks))
+	return r.plan(in, scratch.Fingerprint(in.Tasks), from.URI)
 }
 
-// LaunchForRows plans a merge of batches that the caller hands to [Job.NewScatterer].
+// PlanRows plans a merge of batches that the caller hands to [Job.NewScatterer].
 // Nobody can tell whether they are the same as last time, so it never resumes.
-func LaunchForRows(ctx context.Context, table *lance.Table, schema *arrow.Schema, options columns.Options, how job.Options) (*Launched, error) {
+func PlanRows(ctx context.Context, table *lance.Table, schema *arrow.Schema, options columns.Options, how job.Options) (*Plan, error) {
 	r, err := newRequest(ctx, table, options, how)
 	if err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func LaunchForRows(ctx context.Context, table *lance.Table, schema *arrow.Schema
 	if in.Schema, err = r.Selection().Project(schema); err != nil {
 		return nil, fmt.Errorf("input: %w", err)
 	}
-	return r.launch(ctx, in, uuid.NewString())
+	return r.plan(in, uuid.NewString())
 }
 
 func newRequest(ctx context.Context, table *lance.Table, options columns.Options, how job.Options) (*request, error) {
@@ -100,7 +100,7 @@ func newRequest(ctx context.Context, table *lance.Table, options columns.Options
 	}
 	r := &request{
 		Request: colwriter.Request{Table: latest, Columns: options.Columns, Update: options.Update, Types: options.Types, MaxFieldID: latest.MaxFieldID()},
-		how:     how, limits: pool.Limits{Memory: how.Memory, Threads: how.Threads}.Resolve(), pinned: options.Pinned,
+		how:     how, limits: engine.LimitsOf(how).Resolve(), pinned: options.Pinned,
 	}
 	if err := r.SetKey(options.On, options.OnColumns, options.RightOn, options.RightOnColumns); err != nil {
 		return nil, err
@@ -144,29 +144,24 @@ func checkNeverMoved(ctx context.Context, table *lance.Table, key string) error 
 	return err
 }
 
-func (r *request) launch(ctx context.Context, in *input.Input, inputID string) (l *Launched, err error) {
-	l = &Launched{Job: Job{InputID: inputID}}
-	if l.Job.Plan, err = r.Plan(in.Schema); err != nil {
+func (r *request) plan(in *input.Input, inputID string, paths ...string) (p *Plan, err error) {
+	p = &Plan{request: r, input: in, Plan: engine.Plan[Job, columns.Summary]{
+		Options: r.how, Steps: Job{InputID: inputID}, Paths: paths, Table: r.Table,
+		// A rerun finds its folder even if the table or the input has changed meanwhile.
+		Identity: scratch.Fingerprint("columns", strings.Join(r.On, ","), r.Update, input.Names(in.Schema)),
+		Recovered: func(version uint64) columns.Summary {
+			return columns.Summary{Version: version, Warnings: []string{"the columns were committed, but the job's figures were lost"}}
+		},
+	}}
+	p.Steps.About = "table " + r.Table.URI()
+	if p.Steps.Plan, err = r.Plan(in.Schema); err != nil {
 		return nil, err
 	}
-	if preview.Asked(ctx) {
-		return nil, r.explain(ctx, l.Job.Plan, in)
-	}
-	// A rerun finds this folder even if the table or the input has changed meanwhile.
-	fingerprint := scratch.Fingerprint("columns", strings.Join(r.On, ","), r.Update, input.Names(in.Schema))
-	if l.run, err = engine.Start(ctx, r.Table, fingerprint, r.how); err != nil {
-		return nil, err
-	}
-	l.Job.Config = l.run.Config
-	if err := r.save(ctx, l, in); err != nil {
-		return nil, l.run.Abandon(ctx, err)
-	}
-	return l, nil
+	return p, p.addTasks()
 }
 
-func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error {
-	j, table := &l.Job, r.Table
-	j.Table.URI, j.Table.Version, j.Table.StorageOptions = table.URI(), table.Version(), table.StorageOptions()
+func (p *Plan) addTasks() error {
+	j, r, in, table := &p.Steps, p.request, p.input, p.Table
 	target, err := j.Plan.Open()
 	if err != nil {
 		return err
@@ -189,21 +184,21 @@ func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error 
 	}
 	var tasks []Task
 	for i := range in.Tasks {
-		tasks = append(tasks, Task{Number: i, Input: &in.Tasks[i]})
+		tasks = append(tasks, Task{Number: i, Rows: cmp.Or(in.Rows, table.CountRows()) / int64(len(in.Tasks)), Input: &in.Tasks[i]})
 	}
-	l.run.Expect(progress.Stage{Name: stageRead, Total: cmp.Or(in.Rows, table.CountRows())})
+	p.Stages = append(p.Stages, progress.Stage{Name: stageRead, Total: cmp.Or(in.Rows, table.CountRows())})
 	if r.source == nil {
 		j.Count.Partitions = int(min(powerOfTwo(max(rows/cachedRows, in.Rows/max(fitting, 1))), shuffle.MaxBuckets))
 		j.PartitionRows = rows/int64(j.Count.Partitions) + 1
 		if tasks, err = appendKeyTasks(tasks, table, fragments, j.Plan.On); err != nil {
 			return err
 		}
-		l.run.Expect(progress.Stage{Name: stageKeys, Total: rows}, progress.Stage{Name: stageJoin, Total: rows})
+		p.Stages = append(p.Stages, progress.Stage{Name: stageKeys, Total: rows}, progress.Stage{Name: stageJoin, Total: rows})
 		if r.On[0] == lance.RowID {
 			j.IDLimit = new(table.NextRowID())
 		}
 	}
-	l.run.Expect(progress.Stage{Name: stageWrite, Total: rows})
+	p.Stages = append(p.Stages, progress.Stage{Name: stageWrite, Total: rows})
 	j.Count.Tasks, j.Count.Blocks, j.Count.Fragments = len(tasks), len(cut), len(fragments)
 
 	moved := cmp.Or(r.moved, roaring.New())
@@ -212,8 +207,8 @@ func (r *request) save(ctx context.Context, l *Launched, in *input.Input) error 
 		routes.DeletedBelow = cmp.Or(r.source, table).NextFragmentID()
 	}
 	snapshot, err := table.Snapshot()
-	return errors.Join(err, j.Work.Save(ctx, tableRecord, snapshot), j.Work.Save(ctx, tasksRecord, tasks),
-		j.Work.Save(ctx, routesRecord, routes), j.Work.Save(ctx, blocksRecord, fillTasks(cut, moved)))
+	p.Records = map[string]any{tableRecord: snapshot, tasksRecord: tasks, routesRecord: routes, blocksRecord: fillTasks(cut, moved)}
+	return err
 }
 
 // powerOfTwo returns the least one above n, so that a table which has grown a
@@ -223,7 +218,7 @@ func powerOfTwo(n int64) int64 { return 1 << bits.Len64(uint64(n)) }
 func appendKeyTasks(tasks []Task, table *lance.Table, fragments []lance.Fragment, key []string) ([]Task, error) {
 	cut, err := blocks.Plan(table, fragments, key, keyBlockRows, 1)
 	for i := range cut {
-		tasks = append(tasks, Task{Number: len(tasks), Keys: &cut[i]})
+		tasks = append(tasks, Task{Number: len(tasks), Rows: cut[i].PhysicalRows, Keys: &cut[i]})
 	}
 	return tasks, err
 }
@@ -239,15 +234,6 @@ func fillTasks(cut []blocks.Block, moved *roaring.Bitmap) []FillTask {
 		}
 	}
 	return tasks
-}
-
-// Finish ends the job, given how its steps ended.
-func (l *Launched) Finish(ctx context.Context, stepsErr error) (summary columns.Summary, _ error) {
-	unreported, err := l.run.Finish(ctx, stepsErr, &summary)
-	if unreported != 0 {
-		summary.Version, summary.Warnings = unreported, []string{"the columns were committed, but the job's figures were lost"}
-	}
-	return summary, err
 }
 
 // describe starts a summary.

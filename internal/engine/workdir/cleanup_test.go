@@ -1,4 +1,4 @@
-package scratch
+package workdir
 
 import (
 	"encoding/json"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
+	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -113,22 +114,18 @@ func TestKeptOutputsGoOnlyIfNoVersionCanNameThem(t *testing.T) {
 
 func TestNamesCannotLeadOutside(t *testing.T) {
 	d, ctx := newDir(t), t.Context()
-	d.Resumed = true
 	victim := d.Table.Join("victim.lance")
 	require.NoError(t, victim.Put(ctx, nil))
 	for _, name := range []string{"../../../victim.lance", victim.Key, "..", "data/../victim.lance"} {
-		require.NoError(t, d.Remember(ctx, "step", File{Name: name}, nil))
-		_, reused := Recall[File](ctx, d, "step")
-		require.False(t, reused, name)
 		require.ErrorContains(t, d.Discard(ctx, []Output{Output(name)}), "no output of a job")
 	}
 	require.FileExists(t, victim.Key)
 }
 
-// FuzzRecords puts any bytes in the place of a dead job's owner, commitDecision and
+// FuzzRecords puts any bytes in the place of a dead job's owner, decision and
 // checkpoint. They cannot keep the next job from starting, or harm the table.
 func FuzzRecords(f *testing.F) {
-	golden, err := os.ReadFile(goldenCheckpoint)
+	golden, err := os.ReadFile("../../scratch/testdata/checkpoint-format-1.json")
 	require.NoError(f, err)
 	stray, err := json.Marshal(commitDecision{Keep: []Output{"data/other.lance", "."}, By: &Committer{process{machine(), 1 << 30}, 0}})
 	require.NoError(f, err)
@@ -136,19 +133,20 @@ func FuzzRecords(f *testing.F) {
 	f.Add(released, stray, golden)
 	f.Add([]byte("{"), []byte("{"), []byte("{"))
 	f.Add(released, []byte(`{"abandoned":true}`), []byte(`{"format":1,"files":[{"name":"../x","size":-1}]}`))
-	f.Fuzz(func(t *testing.T, owner, commitDecision, checkpoint []byte) {
+	f.Fuzz(func(t *testing.T, owner, decision, checkpoint []byte) {
 		dead, ctx := newDir(t), t.Context()
 		_, err := dead.NewDataFile(ctx)
 		require.NoError(t, err)
-		other, fingerprint := dead.Table.Join("data", "other.lance"), Fingerprint("part", 1)
-		require.NoError(t, writeScratch(ctx, other, nil))
-		require.NoError(t, writeScratch(ctx, dead.ownerFile(1), owner))
-		require.NoError(t, writeScratch(ctx, dead.record("verdict"), commitDecision))
-		require.NoError(t, writeScratch(ctx, dead.Path.Join("done", fingerprint), checkpoint))
+		other, fingerprint := dead.Table.Join("data", "other.lance"), scratch.Fingerprint("part", 1)
+		require.NoError(t, scratch.Put(ctx, other, nil))
+		require.NoError(t, scratch.Put(ctx, dead.ownerFile(1), owner))
+		require.NoError(t, scratch.Put(ctx, dead.record("verdict"), decision))
+		require.NoError(t, scratch.Put(ctx, dead.Path.Join("done", fingerprint), checkpoint))
 		next, err := acquire(t, dead.Table)
 		require.NoError(t, err)
-		step(t, next, fingerprint)
-		_ = next.Remove(ctx) // which stops at a damaged commitDecision
+		_, _, err = scratch.Once(ctx, next.Dir, fingerprint, func() (int, []scratch.File, error) { return 1, nil, nil })
+		require.NoError(t, err)
+		_ = next.Remove(ctx) // which stops at a damaged decision
 		require.FileExists(t, other.Key)
 	})
 }

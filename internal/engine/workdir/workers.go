@@ -1,4 +1,4 @@
-package scratch
+package workdir
 
 import (
 	"context"
@@ -10,13 +10,15 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+
+	"github.com/lancebeam/lancebeam/internal/scratch"
 )
 
 // ErrGivenUp stops work that a runner goes on with after its run has ended.
 var ErrGivenUp = errors.New("this run has ended")
 
 // Open lets workers in other processes work on the run, until [Dir.GiveUp].
-func (d Dir) Open(ctx context.Context) error { return writeScratch(ctx, d.record("open"), nil) }
+func (d Dir) Open(ctx context.Context) error { return scratch.Put(ctx, d.record("open"), nil) }
 
 // CheckOpen returns [ErrGivenUp] once the run has ended.
 func (d Dir) CheckOpen(ctx context.Context) error {
@@ -40,8 +42,8 @@ func (d Dir) GiveUp(ctx context.Context) (committing bool, err error) {
 // NoteProgress records rows that this process finished. Flink and Spark report
 // counters only when a job is over. The name holds it all, so a listing reads it.
 func (d Dir) NoteProgress(ctx context.Context, stage string, rows int64) error {
-	worker := Fingerprint(machine(), os.Getpid())[:8]
-	return writeScratch(ctx, d.record("progress").Join(fmt.Sprint(stage, ".", rows, ".", worker, ".", uuid.NewString()[:8])), nil)
+	worker := scratch.Fingerprint(machine(), os.Getpid())[:8]
+	return scratch.Put(ctx, d.record("progress").Join(fmt.Sprint(stage, ".", rows, ".", worker, ".", uuid.NewString()[:8])), nil)
 }
 
 // Progress sums the notes by stage, and counts the processes that left them.

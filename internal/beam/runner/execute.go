@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/base/panics"
+	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/job"
+)
+
+// Options has the fields of pipelines.Options, which explains them.
+type Options struct {
+	Runner           string
+	RunnerOptions    map[string]string
+	SharedFilesystem bool
+	job.Options
+}
+
+// Plan plans a job for the chosen runner, and refuses one that cannot run there.
+func Plan[P interface{ Reaches() []string }](o Options, plan func(job.Options) (P, error)) (p P, err error) {
+	defer panics.Recover(&err)
+	r, err := Named(o.Runner)
+	if err != nil {
+		return p, err
+	}
+	o.Cluster, o.Detached = r.Cluster(), r.Detached()
+	if p, err = plan(o.Options); err == nil && !o.SharedFilesystem {
+		err = r.checkReach(p.Reaches())
+	}
+	return p, err
+}
+
+// Execute plans a job, runs its graph as a pipeline of its own, and finishes it.
+// For a detached job it returns the zero Result once the job is submitted.
+func Execute[S engine.Steps, Result any, P engine.Planned[S, Result]](
+	ctx context.Context, o Options, graph func(beam.Scope, S) beam.PCollection, plan func(job.Options) (P, error),
+) (result Result, err error) {
+	defer panics.Recover(&err)
+	planned, err := Plan(o, plan)
+	if err != nil {
+		return result, err
+	}
+	j, err := planned.Start(ctx)
+	if err != nil {
+		return result, err
+	}
+	if j.ID() == "" {
+		return j.Finish(ctx, nil)
+	}
+	p, root := beam.NewPipelineWithRoot()
+	graph(root, j.Steps)
+	r, _ := Named(o.Runner) // which Plan has checked
+	r.Options = o.RunnerOptions
+	if err = r.Run(ctx, p, j.ID()); err == nil && r.Detached() {
+		return result, nil
+	}
+	return j.Finish(ctx, errclass.Unseal(err))
+}
