@@ -22,15 +22,25 @@ const (
 	batchBytes = 1 << 20
 )
 
-// Kind plugs BITMAP into the index workflow.
-var Kind indexkind.Kind = kind{}
+// Params are the settings of a BITMAP, for index.Options. It has none yet.
+type Params struct {
+	_ [0]func() // no ==, so that fields can be added
+}
 
-type kind struct{ indexkind.EntryPerRow }
+// IndexType returns "bitmap".
+func (Params) IndexType() string { return "bitmap" }
 
-func (kind) Name() string { return "bitmap" }
+func init() { indexkind.Register(kind{}) }
+
+type kind struct {
+	indexkind.EntryPerRow
+	indexkind.AnswersRanges
+}
+
+func (kind) Params() indexkind.Params { return Params{} }
 
 var traits = indexkind.Traits{
-	Details: "BitmapIndexDetails", Serves: indexkind.Comparisons,
+	Rank: 2, Details: "BitmapIndexDetails", Serves: indexkind.Comparisons,
 	Versions:    []indexkind.Version{{Number: 0, RowIDs: true}, {Number: 1, Since: 15, StableOnly: true}},
 	EntryPerRow: true, OldEntriesMatch: true, Traits: conflict.Traits{FollowsMoves: true},
 }

@@ -157,7 +157,7 @@ func (g *grouper) spill(ctx context.Context) (err error) {
 	r.File, err = g.env.WriteScratch(ctx, fileSchema(g.env.Type), func(out indexkind.FileWriter) error {
 		return writeRows(out, g.env.Type, func(w *rowWriter) error { return g.write(w, &r) })
 	})
-	g.runs, g.part.Files, g.part.Rows = append(g.runs, r), append(g.part.Files, r.File), g.part.Rows+int64(len(g.ids))
+	g.runs, g.part.Files, g.part.Entries = append(g.runs, r), append(g.part.Files, r.File), g.part.Entries+int64(len(g.ids))
 	g.keys, g.keyBytes, g.numbers, g.ids = g.keys[:1], 0, g.numbers[:0], g.ids[:0]
 	clear(g.byKey)
 	clear(g.recent[:])

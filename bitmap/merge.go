@@ -68,7 +68,7 @@ func (kind) Merge(ctx context.Context, env indexkind.Env, parts []indexkind.Part
 	}
 	piece, err := env.WritePiece(ctx, fileSchema(env.Type), func(out indexkind.FileWriter) error {
 		return writeRows(out, env.Type, func(w *rowWriter) (err error) {
-			part.Rows, err = m.merge(ctx, runs, w)
+			part.Entries, err = m.merge(ctx, runs, w)
 			return err
 		})
 	})

@@ -95,7 +95,8 @@ func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stor
 	return g.finish(ctx)
 }
 
-func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, query indexkind.Query) (indexkind.Matches, error) {
+func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, predicate indexkind.Predicate) (indexkind.Matches, error) {
+	query := predicate.(indexkind.Ranges)
 	matches := indexkind.Matches{Rows: rowset.Set{}, Exact: true}
 	s, err := openSegment(ctx, stored, t, false)
 	if err != nil {

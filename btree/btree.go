@@ -31,15 +31,32 @@ const (
 	maxPageSize     = 1 << 24
 )
 
-// Kind plugs BTREE into the index workflow.
-var Kind indexkind.Kind = kind{}
+// Params are the settings of a BTREE, for index.Options. Zero asks for the default.
+type Params struct {
+	// PageSize is the rows in a page, which a lookup reads whole.
+	PageSize int `json:"page_size,omitempty" help:"rows in a page"`
+	// Prefetch is how many pages of each sorted run a merge reads ahead.
+	Prefetch int `json:"prefetch,omitempty" tuning:"true" help:"pages of each sorted run to read ahead (default: suits the store)"`
 
-type kind struct{ indexkind.EntryPerRow }
+	_ [0]func() // no unkeyed literals, so that fields can be added
+}
 
-func (kind) Name() string { return "btree" }
+// IndexType returns "btree".
+func (Params) IndexType() string { return "btree" }
+
+func paramsOf(spec indexkind.Spec) Params { return indexkind.ParamsOf[Params](spec.Settings) }
+
+func init() { indexkind.Register(kind{}) }
+
+type kind struct {
+	indexkind.EntryPerRow
+	indexkind.AnswersRanges
+}
+
+func (kind) Params() indexkind.Params { return Params{PageSize: defaultPageSize} }
 
 var traits = indexkind.Traits{
-	Details: "BTreeIndexDetails", Serves: indexkind.Comparisons,
+	Rank: 1, Details: "BTreeIndexDetails", Serves: indexkind.Comparisons,
 	Versions:    []indexkind.Version{{Number: 0, RowIDs: true}, {Number: 1, Since: 14, StableOnly: true}},
 	EntryPerRow: true, OldEntriesMatch: true, Traits: conflict.Traits{FollowsMoves: true},
 }
@@ -51,13 +68,15 @@ func (kind) Owns(segment lance.IndexSegment) bool {
 }
 
 func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Target) error {
-	spec.PageSize = cmp.Or(spec.PageSize, defaultPageSize)
-	if err := indexkind.CheckCount("the page size", spec.PageSize, maxPageSize); err != nil {
+	p := paramsOf(*spec)
+	p.PageSize = cmp.Or(p.PageSize, defaultPageSize)
+	if err := indexkind.CheckCount("the page size", p.PageSize, maxPageSize); err != nil {
 		return err
 	}
-	if spec.Prefetch < 0 {
-		return errclass.Usagef("prefetch must be positive, not %d", spec.Prefetch)
+	if p.Prefetch < 0 {
+		return errclass.Usagef("prefetch must be positive, not %d", p.Prefetch)
 	}
+	spec.Settings = indexkind.SettingsOf(p)
 	_, err := sortkey.For(target.Type)
 	return err
 }
@@ -69,8 +88,9 @@ func (kind) Adopt(ctx context.Context, spec *indexkind.Spec, segment indexkind.S
 	}
 	defer file.Close()
 	pageSize, err := indexkind.Number(file, pageSizeKey, defaultPageSize)
-	spec.PageSize = cmp.Or(spec.PageSize, pageSize)
-	spec.IndexKey = segment.IDs()
+	p := paramsOf(*spec)
+	p.PageSize = cmp.Or(p.PageSize, pageSize)
+	spec.Settings, spec.IndexKey = indexkind.SettingsOf(p), segment.IDs()
 	return err
 }
 

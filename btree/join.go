@@ -44,7 +44,7 @@ func (kind) Join(ctx context.Context, env indexkind.Env, parts []indexkind.Part,
 // writeLookup holds one piece's pages at a time, and carries the last over,
 // since the next piece may continue it.
 func writeLookup(ctx context.Context, env indexkind.Env, w indexkind.FileWriter, pieces []piece) error {
-	w.SetMetadata(pageSizeKey, strconv.Itoa(env.PageSize))
+	w.SetMetadata(pageSizeKey, strconv.Itoa(paramsOf(env.Spec).PageSize))
 	w.SetMetadata(partitionedKey, "false")
 	lookup := lookupWriter{out: w, env: env}
 	var pending []pageBounds
@@ -80,13 +80,14 @@ func (l *lookupWriter) write(pages []pageBounds) error {
 	if err != nil {
 		return err
 	}
+	pageSize := int64(paramsOf(l.env.Spec).PageSize)
 	// 64 of the longest keys still fit Arrow's 32-bit offsets.
 	for chunk := range slices.Chunk(pages, 64) {
 		var mins, maxes [][]byte
 		var nulls, numbers []uint32
 		for _, page := range chunk {
 			// Any gap or overlap between ranges would shift rows out of their pages.
-			if page.Number*int64(l.env.PageSize) != l.rows || page.Rows > int64(l.env.PageSize) {
+			if page.Number*pageSize != l.rows || page.Rows > pageSize {
 				return fmt.Errorf("the merged ranges do not line up at page %d", page.Number)
 			}
 			if page.Number > math.MaxUint32 {

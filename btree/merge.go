@@ -66,14 +66,15 @@ func (kind) Merge(ctx context.Context, env indexkind.Env, parts []indexkind.Part
 	if r.Nulls {
 		sorted, before = all.Nulls, 0
 	}
-	merger, err := extsort.Merge(ctx, env.Work, sorted, r.Span, extsort.MergeOptions{Memory: env.Memory / 2, Prefetch: env.Prefetch})
+	params := paramsOf(env.Spec)
+	merger, err := extsort.Merge(ctx, env.Work, sorted, r.Span, extsort.MergeOptions{Memory: env.Memory / 2, Prefetch: params.Prefetch})
 	if err != nil {
 		return part, err
 	}
 	defer merger.Close()
 
 	first := before + merger.Rank
-	lookup := lookupBuilder{pageSize: int64(env.PageSize), next: first}
+	lookup := lookupBuilder{pageSize: int64(params.PageSize), next: first}
 	var result piece
 	result.Data, err = env.WritePiece(ctx, dataSchema(env.Type), func(w indexkind.FileWriter) error {
 		return copyEntries(ctx, w, &lookup, merger, env.Type, r.Nulls)
@@ -83,9 +84,9 @@ func (kind) Merge(ctx context.Context, env indexkind.Env, parts []indexkind.Part
 	}
 	result.Lookup, err = env.Work.WriteFile(ctx, "lookup", indexkind.Encode(lookup.pages))
 	return indexkind.Part{
-		Rows:  lookup.next - first,
-		Files: []scratch.File{result.Data.File, result.Lookup},
-		Info:  indexkind.Encode(result),
+		Entries: lookup.next - first,
+		Files:   []scratch.File{result.Data.File, result.Lookup},
+		Info:    indexkind.Encode(result),
 	}, err
 }
 

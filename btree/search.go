@@ -9,7 +9,8 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
 )
 
-func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, query indexkind.Query) (indexkind.Matches, error) {
+func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, predicate indexkind.Predicate) (indexkind.Matches, error) {
+	query := predicate.(indexkind.Ranges)
 	matches := indexkind.Matches{Rows: rowset.Set{}, Exact: true}
 	segment, err := openSegment(ctx, stored, t)
 	if err != nil {

@@ -56,7 +56,7 @@ func (s *partSorter) finish(ctx context.Context) (part indexkind.Part, err error
 		return part, err
 	}
 	for _, run := range slices.Concat(sorted.Nulls, sorted.Values) {
-		part.Rows += run.Rows
+		part.Entries += run.Rows
 		part.Files = append(part.Files, run.File)
 	}
 	part.Info = indexkind.Encode(sorted)

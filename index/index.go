@@ -42,12 +42,19 @@ type Options struct {
 	// the index, such as 14. The default is the release that last wrote the table.
 	LanceVersion int
 
+	// Params are the settings of one type of index, and so also say the Type:
+	// a btree.Params, bitmap.Params, zonemap.Params or vector.Params.
+	Params Params
+	// Settings is another way to give those of the first six types. Use one or the other.
 	Settings
 
 	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
 
-// Settings tunes an index. A zero field takes its default.
+// Params is what each type of index declares for its settings.
+type Params = indexkind.Params
+
+// Settings tunes an index. A zero field takes its default. New settings are only in [Params].
 type Settings struct {
 	// PageSize is the rows in a page of a btree, which a lookup reads whole.
 	// The default is 4096.

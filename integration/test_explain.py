@@ -143,7 +143,7 @@ def test_it_refuses_what_the_job_refuses_at_launch(buildindex, mergecolumns, tab
         (buildindex, {"column": "v", "type": "ivf_pq", "num_sub_vectors": 5}, "must divide"),
         (mergecolumns, update, "already exists"),
         (mergecolumns, {**update, "on": "v"}, '"v"'),
-        (mergecolumns, {**update, **cluster}, "local path"),
+        (mergecolumns, {**update, **cluster, "update": True}, "local path"),
     ]:
         real, told = command.run(dataset=table, **flags), command.run(dataset=table, explain=True, **flags)
         assert (told.returncode, told.stdout, told.stderr) == (real.returncode, "", real.stderr)

@@ -17,7 +17,7 @@ import (
 
 // adoptUntrained takes the settings of an index that has no model yet, so that
 // the build trains one.
-func adoptUntrained(spec *indexkind.Spec, stored indexkind.Stored) error {
+func adoptUntrained(spec *indexkind.Spec, p *Params, stored indexkind.Stored) error {
 	var details indexpb.VectorDetails
 	if err := proto.Unmarshal(stored.Details, &details); err != nil {
 		return err
@@ -25,9 +25,9 @@ func adoptUntrained(spec *indexkind.Spec, stored indexkind.Stored) error {
 	metric := model.Metrics[details.Metric]
 	spec.Adopted, spec.IndexKey, spec.MergeKey = false, "the metric "+metric, "no model"
 	spec.PartitionRows = int64(min(details.PartitionRows, maxPartitionRows))
-	spec.NumBits = cmp.Or(spec.NumBits, int(details.GetProduct().GetBits()))
-	spec.NumSubVectors = cmp.Or(spec.NumSubVectors, int(details.GetProduct().GetSubVectors()))
-	return agree(&spec.Metric, metric, "the metric", "the index")
+	p.NumBits = cmp.Or(p.NumBits, int(details.GetProduct().GetBits()))
+	p.NumSubVectors = cmp.Or(p.NumSubVectors, int(details.GetProduct().GetSubVectors()))
+	return agree(&p.Metric, metric, "the metric", "the index")
 }
 
 // Metric reads the index file if the details are empty, as old releases left them.

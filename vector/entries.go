@@ -53,7 +53,7 @@ func (s *segment) eachEntries(ctx context.Context, c *model.Coder, share indexki
 }
 
 func (s *segment) checkCodes(c *model.Coder) error {
-	want := codeField(c).Type.(*arrow.FixedSizeListType)
+	want := c.CodeField().Type.(*arrow.FixedSizeListType)
 	if fields := s.entries.Schema().Fields; len(fields) == 2 {
 		if got, ok := fields[1].Type.(*arrow.FixedSizeListType); ok && got.Len() == want.Len() && got.Elem().ID() == want.Elem().ID() {
 			return nil

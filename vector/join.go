@@ -27,40 +27,25 @@ func (k kind) Join(ctx context.Context, env indexkind.Env, parts []indexkind.Par
 	if len(pieces) > 0 {
 		out.Warnings = pieces[0].Fit.warnings(env.BaselineError)
 	}
-	details, says := describe(c.Model)
+	details := &indexpb.VectorDetails{Metric: uint32(slices.Index(model.Metrics, c.Metric))}
+	says, buffers := c.Quantizer().Describe(c.Model, details)
 	if out.Details, err = proto.Marshal(details); err != nil {
 		return out, err
 	}
-	if out.Files[0], err = joinEntries(ctx, env, c, says, pieces, folder.Join(entriesFile)); err != nil {
+	if out.Files[0], err = joinEntries(ctx, env, c, says, buffers, pieces, folder.Join(entriesFile)); err != nil {
 		return out, err
 	}
 	out.Files[1], err = writeIndexFile(ctx, env, c.Model, folder.Join(indexFile))
 	return out, err
 }
 
-// describe returns what the manifest and entriesFile say of a model.
-func describe(m *model.Model) (*indexpb.VectorDetails, storage) {
-	details, dim := &indexpb.VectorDetails{Metric: uint32(slices.Index(model.Metrics, m.Metric))}, m.Centroids.Cols
-	switch m.Kind {
-	case model.PQ:
-		product := &indexpb.VectorDetails_Product{Bits: uint32(m.Bits()), SubVectors: uint32(m.SubVectors)}
-		details.Codes = &indexpb.VectorDetails_Product_{Product: product}
-		return details, storage{
-			CodebookBuffer: 2, ProductBits: m.Bits(), SubVectors: m.SubVectors, ProductDim: dim, InlineCodebook: []int{}, Transposed: true,
-		}
-	case model.SQ:
-		details.Codes = &indexpb.VectorDetails_Scalar_{Scalar: &indexpb.VectorDetails_Scalar{Bits: uint32(m.Bits())}}
-		return details, storage{Dim: dim, ScalarBits: m.Bits(), Bounds: &bounds{m.Low, m.High}}
-	}
-	details.Codes = &indexpb.VectorDetails_Flat{Flat: &indexpb.VectorDetails_Present{}}
-	return details, storage{Dim: dim}
-}
-
 func emptyPartitions(n int) *indexpb.Partitions {
 	return &indexpb.Partitions{FirstRows: make([]uint64, n), RowCounts: make([]uint32, n)}
 }
 
-func joinEntries(ctx context.Context, env indexkind.Env, c *model.Coder, says storage, pieces []piece, place store.Path) (lance.IndexFile, error) {
+func joinEntries(
+	ctx context.Context, env indexkind.Env, c *model.Coder, says model.Storage, buffers []proto.Message, pieces []piece, place store.Path,
+) (lance.IndexFile, error) {
 	partitions, entries := emptyPartitions(c.Centroids.Rows), make([]indexkind.Piece, len(pieces))
 	for i, p := range pieces {
 		entries[i] = p.Entries
@@ -69,10 +54,7 @@ func joinEntries(ctx context.Context, env indexkind.Env, c *model.Coder, says st
 	for p := 1; p < len(partitions.FirstRows); p++ {
 		partitions.FirstRows[p] = partitions.FirstRows[p-1] + uint64(partitions.RowCounts[p-1])
 	}
-	messages := []proto.Message{partitions}
-	if c.Kind == model.PQ {
-		messages = append(messages, c.Codebook.Tensor())
-	}
+	messages := append([]proto.Message{partitions}, buffers...)
 	metadata := map[string]string{metricKey: c.Metric, storageKey: string(indexkind.Encode([]string{string(indexkind.Encode(says))}))}
 	return writeWithPartitions(ctx, env, place, entriesSchema(c), entries, metadata, messages...)
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/scratch"
-	"github.com/lancebeam/lancebeam/vector/internal/model"
 )
 
 // partitionRange is the partitions from First on, one for each of Counts.
@@ -59,7 +58,7 @@ func (kind) Divide(ctx context.Context, env indexkind.Env, parts []indexkind.Par
 }
 
 func countEntries(ctx context.Context, env indexkind.Env, runs []scratch.File) (counts []int64, total int64, err error) {
-	counts = make([]int64, env.NumPartitions)
+	counts = make([]int64, paramsOf(env.Spec).NumPartitions)
 	var adding sync.Mutex
 	err = eachAtOnce(ctx, len(runs), func(ctx context.Context, i int) error {
 		starts, err := readStarts(ctx, env, runs[i], 0, len(counts))
@@ -86,13 +85,16 @@ func (k kind) Merge(ctx context.Context, env indexkind.Env, parts []indexkind.Pa
 	if err != nil {
 		return part, err
 	}
-	m := merger{env: env, runs: indexkind.Sum(parts).Files, width: c.CodeBytes(), transposed: c.Kind == model.PQ, codeType: codeField(c).Type}
+	m := merger{
+		env: env, runs: indexkind.Sum(parts).Files, partitions: c.Centroids.Rows,
+		width: c.CodeBytes(), transposed: k.quantizer().Transposed, codeType: c.CodeField().Type,
+	}
 	m.most = int(max(min(env.Memory/4, maxWindowBytes)/int64(m.recordBytes()), 1))
 	result.Entries, err = env.WritePiece(ctx, entriesSchema(c), func(w indexkind.FileWriter) error {
 		m.out = w
 		return m.merge(ctx, result.partitionRange)
 	})
-	return indexkind.Part{Rows: result.Entries.Pages.Rows, Files: []scratch.File{result.Entries.File}, Info: indexkind.Encode(result)}, err
+	return indexkind.Part{Entries: result.Entries.Pages.Rows, Files: []scratch.File{result.Entries.File}, Info: indexkind.Encode(result)}, err
 }
 
 const (
@@ -106,6 +108,7 @@ const (
 type merger struct {
 	env        indexkind.Env
 	runs       []scratch.File
+	partitions int
 	out        indexkind.FileWriter
 	codeType   arrow.DataType
 	width      int
@@ -171,7 +174,7 @@ func (m *merger) mergeWindow(ctx context.Context, first int, counts []uint32, en
 }
 
 func (m *merger) read(ctx context.Context, run int, record uint32, into []byte) error {
-	return m.env.Work.Locate(m.runs[run]).ReadAt(ctx, into, 4*int64(m.env.NumPartitions+1)+int64(record)*int64(m.recordBytes()))
+	return m.env.Work.Locate(m.runs[run]).ReadAt(ctx, into, 4*int64(m.partitions+1)+int64(record)*int64(m.recordBytes()))
 }
 
 // stream reads one partition, a window at a time.

@@ -60,7 +60,7 @@ func (k kind) coder(ctx context.Context, env indexkind.Env) (*model.Coder, error
 	if err != nil {
 		return nil, err
 	}
-	if trained := !env.Adopted && env.Model == ""; !trained && m.ID() != env.ModelID {
+	if trained := !env.Adopted && paramsOf(env.Spec).Model == ""; !trained && m.ID() != env.ModelID {
 		return nil, fmt.Errorf("the model at %s has changed since the job began", env.ModelPath)
 	}
 	c, err := coderFor(m, env.Type)
@@ -93,7 +93,7 @@ func (k kind) openFor(ctx context.Context, stored indexkind.Stored, column arrow
 
 // readGiven returns as much of a model as the settings' .npy files hold, in the
 // column's type.
-func (k kind) readGiven(ctx context.Context, s indexkind.Settings, space model.Space, options map[string]string) (*model.Model, error) {
+func (k kind) readGiven(ctx context.Context, s Params, space model.Space, options map[string]string) (*model.Model, error) {
 	m := &model.Model{Kind: k.name, Metric: space.Metric}
 	for _, file := range []struct {
 		what, uri string

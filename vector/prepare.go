@@ -18,9 +18,7 @@ import (
 )
 
 const (
-	// The default partitions are stock Lance's.
-	flatPartitionRows    = 4096
-	codedPartitionRows   = 8192
+	// maxDefaultPartitions is stock Lance's.
 	maxDefaultPartitions = 4096
 
 	maxPartitions    = 1 << 20
@@ -32,14 +30,13 @@ const (
 	blockBytes = 1 << 30
 )
 
-// Metrics returns the names of the metrics.
-func Metrics() []string { return slices.Clone(model.Metrics) }
-
 func (k kind) Adopt(ctx context.Context, spec *indexkind.Spec, stored indexkind.Stored) error {
+	p := new(paramsOf(*spec))
+	defer func() { spec.Settings = indexkind.SettingsOf(p) }()
 	if unbuilt, err := stored.Unbuilt(ctx); err != nil {
 		return err
 	} else if unbuilt {
-		return adoptUntrained(spec, stored)
+		return adoptUntrained(spec, p, stored)
 	}
 	s, err := k.openSegment(ctx, stored)
 	if err != nil {
@@ -48,12 +45,12 @@ func (k kind) Adopt(ctx context.Context, spec *indexkind.Spec, stored indexkind.
 	s.close()
 	spec.ModelPath, spec.ModelID = stored.Folder, s.model.ID()
 	spec.IndexKey, spec.MergeKey = "the metric "+s.model.Metric, "model "+spec.ModelID
-	return follow(&spec.Settings, s.model, "the index")
+	return follow(p, s.model, "the index")
 }
 
 // follow takes settings from as much of a model as there is, and refuses those
 // that contradict it.
-func follow(s *indexkind.Settings, m *model.Model, source string) error {
+func follow(s *Params, m *model.Model, source string) error {
 	err := errors.Join(
 		agree(&s.Metric, m.Metric, "the metric", source),
 		agree(&s.NumPartitions, m.Centroids.Rows, "the number of partitions", source),
@@ -77,32 +74,34 @@ func agree[T comparable](setting *T, value T, what, source string) error {
 }
 
 func (k kind) Prepare(ctx context.Context, spec *indexkind.Spec, target indexkind.Target) error {
-	spec.Metric = strings.ToLower(spec.Metric)
-	if err := k.checkSettings(spec); err != nil {
+	p := new(paramsOf(*spec))
+	defer func() { spec.Settings = indexkind.SettingsOf(p) }()
+	p.Metric = strings.ToLower(p.Metric)
+	if err := k.checkSettings(p, spec.Adopted); err != nil {
 		return err
 	}
-	space, err := model.SpaceOf(target.Type, cmp.Or(spec.Metric, model.L2))
+	space, err := model.SpaceOf(target.Type, cmp.Or(p.Metric, model.L2))
 	if err != nil {
 		return err
 	}
 	spec.BlockRows = blockBytes / int64(space.VectorBytes())
 	switch {
-	case spec.Model != "":
-		err = k.prepareStored(ctx, spec, space, target)
+	case p.Model != "":
+		err = k.prepareStored(ctx, spec, p, space, target)
 	case !spec.Adopted:
-		err = k.prepareTraining(ctx, spec, space, target)
+		err = k.prepareTraining(ctx, spec, p, space, target)
 	}
 	if err != nil {
 		return err
 	}
-	spec.Metric = cmp.Or(spec.Metric, model.L2)
+	p.Metric = cmp.Or(p.Metric, model.L2)
 	most := partitionsThatFit(space, target.Memory)
 	if spec.ModelID != "" {
 		most *= 2
 	}
-	if spec.NumPartitions > most {
+	if p.NumPartitions > most {
 		return fmt.Errorf("a memory budget of %s has room for %d partitions of %d dimensions, not %d: give it more memory",
-			humanize.IBytes(uint64(target.Memory)), most, space.Dim, spec.NumPartitions)
+			humanize.IBytes(uint64(target.Memory)), most, space.Dim, p.NumPartitions)
 	}
 	if spec.Adopted {
 		spec.BaselineError, err = k.baselineError(ctx, *spec, target)
@@ -110,23 +109,23 @@ func (k kind) Prepare(ctx context.Context, spec *indexkind.Spec, target indexkin
 	return err
 }
 
-func (k kind) checkSettings(spec *indexkind.Spec) error {
-	given := spec.Centroids != "" || spec.Codebook != ""
+func (k kind) checkSettings(p *Params, adopted bool) error {
+	given := p.Centroids != "" || p.Codebook != ""
 	switch {
-	case spec.Metric != "" && !slices.Contains(model.Metrics, spec.Metric):
-		return errclass.Usagef("unknown metric %q: the metrics are %s", spec.Metric, strings.Join(model.Metrics, ", "))
-	case k.name != model.PQ && (spec.NumSubVectors != 0 || spec.Codebook != ""):
+	case p.Metric != "" && !slices.Contains(model.Metrics, p.Metric):
+		return errclass.Usagef("unknown metric %q: the metrics are %s", p.Metric, strings.Join(model.Metrics, ", "))
+	case !k.quantizer().HasCodebook && (p.NumSubVectors != 0 || p.Codebook != ""):
 		return errclass.Usagef("sub-vectors and codebooks are only for %s", model.PQ)
-	case !slices.Contains(map[string][]int{model.PQ: {0, 4, 8}, model.SQ: {0, 8}, model.Flat: {0}}[k.name], spec.NumBits):
-		return errclass.Usagef("a code cannot have %d bits: %s takes 8 or 4, %s 8, and %s has no codes", spec.NumBits, model.PQ, model.SQ, model.Flat)
-	case given && spec.Model != "":
+	case p.NumBits != 0 && !slices.Contains(k.quantizer().Bits, p.NumBits):
+		return errclass.Usagef("a code cannot have %d bits: %s takes 8 or 4, %s 8, and %s has no codes", p.NumBits, model.PQ, model.SQ, model.Flat)
+	case given && p.Model != "":
 		return errclass.Usagef("a stored model has its own centroids and codebook, so give one or the other")
-	case given && spec.Adopted:
+	case given && adopted:
 		return errors.New("the index has its own centroids and codebook, which new segments must use")
-	case spec.Codebook != "" && spec.Centroids == "" && spec.Metric != model.Dot:
+	case p.Codebook != "" && p.Centroids == "" && p.Metric != model.Dot:
 		return errclass.Usagef("a codebook encodes offsets from centroids, so it needs the centroids that it was trained with")
 	}
-	return indexkind.CheckCount("the number of partitions", spec.NumPartitions, maxPartitions)
+	return indexkind.CheckCount("the number of partitions", p.NumPartitions, maxPartitions)
 }
 
 func partitionsThatFit(space model.Space, memory int64) int {
@@ -135,8 +134,8 @@ func partitionsThatFit(space model.Space, memory int64) int {
 }
 
 // prepareStored sets a build up to use the model that the user named.
-func (k kind) prepareStored(ctx context.Context, spec *indexkind.Spec, space model.Space, target indexkind.Target) error {
-	path, err := store.Parse(spec.Model, target.Table.StorageOptions())
+func (k kind) prepareStored(ctx context.Context, spec *indexkind.Spec, p *Params, space model.Space, target indexkind.Target) error {
+	path, err := store.Parse(p.Model, target.Table.StorageOptions())
 	if err != nil {
 		return err
 	}
@@ -152,42 +151,38 @@ func (k kind) prepareStored(ctx context.Context, spec *indexkind.Spec, space mod
 			c.Cols, c.Element.Type(), space.Dim, space.Element.Type())
 	case spec.Adopted && m.ID() != spec.ModelID:
 		return fmt.Errorf("the index has model %s, and %s is model %s: build uncommitted segments with it, or rebuild the index",
-			spec.ModelID, spec.Model, m.ID())
+			spec.ModelID, p.Model, m.ID())
 	case !spec.Adopted:
 		spec.ModelPath, spec.ModelID = path, m.ID()
 	}
-	return follow(&spec.Settings, m, "the model")
+	return follow(p, m, "the model")
 }
 
 // prepareTraining settles the shape of the model that the job will train.
-func (k kind) prepareTraining(ctx context.Context, spec *indexkind.Spec, space model.Space, target indexkind.Target) error {
-	given, err := k.readGiven(ctx, spec.Settings, space, target.Table.StorageOptions())
+func (k kind) prepareTraining(ctx context.Context, spec *indexkind.Spec, p *Params, space model.Space, target indexkind.Target) error {
+	given, err := k.readGiven(ctx, *p, space, target.Table.StorageOptions())
 	if err != nil {
 		return err
 	}
-	if err := follow(&spec.Settings, given, "the .npy file"); err != nil {
+	if err := follow(p, given, "the .npy file"); err != nil {
 		return err
 	}
 	spec.InputsID = given.ID()
-	if spec.NumPartitions == 0 {
-		spec.NumPartitions = min(k.defaultPartitions(target.SegmentRows, spec.PartitionRows), partitionsThatFit(space, target.Memory))
+	if p.NumPartitions == 0 {
+		p.NumPartitions = min(k.defaultPartitions(target.SegmentRows, spec.PartitionRows), partitionsThatFit(space, target.Memory))
 	}
-	if k.name == model.PQ {
-		spec.NumBits = cmp.Or(spec.NumBits, 8)
-		spec.NumSubVectors = cmp.Or(spec.NumSubVectors, defaultSubVectors(space.Dim, spec.NumBits))
-		if err := model.CheckSubVectors(space.Dim, spec.NumSubVectors, spec.NumBits); err != nil {
+	if k.quantizer().HasCodebook {
+		p.NumBits = cmp.Or(p.NumBits, defaultBits)
+		p.NumSubVectors = cmp.Or(p.NumSubVectors, defaultSubVectors(space.Dim, p.NumBits))
+		if err := model.CheckSubVectors(space.Dim, p.NumSubVectors, p.NumBits); err != nil {
 			return err
 		}
 	}
-	return k.checkEnough(*spec, target.Rows, "the table")
+	return k.checkEnough(*p, target.Rows, "the table")
 }
 
 func (k kind) defaultPartitions(rows, wanted int64) int {
-	size := int64(codedPartitionRows)
-	if k.name == model.Flat {
-		size = flatPartitionRows
-	}
-	return int(min(max(rows/cmp.Or(wanted, size), 1), maxDefaultPartitions))
+	return int(min(max(rows/cmp.Or(wanted, k.quantizer().PartitionRows), 1), maxDefaultPartitions))
 }
 
 // defaultSubVectors makes them 16 or else 8 long, as LanceDB does. Where neither
@@ -202,16 +197,16 @@ func defaultSubVectors(dim, bits int) int {
 }
 
 // checkEnough refuses too few vectors for what has to be trained.
-func (k kind) checkEnough(spec indexkind.Spec, vectors int64, where string) error {
+func (k kind) checkEnough(p Params, vectors int64, where string) error {
 	switch {
-	case k.name == model.PQ && spec.Codebook == "" && vectors < 1<<spec.NumBits:
+	case k.quantizer().HasCodebook && p.Codebook == "" && vectors < 1<<p.NumBits:
 		return fmt.Errorf("%d-bit PQ needs at least %d vectors to train on, and %s has %d: use IVF_FLAT for so few",
-			spec.NumBits, 1<<spec.NumBits, where, vectors)
-	case vectors == 0 && (spec.Centroids == "" || k.name == model.SQ):
+			p.NumBits, 1<<p.NumBits, where, vectors)
+	case vectors == 0 && (p.Centroids == "" || k.quantizer().Learns && p.Codebook == ""):
 		return fmt.Errorf("training needs at least 1 vector, and %s has none: add rows first, or use a stored model", where)
-	case spec.Centroids == "" && vectors < int64(spec.NumPartitions):
+	case p.Centroids == "" && vectors < int64(p.NumPartitions):
 		return fmt.Errorf("%d partitions need at least as many vectors to train on, and %s has %d: ask for fewer partitions",
-			spec.NumPartitions, where, vectors)
+			p.NumPartitions, where, vectors)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/vector/internal/model"
 )
 
 func TestDefaultsFitTheBudget(t *testing.T) {
@@ -22,19 +23,19 @@ func TestDefaultsFitTheBudget(t *testing.T) {
 		dim                    int32
 		partitions, subVectors int
 	}{
-		{PQ, 1e6, 1 << 30, 128, 122, 8},
-		{Flat, 1e6, 1 << 30, 128, 244, 0},
-		{PQ, 1e10, 1 << 30, 1536, 4096, 96},
-		{SQ, 1e10, 256 << 20, 8192, 341, 0},
+		{kind{model.PQ}, 1e6, 1 << 30, 128, 122, 8},
+		{kind{model.Flat}, 1e6, 1 << 30, 128, 244, 0},
+		{kind{model.PQ}, 1e10, 1 << 30, 1536, 4096, 96},
+		{kind{model.SQ}, 1e10, 256 << 20, 8192, 341, 0},
 	} {
 		var spec indexkind.Spec
 		target := indexkind.Target{
 			Table: table, Type: arrow.FixedSizeListOf(c.dim, arrow.PrimitiveTypes.Float32), Rows: c.rows, SegmentRows: c.rows, Memory: c.memory,
 		}
 		require.NoError(t, c.kind.Prepare(t.Context(), &spec, target))
-		require.Equal(t, []int{c.partitions, c.subVectors}, []int{spec.NumPartitions, spec.NumSubVectors})
+		require.Equal(t, []int{c.partitions, c.subVectors}, []int{paramsOf(spec).NumPartitions, paramsOf(spec).NumSubVectors})
 
-		spec.NumPartitions = 500_000
+		spec.Settings = indexkind.SettingsOf(Params{NumPartitions: 500_000})
 		require.ErrorContains(t, c.kind.Prepare(t.Context(), &spec, target), "give it more memory")
 	}
 }

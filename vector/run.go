@@ -77,7 +77,7 @@ func (w *runWriter) flush(ctx context.Context) error {
 		return err
 	}
 	run, err := file.Commit()
-	w.part.Files, w.part.Rows = append(w.part.Files, run), w.part.Rows+int64(len(order))
+	w.part.Files, w.part.Entries = append(w.part.Files, run), w.part.Entries+int64(len(order))
 	w.records, w.numbers, w.labels = w.records[:0], w.numbers[:0], w.labels[:0]
 	return err
 }

@@ -107,10 +107,10 @@ func (s *sampler) draw(
 }
 
 func (k kind) SampleRows(spec indexkind.Spec) int64 {
-	switch {
-	case spec.Centroids == "":
-		return int64(model.SampleRows(k.name, spec.NumPartitions))
-	case spec.Codebook != "" || k.name == model.Flat:
+	switch p := paramsOf(spec); {
+	case p.Centroids == "":
+		return int64(model.SampleRows(k.name, p.NumPartitions))
+	case p.Codebook != "" || !k.quantizer().Learns:
 		return 0
 	}
 	return int64(model.SampleRows(k.name, 0))
@@ -121,7 +121,8 @@ func (kind) Sample(
 	ctx context.Context, env indexkind.Env, table *lance.Table, column string, rows []lance.FragmentRows, n int64,
 ) (indexkind.Part, error) {
 	var part indexkind.Part
-	space, err := model.SpaceOf(env.Type, env.Metric)
+	params := paramsOf(env.Spec)
+	space, err := model.SpaceOf(env.Type, params.Metric)
 	if err != nil {
 		return part, err
 	}
@@ -142,7 +143,7 @@ func (kind) Sample(
 		return err
 	}
 	s := newSampler(table, column, space, rows)
-	err = s.draw(ctx, env.Seed, n, s.total, restart, func(_ uint64, vector []byte, _ []float32) {
+	err = s.draw(ctx, params.Seed, n, s.total, restart, func(_ uint64, vector []byte, _ []float32) {
 		part.Rows++
 		_, _ = out.Write(vector) // Flush reports the error
 	})
@@ -155,11 +156,12 @@ func (kind) Sample(
 }
 
 func (k kind) Train(ctx context.Context, env indexkind.Env, samples []indexkind.Part, out *scratch.Writer) error {
-	space, err := model.SpaceOf(env.Type, env.Metric)
+	params := paramsOf(env.Spec)
+	space, err := model.SpaceOf(env.Type, params.Metric)
 	if err != nil {
 		return err
 	}
-	m, err := k.readGiven(ctx, env.Settings, space, env.StorageOptions)
+	m, err := k.readGiven(ctx, params, space, env.StorageOptions)
 	if err != nil {
 		return err
 	}
@@ -167,12 +169,12 @@ func (k kind) Train(ctx context.Context, env indexkind.Env, samples []indexkind.
 		return errors.New("the centroids or the codebook have changed since the job began")
 	}
 	sample := readSamples(ctx, env, samples, space.VectorBytes())
-	if err := k.checkEnough(env.Spec, int64(sample.Count), "the sample, without null and invalid ones,"); err != nil {
+	if err := k.checkEnough(params, int64(sample.Count), "the sample, without null and invalid ones,"); err != nil {
 		return err
 	}
-	m.SubVectors = env.NumSubVectors
+	m.SubVectors = params.NumSubVectors
 	training := model.Training{
-		Space: space, Sample: sample, Partitions: env.NumPartitions, Bits: env.NumBits, Seed: env.Seed, Threads: env.Threads, Memory: env.Memory,
+		Space: space, Sample: sample, Partitions: params.NumPartitions, Bits: params.NumBits, Seed: params.Seed, Threads: env.Threads, Memory: env.Memory,
 	}
 	if err := training.Complete(ctx, m); err != nil {
 		return err

@@ -36,7 +36,7 @@ func (k kind) openSegment(ctx context.Context, stored indexkind.Stored) (_ *segm
 	if s.entries, err = stored.Open(ctx, entriesFile, arrow.PrimitiveTypes.Uint64); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(s.readStarts(ctx), s.readQuantiser(ctx)); err != nil {
+	if err := errors.Join(s.readStarts(ctx), s.readQuantizer(ctx)); err != nil {
 		s.close()
 		return nil, fmt.Errorf("%s: %w", entriesFile, err)
 	}
@@ -106,30 +106,19 @@ func (s *segment) readStarts(ctx context.Context) error {
 	return nil
 }
 
-func (s *segment) readQuantiser(ctx context.Context) error {
+func (s *segment) readQuantizer(ctx context.Context) error {
 	var list []string
-	var says storage
+	var says model.Storage
 	if json.Unmarshal(metadataOf(s.entries, storageKey), &list) != nil || len(list) == 0 || json.Unmarshal([]byte(list[0]), &says) != nil {
 		return errors.New("it does not say how its vectors are stored")
 	}
 	if metric := string(metadataOf(s.entries, metricKey)); !strings.EqualFold(metric, s.model.Metric) {
 		return fmt.Errorf("its metric is %q, and that of %s is %q", metric, indexFile, s.model.Metric)
 	}
-	switch s.model.Kind {
-	case model.SQ:
-		if says.Bounds == nil || says.ScalarBits != 8 {
-			return errors.New("it does not hold 8-bit codes with their bounds")
-		}
-		s.model.Low, s.model.High = says.Bounds.Low, says.Bounds.High
-	case model.PQ:
-		var codebook indexpb.Tensor
-		if says.CodebookBuffer == 0 {
-			return errors.New("its codebook is stored as only old releases of Lance did")
-		}
-		if err := readMessage(ctx, s.entries, says.CodebookBuffer, &codebook); err != nil {
-			return err
-		}
-		s.model.Codebook, s.model.SubVectors, s.transposed = model.MatrixOf(&codebook), says.SubVectors, says.Transposed
+	readBuffer := func(number int, into proto.Message) error { return readMessage(ctx, s.entries, number, into) }
+	if err := s.model.Quantizer().Read(s.model, says, readBuffer); err != nil {
+		return err
 	}
+	s.transposed = says.Transposed && s.model.Quantizer().Traits().Transposed
 	return s.model.Check()
 }

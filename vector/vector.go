@@ -1,4 +1,4 @@
-// Package vector builds, merges, checks and grades Lance's IVF_PQ, IVF_SQ and
+// Package vector builds, merges, checks and measures Lance's IVF_PQ, IVF_SQ and
 // IVF_FLAT indexes.
 //
 // A segment is two Lance files:
@@ -13,6 +13,7 @@
 package vector
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -25,12 +26,35 @@ import (
 	"github.com/lancebeam/lancebeam/vector/internal/model"
 )
 
-// PQ, SQ and Flat plug the three kinds into the index workflow.
-var (
-	PQ   indexkind.Kind = kind{model.PQ}
-	SQ   indexkind.Kind = kind{model.SQ}
-	Flat indexkind.Kind = kind{model.Flat}
-)
+// Params are the settings of a vector index, for index.Options. Zero asks for the default.
+type Params struct {
+	// Type is ivf_pq, the default, ivf_sq or ivf_flat.
+	Type string `json:"-"`
+
+	Metric        string `json:"metric,omitempty" value:"METRIC" choices:"l2,cosine,dot" help:"l2, cosine or dot (default: that of the index that is replaced, or l2)"`
+	NumPartitions int    `json:"num_partitions,omitempty" help:"partitions in a segment (default: by its rows)"`
+	NumSubVectors int    `json:"num_sub_vectors,omitempty" only:"ivf_pq" help:"sub-vectors, which must divide the dimension (default: by the dimension)"`
+	NumBits       int    `json:"num_bits,omitempty" only:"ivf_pq" choices:"8,4" help:"bits in a code, 8 or 4"`
+	// Seed drives sampling and training. The same seed gives the same model.
+	Seed uint64 `json:"seed,omitempty" help:"the seed for sampling and training"`
+	// Model is the stored model to build with, or where to store the one that is trained.
+	Model     string `json:"model,omitempty" value:"URI" help:"use this model, which buildindex train stored"`
+	Centroids string `json:"centroids,omitempty" value:"FILE" help:"use the centroids in this .npy file"`
+	Codebook  string `json:"codebook,omitempty" value:"FILE" only:"ivf_pq" help:"use the codebook in this .npy file"`
+
+	_ [0]func() // no unkeyed literals, so that fields can be added
+}
+
+// IndexType returns the Type.
+func (p Params) IndexType() string { return cmp.Or(p.Type, model.PQ) }
+
+func paramsOf(spec indexkind.Spec) Params { return indexkind.ParamsOf[Params](spec.Settings) }
+
+func init() {
+	for _, name := range model.Kinds {
+		indexkind.Register(kind{name})
+	}
+}
 
 var _ interface {
 	indexkind.Trainer
@@ -50,34 +74,26 @@ const (
 	metricKey     = "distance_type"
 	storageKey    = "storage_metadata"
 
-	idBytes = 8
+	idBytes     = 8
+	defaultBits = 8
 )
 
 type kind struct{ name string }
 
-func (k kind) Name() string { return k.name }
+func (k kind) Params() indexkind.Params { return Params{Type: k.name, NumBits: defaultBits} }
+
+func (k kind) quantizer() model.QuantizerTraits { return model.QuantizerOf(k.name).Traits() }
 
 // Owns refuses the empty details of old releases, which could be of any kind.
 func (k kind) Owns(segment lance.IndexSegment) bool {
 	var details indexpb.VectorDetails
-	if segment.DetailsName() != detailsName || len(segment.Details) == 0 ||
-		proto.Unmarshal(segment.Details, &details) != nil || details.Graph != nil || int(details.Metric) >= len(model.Metrics) {
-		return false
-	}
-	switch details.Codes.(type) {
-	case *indexpb.VectorDetails_Product_:
-		return k.name == model.PQ
-	case *indexpb.VectorDetails_Scalar_:
-		return k.name == model.SQ
-	case *indexpb.VectorDetails_Rabit:
-		return false
-	}
-	return k.name == model.Flat
+	return segment.DetailsName() == detailsName && len(segment.Details) > 0 && proto.Unmarshal(segment.Details, &details) == nil &&
+		details.Graph == nil && int(details.Metric) < len(model.Metrics) && model.QuantizerOf(k.name).Owns(&details)
 }
 
 func (kind) Traits() indexkind.Traits {
 	return indexkind.Traits{
-		Details: detailsName, Serves: indexkind.Similarity,
+		Rank: 4, Details: detailsName, Serves: indexkind.Similarity,
 		Versions:    []indexkind.Version{{Number: 0, RowIDs: true}, {Number: 1, RowIDs: true}},
 		EntryPerRow: true, MaySkipRows: true, Traits: conflict.Traits{FollowsMoves: true},
 	}
@@ -91,36 +107,6 @@ type summary struct {
 
 func summaryOf(m *model.Model) summary { return summary{strings.ToUpper(m.Kind), m.Metric} }
 
-// storage is the JSON under storageKey, where it is the one string of a JSON
-// list. Each kind has some of the fields.
-type storage struct {
-	Dim int `json:"dim,omitzero"`
-
-	ScalarBits int     `json:"num_bits,omitzero"`
-	Bounds     *bounds `json:"bounds,omitzero"`
-
-	CodebookBuffer int   `json:"codebook_position,omitzero"`
-	ProductBits    int   `json:"nbits,omitzero"`
-	SubVectors     int   `json:"num_sub_vectors,omitzero"`
-	ProductDim     int   `json:"dimension,omitzero"`
-	InlineCodebook []int `json:"codebook_tensor,omitzero"`
-	Transposed     bool  `json:"transposed,omitzero"`
-}
-
-type bounds struct {
-	Low  float64 `json:"start"`
-	High float64 `json:"end"`
-}
-
-// codeField returns the second column of entriesFile.
-func codeField(c *model.Coder) arrow.Field {
-	if c.Kind == model.Flat {
-		return arrow.Field{Name: "flat", Type: arrow.FixedSizeListOf(int32(c.Space.Dim), c.Space.Element.Type())}
-	}
-	name := map[string]string{model.PQ: "__pq_code", model.SQ: "__sq_code"}[c.Kind]
-	return arrow.Field{Name: name, Type: arrow.FixedSizeListOf(int32(c.CodeBytes()), arrow.PrimitiveTypes.Uint8), Nullable: true}
-}
-
 func entriesSchema(c *model.Coder) *arrow.Schema {
-	return arrow.NewSchema([]arrow.Field{{Name: lance.RowID, Type: arrow.PrimitiveTypes.Uint64, Nullable: true}, codeField(c)}, nil)
+	return arrow.NewSchema([]arrow.Field{{Name: lance.RowID, Type: arrow.PrimitiveTypes.Uint64, Nullable: true}, c.CodeField()}, nil)
 }

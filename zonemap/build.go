@@ -18,7 +18,7 @@ import (
 // live one. Fixed windows let a fragment be cut between workers.
 func (kind) Build(ctx context.Context, env indexkind.Env, rows indexkind.Rows) (indexkind.Part, error) {
 	return writePart(ctx, env, func(w *zoneWriter) (int64, rowset.Set, error) {
-		b := builder{out: w, rowsPerZone: uint64(env.RowsPerZone), nullRows: rowset.Set{}}
+		b := builder{out: w, rowsPerZone: uint64(rowsPerZone(env.Spec)), nullRows: rowset.Set{}}
 		if err := rows.Each(b.add); err != nil {
 			return 0, nil, err
 		}

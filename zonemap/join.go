@@ -22,7 +22,7 @@ import (
 func writePart(ctx context.Context, env indexkind.Env, fill func(*zoneWriter) (int64, rowset.Set, error)) (part indexkind.Part, err error) {
 	file, err := env.WriteScratch(ctx, fileSchema(env.Type, env.IndexVersion > 0), func(out indexkind.FileWriter) error {
 		return writeZones(env, out, func(w *zoneWriter) (nullRows rowset.Set, err error) {
-			part.Rows, nullRows, err = fill(w)
+			part.Entries, nullRows, err = fill(w)
 			return nullRows, err
 		})
 	})
@@ -40,7 +40,7 @@ func writeZones(env indexkind.Env, out indexkind.FileWriter, fill func(*zoneWrit
 	if err != nil {
 		return err
 	}
-	out.SetMetadata(rowsPerZoneKey, strconv.Itoa(env.RowsPerZone))
+	out.SetMetadata(rowsPerZoneKey, strconv.Itoa(rowsPerZone(env.Spec)))
 	if nullRows != nil {
 		out.SetMetadata(nullRowsKey, strconv.Itoa(out.AddGlobalBuffer(nullRows.Append(nil))))
 	}
@@ -80,7 +80,7 @@ func (kind) Join(ctx context.Context, env indexkind.Env, pieces []indexkind.Part
 		return indexkind.Output{}, err
 	}
 	details, err := proto.Marshal(&indexpb.ZoneMapDetails{
-		RowsPerZone: new(uint64(env.RowsPerZone)),
+		RowsPerZone: new(uint64(rowsPerZone(env.Spec))),
 		Seeded:      new(false), // true asks every later writer to embed statistics in its data files
 		HasNullRows: new(nullRows != nil),
 	})

@@ -11,7 +11,8 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
 )
 
-func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, query indexkind.Query) (indexkind.Matches, error) {
+func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, predicate indexkind.Predicate) (indexkind.Matches, error) {
+	query := predicate.(indexkind.Ranges)
 	matches := indexkind.Matches{Rows: rowset.Set{}}
 	s, err := openSegment(ctx, stored, t)
 	if err != nil {
@@ -42,7 +43,7 @@ func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataTyp
 
 // wantsNaN reports whether a query takes in a NaN of either sign. A zone's
 // bounds do not say which it holds.
-func wantsNaN(codec sortkey.Codec, query indexkind.Query) bool {
+func wantsNaN(codec sortkey.Codec, query indexkind.Ranges) bool {
 	if !codec.IsFloat() {
 		return false
 	}
@@ -52,7 +53,7 @@ func wantsNaN(codec sortkey.Codec, query indexkind.Query) bool {
 
 // mayHold reports whether one of the zone's values, NaN aside, may be asked for.
 // Some releases left the bounds of decimals out.
-func (z zone) mayHold(query indexkind.Query) bool {
+func (z zone) mayHold(query indexkind.Ranges) bool {
 	if z.min == nil || z.max == nil {
 		return z.hasValues() && len(query.Intervals) > 0
 	}

@@ -32,15 +32,29 @@ const (
 	defaultRowsPerZone = 8192
 )
 
-// Kind plugs ZONEMAP into the index workflow.
-var Kind indexkind.Kind = kind{}
+// Params are the settings of a ZONEMAP, for index.Options. Zero asks for the default.
+type Params struct {
+	// RowsPerZone is the rows that are summarised together.
+	RowsPerZone int `json:"rows_per_zone,omitempty" help:"rows in a zone"`
 
-type kind struct{}
+	_ [0]func() // no unkeyed literals, so that fields can be added
+}
 
-func (kind) Name() string { return "zonemap" }
+// IndexType returns "zonemap".
+func (Params) IndexType() string { return "zonemap" }
+
+func rowsPerZone(spec indexkind.Spec) int {
+	return indexkind.ParamsOf[Params](spec.Settings).RowsPerZone
+}
+
+func init() { indexkind.Register(kind{}) }
+
+type kind struct{ indexkind.AnswersRanges }
+
+func (kind) Params() indexkind.Params { return Params{RowsPerZone: defaultRowsPerZone} }
 
 var traits = indexkind.Traits{
-	Details: "ZoneMapIndexDetails", Serves: indexkind.Comparisons,
+	Rank: 3, Details: "ZoneMapIndexDetails", Serves: indexkind.Comparisons,
 	Versions:    []indexkind.Version{{Number: 0, StableSince: 11}, {Number: 1, Since: 15}},
 	EntryPerRow: true, OldEntriesMatch: true, Traits: conflict.Traits{MixesVersions: true},
 }
@@ -52,11 +66,11 @@ func (kind) Owns(segment lance.IndexSegment) bool {
 }
 
 func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Target) error {
-	spec.RowsPerZone = cmp.Or(spec.RowsPerZone, defaultRowsPerZone)
-	if err := indexkind.CheckCount("the rows per zone", spec.RowsPerZone, math.MaxInt32); err != nil {
+	rows := cmp.Or(rowsPerZone(*spec), defaultRowsPerZone)
+	if err := indexkind.CheckCount("the rows per zone", rows, math.MaxInt32); err != nil {
 		return err
 	}
-	spec.BlockAlign = int64(spec.RowsPerZone)
+	spec.Settings, spec.BlockAlign = indexkind.SettingsOf(Params{RowsPerZone: rows}), int64(rows)
 	_, err := sortkey.For(target.Type)
 	return err
 }
@@ -72,9 +86,9 @@ func (kind) Adopt(ctx context.Context, spec *indexkind.Spec, segment indexkind.S
 		return err
 	}
 	// Stock Lance cannot optimise an index whose segments differ in this.
-	if spec.RowsPerZone != 0 && spec.RowsPerZone != rows {
-		return fmt.Errorf("it has %d rows per zone, not %d: rebuild the whole index to change that", rows, spec.RowsPerZone)
+	if wanted := rowsPerZone(*spec); wanted != 0 && wanted != rows {
+		return fmt.Errorf("it has %d rows per zone, not %d: rebuild the whole index to change that", rows, wanted)
 	}
-	spec.RowsPerZone, spec.IndexKey = rows, fmt.Sprintf("%d rows per zone", rows)
+	spec.Settings, spec.IndexKey = indexkind.SettingsOf(Params{RowsPerZone: rows}), fmt.Sprintf("%d rows per zone", rows)
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/beam/graph"
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
+	"github.com/lancebeam/lancebeam/internal/index/registry"
 	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/job"
@@ -42,11 +43,8 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 	f.BoolVar(&options.Incremental, "incremental", false, "index only the fragments that the index does not cover yet")
 	f.BoolVar(&options.Uncommitted, "uncommitted", false, "commit nothing, and print each segment as a line of JSON")
 	f.Var(cli.Count(&options.LanceVersion), "lance_version", "write an index that this major release of Lance can use, such as 14 (default: the one that last wrote the table)")
-	f.Var(cli.Count(&options.PageSize), "page_size", "btree: rows in a page (default 4096)")
-	f.Var(cli.Count(&options.Prefetch), "prefetch", "btree: pages of each sorted run to read ahead (default: suits the store)")
-	f.Var(cli.Count(&options.RowsPerZone), "rows_per_zone", "zonemap: rows in a zone (default 8192)")
-	vectorFlags(c, &options)
-	f.StringVar(&options.Model, "model", "", "ivf_*: use the model at this `URI`, which buildindex train stored")
+	settings := settingFlags(c, registry.All())
+	options.Params = settings
 	c.ExplainFlag()
 	c.JobFlags()
 
@@ -55,7 +53,7 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 			return err
 		}
 		options.NoReplace = !*replace
-		noteIgnoredSettings(c, options.Type)
+		settings.noteIgnored(c, options.Type)
 		return indexJob(ctx, c, func(table *lance.Table, how job.Options) (*indexjob.Plan, error) {
 			if options.Column == "" { // a refresh by name alone
 				if _, err := indexmeta.Existing(ctx, table, options.Name); err != nil {

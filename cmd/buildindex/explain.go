@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"reflect"
-	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -20,7 +18,7 @@ const shownSegments = 10
 func printExplanation(w io.Writer, e indexjob.Explanation) {
 	cli.TableLine(w, e.Table, e.Version)
 	cli.Line(w, "Index", "%s (%s on %s)", e.Name, e.Type, e.Column)
-	if flags := asFlags(e.Settings); flags != "" {
+	if flags := asFlags(e.Type, e.Settings); flags != "" {
 		cli.Line(w, "Settings", "%s", flags)
 	}
 	for _, warning := range e.Warnings {
@@ -70,15 +68,4 @@ func printSegmentLines(w io.Writer, label string, segments []indexjob.ExplainedS
 	if more := len(segments) - shownSegments; more > 0 {
 		cli.Line(w, "", "  and %d more", more)
 	}
-}
-
-// asFlags writes the settings that have a value, whose JSON names are their flags'.
-func asFlags(settings indexjob.ExplainedSettings) string {
-	var flags []string
-	for field, value := range reflect.ValueOf(settings).Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !value.IsZero() {
-			flags = append(flags, fmt.Sprintf("--%s %v", name, value))
-		}
-	}
-	return strings.Join(flags, " ")
 }

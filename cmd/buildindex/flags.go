@@ -3,19 +3,15 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"path"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/spf13/pflag"
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/index/registry"
-	"github.com/lancebeam/lancebeam/vector"
 )
 
 // subjectFlags defines the flags that say what to index.
@@ -27,34 +23,6 @@ func subjectFlags(c *cli.Call, options *index.Options) {
 	c.Offer("type", registry.Names()...)
 	f.Var(cli.Count(&options.NumSegments), "num_segments", "at most this many segments (default: one per 250 million rows)")
 	f.Var(fragmentsFlag{&options.Fragments}, "fragments", "only these fragment ids, such as 0-3,7")
-}
-
-func vectorFlags(c *cli.Call, options *index.Options) {
-	f := c.Flags
-	f.StringVar(&options.Metric, "metric", "", "ivf_*: the `METRIC`, "+cli.Or(vector.Metrics())+" (default: that of the index that is replaced, or l2)")
-	c.Offer("metric", vector.Metrics()...)
-	f.Var(cli.Count(&options.NumPartitions), "num_partitions", "ivf_*: partitions in a segment (default: by its rows)")
-	f.Var(cli.Count(&options.NumSubVectors), "num_sub_vectors", "ivf_pq: sub-vectors, which must divide the dimension (default: by the dimension)")
-	f.Var(cli.Count(&options.NumBits), "num_bits", "ivf_pq: bits in a code, 8 or 4 (default 8)")
-	c.Offer("num_bits", "8", "4")
-	f.Uint64Var(&options.Seed, "seed", 0, "ivf_*: seed `N` for sampling and training")
-	f.StringVar(&options.Centroids, "centroids", "", "ivf_*: use the centroids in this .npy `FILE`")
-	f.StringVar(&options.Codebook, "codebook", "", "ivf_pq: use the codebook in this .npy `FILE`")
-}
-
-// noteIgnoredSettings tells of the flags that were given for another type of
-// index. A setting's help begins with the pattern of the types that take it.
-func noteIgnoredSettings(c *cli.Call, kind string) {
-	c.Flags.Visit(func(f *pflag.Flag) {
-		pattern, _, _ := strings.Cut(f.Usage, ": ")
-		takesIt := func(name string) bool {
-			matches, _ := path.Match(pattern, strings.ToLower(name))
-			return matches
-		}
-		if kind != "" && f.Value.String() != f.DefValue && slices.ContainsFunc(registry.Names(), takesIt) && !takesIt(kind) {
-			c.Note(fmt.Sprintf("--%s is a setting of %s, not of %s", f.Name, pattern, kind))
-		}
-	})
 }
 
 // maxFragments keeps a mistyped range from filling memory.

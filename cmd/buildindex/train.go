@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/registry"
 	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/job"
@@ -21,8 +24,12 @@ var trainCommand = cli.Command{
 		var options index.Options
 		c.TableFlags()
 		subjectFlags(c, &options)
-		c.Flags.StringVar(&options.Model, "model", "", "the path or `URI` to store the model at")
-		vectorFlags(c, &options)
+		options.Params = settingFlags(c, slices.DeleteFunc(slices.Clone(registry.All()), func(kind indexkind.Kind) bool {
+			_, trains := kind.(indexkind.Trainer)
+			return !trains
+		}))
+		model := c.Flags.Lookup(indexkind.ModelSetting)
+		model.Usage = "the path or URI to store the model at"
 		c.ExplainFlag()
 		c.JobFlags()
 
@@ -33,9 +40,9 @@ var trainCommand = cli.Command{
 			return indexJob(ctx, c, func(table *lance.Table, how job.Options) (*indexjob.Plan, error) {
 				return indexjob.PlanTrain(ctx, table, options, how)
 			}, func(s index.Summary) error {
-				return c.Print(trainResult{options.Model, s.Type, s.Column, s.Version, s.Bytes, c.Costs()}, func(w io.Writer) {
+				return c.Print(trainResult{model.Value.String(), s.Type, s.Column, s.Version, s.Bytes, c.Costs()}, func(w io.Writer) {
 					fmt.Fprintf(w, "Stored an %s model of %s at %s (%s, %s).\n",
-						s.Type, cli.Safe(s.Column), cli.Safe(options.Model), cli.Bytes(s.Bytes), cli.Duration(c.Elapsed()))
+						s.Type, cli.Safe(s.Column), cli.Safe(model.Value.String()), cli.Bytes(s.Bytes), cli.Duration(c.Elapsed()))
 				})
 			})
 		}

@@ -88,3 +88,26 @@ func (p positive[T]) Set(text string) error {
 
 func (p positive[T]) String() string { return strconv.FormatInt(int64(*p.value), 10) }
 func (p positive[T]) Type() string   { return p.typeName }
+
+type text struct {
+	value       *string
+	placeholder string
+}
+
+// Text is a flag that takes any text, for which the help shows a placeholder.
+// The shell completes a path for [URI] and [File].
+func Text(value *string, placeholder string) pflag.Value { return text{value, placeholder} }
+
+// The placeholders of paths.
+const (
+	URI  = "URI"
+	File = "FILE"
+)
+
+func (t text) Set(value string) error {
+	*t.value = value
+	return nil
+}
+
+func (t text) String() string { return *t.value }
+func (t text) Type() string   { return t.placeholder }

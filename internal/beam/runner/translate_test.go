@@ -29,7 +29,18 @@ type prepared interface {
 	Apply(beam.Scope) beam.PCollection
 }
 
-func TestEveryGraphTranslatesForDataflowAndHoldsNoSecret(t *testing.T) {
+type read struct {
+	t     *testing.T
+	table *lanceio.Table
+}
+
+func (r read) Apply(s beam.Scope) beam.PCollection {
+	batches, err := transforms.Read(s, r.table, splits.Options{})
+	require.NoError(r.t, err)
+	return batches
+}
+
+func TestEveryGraphIsSplittableTranslatesForDataflowAndHoldsNoSecret(t *testing.T) {
 	ctx, bucket := t.Context(), objectstore.S3(t)
 	schema := arrow.NewSchema([]arrow.Field{
 		{Name: "key", Type: arrow.PrimitiveTypes.Int64}, {Name: "v", Type: arrow.FixedSizeListOf(2, arrow.PrimitiveTypes.Float32)},
@@ -56,6 +67,7 @@ func TestEveryGraphTranslatesForDataflowAndHoldsNoSecret(t *testing.T) {
 		"vectors": func() (prepared, error) {
 			return transforms.PrepareIndex(ctx, table, index.Options{Column: "v", Type: "ivf_flat"}, how)
 		},
+		"read":   func() (prepared, error) { return read{t, table}, nil },
 		"verify": func() (prepared, error) { return transforms.PrepareVerify(ctx, indexed, "key_idx", how) },
 		"export": func() (prepared, error) {
 			options := splits.ExportOptions{Folder: bucket.URI + "/out", Format: "parquet", StorageOptions: bucket.Options}
@@ -86,7 +98,7 @@ func requireTranslates(t *testing.T, job prepared, storage map[string]string) {
 	translated, err := dataflowlib.Translate(ctx, graph, options, "gs://bucket/worker", "gs://bucket/graph", "")
 	require.NoError(t, err)
 	require.Equal(t, "JOB_TYPE_BATCH", translated.Type)
-	require.Subset(t, []string{"beam:requirement:pardo:splittable_dofn:v1"}, graph.GetRequirements())
+	require.Equal(t, []string{"beam:requirement:pardo:splittable_dofn:v1"}, graph.GetRequirements())
 
 	encoded, err := proto.Marshal(graph)
 	require.NoError(t, err)

@@ -28,7 +28,7 @@ type Checksums struct {
 	Entries    int64  `json:"-"`
 	AddressSum uint64 `json:"-"`
 
-	// To find the row behind a wrong digest, one window is tallied again by row.
+	// To find the row behind a wrong digest, one window is summed again by row.
 	focus  uint64
 	detail map[uint64]*rowChecksum
 }
@@ -39,50 +39,50 @@ type rowChecksum struct {
 	digest   uint64
 }
 
-// NewChecksums returns a sums by window.
+// NewChecksums returns a checksum for each window.
 func NewChecksums() *Checksums { return &Checksums{Digests: map[uint64]uint64{}} }
 
-// NewRowChecksums returns a sums of each row in one window.
+// NewRowChecksums returns a checksum for each row in one window.
 func NewRowChecksums(window uint64) *Checksums {
 	return &Checksums{focus: window, detail: map[uint64]*rowChecksum{}}
 }
 
 // Count counts a row that the index accounts for, without its value.
-func (t *Checksums) Count(address uint64) {
-	t.Entries, t.AddressSum = t.Entries+1, t.AddressSum+address
+func (c *Checksums) Count(address uint64) {
+	c.Entries, c.AddressSum = c.Entries+1, c.AddressSum+address
 }
 
 // Entry counts an index entry, whose value has the given hash.
-func (t *Checksums) Entry(address, hash uint64) {
-	t.Count(address)
-	if row := t.add(address, mix(address, hash)); row != nil {
+func (c *Checksums) Entry(address, hash uint64) {
+	c.Count(address)
+	if row := c.add(address, mix(address, hash)); row != nil {
 		row.entries++
 	}
 }
 
 // Row counts a row that needs an entry with the given hash.
-func (t *Checksums) Row(address, hash uint64) {
-	if row := t.add(address, -mix(address, hash)); row != nil {
+func (c *Checksums) Row(address, hash uint64) {
+	if row := c.add(address, -mix(address, hash)); row != nil {
 		row.expected = true
 	}
 }
 
-func (t *Checksums) add(address, digest uint64) *rowChecksum {
-	if t.detail == nil {
-		t.Digests[address>>WindowBits] += digest
+func (c *Checksums) add(address, digest uint64) *rowChecksum {
+	if c.detail == nil {
+		c.Digests[address>>WindowBits] += digest
 		return nil
 	}
-	if address>>WindowBits != t.focus {
+	if address>>WindowBits != c.focus {
 		return nil
 	}
-	if t.detail[address] == nil {
-		t.detail[address] = new(rowChecksum)
+	if c.detail[address] == nil {
+		c.detail[address] = new(rowChecksum)
 	}
-	t.detail[address].digest += digest
-	return t.detail[address]
+	c.detail[address].digest += digest
+	return c.detail[address]
 }
 
-// mix is by hand because xxh3 of the 16 bytes makes a sums a fifth slower.
+// mix is by hand because xxh3 of the 16 bytes makes a check a fifth slower.
 func mix(address, hash uint64) uint64 {
 	fold := func(x uint64) uint64 {
 		high, low := bits.Mul64(x^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
@@ -91,10 +91,10 @@ func mix(address, hash uint64) uint64 {
 	return fold(fold(fold(address)+hash) + address)
 }
 
-// FirstFault returns the first wrong row of a focused sums, or nil.
-func (t *Checksums) FirstFault() *Fault {
-	for _, address := range slices.Sorted(maps.Keys(t.detail)) {
-		switch row := t.detail[address]; {
+// FirstFault returns the first wrong row that [NewRowChecksums] saw, or nil.
+func (c *Checksums) FirstFault() *Fault {
+	for _, address := range slices.Sorted(maps.Keys(c.detail)) {
+		switch row := c.detail[address]; {
 		case row.digest == 0:
 		case row.entries == 0:
 			return RowFault(address, "the row is missing from the index")
@@ -110,9 +110,9 @@ func (t *Checksums) FirstFault() *Fault {
 }
 
 // FirstOldEntry is FirstFault for rows that need no entry, but may have a right one.
-func (t *Checksums) FirstOldEntry() *Fault {
-	for _, address := range slices.Sorted(maps.Keys(t.detail)) {
-		if row := t.detail[address]; row.entries > 0 && row.digest != 0 {
+func (c *Checksums) FirstOldEntry() *Fault {
+	for _, address := range slices.Sorted(maps.Keys(c.detail)) {
+		if row := c.detail[address]; row.entries > 0 && row.digest != 0 {
 			return RowFault(address, "the segment holds an old value of the row, which another segment covers now")
 		}
 	}
@@ -140,7 +140,7 @@ const NullHash = 0x6e756c6c_9b05688c
 // EntryPerRow is embedded by a kind that has one entry, with its key, per row.
 type EntryPerRow struct{}
 
-// CheckRows tells the sums that each row needs its entry.
+// CheckRows adds the entry that each row needs to sums.
 func (EntryPerRow) CheckRows(_ context.Context, env Env, _ Stored, rows Rows, sums *Checksums) error {
 	return env.EachEntries(rows, func(entries *sortkey.Entries, nulls []uint64) error {
 		for i, address := range entries.IDs {

@@ -13,53 +13,79 @@ package indexkind
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
-// Kind is one kind of index. It holds no state.
+// Kind is one kind of index. It holds no state. It may also be a [Searcher], a
+// [Trainer], an [Inheritor] or a [RecallMeter].
 type Kind interface {
-	// Name is the kind's name on the command line, in lower case.
-	Name() string
+	// Params returns the kind's settings with their defaults, and so also its name.
+	Params() Params
 	Traits() Traits
 	// Owns reports whether a segment is of this kind, in whatever version.
 	Owns(segment lance.IndexSegment) bool
 
+	Builder
+	Merger
+	Checker
+}
+
+// Name returns a kind's name on the command line, in lower case.
+func Name(kind Kind) string { return kind.Params().IndexType() }
+
+var registered []Kind
+
+// Register adds a kind, while its package initialises.
+func Register(kind Kind) {
+	registered = append(registered, kind)
+	slices.SortStableFunc(registered, func(a, b Kind) int { return a.Traits().Rank - b.Traits().Rank })
+}
+
+// Registered returns the kinds by rank. Jobs ask package registry, which imports them all.
+func Registered() []Kind { return registered }
+
+// Builder turns table rows into parts.
+type Builder interface {
 	// Prepare checks the column's type and the settings, and fills in the rest of
 	// spec. The versions are set already.
 	Prepare(ctx context.Context, spec *Spec, target Target) error
 	// Adopt sets spec up to build what can be merged with an existing segment.
 	// Prepare follows it.
 	Adopt(ctx context.Context, spec *Spec, segment Stored) error
-
 	// Build reads batches of (value, id), which come in the order of their addresses.
 	Build(ctx context.Context, env Env, rows Rows) (Part, error)
-	// Import reads a share of a segment's live entries. A part made from a whole
-	// segment accounts for the same rows as one built from its fragments, except
-	// for those that were skipped then.
+}
+
+// Merger makes one segment of parts, and of existing segments.
+type Merger interface {
+	// Import reads a share of a segment's live entries.
 	Import(ctx context.Context, env Env, segment Stored, share Share) (Part, error)
 	// Divide returns about n ranges. It may return none if there are no entries.
 	Divide(ctx context.Context, env Env, parts []Part, n int) ([]json.RawMessage, error)
 	Merge(ctx context.Context, env Env, parts []Part, keyRange json.RawMessage) (Part, error)
 	// Join gets the pieces in the order of their ranges.
 	Join(ctx context.Context, env Env, pieces []Part, folder store.Path) (Output, error)
+}
 
-	// CheckSegment checks the structure of a share of a segment, and tells the
-	// sums of its live entries.
+// Checker compares a segment with the table.
+type Checker interface {
+	// CheckSegment checks the structure of a share of a segment, and adds its live
+	// entries to sums.
 	CheckSegment(ctx context.Context, env Env, segment Stored, share Share, sums *Checksums) error
-	// CheckRows reads batches of (value, address) that the segment covers. It
-	// tells the sums which entries they need, or checks them itself.
+	// CheckRows reads batches of (value, address) that the segment covers. It adds
+	// the entries that they need to sums, or checks them itself.
 	CheckRows(ctx context.Context, env Env, segment Stored, rows Rows, sums *Checksums) error
 }
 
-// Trainer is a kind that needs a model before it can build.
+// Trainer is a kind that needs a model before it can build. Its Params have a [ModelSetting].
 type Trainer interface {
 	// SampleRows returns how many rows training wants.
 	SampleRows(spec Spec) int64
@@ -71,40 +97,16 @@ type Trainer interface {
 }
 
 // Inheritor is a kind with a setting that changes what a query means, which a
-// rebuild therefore keeps.
+// rebuild therefore keeps: its [MetricSetting].
 type Inheritor interface {
 	// Metric returns that of any segment that serves the same queries, even one of
 	// a kind that cannot be built.
 	Metric(ctx context.Context, segment Stored) (string, error)
 }
 
-// Settings are the user's choices, zero where there is none. The fields are
-// those of index.Settings, which explains them.
-type Settings struct {
-	PageSize      int
-	Prefetch      int
-	RowsPerZone   int
-	Metric        string
-	NumPartitions int
-	NumSubVectors int
-	NumBits       int
-	Seed          uint64
-	Model         string
-	Centroids     string
-	Codebook      string
-}
-
-// CheckCount refuses a setting that is neither zero nor from 1 to most.
-func CheckCount(what string, n, most int) error {
-	if n < 0 || n > most {
-		return errclass.Usagef("%s must be from 1 to %d, not %d", what, most, n)
-	}
-	return nil
-}
-
 // Spec is everything but the rows that shapes a segment.
 type Spec struct {
-	Settings
+	Settings     Settings
 	FileVersion  lancefile.Version
 	IndexVersion int32
 	// Adopted says that the spec follows an existing segment.
@@ -173,7 +175,11 @@ func (r Rows) Each(visit func(values arrow.Array, ids []uint64) error) error {
 
 // Part describes what a step wrote to the work folder.
 type Part struct {
-	// Rows is the number of table rows that the part has entries for.
+	// Entries is what a merge must neither lose nor add to. A row may have any
+	// number of them, such as one for each of its words.
+	Entries int64 `json:"entries"`
+	// Rows is the table rows that Build indexed or Sample drew. A kind with the
+	// trait EntryPerRow may leave it to the job.
 	Rows int64 `json:"rows"`
 	// Skipped counts the rows that were left out, by reason.
 	Skipped map[string]int64 `json:"skipped,omitempty"`
@@ -183,10 +189,10 @@ type Part struct {
 	Info json.RawMessage `json:"info,omitempty"`
 }
 
-// Sum returns the rows and the files of all parts.
+// Sum returns the entries, the rows and the files of all parts.
 func Sum(parts []Part) (all Part) {
 	for _, part := range parts {
-		all.Rows, all.Files = all.Rows+part.Rows, append(all.Files, part.Files...)
+		all.Entries, all.Rows, all.Files = all.Entries+part.Entries, all.Rows+part.Rows, append(all.Files, part.Files...)
 	}
 	return all
 }

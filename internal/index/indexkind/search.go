@@ -7,31 +7,48 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
 )
 
-// Searcher is a kind that can answer a condition on its column.
+// Searcher is a kind that can answer conditions on its column, whose type is t.
 type Searcher interface {
-	// Search reads as little of the segment as it can. t is the column's type.
-	Search(ctx context.Context, segment Stored, t arrow.DataType, query Query) (Matches, error)
+	Answers(t arrow.DataType, predicate Predicate) bool
+	// Search gets only what it answers, and reads as little of the segment as it can.
+	Search(ctx context.Context, segment Stored, t arrow.DataType, predicate Predicate) (Matches, error)
 }
 
-// Query asks for the rows whose key lies in any of the intervals, and for those
+// Predicate is a condition on one column. There is a type for each family of them.
+type Predicate interface{ isPredicate() }
+
+func (Ranges) isPredicate() {}
+
+// AnswersRanges is embedded by a kind that answers [Ranges], and nothing else.
+type AnswersRanges struct{}
+
+// Answers is true for any column whose values have an order.
+func (AnswersRanges) Answers(t arrow.DataType, predicate Predicate) bool {
+	_, isRanges := predicate.(Ranges)
+	_, err := sortkey.For(t)
+	return isRanges && err == nil
+}
+
+// Ranges asks for the rows whose key lies in any of the intervals, and for those
 // without a key if Nulls is set.
-type Query struct {
+type Ranges struct {
 	// Intervals are ascending and disjoint, and none is empty.
 	Intervals []Interval
 	Nulls     bool
 }
 
 // Interval is the keys from Low up to but not including High, in the form of
-// keys.Codec.Key. A nil bound is open. The key right after k is k plus a zero
+// sortkey.Codec.Key. A nil bound is open. The key right after k is k plus a zero
 // byte, whatever the type.
 type Interval struct {
 	Low, High []byte
 }
 
-// Matches is the answer to a query.
+// Matches is the answer to a predicate.
 type Matches struct {
 	// Rows holds addresses in fragments that the segment covers.
 	Rows rowset.Set
@@ -41,7 +58,7 @@ type Matches struct {
 }
 
 // reaching returns the first interval that ends after key.
-func (q Query) reaching(key []byte) (Interval, bool) {
+func (q Ranges) reaching(key []byte) (Interval, bool) {
 	i := sort.Search(len(q.Intervals), func(i int) bool {
 		return q.Intervals[i].High == nil || bytes.Compare(key, q.Intervals[i].High) < 0
 	})
@@ -52,13 +69,13 @@ func (q Query) reaching(key []byte) (Interval, bool) {
 }
 
 // Touches reports whether any key from low through high is asked for.
-func (q Query) Touches(low, high []byte) bool {
+func (q Ranges) Touches(low, high []byte) bool {
 	in, ok := q.reaching(low)
 	return ok && bytes.Compare(in.Low, high) <= 0
 }
 
 // Covers reports whether every key from low through high is asked for.
-func (q Query) Covers(low, high []byte) bool {
+func (q Ranges) Covers(low, high []byte) bool {
 	in, ok := q.reaching(low)
 	return ok && bytes.Compare(in.Low, low) <= 0 && (in.High == nil || bytes.Compare(high, in.High) < 0)
 }

@@ -9,6 +9,9 @@ import (
 // Traits are what the jobs need to know of a kind, so that none has to name it.
 type Traits struct {
 	conflict.Traits
+	// Rank is lower for the kind to prefer where several can answer a filter: exact
+	// ones first, and of those the one that reads least.
+	Rank int
 	// Details is the name of the message in a segment's details.
 	Details string
 	// Serves is the same for kinds that can replace each other.

@@ -82,7 +82,7 @@ func CheckReplaceable(table *lance.Table, kind indexkind.Kind, column lance.Colu
 		columns = append(columns, strconv.Quote(other.Path))
 	}
 	return fmt.Errorf("index %q is of type %s on %s, and serves other queries than a %s on %q would: give another --name, or drop it first",
-		segment.Name, registry.NameOf(segment), strings.Join(columns, ", "), kind.Name(), column.Path)
+		segment.Name, registry.NameOf(segment), strings.Join(columns, ", "), indexkind.Name(kind), column.Path)
 }
 
 // Metric returns that of a vector index, or nothing if it cannot be told.

@@ -110,7 +110,7 @@ func Stored(
 	stored, specs := make([]indexkind.Stored, len(segments)), make([]indexkind.Spec, len(segments))
 	for i, segment := range segments {
 		if !kind.Owns(segment) {
-			return nil, nil, fmt.Errorf("segment %s is of type %s, not %s: one index cannot mix types", segment.UUID, registry.NameOf(segment), kind.Name())
+			return nil, nil, fmt.Errorf("segment %s is of type %s, not %s: one index cannot mix types", segment.UUID, registry.NameOf(segment), indexkind.Name(kind))
 		}
 		if _, err := registry.Require(ctx, table, segment); err != nil {
 			return nil, nil, fmt.Errorf("segment %s: %w", segment.UUID, err)

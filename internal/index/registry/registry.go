@@ -4,47 +4,34 @@ package registry
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/lancebeam/lancebeam/bitmap"
-	"github.com/lancebeam/lancebeam/btree"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/vector"
-	"github.com/lancebeam/lancebeam/zonemap"
+
+	_ "github.com/lancebeam/lancebeam/bitmap"  // BITMAP
+	_ "github.com/lancebeam/lancebeam/btree"   // BTREE
+	_ "github.com/lancebeam/lancebeam/vector"  // IVF_PQ, IVF_SQ and IVF_FLAT
+	_ "github.com/lancebeam/lancebeam/zonemap" // ZONEMAP
 )
 
-// all starts with the kinds that answer a filter exactly, and read least.
-var all = []indexkind.Kind{
-	btree.Kind,
-	bitmap.Kind,
-	zonemap.Kind,
-	vector.PQ,
-	vector.SQ,
-	vector.Flat,
-}
-
-// All returns every kind.
-func All() []indexkind.Kind { return all }
+// All returns every kind, by rank.
+func All() []indexkind.Kind { return indexkind.Registered() }
 
 // Names returns the names of all kinds.
 func Names() []string {
-	names := make([]string, len(all))
-	for i, kind := range all {
-		names[i] = kind.Name()
+	names := make([]string, len(All()))
+	for i, kind := range All() {
+		names[i] = indexkind.Name(kind)
 	}
 	return names
 }
 
-// Rank is lower for the kind to prefer, where several can answer a filter.
-func Rank(kind indexkind.Kind) int { return slices.Index(all, kind) }
-
 // Named returns the kind with the given name, in any letter case.
 func Named(name string) (indexkind.Kind, error) {
-	for _, kind := range all {
-		if strings.EqualFold(kind.Name(), name) {
+	for _, kind := range All() {
+		if strings.EqualFold(indexkind.Name(kind), name) {
 			return kind, nil
 		}
 	}
@@ -64,7 +51,7 @@ func Of(segment lance.IndexSegment) (indexkind.Kind, bool) {
 }
 
 func owner(segment lance.IndexSegment) (indexkind.Kind, bool) {
-	for _, kind := range all {
+	for _, kind := range All() {
 		if kind.Owns(segment) && len(segment.FieldIDs) == 1 {
 			return kind, true
 		}
@@ -78,7 +65,7 @@ func Require(ctx context.Context, table *lance.Table, segment lance.IndexSegment
 		return kind, nil
 	}
 	if kind, ok := owner(segment); ok {
-		return nil, fmt.Errorf("it is version %d of %s, which is not supported: %s", segment.IndexVersion, kind.Name(),
+		return nil, fmt.Errorf("it is version %d of %s, which is not supported: %s", segment.IndexVersion, indexkind.Name(kind),
 			table.ReleaseThatAdded(ctx, segment).Advice("build the index again without --incremental"))
 	}
 	return nil, fmt.Errorf("it is of type %s, version %d, which is not supported", NameOf(segment), segment.IndexVersion)
@@ -87,7 +74,7 @@ func Require(ctx context.Context, table *lance.Table, segment lance.IndexSegment
 // Serves returns the queries that a segment serves, in any version. It is empty
 // for a kind that none of ours can replace.
 func Serves(segment lance.IndexSegment) indexkind.Queries {
-	for _, kind := range all {
+	for _, kind := range All() {
 		if segment.DetailsName() == kind.Traits().Details {
 			return kind.Traits().Serves
 		}
@@ -98,7 +85,7 @@ func Serves(segment lance.IndexSegment) indexkind.Queries {
 // NameOf names a segment's kind for the user, whether or not it can be read.
 func NameOf(segment lance.IndexSegment) string {
 	if kind, ok := owner(segment); ok {
-		return kind.Name()
+		return indexkind.Name(kind)
 	}
 	name := strings.TrimSuffix(segment.DetailsName(), "IndexDetails")
 	if name == "" {

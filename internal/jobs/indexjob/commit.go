@@ -68,7 +68,7 @@ func (b Build) summarise(kind indexkind.Kind, o outline, group []Joined) index.S
 	summary := b.emptySummary()
 	summary.ReplacedType, summary.ReplacedMetric, summary.Warnings = o.Notes.ReplacedType, o.Notes.ReplacedMetric, o.Notes.Warnings
 	if _, measures := kind.(indexkind.Inheritor); measures {
-		summary.Metric = b.Spec.Metric
+		summary.Metric = b.Spec.Settings.Text(indexkind.MetricSetting)
 	}
 	var totals Totals
 	for i, joined := range group {

@@ -2,6 +2,7 @@ package indexjob
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/engine"
@@ -13,10 +14,10 @@ import (
 // Explanation is what a build, a merge or a training would do.
 type Explanation struct {
 	engine.Explanation
-	Name     string            `json:"name"`
-	Type     string            `json:"type"`
-	Column   string            `json:"column"`
-	Settings ExplainedSettings `json:"settings"`
+	Name     string             `json:"name"`
+	Type     string             `json:"type"`
+	Column   string             `json:"column"`
+	Settings indexkind.Settings `json:"settings"`
 	// Trains says that a model is trained first, on about SampleRows rows.
 	Trains     bool  `json:"trains"`
 	SampleRows int64 `json:"sample_rows"`
@@ -34,21 +35,6 @@ type Explanation struct {
 	Warnings     []string `json:"warnings,omitempty"`
 }
 
-// ExplainedSettings are [indexkind.Settings] under the names of their flags.
-type ExplainedSettings struct {
-	PageSize      int    `json:"page_size,omitempty"`
-	Prefetch      int    `json:"prefetch,omitempty"`
-	RowsPerZone   int    `json:"rows_per_zone,omitempty"`
-	Metric        string `json:"metric,omitempty"`
-	NumPartitions int    `json:"num_partitions,omitempty"`
-	NumSubVectors int    `json:"num_sub_vectors,omitempty"`
-	NumBits       int    `json:"num_bits,omitempty"`
-	Seed          uint64 `json:"seed,omitempty"`
-	Model         string `json:"model,omitempty"`
-	Centroids     string `json:"centroids,omitempty"`
-	Codebook      string `json:"codebook,omitempty"`
-}
-
 // ExplainedSegment is a segment in brief. A new one has only its fragments and rows.
 type ExplainedSegment struct {
 	UUID      string   `json:"uuid,omitempty"`
@@ -63,10 +49,11 @@ type ExplainedSegment struct {
 func (p *Plan) Explain(ctx context.Context) (e Explanation, err error) {
 	r := p.request
 	e = Explanation{
-		Name: r.name, Type: r.kind.Name(), Column: r.column.Path, Settings: ExplainedSettings(p.Steps.Spec.Settings),
+		Name: r.name, Type: indexkind.Name(r.kind), Column: r.column.Path, Settings: indexkind.Settings{},
 		Trains: p.Steps.Trains, Segments: []ExplainedSegment{}, Commits: !p.Steps.UpToDate && !r.uncommitted, Model: r.modelOutput,
 		IndexVersion: r.spec.IndexVersion, Warnings: r.notes.Warnings,
 	}
+	maps.Copy(e.Settings, p.Steps.Spec.Settings)
 	var read []lance.Fragment
 	var merged []lance.IndexSegment
 	for _, segment := range r.segments {

@@ -18,7 +18,6 @@ import (
 // build has the last of them take in small ones. It returns the segments whose
 // index version the new ones must have.
 func (r *request) follow(ctx context.Context, options index.Options, kept []lance.IndexSegment) ([]lance.IndexSegment, error) {
-	r.spec = indexkind.Spec{Settings: indexkind.Settings(options.Settings)}
 	models := kept
 	if len(kept) == 0 && options.Incremental {
 		models = r.remove // an index that covers nothing still has its settings
@@ -55,8 +54,8 @@ func (r *request) inherit(ctx context.Context, options index.Options, existing [
 		if err == nil {
 			metric, err = inheritor.Metric(ctx, stored)
 		}
-		if r.spec.Metric == "" && r.spec.Model == "" {
-			if r.spec.Metric = metric; err != nil {
+		if s := r.spec.Settings; s.Text(indexkind.MetricSetting) == "" && s.Text(indexkind.ModelSetting) == "" {
+			if r.spec.Settings = s.WithText(indexkind.MetricSetting, metric); err != nil {
 				return fmt.Errorf("the metric of index %q cannot be kept, so give --metric: %w", r.name, err)
 			}
 		}

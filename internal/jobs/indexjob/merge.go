@@ -16,9 +16,9 @@ import (
 
 const (
 	// A range is a few seconds of work at most, and worth its overhead.
-	maxRangeRows  = 4 << 20
-	maxRangeBytes = 512 << 20
-	minRangeRows  = 1 << 15
+	maxRangeEntries = 4 << 20
+	maxRangeBytes   = 512 << 20
+	minRangeEntries = 1 << 15
 	// More ranges let the disk write the first while the rest are merged.
 	overlapBytes, overlapRanges = 16 << 20, 15
 	// Each range reads a little of every part, so their product is kept in bounds.
@@ -27,11 +27,12 @@ const (
 
 // Totals is what a segment's parts add up to.
 type Totals struct {
-	Rows, Read, Resumed int64
-	Skipped             map[string]int64 `json:",omitempty"`
+	Entries, Rows, Read, Resumed int64
+	Skipped                      map[string]int64 `json:",omitempty"`
 }
 
 func (t *Totals) add(other Totals) {
+	t.Entries += other.Entries
 	t.Rows, t.Read, t.Resumed = t.Rows+other.Rows, t.Read+other.Read, t.Resumed+other.Resumed
 	for reason, rows := range other.Skipped {
 		if t.Skipped == nil {
@@ -90,7 +91,7 @@ func (b Build) Divide(ctx context.Context, group []Built) ([]Range, error) {
 			size += file.Size
 		}
 	}
-	keys, err := kind.Divide(ctx, env, parts, b.rangeCount(totals.Rows, size))
+	keys, err := kind.Divide(ctx, env, parts, b.rangeCount(totals.Entries, size))
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +110,7 @@ func (b Build) Divide(ctx context.Context, group []Built) ([]Range, error) {
 func sumParts(kind indexkind.Kind, group []Built) (totals Totals, _ error) {
 	var got Expect
 	for _, built := range group {
-		part := Totals{Rows: built.Part.Rows, Skipped: built.Part.Skipped}
+		part := Totals{Entries: built.Part.Entries, Rows: built.Part.Rows, Skipped: built.Part.Skipped}
 		switch rows := accounted(built.Part); {
 		case built.Imported:
 			got.Imported += rows
@@ -124,18 +125,20 @@ func sumParts(kind indexkind.Kind, group []Built) (totals Totals, _ error) {
 	if got.Scanned != want.Scanned {
 		return totals, fmt.Errorf("the fragments hold %d live rows, and the manifest says %d", got.Scanned, want.Scanned)
 	}
-	if got.Imported > want.Imported || got.Imported < want.Imported && !kind.Traits().MaySkipRows {
+	if !kind.Traits().EntryPerRow {
+		totals.Rows += want.Imported - got.Imported // a share of the entries does not tell its rows
+	} else if got.Imported > want.Imported || got.Imported < want.Imported && !kind.Traits().MaySkipRows {
 		return totals, fmt.Errorf("the segments to merge hold %d live rows, and their fragments %d: verify or rebuild them", got.Imported, want.Imported)
 	}
 	return totals, nil
 }
 
 // rangeCount gives every thread the same number of ranges, even with one segment.
-func (b Build) rangeCount(rows, size int64) int {
-	n := int(max(rows/maxRangeRows, size/maxRangeBytes, min(size/overlapBytes, overlapRanges))) + 1
+func (b Build) rangeCount(entries, size int64) int {
+	n := int(max(entries/maxRangeEntries, size/maxRangeBytes, min(size/overlapBytes, overlapRanges))) + 1
 	threads := (b.Threads + b.Segments - 1) / b.Segments
 	n = (n + threads - 1) / threads * threads
-	return min(n, int(max(rows/minRangeRows, size/maxRangeBytes))+1, maxRanges)
+	return min(n, int(max(entries/minRangeEntries, size/maxRangeBytes))+1, maxRanges)
 }
 
 // Merge makes a piece of one range.
@@ -159,7 +162,7 @@ func (b Build) Merge(ctx context.Context, r Range) ([]Piece, error) {
 		}
 		return kind.Merge(ctx, env, parts, r.Keys)
 	}, "piece", r.Parts.Sum, r.Keys)
-	progress.Add(ctx, stageMerge, part.Rows)
+	progress.Add(ctx, stageMerge, int64(float64(part.Entries)*(float64(r.Totals.Rows)/float64(max(r.Totals.Entries, 1)))))
 	if file, ok := part.PieceFile(); ok && err == nil && r.Count > 1 {
 		if head := b.IncrementalConcat(r.GroupKey()); head != nil {
 			head.Offer(ctx, r.Number, b.Work.Source(file))
@@ -180,17 +183,17 @@ func (b Build) Join(ctx context.Context, group []Piece) ([]Joined, error) {
 	}
 	joined := Joined{Place: Place{Number: group[0].Segment, Count: b.Segments}, Totals: group[0].Totals}
 	var pieces []indexkind.Part
-	var rows int64
+	var entries int64
 	for _, piece := range group {
 		if piece.PartsSum != group[0].PartsSum {
 			return nil, errclass.Mark(errors.New("the runner mixed the results of two attempts, so nothing is committed"), errclass.ErrTransient)
 		}
 		if piece.Part != nil {
-			pieces, rows = append(pieces, *piece.Part), rows+piece.Part.Rows
+			pieces, entries = append(pieces, *piece.Part), entries+piece.Part.Entries
 		}
 	}
-	if rows != joined.Totals.Rows {
-		return nil, fmt.Errorf("%d rows went into the merge and %d came out, so nothing is committed", joined.Totals.Rows, rows)
+	if entries != joined.Totals.Entries {
+		return nil, fmt.Errorf("%d entries went into the merge and %d came out, so nothing is committed", joined.Totals.Entries, entries)
 	}
 	if joined.Folder, err = b.Work.NewIndexFolder(ctx); err != nil {
 		return nil, err

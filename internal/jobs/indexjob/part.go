@@ -9,8 +9,10 @@ import (
 	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/engine/blocks"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/registry"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/scratch"
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // Build is a job that makes segments. Its methods are its steps, in this order:
@@ -88,7 +90,13 @@ func (b Build) once(
 func (b Build) fingerprint(env indexkind.Env, inputs ...any) string {
 	spec := env.Spec
 	// These change nothing in what is written; the model counts by its id.
-	spec.Prefetch, spec.ModelPath = 0, indexkind.Spec{}.ModelPath
+	spec.ModelPath = store.Path{}
+	kind, _ := registry.Named(b.Kind) // which env has checked
+	for _, param := range indexkind.Describe(kind) {
+		if param.Tuning {
+			spec.Settings = spec.Settings.WithText(param.Name, "")
+		}
+	}
 	return scratch.Fingerprint(b.Kind, b.FieldID, env.Type.String(), spec, inputs)
 }
 
@@ -141,6 +149,7 @@ func (b Build) buildPart(
 	}
 	read, err := b.scan(ctx, block, claim, table, idColumn, stageRead, func(rows indexkind.Rows) (err error) {
 		part, err = kind.Build(ctx, env, rows)
+		part = withRows(kind, part)
 		return err
 	})
 	if err == nil && accounted(part) != read {
@@ -162,8 +171,15 @@ func (b Build) importPart(ctx context.Context, kind indexkind.Kind, env indexkin
 		if err != nil {
 			return part, fmt.Errorf("segment %s: %w", stored.UUID, err)
 		}
-		return part, nil
+		return withRows(kind, part), nil
 	}, "import", slice, b.Table.Version)
+}
+
+func withRows(kind indexkind.Kind, part indexkind.Part) indexkind.Part {
+	if kind.Traits().EntryPerRow {
+		part.Rows = part.Entries
+	}
+	return part
 }
 
 // accounted returns the rows that a part indexed or knowingly left out.

@@ -7,7 +7,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lancebeam/lancebeam/index"
-	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/base/progress"
 	"github.com/lancebeam/lancebeam/internal/engine"
@@ -55,7 +54,7 @@ type Plan struct {
 
 // PlanBuild plans a build.
 func PlanBuild(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*Plan, error) {
-	r, err := newRequest(ctx, table, options, how)
+	r, err := newRequest(ctx, table, options, how, false)
 	if err != nil {
 		return nil, err
 	}
@@ -71,21 +70,13 @@ func PlanMerge(ctx context.Context, table *lance.Table, segments []index.Segment
 	return r.plan(ctx)
 }
 
-// PlanTrain plans a job that only trains a model, and stores it at options.Model.
+// PlanTrain plans a job that only trains a model, and stores it where its settings say.
 func PlanTrain(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*Plan, error) {
-	output := options.Model
-	if output == "" {
-		return nil, errclass.Usagef("training needs a place to store the model")
-	}
-	options.Model, options.Uncommitted, options.Incremental = "", true, false
-	r, err := newRequest(ctx, table, options, how)
+	options.Uncommitted, options.Incremental = true, false
+	r, err := newRequest(ctx, table, options, how, true)
 	if err != nil {
 		return nil, err
 	}
-	if _, trains := r.kind.(indexkind.Trainer); !trains {
-		return nil, errclass.Usagef("a %s index has no model to train: just build it", r.kind.Name())
-	}
-	r.modelOutput, r.paths = output, append(r.paths, output)
 	return r.plan(ctx)
 }
 
@@ -99,7 +90,7 @@ func (r *request) plan(ctx context.Context) (*Plan, error) {
 	p := &Plan{request: r, Plan: engine.Plan[Build, index.Summary]{
 		Options: r.how, Steps: b, Paths: r.paths, Table: r.table, Records: map[string]any{},
 		// A rerun finds its folder even if the table has changed meanwhile.
-		Identity: scratch.Fingerprint("index", r.kind.Name(), r.column.ID, r.name, r.modelOutput),
+		Identity: scratch.Fingerprint("index", indexkind.Name(r.kind), r.column.ID, r.name, r.modelOutput),
 		// A detached job runs even if it is up to date: its launcher expects a graph, and its user a result.
 		Idle: b.UpToDate && !r.how.Detached, Empty: b.emptySummary(),
 		Recovered: func(version uint64) index.Summary {
@@ -138,7 +129,7 @@ func (r *request) prepare(ctx context.Context, limits pool.Limits) error {
 		r.spec.FileVersion = lancefile.V20
 	}
 	if err := r.kind.Prepare(ctx, &r.spec, target); err != nil {
-		return fmt.Errorf("cannot build an index of type %s on column %q: %w", r.kind.Name(), r.column.Path, err)
+		return fmt.Errorf("cannot build an index of type %s on column %q: %w", indexkind.Name(r.kind), r.column.Path, err)
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func liveRows(fragments []lance.Fragment) (rows int64) {
 	return rows
 }
 
-func newRequest(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*request, error) {
+func newRequest(ctx context.Context, table *lance.Table, options index.Options, how job.Options, onlyTrains bool) (*request, error) {
 	if err := table.CheckOpen(); err != nil {
 		return nil, err
 	}
@@ -76,9 +76,12 @@ func newRequest(ctx context.Context, table *lance.Table, options index.Options, 
 	if options.LanceVersion < 0 {
 		return nil, errclass.Usagef("the Lance version must be positive, not %d", options.LanceVersion)
 	}
-	r := &request{table: table, how: how, uncommitted: options.Uncommitted, paths: []string{options.Model, options.Centroids, options.Codebook}}
+	r := &request{table: table, how: how, uncommitted: options.Uncommitted}
 	existing, err := r.resolve(ctx, options)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.useSettings(options, onlyTrains); err != nil {
 		return nil, err
 	}
 	wanted, err := chosenFragments(table, options.Fragments)
@@ -138,7 +141,9 @@ func (r *request) awaitsRows(ctx context.Context, options index.Options, existin
 
 // resolve settles the column, kind and name, and returns the segments of that name.
 func (r *request) resolve(ctx context.Context, options index.Options) (existing []lance.IndexSegment, err error) {
-	if options.Type != "" {
+	if options.Type, err = typeOf(options); err != nil {
+		return nil, err
+	} else if options.Type != "" {
 		if r.kind, err = registry.Named(options.Type); err != nil {
 			return nil, err
 		}
@@ -166,7 +171,7 @@ func (r *request) resolve(ctx context.Context, options index.Options) (existing 
 			return nil, err
 		}
 		if r.kind != nil && r.kind != kind || options.Column != "" && r.column.ID != column.ID {
-			return nil, fmt.Errorf("index %q is a %s on column %q: an incremental build cannot change that", r.name, kind.Name(), column.Path)
+			return nil, fmt.Errorf("index %q is a %s on column %q: an incremental build cannot change that", r.name, indexkind.Name(kind), column.Path)
 		}
 		r.kind, r.column = kind, column
 	}

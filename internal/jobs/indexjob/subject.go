@@ -42,7 +42,7 @@ type Subject struct {
 
 func newSubject(table *lance.Table, column lance.Column, kind indexkind.Kind, name string) (Subject, error) {
 	excerpt, err := table.Excerpt(nil, []string{column.Path})
-	return Subject{Table: excerpt, Column: column.Path, FieldID: column.ID, Name: name, Kind: kind.Name()}, err
+	return Subject{Table: excerpt, Column: column.Path, FieldID: column.ID, Name: name, Kind: indexkind.Name(kind)}, err
 }
 
 // env returns what one of the kind's steps works with.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
@@ -50,7 +51,7 @@ func (r *request) chooseVersion(ctx context.Context, release int, segments []lan
 			r.name, version.Number, who, version.Since)
 	case stable && version.StableSince > release:
 		r.notes.warnf("%s loses rows when it queries a %s on a table with stable row ids: upgrade to Lance %d, or use another type of index",
-			who, r.kind.Name(), version.StableSince)
+			who, indexkind.Name(r.kind), version.StableSince)
 	}
 	return nil
 }

@@ -87,10 +87,10 @@ func (v Verify) findOldEntry(ctx context.Context, id string) (*index.Fault, erro
 // findOldNull is for a kind that has no entries, and yet knows its null rows.
 func (v Verify) findOldNull(ctx context.Context, s suspect) (*index.Fault, error) {
 	searcher, ok := s.kind.(indexkind.Searcher)
-	if !ok {
+	if !ok || !searcher.Answers(s.env.Type, indexkind.Ranges{Nulls: true}) {
 		return nil, nil
 	}
-	nulls, err := searcher.Search(ctx, s.Stored, s.env.Type, indexkind.Query{Nulls: true})
+	nulls, err := searcher.Search(ctx, s.Stored, s.env.Type, indexkind.Ranges{Nulls: true})
 	if err != nil || !nulls.Exact || nulls.Rows.Len() == 0 {
 		return asFault(s.UUID, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/query/filter"
 )
 
@@ -101,7 +102,7 @@ func TestLongListIsOneQuery(t *testing.T) {
 	require.NoError(t, err)
 	clause := f.Clauses()[0]
 	require.Equal(t, []int{0, 2}, clause.Terms)
-	require.Len(t, clause.Query.Intervals, len(items)-1)
+	require.Len(t, clause.Predicate.(indexkind.Ranges).Intervals, len(items)-1)
 }
 
 func TestDivisionFailsOnlyWhereItIsNeeded(t *testing.T) {

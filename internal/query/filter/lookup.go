@@ -18,9 +18,9 @@ import (
 type Lookup struct {
 	// All is an intersection, and Any a union.
 	All, Any []*Lookup
-	// Column, if set, is the path of the column that Query asks about.
-	Column string
-	Query  indexkind.Query
+	// Column, if set, is the path of the column that Predicate is about.
+	Column    string
+	Predicate indexkind.Predicate
 }
 
 // Clause is a lookup that stands for some of a filter's terms.
@@ -64,7 +64,7 @@ func (t *test) lookup(wanted truth) *Lookup {
 	if wanted == yes {
 		edges = t.yes
 	}
-	query := indexkind.Query{Nulls: t.null == wanted}
+	query := indexkind.Ranges{Nulls: t.null == wanted}
 	for pair := range slices.Chunk(keySet(codec, edges), 2) {
 		interval := indexkind.Interval{Low: []byte(pair[0])}
 		if len(pair) == 2 {
@@ -72,7 +72,7 @@ func (t *test) lookup(wanted truth) *Lookup {
 		}
 		query.Intervals = append(query.Intervals, interval)
 	}
-	return &Lookup{Column: t.subject.column, Query: query}
+	return &Lookup{Column: t.subject.column, Predicate: query}
 }
 
 // keySet returns the index keys of a set's values.

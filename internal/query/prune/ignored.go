@@ -12,16 +12,16 @@ import (
 
 // ignored lists the indexes on the tested columns that have a segment which
 // cannot be searched, or none that was.
-func (p *Pruner) ignored(ctx context.Context, tested []string, segments []lance.IndexSegment, usable map[int32][]search, used map[string]bool) []IgnoredIndex {
+func (p *Pruner) ignored(ctx context.Context, tested []string, segments []lance.IndexSegment, used map[string]*search) []IgnoredIndex {
 	columns := map[int32]lance.Column{}
 	for _, name := range tested {
 		if column, err := p.table.Column(name); err == nil {
 			columns[column.ID] = column
 		}
 	}
-	searched := map[string]bool{}
-	for _, segment := range segments {
-		searched[segment.Name] = searched[segment.Name] || used[segment.UUID]
+	searched, answered := map[string]bool{}, map[int32]bool{}
+	for _, s := range used {
+		searched[s.segment.Name], answered[s.column.ID] = true, true
 	}
 	var all []IgnoredIndex
 	for _, segment := range segments {
@@ -32,8 +32,7 @@ func (p *Pruner) ignored(ctx context.Context, tested []string, segments []lance.
 		if _, readable := registry.Of(segment); !isTested || readable && searched[segment.Name] {
 			continue
 		}
-		answered := slices.ContainsFunc(usable[column.ID], func(s search) bool { return used[s.segment.UUID] })
-		all = append(all, IgnoredIndex{segment.Name, registry.NameOf(segment), column.Path, p.reason(ctx, segment, column, answered)})
+		all = append(all, IgnoredIndex{segment.Name, registry.NameOf(segment), column.Path, p.reason(ctx, segment, column, answered[column.ID])})
 	}
 	slices.SortFunc(all, func(a, b IgnoredIndex) int { return cmp.Compare(a.Name, b.Name) })
 	return all
@@ -41,12 +40,12 @@ func (p *Pruner) ignored(ctx context.Context, tested []string, segments []lance.
 
 func (p *Pruner) reason(ctx context.Context, segment lance.IndexSegment, column lance.Column, answered bool) string {
 	kind, err := registry.Require(ctx, p.table, segment)
-	switch _, searches := kind.(indexkind.Searcher); {
+	switch searcher, searches := kind.(indexkind.Searcher); {
 	case err != nil:
 		return err.Error()
 	case !searches:
 		return "it does not answer filters"
-	case !hasKeys(column.Field.Type):
+	case kind.Traits().Serves == indexkind.Comparisons && !searcher.Answers(column.Field.Type, indexkind.Ranges{}):
 		return "an index on a column of type " + column.Field.Type.String() + " is not supported"
 	case segment.Fragments.IsEmpty():
 		return "it covers no fragment"

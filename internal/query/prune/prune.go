@@ -9,9 +9,7 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
@@ -49,6 +47,7 @@ type Pruner struct {
 
 	table    *lance.Table
 	clauses  []filter.Clause
+	usable   []search
 	searches map[*filter.Lookup][]*search
 }
 
@@ -72,72 +71,69 @@ func Search(ctx context.Context, table *lance.Table, f *filter.Filter) (*Pruner,
 	if err != nil {
 		return nil, err
 	}
-	group, ctx := panics.WithContext(ctx)
-	usable := usableSegments(table, segments)
+	group, groupCtx := panics.WithContext(ctx)
 	group.SetLimit(searchesAtOnce)
-	used := map[string]bool{}
+	p.usable = usableSegments(table, segments)
+	used := map[string]*search{}
 	for _, clause := range p.clauses {
-		for _, leaf := range p.worthAsking(clause.Lookup, usable) {
-			for _, s := range usable[p.fieldID(leaf)] {
-				p.searches[leaf], used[s.segment.UUID] = append(p.searches[leaf], &s), true
-				group.Go(func() error { return s.run(ctx, table, leaf.Query) })
+		for _, leaf := range p.worthAsking(clause.Lookup) {
+			p.searches[leaf] = p.choose(leaf)
+			for _, s := range p.searches[leaf] {
+				used[s.segment.UUID] = s
+				group.Go(func() error { return s.run(groupCtx, table, leaf.Predicate) })
 			}
 		}
 	}
-	p.Indexes, p.Ignored = summarize(usable, used), p.ignored(ctx, f.Columns(), segments, usable, used)
-	return p, group.Wait()
+	err = group.Wait()
+	p.Indexes, p.Ignored = summarize(used), p.ignored(ctx, f.Columns(), segments, used)
+	return p, err
 }
 
-// usableSegments returns the segments to search for each field id. They cover no fragment twice.
-func usableSegments(table *lance.Table, segments []lance.IndexSegment) map[int32][]search {
-	var all []search
+// usableSegments returns the segments that can be searched, the preferred kinds first.
+func usableSegments(table *lance.Table, segments []lance.IndexSegment) (usable []search) {
 	for _, segment := range segments {
 		kind, known := registry.Of(segment)
 		if _, searches := kind.(indexkind.Searcher); !known || !searches {
 			continue
 		}
-		if column, exists := table.ColumnByID(segment.FieldIDs[0]); exists && !column.Blob && hasKeys(column.Field.Type) {
-			all = append(all, search{segment: segment, kind: kind, column: column, fragments: segment.Fragments.Clone()})
+		if column, exists := table.ColumnByID(segment.FieldIDs[0]); exists && !column.Blob {
+			usable = append(usable, search{segment: segment, kind: kind, column: column})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b search) int {
-		return registry.Rank(a.kind) - registry.Rank(b.kind)
-	})
-	usable := map[int32][]search{}
-	for _, s := range all {
-		for _, better := range usable[s.column.ID] {
-			s.fragments.AndNot(better.fragments)
-		}
-		if !s.fragments.IsEmpty() {
-			usable[s.column.ID] = append(usable[s.column.ID], s)
-		}
-	}
+	slices.SortStableFunc(usable, func(a, b search) int { return a.kind.Traits().Rank - b.kind.Traits().Rank })
 	return usable
 }
 
-func hasKeys(t arrow.DataType) bool {
-	_, err := sortkey.For(t)
-	return err == nil
-}
-
-// fieldID returns -1 for a lookup that is not on one of the table's own columns.
-func (p *Pruner) fieldID(leaf *filter.Lookup) int32 {
-	if leaf.Column != "" {
-		if column, err := p.table.Column(leaf.Column); err == nil {
-			return column.ID
+// choose returns the segments that answer a lookup's predicate. They cover no fragment twice.
+func (p *Pruner) choose(leaf *filter.Lookup) (chosen []*search) {
+	if leaf.Column == "" {
+		return nil
+	}
+	column, err := p.table.Column(leaf.Column)
+	if err != nil {
+		return nil // such as _rowid
+	}
+	answered := roaring.New()
+	for _, s := range p.usable {
+		if s.column.ID != column.ID || !s.kind.(indexkind.Searcher).Answers(column.Field.Type, leaf.Predicate) {
+			continue
+		}
+		if s.fragments = roaring.AndNot(s.segment.Fragments, answered); !s.fragments.IsEmpty() {
+			chosen = append(chosen, &s)
+			answered.Or(s.fragments)
 		}
 	}
-	return -1
+	return chosen
 }
 
 // worthAsking returns the queries that can narrow a lookup. None can narrow a
 // union of which one part has no index.
-func (p *Pruner) worthAsking(l *filter.Lookup, usable map[int32][]search) (leaves []*filter.Lookup) {
-	if len(usable[p.fieldID(l)]) > 0 {
+func (p *Pruner) worthAsking(l *filter.Lookup) (leaves []*filter.Lookup) {
+	if len(p.choose(l)) > 0 {
 		return []*filter.Lookup{l}
 	}
 	for _, part := range slices.Concat(l.All, l.Any) {
-		more := p.worthAsking(part, usable)
+		more := p.worthAsking(part)
 		if more == nil && l.Any != nil {
 			return nil
 		}
@@ -146,10 +142,10 @@ func (p *Pruner) worthAsking(l *filter.Lookup, usable map[int32][]search) (leave
 	return leaves
 }
 
-func (s *search) run(ctx context.Context, table *lance.Table, query indexkind.Query) error {
+func (s *search) run(ctx context.Context, table *lance.Table, predicate indexkind.Predicate) error {
 	stored, err := indexkind.NewStored(table, s.kind, s.segment)
 	if err == nil {
-		s.matches, err = s.kind.(indexkind.Searcher).Search(ctx, stored, s.column.Field.Type, query)
+		s.matches, err = s.kind.(indexkind.Searcher).Search(ctx, stored, s.column.Field.Type, predicate)
 	}
 	if err != nil {
 		return fmt.Errorf("index %q, segment %s: %w", s.segment.Name, s.segment.UUID, err)
@@ -157,20 +153,15 @@ func (s *search) run(ctx context.Context, table *lance.Table, query indexkind.Qu
 	return nil
 }
 
-func summarize(usable map[int32][]search, used map[string]bool) []Index {
+func summarize(used map[string]*search) []Index {
 	var indexes []Index
-	for _, searches := range usable {
-		for _, s := range searches {
-			if !used[s.segment.UUID] {
-				continue
-			}
-			i := slices.IndexFunc(indexes, func(index Index) bool { return index.Name == s.segment.Name })
-			if i < 0 {
-				i, indexes = len(indexes), append(indexes, Index{Name: s.segment.Name, Type: s.kind.Name(), Column: s.column.Path})
-			}
-			indexes[i].Segments++
-			indexes[i].Fragments += int(s.fragments.GetCardinality())
+	for _, s := range used {
+		i := slices.IndexFunc(indexes, func(index Index) bool { return index.Name == s.segment.Name })
+		if i < 0 {
+			i, indexes = len(indexes), append(indexes, Index{Name: s.segment.Name, Type: indexkind.Name(s.kind), Column: s.column.Path})
 		}
+		indexes[i].Segments++
+		indexes[i].Fragments += int(s.fragments.GetCardinality())
 	}
 	slices.SortFunc(indexes, func(a, b Index) int { return cmp.Compare(a.Name, b.Name) })
 	return indexes

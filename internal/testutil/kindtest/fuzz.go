@@ -1,4 +1,3 @@
-// Package kindtest is the fuzz target that every kind of index shares.
 package kindtest
 
 import (
@@ -13,7 +12,6 @@ import (
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/index/build"
-	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/splits"
@@ -26,7 +24,7 @@ const seeds = 60
 // The size stays as it is, or the manifest would give the damage away.
 func Files(f *testing.F, options index.Options) {
 	uri := f.TempDir()
-	pylance.Python(f, filepath.Join(pylance.Root(), "internal", "testutil", "kindtest", "testdata", "table.py"), uri)
+	stock(f, "create", uri, "300", "False")
 	table, err := lanceio.Open(f.Context(), uri)
 	require.NoError(f, err)
 	built, err := build.Index(f.Context(), table, options, job.Options{})

@@ -1,5 +1,5 @@
 // Package model trains, stores and applies what an IVF index learns from a
-// sample: the centroids of its partitions, and its quantiser.
+// sample: the centroids of its partitions, and its quantizer.
 //
 // A model file is
 //
@@ -18,20 +18,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancebeam/lancebeam/internal/lance/pb/indexpb"
-)
-
-// The kinds of index, by their names on the command line.
-const (
-	PQ   = "ivf_pq"
-	SQ   = "ivf_sq"
-	Flat = "ivf_flat"
 )
 
 const (
@@ -54,20 +45,12 @@ type Model struct {
 	Low, High float64
 }
 
-// Bits returns the size of the code of one sub-vector or component, if any.
-func (m *Model) Bits() int {
-	switch {
-	case m.Kind == Flat:
-		return 0
-	case m.Codebook.Rows == 1<<4:
-		return 4
-	}
-	return 8
-}
+// Quantizer returns that of the model's kind, or nil if there is none such.
+func (m *Model) Quantizer() Quantizer { return quantizers[m.Kind] }
 
 // Check refuses a model that makes no sense in itself.
 func (m *Model) Check() error {
-	if !slices.Contains([]string{PQ, SQ, Flat}, m.Kind) || !slices.Contains(Metrics, m.Metric) {
+	if m.Quantizer() == nil || !slices.Contains(Metrics, m.Metric) {
 		return fmt.Errorf("the kind %q with the metric %q is not supported", m.Kind, m.Metric)
 	}
 	if err := m.Centroids.check(); err != nil {
@@ -76,39 +59,10 @@ func (m *Model) Check() error {
 	if width := m.High - m.Low; width < 0 || math.IsNaN(width) {
 		return fmt.Errorf("bad bounds: %g to %g", m.Low, m.High)
 	}
-	if m.Kind != PQ && m.Codebook.Rows != 0 {
+	if !m.Quantizer().Traits().HasCodebook && m.Codebook.Rows != 0 {
 		return fmt.Errorf("bad codebook: the kind %q has none", m.Kind)
-	} else if m.Kind != PQ {
-		return nil
 	}
-	if err := m.Codebook.check(); err != nil {
-		return fmt.Errorf("bad codebook: %w", err)
-	}
-	if m.Codebook.Rows != 1<<m.Bits() || m.Codebook.Cols != m.Centroids.Cols {
-		return fmt.Errorf("bad codebook: it has %d codewords of %d dimensions", m.Codebook.Rows, m.Codebook.Cols)
-	}
-	return CheckSubVectors(m.Centroids.Cols, m.SubVectors, m.Bits())
-}
-
-// CheckSubVectors refuses a number of sub-vectors that PQ cannot use.
-func CheckSubVectors(dim, subVectors, bits int) error {
-	var usable []string
-	for n := 8 / bits; n <= dim; n += 8 / bits {
-		if dim%n != 0 {
-			continue
-		}
-		if usable = append(usable, strconv.Itoa(n)); n == subVectors {
-			return nil
-		}
-	}
-	rule := fmt.Sprintf("the number of sub-vectors must divide the dimension, %d", dim)
-	if bits == 4 {
-		rule += ", and be even for 4-bit codes"
-	}
-	if usable == nil {
-		return fmt.Errorf("%s: no number does, so use 8 bits", rule)
-	}
-	return fmt.Errorf("%s: use one of %s, not %d", rule, strings.Join(usable, ", "), subVectors)
+	return m.Quantizer().check(m)
 }
 
 // Marshal returns the model's file.

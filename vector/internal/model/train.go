@@ -1,13 +1,10 @@
 package model
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/base/progress"
-	"github.com/lancebeam/lancebeam/vector/internal/kernel"
 	"github.com/lancebeam/lancebeam/vector/internal/kmeans"
 )
 
@@ -17,8 +14,8 @@ const (
 	rowsPerCentroid    = 256
 	minRowsPerCentroid = 64
 	maxFullSample      = 1 << 18
-	// quantiserRows is the sample for a codebook, or for SQ's bounds.
-	quantiserRows = 1 << 16
+	// quantizerRows is the sample for a codebook, or for SQ's bounds.
+	quantizerRows = 1 << 16
 )
 
 func partitionRows(partitions int) int {
@@ -27,10 +24,10 @@ func partitionRows(partitions int) int {
 
 // SampleRows returns how many vectors training can use.
 func SampleRows(kind string, partitions int) int {
-	if kind == Flat {
+	if !quantizers[kind].Traits().Learns {
 		return partitionRows(partitions)
 	}
-	return max(partitionRows(partitions), quantiserRows)
+	return max(partitionRows(partitions), quantizerRows)
 }
 
 // Sample is vectors that can all be indexed.
@@ -53,7 +50,7 @@ type Training struct {
 // Complete trains what m lacks. The sample needs a row for each centroid and
 // codeword that is to be trained.
 func (t Training) Complete(ctx context.Context, m *Model) error {
-	needsCentroids, needsCodebook := m.Centroids.Rows == 0, m.Kind == PQ && m.Codebook.Rows == 0
+	needsCentroids, needsCodebook := m.Centroids.Rows == 0, m.Quantizer().Traits().HasCodebook && m.Codebook.Rows == 0
 	if needsCentroids && needsCodebook {
 		ctx = progress.Part(ctx, 0.5) // for each
 	}
@@ -62,17 +59,12 @@ func (t Training) Complete(ctx context.Context, m *Model) error {
 			return err
 		}
 	}
-	// The quantiser works with the centroids as they are stored, rounding and all.
+	// The quantizer works with the centroids as they are stored, rounding and all.
 	coder, err := NewCoder(m, t.Space)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case m.Kind == SQ:
-		return t.findBounds(coder)
-	case needsCodebook:
-		return t.trainCodebook(ctx, coder)
 	}
-	return nil
+	return m.Quantizer().train(ctx, t, coder)
 }
 
 func (t Training) points(space Space) kmeans.Points {
@@ -107,91 +99,4 @@ func (t Training) trainCentroids(ctx context.Context, m *Model) error {
 	})
 	m.Centroids = space.matrix(centroids)
 	return err
-}
-
-func (t Training) findBounds(c *Coder) error {
-	c.Low, c.High = math.Inf(1), math.Inf(-1)
-	return t.points(c.Space).Thin(quantiserRows, t.Seed).Read(func(points []float32) {
-		for point := range slices.Chunk(points, c.Space.Dim) {
-			for i, v := range point {
-				if value := float64(v) + c.Space.offset(i); value < c.Low || value > c.High {
-					c.Low, c.High = min(c.Low, value), max(c.High, value)
-				}
-			}
-		}
-	})
-}
-
-// trainCodebook takes as many sub-vectors at a time as fit in memory, and trains
-// them side by side.
-func (t Training) trainCodebook(ctx context.Context, c *Coder) error {
-	words, length := 1<<t.Bits, c.Space.Dim/c.SubVectors
-	room := int(t.Memory / 3 / 4 / int64(length)) // in sub-vectors
-	points := t.points(c.Space).Thin(max(min(quantiserRows, 4*rowsPerCentroid*words, room), words), t.Seed)
-	atOnce := min(max(room/points.Count, 1), c.SubVectors)
-	passes := (c.SubVectors + atOnce - 1) / atOnce
-	atOnce = (c.SubVectors + passes - 1) / passes
-
-	source := subVectorSource{coder: c, points: points, threads: t.Threads}
-	columns, codebook := make([][]float32, atOnce), make([]float32, words*c.Space.Dim)
-	for first := 0; first < c.SubVectors; first += atOnce {
-		columns = columns[:min(atOnce, c.SubVectors-first)]
-		if err := source.read(ctx, columns, first); err != nil {
-			return err
-		}
-		kmeans.Parallel(t.Threads, len(columns), func(i int) {
-			trained, err := kmeans.TrainInMemory(ctx, columns[i], length, kmeans.Options{
-				K: words, Geometry: kmeans.Roughly, Seed: t.Seed + uint64(first+i), Threads: max(t.Threads/len(columns), 1),
-			})
-			if err == nil {
-				copy(codebook[(first+i)*words*length:], trained)
-				progress.Advance(ctx, 1/float64(c.SubVectors))
-			}
-		})
-	}
-	c.Codebook = c.Space.shifts().matrix(codebook)
-	return ctx.Err()
-}
-
-// subVectorSource cuts what PQ encodes of some points into sub-vectors.
-type subVectorSource struct {
-	coder   *Coder
-	points  kmeans.Points
-	threads int
-	matches []kernel.Match
-}
-
-// read fills a column for each sub-vector from first on.
-func (s *subVectorSource) read(ctx context.Context, columns [][]float32, first int) error {
-	c, dim, done := s.coder, s.points.Dim, 0
-	length, assign := dim/c.SubVectors, s.matches == nil && c.residual()
-	if assign {
-		s.matches = make([]kernel.Match, s.points.Count)
-	}
-	for i := range columns {
-		if columns[i] == nil {
-			columns[i] = make([]float32, s.points.Count*length)
-		}
-	}
-	err := s.points.Read(func(points []float32) {
-		n := len(points) / dim
-		if assign && c.Assign(ctx, points, s.matches[done:done+n], s.threads) != nil {
-			return
-		}
-		kmeans.Parallel(s.threads, len(columns), func(i int) {
-			at := (first + i) * length
-			for r := range n {
-				to, from := columns[i][(done+r)*length:][:length], points[r*dim+at:]
-				if !c.residual() {
-					copy(to, from)
-					continue
-				}
-				for j, v := range c.Centroid(s.matches[done+r].Index)[at:][:length] {
-					to[j] = narrow(float64(from[j]) - float64(v))
-				}
-			}
-		})
-		done += n
-	})
-	return cmp.Or(err, ctx.Err())
 }

@@ -1,0 +1,61 @@
+package indexjob
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+)
+
+// typeOf returns the type that options ask for, or "" to leave it to an existing index.
+func typeOf(options index.Options) (string, error) {
+	if options.Params == nil {
+		return options.Type, nil
+	}
+	name := options.Params.IndexType()
+	switch {
+	case options.Settings != index.Settings{}:
+		return "", errclass.Usagef("give either Params or Settings, not both")
+	case name != "" && options.Type != "" && !strings.EqualFold(name, options.Type):
+		return "", errclass.Usagef("the type is %s, and the Params are for %s", options.Type, name)
+	}
+	return cmp.Or(name, options.Type), nil
+}
+
+// settingsOf returns those of the options' settings that a kind has.
+func settingsOf(kind indexkind.Kind, options index.Options) (indexkind.Settings, error) {
+	if options.Params != nil {
+		return indexkind.NewSettings(kind, options.Params)
+	}
+	s := options.Settings
+	return indexkind.NewSettings(kind, map[string]any{
+		"page_size": s.PageSize, "prefetch": s.Prefetch, "rows_per_zone": s.RowsPerZone,
+		"metric": s.Metric, "num_partitions": s.NumPartitions, "num_sub_vectors": s.NumSubVectors, "num_bits": s.NumBits,
+		"seed": s.Seed, "model": s.Model, "centroids": s.Centroids, "codebook": s.Codebook,
+	})
+}
+
+// useSettings starts the spec. A job that only trains writes the model, and does not read it.
+func (r *request) useSettings(options index.Options, onlyTrains bool) (err error) {
+	if r.spec.Settings, err = settingsOf(r.kind, options); err != nil {
+		return err
+	}
+	for _, param := range indexkind.Describe(r.kind) {
+		if param.IsPath() {
+			r.paths = append(r.paths, r.spec.Settings.Text(param.Name))
+		}
+	}
+	if !onlyTrains {
+		return nil
+	}
+	if _, trains := r.kind.(indexkind.Trainer); !trains {
+		return errclass.Usagef("a %s index has no model to train: just build it", indexkind.Name(r.kind))
+	}
+	if r.modelOutput = r.spec.Settings.Text(indexkind.ModelSetting); r.modelOutput == "" {
+		return errclass.Usagef("training needs a place to store the model")
+	}
+	r.spec.Settings = r.spec.Settings.WithText(indexkind.ModelSetting, "")
+	return nil
+}

@@ -1,0 +1,106 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancebeam/lancebeam/internal/lance/pb/indexpb"
+	"github.com/lancebeam/lancebeam/vector/internal/kernel"
+)
+
+// scalarQuantizer stores each component as one of 256 levels between the model's bounds.
+type scalarQuantizer struct{}
+
+func (scalarQuantizer) Traits() QuantizerTraits {
+	return QuantizerTraits{Bits: []int{8}, PartitionRows: 8192, Learns: true}
+}
+
+func (scalarQuantizer) Owns(details *indexpb.VectorDetails) bool { return details.GetScalar() != nil }
+
+func (scalarQuantizer) Describe(m *Model, details *indexpb.VectorDetails) (Storage, []proto.Message) {
+	details.Codes = &indexpb.VectorDetails_Scalar_{Scalar: &indexpb.VectorDetails_Scalar{Bits: 8}}
+	return Storage{Dim: m.Centroids.Cols, ScalarBits: 8, Bounds: &bounds{m.Low, m.High}}, nil
+}
+
+func (scalarQuantizer) Read(m *Model, says Storage, _ func(int, proto.Message) error) error {
+	if says.Bounds == nil || says.ScalarBits != 8 {
+		return errors.New("it does not hold 8-bit codes with their bounds")
+	}
+	m.Low, m.High = says.Bounds.Low, says.Bounds.High
+	return nil
+}
+
+func (scalarQuantizer) check(*Model) error { return nil }
+
+func (scalarQuantizer) train(_ context.Context, t Training, c *Coder) error {
+	c.Low, c.High = math.Inf(1), math.Inf(-1)
+	return t.points(c.Space).Thin(quantizerRows, t.Seed).Read(func(points []float32) {
+		for point := range slices.Chunk(points, c.Space.Dim) {
+			for i, v := range point {
+				if value := float64(v) + c.Space.offset(i); value < c.Low || value > c.High {
+					c.Low, c.High = min(c.Low, value), max(c.High, value)
+				}
+			}
+		}
+	})
+}
+
+func (scalarQuantizer) codec(c *Coder) codec { return scalarCodec{c.Space, c.Low, c.High} }
+
+type scalarCodec struct {
+	space     Space
+	low, high float64
+}
+
+func (c scalarCodec) CodeField() arrow.Field { return byteCodes("__sq_code", c.CodeBytes()) }
+func (c scalarCodec) CodeBytes() int         { return c.space.Dim }
+func (scalarCodec) Verbatim() bool           { return false }
+
+func (c scalarCodec) Encode(codes []byte, points []float32, matches []kernel.Match) {
+	dim := c.space.Dim
+	for r := range matches {
+		c.encode(codes[r*dim:][:dim], points[r*dim:][:dim])
+	}
+}
+
+// encode truncates, because stock Lance does so to a query.
+func (c scalarCodec) encode(code []byte, point []float32) {
+	if c.high == c.low {
+		clear(code)
+		return
+	}
+	low, width, space := c.low, c.high-c.low, c.space
+	for i, v := range point {
+		switch level := (float64(v) + space.offset(i) - low) * 255 / width; {
+		case level >= 255:
+			code[i] = 255
+		case level > 0:
+			code[i] = byte(level)
+		default:
+			code[i] = 0
+		}
+	}
+}
+
+func (c scalarCodec) Decode(point []float32, code []byte, _ int) {
+	step := (c.high - c.low) / 255
+	for i, level := range code {
+		point[i] = narrow(c.low + float64(level)*step - c.space.offset(i))
+	}
+}
+
+// AsSearched quantizes the query too, except under dot.
+func (c scalarCodec) AsSearched(query []float32) []float32 {
+	if c.space.Metric == Dot {
+		return query
+	}
+	code, point := make([]byte, len(query)), make([]float32, len(query))
+	c.encode(code, query)
+	c.Decode(point, code, 0)
+	return point
+}
