@@ -21,110 +21,230 @@ linters:
         - fmt.Fprintf
         - fmt.Fprintln
     depguard:
+      # A folder may import only what its rule allows of this module.
       rules:
         beam-stays-on-top:
-          files: ["!**/cmd/**", "!**/pipelines/**", "!**/transforms/**", "!**/internal/cli/**", "!**/internal/beam/runner/**", "!**/internal/beam/dofn/**", "!**/examples/**", "!**/integration/**"]
+          files: ["!**/pipelines/**", "!**/transforms/**", "!**/internal/cli/**", "!**/internal/beam/**", "!**/examples/**"]
           deny:
             - pkg: github.com/apache/beam
-              desc: only transforms, pipelines and the commands know Beam
-            - pkg: github.com/lancebeam/lancebeam/transforms
-              desc: imports point down
-            - pkg: github.com/lancebeam/lancebeam/pipelines
-              desc: imports point down
-            - pkg: github.com/lancebeam/lancebeam/internal/beam/dofn
-              desc: imports point down
-            - pkg: github.com/lancebeam/lancebeam/internal/beam/runner
-              desc: imports point down
+              desc: only the graphs, their runners and the commands know Beam
         goroutines-recover:
           files: ["!**/internal/base/panics/**", "!$test"]
           deny:
             - pkg: golang.org/x/sync/errgroup
               desc: a panic there ends the process, so use internal/base/panics
-        commands-on-top:
-          files: ["!**/cmd/**", "!**/internal/cli/**"]
-          deny:
-            - pkg: github.com/lancebeam/lancebeam/internal/cli
-              desc: imports point down
-        transforms-below-pipelines:
-          files: ["**/transforms/**", "**/internal/beam/dofn/**", "!$test"]
-          deny:
-            - pkg: github.com/lancebeam/lancebeam/pipelines
-              desc: imports point down
-        files:
-          files:
-            - "**/internal/lance/lancefile/**"
-            - "**/internal/store/**"
-            - "**/internal/lance/pb/**"
-            - "**/internal/arrowutil/half/**"
-            - "**/internal/arrowutil/sortkey/**"
-            - "**/internal/arrowutil/bufpool/**"
-            - "**/internal/lance/rowset/**"
-            - "**/internal/base/suggest/**"
-            - "!$test"
+        cmd:
+          files: ["**/cmd/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/lancebeam/lancebeam/internal/lance/lancefile
-            - github.com/lancebeam/lancebeam/internal/base/panics
-            - github.com/lancebeam/lancebeam/internal/lance/pb
-            - github.com/lancebeam/lancebeam/internal/arrowutil/bufpool
-            - github.com/lancebeam/lancebeam/internal/store
-            - github.com/lancebeam/lancebeam/internal/base/suggest
-          deny:
+            - github.com/lancebeam/lancebeam/internal/cli
+          deny: &project
             - pkg: github.com/lancebeam/lancebeam
-              desc: files and stores know nothing of tables
-        tables:
-          files:
-            - "**/lanceio/**"
-            - "**/internal/lance/**"
-            - "**/internal/lance/manifest/**"
-            - "**/internal/lance/conflict/**"
-            - "**/internal/lance/rowids/**"
-            - "!$test"
+              desc: imports point down, as docs/architecture.md lists the folders
+        pipelines-and-transforms:
+          files: ["**/pipelines/*.go", "**/transforms/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/lancebeam/lancebeam/internal/lance/conflict
-            - github.com/lancebeam/lancebeam/internal/lance
-            - github.com/lancebeam/lancebeam/internal/lance/manifest
-            - github.com/lancebeam/lancebeam/internal/base/panics
-            - github.com/lancebeam/lancebeam/internal/lance/pb
-            - github.com/lancebeam/lancebeam/internal/lance/rowids
-            - github.com/lancebeam/lancebeam/internal/store
-            - github.com/lancebeam/lancebeam/internal/base/suggest
-            - github.com/lancebeam/lancebeam/internal/base/version
-          deny:
-            - pkg: github.com/lancebeam/lancebeam
-              desc: tables know nothing of indexes, splits or jobs
-        kinds:
-          files:
-            - "**/internal/index/registry/**"
-            - "**/internal/index/indexkind/**"
-            - "**/internal/scratch/extsort/**"
-            - "**/internal/scratch/**"
-            - "**/internal/scratch/shuffle/**"
-            - "**/internal/base/errclass/**"
-            - "!$test"
-          list-mode: lax
-          allow:
-            - github.com/lancebeam/lancebeam/internal/lance/conflict
-            - github.com/lancebeam/lancebeam/internal/scratch/extsort
-            - github.com/lancebeam/lancebeam/internal/base/errclass
-            - github.com/lancebeam/lancebeam/internal/arrowutil/half
-            - github.com/lancebeam/lancebeam/internal/index/indexkind
-            - github.com/lancebeam/lancebeam/internal/arrowutil/sortkey
-            - github.com/lancebeam/lancebeam/internal/index/registry
-            - github.com/lancebeam/lancebeam/internal/lance
-            - github.com/lancebeam/lancebeam/internal/lance/manifest
-            - github.com/lancebeam/lancebeam/internal/base/panics
-            - github.com/lancebeam/lancebeam/internal/lance/pb
-            - github.com/lancebeam/lancebeam/internal/base/pool
-            - github.com/lancebeam/lancebeam/internal/base/progress
-            - github.com/lancebeam/lancebeam/internal/arrowutil/bufpool
-            - github.com/lancebeam/lancebeam/internal/lance/rowset
-            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/columns
+            - github.com/lancebeam/lancebeam/index
+            - github.com/lancebeam/lancebeam/job
+            - github.com/lancebeam/lancebeam/lanceio
+            - github.com/lancebeam/lancebeam/splits
+            - github.com/lancebeam/lancebeam/internal/beam/
+            - github.com/lancebeam/lancebeam/internal/jobs/
+            - github.com/lancebeam/lancebeam/internal/fileio/
+            - github.com/lancebeam/lancebeam/internal/engine
+            - github.com/lancebeam/lancebeam/internal/query/
+            - github.com/lancebeam/lancebeam/internal/index/
             - github.com/lancebeam/lancebeam/internal/scratch
-          deny:
-            - pkg: github.com/lancebeam/lancebeam
-              desc: an index kind knows nothing of jobs or of the public API
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        public:
+          files: ["**/lanceio/*.go", "**/columns/*.go", "**/splits/*.go", "**/job/*.go", "**/index/*.go", "**/index/build/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/index
+            - github.com/lancebeam/lancebeam/job
+            - github.com/lancebeam/lancebeam/lanceio
+            - github.com/lancebeam/lancebeam/internal/jobs/
+            - github.com/lancebeam/lancebeam/internal/fileio/
+            - github.com/lancebeam/lancebeam/internal/engine
+            - github.com/lancebeam/lancebeam/internal/query/
+            - github.com/lancebeam/lancebeam/internal/index/
+            - github.com/lancebeam/lancebeam/internal/scratch
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        kinds:
+          files: ["**/btree/**", "**/bitmap/**", "**/zonemap/**", "**/vector/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/vector/internal/
+            - github.com/lancebeam/lancebeam/internal/index/indexkind
+            - github.com/lancebeam/lancebeam/internal/scratch
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/columns
+            - github.com/lancebeam/lancebeam/index
+            - github.com/lancebeam/lancebeam/job
+            - github.com/lancebeam/lancebeam/lanceio
+            - github.com/lancebeam/lancebeam/splits
+            - github.com/lancebeam/lancebeam/internal/cli
+            - github.com/lancebeam/lancebeam/internal/beam/
+            - github.com/lancebeam/lancebeam/internal/jobs/
+            - github.com/lancebeam/lancebeam/internal/fileio/
+            - github.com/lancebeam/lancebeam/internal/engine
+            - github.com/lancebeam/lancebeam/internal/query/
+            - github.com/lancebeam/lancebeam/internal/index/
+            - github.com/lancebeam/lancebeam/internal/scratch
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        beam:
+          files: ["**/internal/beam/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/columns
+            - github.com/lancebeam/lancebeam/index
+            - github.com/lancebeam/lancebeam/job
+            - github.com/lancebeam/lancebeam/lanceio
+            - github.com/lancebeam/lancebeam/splits
+            - github.com/lancebeam/lancebeam/internal/beam/
+            - github.com/lancebeam/lancebeam/internal/jobs/
+            - github.com/lancebeam/lancebeam/internal/fileio/
+            - github.com/lancebeam/lancebeam/internal/engine
+            - github.com/lancebeam/lancebeam/internal/query/
+            - github.com/lancebeam/lancebeam/internal/index/
+            - github.com/lancebeam/lancebeam/internal/scratch
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        jobs:
+          files: ["**/internal/jobs/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/columns
+            - github.com/lancebeam/lancebeam/index
+            - github.com/lancebeam/lancebeam/job
+            - github.com/lancebeam/lancebeam/splits
+            - github.com/lancebeam/lancebeam/internal/jobs/
+            - github.com/lancebeam/lancebeam/internal/fileio/
+            - github.com/lancebeam/lancebeam/internal/engine
+            - github.com/lancebeam/lancebeam/internal/query/
+            - github.com/lancebeam/lancebeam/internal/index/
+            - github.com/lancebeam/lancebeam/internal/scratch
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        fileio:
+          files: ["**/internal/fileio/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/internal/fileio/
+            - github.com/lancebeam/lancebeam/internal/engine
+            - github.com/lancebeam/lancebeam/internal/query/
+            - github.com/lancebeam/lancebeam/internal/index/
+            - github.com/lancebeam/lancebeam/internal/scratch
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        engine:
+          files: ["**/internal/engine/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/job
+            - github.com/lancebeam/lancebeam/internal/engine
+            - github.com/lancebeam/lancebeam/internal/query/
+            - github.com/lancebeam/lancebeam/internal/index/
+            - github.com/lancebeam/lancebeam/internal/scratch
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        query:
+          files: ["**/internal/query/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/internal/query/
+            - github.com/lancebeam/lancebeam/internal/index/
+            - github.com/lancebeam/lancebeam/internal/scratch
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        index:
+          files: ["**/internal/index/**", "!**/registry/registry.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/internal/index/
+            - github.com/lancebeam/lancebeam/internal/scratch
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        scratch:
+          files: ["**/internal/scratch/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/internal/scratch
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        lance:
+          files: ["**/internal/lance/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        arrowutil:
+          files: ["**/internal/arrowutil/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/internal/arrowutil/
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        store:
+          files: ["**/internal/store/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
+        base:
+          files: ["**/internal/base/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
 formatters:
   enable:
     - gofmt

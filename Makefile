@@ -7,6 +7,8 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 DEMO := .data/readings.lance
 DIST := dist
+# The commands that also work under their own names.
+LINKS := buildindex plansplits mergecolumns
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # Keeps the builder's paths out of a release. Set it empty to share the build cache with `make build`.
 TRIMPATH := -trimpath
@@ -19,14 +21,15 @@ ARM64_TESTS := $(KERNELS) ./internal/lance/lancefile/fsst \
 .PHONY: test-latest build-race check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
 
 build: needs-go
-	go build -o bin/ ./cmd/...
+	go build -o bin/ ./cmd/lancebeam
+	for name in $(LINKS); do ln -sf lancebeam bin/$$name; done
 
 demo: build
 	rm -rf $(DEMO)
 	go run ./examples/sampletable --dataset $(DEMO)
-	bin/buildindex --dataset $(DEMO) --column sensor --type btree
-	bin/buildindex verify --dataset $(DEMO) --name sensor_idx
-	bin/buildindex list --dataset $(DEMO)
+	bin/lancebeam buildindex --dataset $(DEMO) --column sensor --type btree
+	bin/lancebeam buildindex verify --dataset $(DEMO) --name sensor_idx
+	bin/lancebeam buildindex list --dataset $(DEMO)
 
 test: needs-go needs-python needs-network test-go check-api test-integration
 
@@ -36,7 +39,7 @@ test-go: needs-go venv
 # The race detector needs cgo, which the product does not. Compiling is most of the
 # time, and is quicker without inlining, debug information and GCS's gRPC extras.
 RACE_FLAGS := -race -gcflags='all=-l -dwarf=false' -tags disable_grpc_modules
-RACE := ./pipelines ./internal/store ./internal/scratch/extsort ./internal/scratch ./internal/lance/lancefile/reader/fetch
+RACE := ./pipelines ./internal/beam/dofn ./internal/engine/workdir ./internal/store ./internal/scratch/extsort ./internal/scratch ./internal/lance/lancefile/reader/fetch
 test-race: needs-go venv
 	CGO_ENABLED=1 LANCEBEAM_STRIDE=61 go test $(RACE_FLAGS) -vet=off $(RACE)
 
@@ -64,6 +67,7 @@ check-api: build
 
 record-api: build
 	go run ./internal/tools/apicheck -record
+	LANCEBEAM_RECORD=1 go test -count=1 ./internal/cli/buildindex
 
 dist: needs-go needs-tar
 	GOFLAGS="$$(go env GOFLAGS) $(TRIMPATH)" scripts/dist.sh $(DIST) $(PLATFORMS)
@@ -113,8 +117,8 @@ bench: build venv
 templates: needs-go
 	@test -n "$(IMAGES)" -a -n "$(TEMPLATES)" || \
 		{ echo "Usage: make templates IMAGES=<image repository> TEMPLATES=gs://<bucket>/<folder>"; exit 2; }
-	GOOS=linux GOARCH=amd64 go build -o dist/templates/ ./cmd/...
-	set -e; for command in $(notdir $(wildcard cmd/*)); do \
+	GOOS=linux GOARCH=amd64 go build -o dist/templates/ ./cmd/lancebeam
+	set -e; for command in $(LINKS); do \
 		docker build --platform linux/amd64 --build-arg COMMAND=$$command --tag "$(IMAGES)/$$command" \
 			--file deploy/dataflow/Dockerfile dist/templates; \
 		docker push "$(IMAGES)/$$command"; \

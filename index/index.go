@@ -17,8 +17,8 @@ import (
 type Options struct {
 	// Column is a column's name, or a dotted path to a nested field.
 	Column string
-	// Type is btree, zonemap, bitmap, ivf_pq, ivf_sq or ivf_flat, in any letter
-	// case. An incremental build can leave it and Column to the existing index.
+	// Type is a name such as btree or ivf_pq, in any letter case. An incremental
+	// build can leave it and Column to the existing index.
 	Type string
 	// Name defaults to <column>_idx. If an index that serves other queries has that
 	// name, the default is <column>_idx_2, and so on.
@@ -42,8 +42,8 @@ type Options struct {
 	// the index, such as 14. The default is the release that last wrote the table.
 	LanceVersion int
 
-	// Params are the settings of one type of index, and so also say the Type:
-	// a btree.Params, bitmap.Params, zonemap.Params or vector.Params.
+	// Params are the settings of one type of index, and so also say the Type,
+	// such as a btree.Params or a vector.Params.
 	Params Params
 	// Settings is another way to give those of the first six types. Use one or the other.
 	Settings

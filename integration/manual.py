@@ -11,7 +11,7 @@ import pyarrow as pa
 import tables
 from commands import ROOT, Command
 
-PROGRAMS = sorted(path.name for path in (ROOT / "cmd").iterdir())
+PROGRAMS = sorted(path.name for path in (ROOT / "cmd").iterdir() if path.name != "lancebeam")
 ENVIRONMENT = {**os.environ, "PATH": f"{ROOT / 'bin'}:{os.environ['PATH']}"}
 
 
@@ -22,8 +22,9 @@ def help_of(program, *command):
 
 def commands_of(program):
     """The words that pick each of a program's commands: none for the first."""
-    others = help_of(program).partition("\nOther commands")[2]
-    return [(), *((name,) for name in re.findall(rf"^  {program} (\w+)", others, re.MULTILINE))]
+    others = help_of(program).partition("\nAvailable Commands:\n")[2].partition("\n\n")[0]
+    names = [line.split()[0] for line in others.splitlines()]
+    return [(), *((name,) for name in names if name not in ["help", "completion"])]
 
 
 def flags_of(program, *command):

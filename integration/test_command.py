@@ -13,7 +13,7 @@ import lance
 import pyarrow as pa
 import pytest
 import tables
-from commands import files_of
+from commands import Command, files_of
 from judge import assert_agrees
 
 
@@ -105,7 +105,7 @@ def test_a_call_of_flags_alone(buildindex, table, tmp_path):
 
 def test_help_shows_our_flags_only(buildindex):
     text = buildindex("--help")
-    assert "Examples:" in text and "--num_segments" in text and "buildindex verify" in text
+    assert "Examples:" in text and "--num_segments" in text and "\n  verify " in text
     assert "worker_binary" not in text and "environment_type" not in text
     assert "FILE..." in buildindex("merge", "--help")
     assert buildindex("--version").startswith("buildindex 0.")
@@ -147,3 +147,24 @@ def test_a_conflict_exits_3(buildindex, table):
     error = buildindex.fails(dataset=table, dataset_version=1, column="key", type="btree", code=3)
     assert "newer version" in error
     assert lance.dataset(table).describe_indices() == []
+
+
+@pytest.mark.parametrize("start", [["buildindex"], ["lancebeam", "buildindex"]], ids=" ".join)
+def test_every_spelling_of_a_call(start, table):
+    program, *words = start
+    run = Command(program)
+    run(*words, "-dataset", table, "-column=key", "--type", "BTREE", "--page-size", 64, "--replace", "false")
+    for call in [["list"], ["LIST"], ["--action", "list"], ["-action=list"], ["build", "--action=list"]]:
+        assert "key_idx" in run(*words, *call, dataset=table), call
+    assert run(*words, "help", "list") == run(*words, "list", "-h")
+    assert 'did you mean "verify"' in run.fails(*words, "--action=verfy", code=2)
+    assert "before the flags" in run.fails(*words, "--name", "key_idx", "drop", dataset=table, code=2)
+    assert f"See {' '.join(start)} list --help" in run.fails(*words, "list", "--nme", code=2)
+
+
+def test_lancebeam_by_itself():
+    lancebeam = Command("lancebeam")
+    assert "mergecolumns" in lancebeam()
+    assert lancebeam("help", "plansplits", "read") == lancebeam("plansplits", "read", "--help")
+    assert 'did you mean "buildindex"' in lancebeam.fails("buildindx", code=2)
+    assert "unknown flag --dataset" in lancebeam.fails(dataset="t.lance", code=2)

@@ -25,7 +25,7 @@ PAGES = [str(path.relative_to(ROOT)) for path in sorted([*ROOT.glob("*.md"), *RO
 TOUR = "docs/tour.md"
 NOT_RUN = {"sh cloud", "sh cluster", "sh toolchain"}
 NOT_SHELL = {"go", "python", "json", "mermaid", "text"}
-OUR_CALL = re.compile(rf"(?:^|\| )\s*((?:{'|'.join(PROGRAMS)}) .*?)(?= \| | > | #|$)", re.MULTILINE)
+OUR_CALL = re.compile(rf"(?:^|\| )\s*((?:lancebeam|{'|'.join(PROGRAMS)}) .*?)(?= \| | > | #|$)", re.M)
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +147,7 @@ def test_the_tour_on_a_table_that_lancedb_made(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_the_examples_in_help(program):
     for command in commands_of(program):
-        examples = help_of(program, *command).partition("Examples:")[2].partition("Flags:")[0]
+        examples = help_of(program, *command).partition("Examples:")[2].partition("\n\n")[0]
         assert OUR_CALL.search(examples)
         check_without_running(examples)
 

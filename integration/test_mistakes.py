@@ -86,7 +86,7 @@ def test_an_error_says_what_to_do(run, folder, line, code, advice):
     [
         ("buildindex -dataset db/docs.lance -column=id -type btree -explain", "Writes", ""),
         (f"buildindex {TABLE} {BUILD} --page-size 7 --explain true", "--page_size 7", ""),
-        (f"buildindex {TABLE} {BUILD} --metric dot --explain", "Writes", "--metric is a setting of ivf_*"),
+        (f"buildindex {TABLE} {BUILD} --metric dot --explain", "Writes", "--metric is a setting of ivf_pq"),
         (f"buildindex {TABLE} --name id_idx --incremental", "up to date", ""),
         ("plansplits read splits.jsonl --format CSV", "id,title,vector", ""),
         (f"plansplits {TABLE} --filter '-id > 1' --explain", "Refine", ""),

@@ -13,9 +13,9 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 rm -f "$out"/lancebeam_*
 
-# The binaries hold other people's code, whose licences must travel with it.
+# The binary holds other people's code, whose licences must travel with it.
 copy_licences() {
-	modules=$(go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/...)
+	modules=$(go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/lancebeam)
 	printf 'go %s\n%s\n' "$(go env GOROOT)" "$modules" | sort -u | while read -r module folder; do
 		mkdir -p "$1/$module"
 		for file in "$folder"/LICEN[CS]E* "$folder"/COPYING* "$folder"/NOTICE* "$folder"/PATENTS; do
@@ -28,7 +28,8 @@ for platform; do
 	os=${platform%/*} arch=${platform#*/}
 	name=lancebeam_${version:?}_${os}_$arch
 	export CGO_ENABLED=0 GOOS="$os" GOARCH="$arch"
-	go build -ldflags='-s -w' -o "$stage/$name/" ./cmd/...
+	go build -ldflags='-s -w' -o "$stage/$name/" ./cmd/lancebeam
+	for link in buildindex plansplits mergecolumns; do ln -s lancebeam "$stage/$name/$link"; done
 	cp -R README.md CONTRIBUTING.md docs deploy examples "$stage/$name/"
 	copy_licences "$stage/$name/licenses"
 	# The variable keeps macOS from adding files of its own.

@@ -1,11 +1,7 @@
 // Command buildindex builds, merges, commits, lists, checks and drops the
-// indexes of a Lance table.
+// indexes of a Lance table. It is `lancebeam buildindex` under its own name.
 package main
 
-import "github.com/lancebeam/lancebeam/internal/cli"
+import "github.com/lancebeam/lancebeam/internal/cli/buildindex"
 
-func main() {
-	cli.Program{Name: "buildindex", Commands: []cli.Command{
-		buildCommand, mergeCommand, commitCommand, trainCommand, listCommand, dropCommand, verifyCommand, cleanCommand,
-	}}.Main()
-}
+func main() { buildindex.Program.Main() }

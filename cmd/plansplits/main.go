@@ -1,9 +1,7 @@
 // Command plansplits divides a filtered scan of a Lance table into splits, and
-// reads them.
+// reads them. It is `lancebeam plansplits` under its own name.
 package main
 
-import "github.com/lancebeam/lancebeam/internal/cli"
+import "github.com/lancebeam/lancebeam/internal/cli/plansplits"
 
-func main() {
-	cli.Program{Name: "plansplits", Commands: []cli.Command{planCommand, readCommand}}.Main()
-}
+func main() { plansplits.Program.Main() }

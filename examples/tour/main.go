@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/lancebeam/lancebeam/btree"
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/index/build"
 	"github.com/lancebeam/lancebeam/job"
@@ -55,7 +56,7 @@ func scan(ctx context.Context, table *lanceio.Table) error {
 }
 
 func buildIndex(ctx context.Context, table *lanceio.Table) error {
-	options := index.Options{Column: "sensor", Type: "btree"}
+	options := index.Options{Column: "sensor", Params: btree.Params{PageSize: 8192}}
 	summary, err := pipelines.BuildIndex(ctx, table, options, pipelines.Options{Runner: "direct"})
 	if err != nil {
 		return err

@@ -37,6 +37,7 @@ def test_an_unpacked_archive(tmp_path):
         assert text == (ROOT / page).read_text()
         for target in re.findall(r"\]\((?!https:)([^)#]+)", text):
             assert ((folder / page).parent / target).exists(), f"{page} links to {target}"
+    assert [name for name in COMMANDS if not (folder / name).is_symlink()] == ["lancebeam"]
     assert_commands_work(folder, tmp_path)
 
 

@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
+	"log/slog"
 	"os"
 	"runtime/pprof"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
@@ -27,6 +30,7 @@ type Call struct {
 	Out  io.Writer
 	JSON bool
 
+	command *cobra.Command
 	files   []string
 	table   tableFlags
 	job     jobFlags
@@ -34,22 +38,28 @@ type Call struct {
 	display *display
 	started time.Time
 
-	help, version, verbose bool
-	output, cpuProfile     string
+	version, verbose   bool
+	output, cpuProfile string
 }
 
-// newCall returns a call with all of a command's flags, and what to do once they are parsed.
-func (p Program) newCall(command Command) (*Call, func(context.Context) error) {
-	c := &Call{
-		Flags: newFlagSet(), Out: Stdout(), offers: map[string]func(context.Context) []string{},
-		display: newDisplay(p.Name), started: time.Now(),
+func newCall(cmd *cobra.Command, program string) *Call {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(normalName(name))
+	})
+	return &Call{
+		Flags: flags, Out: Stdout(), command: cmd, offers: map[string]func(context.Context) []string{},
+		display: newDisplay(program), started: time.Now(),
 	}
-	do := command.Setup(c)
-	c.commonFlags(p, command)
-	return c, do
 }
 
 func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
+	if c.verbose {
+		log.SetOutput(c.display)
+	} else {
+		slog.SetDefault(slog.New(slog.DiscardHandler))
+	}
 	if err := c.checkStorageOptions(); err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ const (
 //
 // Between drawings the cursor rests at the start of the first bar. A terminal
 // that gets narrower wraps the bars, so counting lines up from the last one, as
-// libraries for progress bars do, would leave some behind.
+// the library mpb does, leaves some behind.
 type display struct {
 	program string
 	out     io.Writer

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
@@ -40,7 +41,7 @@ func Advise(err error, format string, args ...any) error {
 }
 
 // report prints an error with what to do next, and returns the exit code.
-func (p Program) report(command Command, err error) int {
+func report(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return exitOK
 	}
@@ -48,13 +49,13 @@ func (p Program) report(command Command, err error) int {
 	switch {
 	case errors.Is(err, lanceio.ErrCommitUnknown):
 	case errors.Is(err, errclass.ErrUsage):
-		advice, code = cmp.Or(advice, fmt.Sprintf("See %s --help.", p.spelling(command))), exitUsage
+		advice, code = cmp.Or(advice, fmt.Sprintf("See %s --help.", cmd.CommandPath())), exitUsage
 	case errors.Is(err, lanceio.ErrConflict):
 		code = exitConflict
 	case errors.Is(err, context.Canceled):
 		message = "interrupted"
 	}
-	fmt.Fprintf(os.Stderr, "%s: %s\n", p.Name, safeLines(message))
+	fmt.Fprintf(os.Stderr, "%s: %s\n", programOf(cmd).Name(), safeLines(message))
 	if advice != "" {
 		fmt.Fprintln(os.Stderr, safeLines(advice))
 	}
@@ -88,11 +89,13 @@ func adviceFor(err error) string {
 }
 
 // wrongFlag rewords what the parser refused.
-func (p Program) wrongFlag(command Command, err error) error {
+func wrongFlag(cmd *cobra.Command, err error) error {
 	var unknown *pflag.NotExistError
 	var invalid *pflag.InvalidValueError
 	var empty *pflag.ValueRequiredError
-	switch {
+	switch help, _ := cmd.Flags().GetBool("help"); {
+	case help:
+		return pflag.ErrHelp
 	case errors.As(err, &invalid):
 		return errclass.Usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
 	case errors.As(err, &empty):
@@ -101,23 +104,23 @@ func (p Program) wrongFlag(command Command, err error) error {
 		return errclass.Mark(err, errclass.ErrUsage)
 	case unknown.GetSpecifiedShortnames() != "":
 		name, _, _ := strings.Cut(unknown.GetSpecifiedShortnames(), "=")
-		return p.unknownFlag(command, "-", name)
+		return unknownFlag(cmd, "-", name)
 	}
-	return p.unknownFlag(command, "--", unknown.GetSpecifiedName())
+	return unknownFlag(cmd, "--", unknown.GetSpecifiedName())
 }
 
-func (p Program) unknownFlag(command Command, dashes, name string) error {
+func unknownFlag(cmd *cobra.Command, dashes, name string) error {
 	wanted := "--" + normalName(name)
 	var owners []string
-	for _, other := range p.Commands {
-		if slices.Contains(p.flagNames(other), wanted) {
-			owners = append(owners, other.Name)
+	for _, other := range programOf(cmd).Commands() {
+		if slices.Contains(flagNames(other), wanted) {
+			owners = append(owners, other.Name())
 		}
 	}
 	if len(owners) > 0 {
-		return errclass.Usagef("%s takes no %s, which is a flag of: %s", command.Name, wanted, strings.Join(owners, ", "))
+		return errclass.Usagef("%s takes no %s, which is a flag of: %s", cmp.Or(cmd.Annotations[actionKey], cmd.Name()), wanted, strings.Join(owners, ", "))
 	}
-	known := p.flagNames(command)
+	known := flagNames(cmd)
 	near, ok := suggest.Nearest(wanted, known)
 	// Such as --index_type for --type, and --col for --column.
 	if i := slices.IndexFunc(known, func(flag string) bool {
@@ -131,24 +134,17 @@ func (p Program) unknownFlag(command Command, dashes, name string) error {
 	return errclass.Usagef("unknown flag %s%s; did you mean %s?", dashes, name, near)
 }
 
-func (p Program) flagNames(command Command) (names []string) {
-	call, _ := p.newCall(command)
-	for _, flag := range call.ownFlags() {
+func flagNames(cmd *cobra.Command) (names []string) {
+	for _, flag := range ownFlags(cmd) {
 		names = append(names, "--"+flag.Name)
 	}
 	return names
 }
 
-func (p Program) strayArgument(arg string) error {
-	cure := "every value follows a flag, and one with spaces needs quotes"
-	if slices.Contains(p.commandNames(), arg) {
-		cure = "a command's name goes before the flags"
-	} else if looksLikeTable(arg) {
-		cure = "a table goes after --dataset"
+// programOf returns the top command of the [Program] that cmd belongs to, or else cmd.
+func programOf(cmd *cobra.Command) *cobra.Command {
+	if cmd.HasParent() && cmd.Parent().Annotations[actionKey] != "" {
+		return cmd.Parent()
 	}
-	return errclass.Usagef("unexpected argument %q: %s", arg, cure)
-}
-
-func looksLikeTable(arg string) bool {
-	return strings.HasSuffix(strings.TrimRight(arg, "/"), tableSuffix)
+	return cmd
 }

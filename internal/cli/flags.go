@@ -3,26 +3,16 @@ package cli
 import (
 	"context"
 	"flag"
-	"io"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/suggest"
 )
-
-func newFlagSet() *pflag.FlagSet {
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.SortFlags = false
-	flags.SetOutput(io.Discard)
-	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(normalName(name))
-	})
-	return flags
-}
 
 func normalName(name string) string { return strings.ReplaceAll(name, "-", "_") }
 
@@ -38,22 +28,35 @@ func (c *Call) commonFlags(p Program, command Command) {
 	f.BoolVar(&c.JSON, "json", false, "print the result as JSON")
 	if f.Lookup("output") == nil {
 		f.StringVar(&c.output, "output", "", "write the result to this path or `URI`, not to standard output")
+		c.OfferPaths("output")
 	}
-	f.String("action", "", "the command's `NAME`, for launchers that pass only flags")
-	c.Offer("action", p.commandNames()...)
+	f.String(actionKey, "", "the command's `NAME`, for launchers that pass only flags")
+	var actions []string
+	for _, other := range p.Commands {
+		actions = append(actions, other.Name)
+	}
+	c.Offer(actionKey, actions...)
 	if command.TakesFiles {
 		f.StringArrayVar(&c.files, "file", nil, "a `FILE`, for launchers that pass only flags; repeats")
 	}
 	f.BoolVar(&c.verbose, "verbose", false, "show Beam's own log")
 	f.StringVar(&c.cpuProfile, "cpu_profile", "", "write this process's CPU profile to `FILE`")
 	f.BoolVar(&c.version, "version", false, "print this program's version")
-	f.BoolVarP(&c.help, "help", "h", false, "show this help")
+	f.BoolP("help", "h", false, "show this help")
+	for _, name := range []string{"work_dir", "file", "cpu_profile"} {
+		c.OfferPaths(name)
+	}
+	for _, name := range []string{"input", "column", "filter"} {
+		if flag := f.Lookup(name); flag != nil {
+			flag.Value = single{flag.Value}
+		}
+	}
 	addBeamFlags(f)
 }
 
 // ownFlags returns the flags that are not Beam's.
-func (c *Call) ownFlags() (own []*pflag.Flag) {
-	c.Flags.VisitAll(func(f *pflag.Flag) {
+func ownFlags(cmd *cobra.Command) (own []*pflag.Flag) {
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if !f.Hidden {
 			own = append(own, f)
 		}
@@ -61,51 +64,16 @@ func (c *Call) ownFlags() (own []*pflag.Flag) {
 	return own
 }
 
-// named returns the flag that an argument names with one dash or two, or nil.
-func (c *Call) named(arg string) *pflag.Flag {
-	if !strings.HasPrefix(arg, "-") {
-		return nil
+// single is a flag that looks as if its values might add up, so letting the last
+// one count would silently drop a part of the request.
+type single struct{ pflag.Value }
+
+func (s single) Set(value string) error {
+	if earlier := s.String(); earlier != "" && earlier != value {
+		return fmt.Errorf("it takes one value, and is given both %q and %q", earlier, value)
 	}
-	name, _, _ := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
-	return c.Flags.Lookup(name)
+	return s.Value.Set(value)
 }
-
-func isBoolean(f *pflag.Flag) bool { return f.NoOptDefVal == "true" }
-
-// parse also takes a flag with one dash, as Go programs and so Beam's do, and a
-// boolean's value as the next argument.
-func (c *Call) parse(args []string) error {
-	var normal []string
-	for len(args) > 0 && args[0] != "--" {
-		arg, f := args[0], c.named(args[0])
-		if args = args[1:]; f != nil {
-			arg = "--" + strings.TrimLeft(arg, "-")
-		}
-		if f != nil && !strings.Contains(arg, "=") && len(args) > 0 {
-			_, notBoolean := strconv.ParseBool(args[0])
-			if !isBoolean(f) && strings.HasPrefix(args[0], "--") && c.named(args[0]) != nil {
-				return errclass.Usagef("--%s needs a value", f.Name)
-			} else if !isBoolean(f) || notBoolean == nil && len(args[0]) > 1 {
-				arg, args = arg+"="+args[0], args[1:]
-			}
-		}
-		normal = append(normal, arg)
-	}
-	given := map[string]string{}
-	return c.Flags.ParseAll(slices.Concat(normal, args), func(f *pflag.Flag, value string) error {
-		if f.Value.Type() == "string" && slices.Contains(singleFlags, f.Name) {
-			if earlier := given[f.Name]; earlier != "" && earlier != value {
-				return errclass.Usagef("--%s takes one value, and is given both %q and %q", f.Name, earlier, value)
-			}
-			given[f.Name] = value
-		}
-		return c.Flags.Set(f.Name, value)
-	})
-}
-
-// singleFlags look as if their values might add up, so letting the last one count
-// would silently drop a part of the request.
-var singleFlags = []string{"input", "column", "filter"}
 
 // Require refuses the call unless the named flags have values.
 func (c *Call) Require(ctx context.Context, names ...string) error {

@@ -1,19 +1,18 @@
-// Package cli is what the commands share: subcommands, flags, help, shell
-// completion, exit codes, progress and output.
-//
-// It stands on pflag and not on cobra, because Beam's launchers pass flags with
-// one dash, name the command in a flag, and start workers with flags of their own.
+// Package cli is what the commands share: flags, help, shell completion, exit
+// codes, progress and output. It stands on cobra. The commands are in its folders.
 package cli
 
 import (
 	"context"
 	"fmt"
-	"log"
-	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/spf13/cobra"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/suggest"
@@ -21,7 +20,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/beam/runner"
 )
 
-// Program is one executable.
+// Program is one of lancebeam's commands, with its subcommands.
 type Program struct {
 	Name string
 	// Commands starts with the one that runs when none is named.
@@ -41,86 +40,121 @@ type Command struct {
 	Setup func(*Call) func(context.Context) error
 }
 
-// Main runs the program and exits.
-func (p Program) Main() {
+// Main runs lancebeam and exits. If the binary was called by the name of one of
+// the programs, it runs that.
+func Main(programs ...Program) {
+	if i := slices.IndexFunc(programs, func(p Program) bool { return p.Name == filepath.Base(os.Args[0]) }); i >= 0 {
+		programs[i].Main()
+	}
+	root := &cobra.Command{
+		Use: "lancebeam", Short: "Maintain Lance tables with Apache Beam.", Version: version.Number,
+		Example: "  lancebeam buildindex --dataset flights.lance --column tailnum --type btree",
+		Args:    noArguments, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	root.SetVersionTemplate("lancebeam {{.Version}}\n")
+	root.Flags().Bool("version", false, "print this program's version")
+	root.Flags().BoolP("help", "h", false, "show this help")
+	for _, p := range programs {
+		root.AddCommand(p.tree(root.Use + " "))
+	}
+	execute(root)
+}
+
+// Main runs the program by itself, and exits.
+func (p Program) Main() { execute(p.tree("")) }
+
+func execute(root *cobra.Command) {
 	if served, err := runner.ServeIfWorker(os.Args[1:]); served {
-		os.Exit(p.report(p.Commands[0], err))
+		os.Exit(report(root, err))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if served, err := p.serveShell(ctx, os.Args[1:]); served {
-		os.Exit(p.report(p.Commands[0], err))
+
+	cobra.EnableCaseInsensitive, cobra.EnableCommandSorting = true, false
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(wrongFlag)
+	setUpHelp(root)
+	setUpCompletion(root)
+	args, err := normalize(root, os.Args[1:])
+	if err != nil {
+		chosen, _, _ := root.Find(args)
+		os.Exit(report(chosen, err))
 	}
-	command, args, err := p.choose(os.Args[1:])
-	if err == nil {
-		err = p.run(ctx, command, args)
-	}
-	os.Exit(p.report(command, err))
+	root.SetArgs(args)
+	os.Exit(report(root.ExecuteContextC(ctx)))
 }
 
-func (p Program) run(ctx context.Context, command Command, args []string) error {
-	call, do := p.newCall(command)
-	switch err := call.parse(args); {
-	case call.help:
-		p.printHelp(command, call.Flags)
-		return nil
-	case err != nil:
-		return p.wrongFlag(command, err)
-	case call.version && call.Flags.NArg() > 0:
-		return errclass.Usagef("--version prints this program's version: a table's is --dataset_version")
-	case call.version:
-		fmt.Println(p.Name, version.Number)
-		return nil
-	case call.Flags.NArg() > 0 && !command.TakesFiles:
-		return p.strayArgument(call.Flags.Arg(0))
-	}
-	if call.verbose {
-		log.SetOutput(call.display)
-	} else {
-		slog.SetDefault(slog.New(slog.DiscardHandler))
-	}
-	return call.run(ctx, do)
-}
-
-// choose finds the command in the first argument, or in --action. With an error
-// it returns the default command.
-func (p Program) choose(args []string) (_ Command, rest []string, _ error) {
-	name := p.Commands[0].Name
-	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		if name, args = args[0], args[1:]; name == "help" {
-			return p.choose(append(args, "--help"))
-		}
-	}
-	for i, arg := range args {
-		if value, ok := strings.CutPrefix(arg, "--action="); ok && value != "" {
-			name = value
-		} else if arg == "--action" && i+1 < len(args) {
-			name = args[i+1]
-		}
-	}
-	for _, command := range p.Commands {
-		if strings.EqualFold(command.Name, name) {
-			return command, args, nil
-		}
-	}
-	if len(p.Commands) == 1 || looksLikeTable(name) {
-		return p.Commands[0], nil, p.strayArgument(name)
-	}
-	return p.Commands[0], nil, errclass.Usagef("unknown command %q; %s", name, suggest.Hint(name, p.commandNames()))
-}
-
-func (p Program) commandNames() []string {
-	names := make([]string, len(p.Commands))
+// tree returns the program's first command, with all its commands below it.
+// prefix comes before the program's name in a call.
+func (p Program) tree(prefix string) *cobra.Command {
+	top := p.command(p.Name, p.Commands[0], prefix)
 	for i, command := range p.Commands {
-		names[i] = command.Name
+		sub := p.command(command.Name, command, prefix)
+		sub.Hidden = i == 0
+		top.AddCommand(sub)
 	}
-	return names
+	return top
 }
 
-// spelling returns how a call of the command begins.
-func (p Program) spelling(command Command) string {
-	if command.Name == p.Commands[0].Name {
-		return p.Name
+func (p Program) command(name string, command Command, prefix string) *cobra.Command {
+	examples := "  " + strings.Join(command.Examples, "\n  ")
+	cmd := &cobra.Command{
+		Use: name + " " + command.Usage, Long: command.Summary, DisableFlagsInUseLine: true,
+		Example:     strings.NewReplacer("  "+p.Name+" ", "  "+prefix+p.Name+" ", "| "+p.Name+" ", "| "+prefix+p.Name+" ").Replace(examples),
+		Annotations: map[string]string{actionKey: command.Name},
 	}
-	return p.Name + " " + command.Name
+	cmd.Short, _, _ = strings.Cut(command.Summary, "\n")
+	c := newCall(cmd, p.Name)
+	do := command.Setup(c)
+	c.commonFlags(p, command)
+	c.registerCompletions(command.TakesFiles)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if c.version && len(args) > 0 {
+			return errclass.Usagef("--version prints this program's version: a table's is --dataset_version")
+		} else if top := programOf(cmd); top != cmd && !isCommandWord(top, cmd, name) {
+			// It may be the end of a value that lacks its quotes.
+			return errclass.Usagef("unexpected argument %q: a command's name goes before the flags", name)
+		} else if !command.TakesFiles {
+			return noArguments(cmd, args)
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if c.version {
+			fmt.Println(cmd.Root().Name(), version.Number)
+			return nil
+		}
+		return c.run(cmd.Context(), do)
+	}
+	return cmd
+}
+
+// actionKey is the flag that can name a command, and the annotation that holds that name.
+const actionKey = "action"
+
+// noArguments says what a stray word was probably meant to be.
+func noArguments(cmd *cobra.Command, args []string) error {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if sub.Annotations[actionKey] != "" {
+			names = append(names, sub.Name())
+		}
+	}
+	switch {
+	case len(args) == 0:
+		return nil
+	case strings.HasSuffix(strings.TrimRight(args[0], "/"), tableSuffix):
+		return errclass.Usagef("unexpected argument %q: a table goes after --dataset", args[0])
+	case len(names) > 1 && isCommandWord(cmd, cmd, args[0]):
+		return errclass.Usagef("unknown command %q; %s", args[0], suggest.Hint(args[0], names))
+	}
+	return errclass.Usagef("unexpected argument %q: every value follows a flag, and one with spaces needs quotes", args[0])
+}
+
+// isCommandWord reports whether a word comes right after parent's name, or is the
+// --action of the command that was parsed.
+func isCommandWord(parent, parsed *cobra.Command, word string) bool {
+	action, _ := parsed.Flags().GetString(actionKey)
+	depth := len(strings.Fields(parent.CommandPath()))
+	return strings.EqualFold(word, action) || depth < len(os.Args) && strings.EqualFold(word, os.Args[depth])
 }

@@ -27,6 +27,7 @@ func (c *Call) TableFlags() {
 	c.Flags.StringVar(&c.table.uri, "dataset", "", "the table's folder: a path, or a file://, s3://, gs:// or az:// `URI`")
 	c.Flags.StringVar(&c.table.version, "dataset_version", "", "read this `VERSION` or tag (default: the newest)")
 	c.Flags.StringVar(&c.table.branch, "branch", "", "work on the branch of this `NAME`")
+	c.OfferPaths("dataset")
 	c.StorageFlag()
 }
 

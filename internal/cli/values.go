@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -95,14 +96,7 @@ type text struct {
 }
 
 // Text is a flag that takes any text, for which the help shows a placeholder.
-// The shell completes a path for [URI] and [File].
 func Text(value *string, placeholder string) pflag.Value { return text{value, placeholder} }
-
-// The placeholders of paths.
-const (
-	URI  = "URI"
-	File = "FILE"
-)
 
 func (t text) Set(value string) error {
 	*t.value = value
@@ -111,3 +105,18 @@ func (t text) Set(value string) error {
 
 func (t text) String() string { return *t.value }
 func (t text) Type() string   { return t.placeholder }
+
+type number struct{ value *uint64 }
+
+// Number is a flag that takes a whole number from 0 on.
+func Number(value *uint64) pflag.Value { return number{value} }
+
+func (n number) Set(text string) (err error) {
+	if *n.value, err = strconv.ParseUint(cmp.Or(text, "0"), 0, 64); err != nil {
+		return fmt.Errorf("%q is not a whole number, 0 or more", text)
+	}
+	return nil
+}
+
+func (n number) String() string { return strconv.FormatUint(*n.value, 10) }
+func (number) Type() string     { return "N" }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -124,7 +125,7 @@ func workersHaveBinary() bool {
 	var process struct{ Command string }
 	return strings.EqualFold(*jobopts.EnvironmentType, "process") &&
 		json.Unmarshal([]byte(*jobopts.EnvironmentConfig), &process) == nil &&
-		filepath.Base(process.Command) == filepath.Base(os.Args[0])
+		slices.Contains([]string{filepath.Base(os.Args[0]), "lancebeam"}, filepath.Base(process.Command))
 }
 
 func (r Runner) pipelineOptions(name string) (*structpb.Struct, error) {

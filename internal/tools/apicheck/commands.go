@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,19 +15,21 @@ var flagLine = regexp.MustCompile(`(?m)^  (?:(-\w), |    )(--[\w-]+)( \S)?`)
 // commandLines returns a line for each command and flag that --help shows.
 func commandLines(bin string, programs []string) (lines []string, _ error) {
 	for _, program := range programs {
-		// A program's own help names its other commands, in a list or in passing.
-		others := regexp.MustCompile(`(?m)(?:^  |see )` + program + ` ([a-z]+) `)
-		seen := map[string]bool{}
-		for queue := []string{""}; len(queue) > 0; queue = queue[1:] {
-			command := strings.TrimSpace(program + " " + queue[0])
-			help, err := exec.Command(filepath.Join(bin, program), strings.Fields(queue[0]+" --help")...).Output()
+		for queue := []string{program}; len(queue) > 0; queue = queue[1:] {
+			command := queue[0]
+			help, err := exec.Command(filepath.Join(bin, program), append(strings.Fields(command)[1:], "--help")...).Output()
 			if err != nil {
 				return nil, fmt.Errorf("%s --help: %w", command, err)
 			}
 			lines = append(append(lines, command), flagsOf(command, string(help))...)
-			for _, match := range others.FindAllStringSubmatch(string(help), -1) {
-				if !seen[match[1]] {
-					seen[match[1]], queue = true, append(queue, match[1])
+			_, list, _ := strings.Cut(string(help), "\nAvailable Commands:\n")
+			list, _, _ = strings.Cut(list, "\n\n")
+			for line := range strings.Lines(list) {
+				// A program's flags are recorded under its own name, and a shell's are cobra's.
+				if name := strings.Fields(line)[0]; name == "help" || strings.HasSuffix(command, " completion") || slices.Contains(programs, name) {
+					lines = append(lines, command+" "+name)
+				} else {
+					queue = append(queue, command+" "+name)
 				}
 			}
 		}

@@ -16,7 +16,7 @@ func (m module) jsonFields() (lines []string, err error) {
 	for _, p := range m.libraries {
 		for _, object := range p.exported() {
 			if _, isType := object.(*types.TypeName); isType && hasTags(object.Type()) {
-				lines = append(lines, describe(p.shortName()+": "+object.Name(), object.Type(), "")...)
+				lines = append(lines, m.describe(p.shortName()+": "+object.Name(), object.Type(), "")...)
 			}
 		}
 	}
@@ -25,7 +25,7 @@ func (m module) jsonFields() (lines []string, err error) {
 			if types.IsInterface(t) {
 				err = errors.Join(err, fmt.Errorf("%s prints a value of type %s, whose fields cannot be known", p.shortName(), t))
 			}
-			lines = append(lines, describe(p.shortName()+": "+nameOf(t), t, "")...)
+			lines = append(lines, m.describe(p.shortName()+": "+nameOf(t), t, "")...)
 		}
 	}
 	return lines, err
@@ -41,8 +41,8 @@ func hasTags(t types.Type) bool {
 	return false
 }
 
-// printed returns the types that a command hands to package cli for output: to
-// its Print methods, or as the type arguments of its generic functions.
+// printed returns the types that a command hands to package cli: to its Print
+// methods, or as the type arguments of its generic functions and types.
 func printed(p *goPackage) (all []types.Type) {
 	inCLI := func(object types.Object) bool {
 		return object != nil && object.Pkg() != nil && object.Pkg().Path() == p.Module.Path+"/internal/cli"
@@ -57,7 +57,9 @@ func printed(p *goPackage) (all []types.Type) {
 				}
 			case *ast.Ident:
 				for t := range p.info.Instances[node].TypeArgs.Types() {
-					if inCLI(p.info.Uses[node]) && hasTags(t) {
+					// A job's steps are a type argument too, but are not printed.
+					_, isFunc := p.info.Uses[node].(*types.Func)
+					if inCLI(p.info.Uses[node]) && hasTags(t) && (isFunc || !isInternal(t.String())) {
 						all = append(all, t)
 					}
 				}
@@ -78,23 +80,26 @@ func nameOf(t types.Type) string {
 }
 
 // describe returns a line for the value at a path, and those for what it holds.
-func describe(path string, t types.Type, options string) []string {
+func (m module) describe(path string, t types.Type, options string) []string {
 	line := func(kind string) []string { return []string{strings.TrimSpace(path + " " + kind + " " + options)} }
 	if types.TypeString(t, nil) == "time.Time" {
 		return line("time")
 	}
+	if strings.HasSuffix(types.TypeString(t, nil), "/indexkind.Settings") {
+		return m.describeParams(path)
+	}
 	switch t := t.Underlying().(type) {
 	case *types.Pointer:
-		return describe(path, t.Elem(), options)
+		return m.describe(path, t.Elem(), options)
 	case *types.Slice:
 		if types.Identical(t.Elem(), types.Typ[types.Byte]) {
 			return line("base64")
 		}
-		return describe(path+"[]", t.Elem(), options)
+		return m.describe(path+"[]", t.Elem(), options)
 	case *types.Map:
-		return describe(path+".*", t.Elem(), options)
+		return m.describe(path+".*", t.Elem(), options)
 	case *types.Struct:
-		return describeFields(path, t, options)
+		return m.describeFields(path, t, options)
 	case *types.Basic:
 		if t.Info()&types.IsInteger != 0 {
 			return line("integer")
@@ -103,7 +108,7 @@ func describe(path string, t types.Type, options string) []string {
 	return line(t.Underlying().String())
 }
 
-func describeFields(path string, fields *types.Struct, options string) (lines []string) {
+func (m module) describeFields(path string, fields *types.Struct, options string) (lines []string) {
 	if options != "" {
 		lines = append(lines, path+" object "+options)
 	}
@@ -112,9 +117,21 @@ func describeFields(path string, fields *types.Struct, options string) (lines []
 		name, options, _ := strings.Cut(reflect.StructTag(fields.Tag(i)).Get("json"), ",")
 		switch {
 		case field.Embedded() && name == "":
-			lines = append(lines, describe(path, field.Type(), "")...)
+			lines = append(lines, m.describe(path, field.Type(), "")...)
 		case field.Exported() && name != "-":
-			lines = append(lines, describe(path+"."+cmp.Or(name, field.Name()), field.Type(), options)...)
+			lines = append(lines, m.describe(path+"."+cmp.Or(name, field.Name()), field.Type(), options)...)
+		}
+	}
+	return lines
+}
+
+// describeParams returns the lines of an object that holds the Params of any kind of index.
+func (m module) describeParams(path string) (lines []string) {
+	for _, p := range m.libraries {
+		for _, object := range p.exported() {
+			if fields, ok := object.Type().Underlying().(*types.Struct); ok && strings.HasSuffix(object.Name(), "Params") {
+				lines = append(lines, m.describeFields(path, fields, "")...)
+			}
 		}
 	}
 	return lines

@@ -32,7 +32,7 @@ func check(root string, record bool) error {
 	}
 	names, namesErr := m.goAPI()
 	fields, fieldsErr := m.jsonFields()
-	flags, flagsErr := commandLines(filepath.Join(root, "bin"), m.programs())
+	flags, flagsErr := commandLines(filepath.Join(root, "bin"), m.programs)
 	if err := errors.Join(namesErr, fieldsErr, flagsErr); err != nil {
 		return err
 	}

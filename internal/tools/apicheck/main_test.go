@@ -32,17 +32,19 @@ type Result struct {
 }
 func (Result) Each(n int) error { return nil }
 // more`,
-	"cmd/tool/main.go": `package main
+	"cmd/tool/main.go": "package main\nfunc main() {}",
+	"internal/cli/tool/tool.go": `package tool
 import "example.invalid/m/internal/cli"
 type report struct{ Parts []struct{ Size int 'json:"size"' } 'json:"parts"' }
 type plan struct{ Steps int 'json:"steps"' }
-func main() { cli.Call{}.Print(report{}); cli.Explain(func(plan) {}) }`,
+func Run() { cli.Call{}.Print(report{}); cli.Explain(func(plan) {}) }`,
 	"bin/tool": `#!/bin/sh
 [ "$1" = list ] && echo "      --all   every one" && exit
 echo "      --name NAME   a name, unlike"
 echo "                    --wrapped"
 echo "  -h, --help        this"
-echo "  tool list   List."`,
+echo "Available Commands:"
+echo "  list   List."`,
 	"api/.keep": "",
 }
 
@@ -75,14 +77,14 @@ func TestEachKindOfChange(t *testing.T) {
 		{"lib/lib.go", "// more", "type Box = cli.Box", exposed, "lib.Box.Call"},
 		{"lib/lib.go", "// more", "func F(func() map[int][]*cli.Call) {}", exposed, "lib.F"},
 		{"lib/lib.go", "// more", "type T struct{ H hidden }", exposed, "lib.T.H"},
-		{"cmd/tool/main.go", "Size int", "Size string", gone, "tool: report.parts[].size integer"},
-		{"cmd/tool/main.go", `"steps"`, `"stages"`, gone, "tool: plan.steps"},
-		{"cmd/tool/main.go", "report{}", "any(report{})", "cannot be known", "tool"},
+		{"internal/cli/tool/tool.go", "Size int", "Size string", gone, "tool: report.parts[].size integer"},
+		{"internal/cli/tool/tool.go", `"steps"`, `"stages"`, gone, "tool: plan.steps"},
+		{"internal/cli/tool/tool.go", "report{}", "any(report{})", "cannot be known", "tool"},
 		{"bin/tool", "--wrapped", "other words", "", ""},
 		{"bin/tool", "--name NAME", "--name", gone, "tool --name VALUE"},
 		{"bin/tool", "-h,", "   ", gone, "tool -h"},
 		{"bin/tool", "--all", "--every", gone, "tool list --all"},
-		{"bin/tool", "tool list", "", gone, "tool list\n"},
+		{"bin/tool", "Available", "", gone, "tool list\n"},
 		{"lib/lib.go", "// more", "func New() {}", added, "lib: New func()"},
 	} {
 		require.Contains(t, released[c.file], c.old)

@@ -20,7 +20,9 @@ import (
 
 // module is the packages that users meet.
 type module struct {
+	// commands are the packages under internal/cli, and programs the names under cmd.
 	libraries, commands []*goPackage
+	programs            []string
 }
 
 // goPackage is what `go list` says of a package, and then its checked source.
@@ -54,12 +56,14 @@ func load(root string) (m module, _ error) {
 		}
 		compiled[p.ImportPath] = p.Export
 		switch {
+		case path.Dir(p.ImportPath) == p.Module.Path+"/internal/cli":
+			m.commands = append(m.commands, p)
 		case p.DepOnly || isInternal(p.ImportPath):
 			continue
 		case p.Name != "main":
 			m.libraries = append(m.libraries, p)
 		case path.Dir(p.ImportPath) == p.Module.Path+"/cmd":
-			m.commands = append(m.commands, p)
+			m.programs = append(m.programs, path.Base(p.ImportPath))
 		default:
 			continue
 		}
@@ -83,20 +87,13 @@ func (p *goPackage) check(config types.Config, positions *token.FileSet) (err er
 	return err
 }
 
-func (m module) programs() (names []string) {
-	for _, p := range m.commands {
-		names = append(names, p.shortName())
-	}
-	return names
-}
-
 func isInternal(importPath string) bool {
 	return slices.Contains(strings.Split(importPath, "/"), "internal")
 }
 
 // shortName is the name of a command, or a library's path in the module.
 func (p *goPackage) shortName() string {
-	return strings.TrimPrefix(strings.TrimPrefix(p.ImportPath, p.Module.Path+"/"), "cmd/")
+	return strings.TrimPrefix(strings.TrimPrefix(p.ImportPath, p.Module.Path+"/"), "internal/cli/")
 }
 
 func (p *goPackage) exported() (objects []types.Object) {

@@ -1,4 +1,4 @@
-package main
+package buildindex
 
 import (
 	"cmp"
@@ -25,29 +25,42 @@ type settings struct {
 func (settings) IndexType() string              { return "" }
 func (s settings) MarshalJSON() ([]byte, error) { return json.Marshal(s.values) }
 
-// settingFlags defines a flag for each setting of some kinds. Kinds that share a name share its flag.
-func settingFlags(c *cli.Call, kinds []indexkind.Kind) settings {
-	s := settings{map[string]any{}, map[string][]string{}}
-	var params []indexkind.Param
+// paramsOf returns each setting of some kinds once, and the kinds that use it.
+func paramsOf(kinds []indexkind.Kind) (params []indexkind.Param, usedBy map[string][]string) {
+	usedBy = map[string][]string{}
 	for _, kind := range kinds {
 		for _, param := range indexkind.Describe(kind) {
-			if s.usedBy[param.Name] = append(s.usedBy[param.Name], indexkind.Name(kind)); len(s.usedBy[param.Name]) == 1 {
+			if usedBy[param.Name] = append(usedBy[param.Name], indexkind.Name(kind)); len(usedBy[param.Name]) == 1 {
 				params = append(params, param)
 			}
 		}
 	}
+	return params, usedBy
+}
+
+func helpOf(param indexkind.Param, usedBy []string) string {
+	help := strings.Join(usedBy, ", ") + ": " + param.Help
+	if !reflect.ValueOf(param.Default).IsZero() {
+		help += fmt.Sprintf(" (default %v)", param.Default)
+	}
+	return help
+}
+
+// settingFlags defines a flag for each setting of some kinds.
+func settingFlags(c *cli.Call, kinds []indexkind.Kind) settings {
+	params, usedBy := paramsOf(kinds)
+	s := settings{map[string]any{}, usedBy}
 	for _, param := range params {
-		help := strings.Join(s.usedBy[param.Name], ", ") + ": " + param.Help
-		if !reflect.ValueOf(param.Default).IsZero() {
-			help += fmt.Sprintf(" (default %v)", param.Default)
-		}
+		help := helpOf(param, usedBy[param.Name])
 		switch param.Default.(type) {
 		case int:
 			n := new(int)
 			c.Flags.Var(cli.Count(n), param.Name, help)
 			s.values[param.Name] = n
 		case uint64:
-			s.values[param.Name] = c.Flags.Uint64(param.Name, 0, help+", as a number `N`")
+			n := new(uint64)
+			c.Flags.Var(cli.Number(n), param.Name, help)
+			s.values[param.Name] = n
 		case string:
 			text := new(string)
 			c.Flags.Var(cli.Text(text, param.Value), param.Name, help)
@@ -55,7 +68,9 @@ func settingFlags(c *cli.Call, kinds []indexkind.Kind) settings {
 		default:
 			panic(fmt.Sprintf("there is no flag for a setting of type %T", param.Default))
 		}
-		if len(param.Choices) > 0 {
+		if param.IsPath() {
+			c.OfferPaths(param.Name)
+		} else if len(param.Choices) > 0 {
 			c.Offer(param.Name, param.Choices...)
 		}
 	}

@@ -1,4 +1,4 @@
-package main
+package plansplits
 
 import (
 	"context"
@@ -36,6 +36,7 @@ var readCommand = cli.Command{
 		c.Offer("format", rowformat.Names()...)
 		folder := c.Flags.String("output", "", "write a file for each split to the folder at this path or `URI`, not the rows to standard output")
 		c.Flags.BoolVar(&format.ForSpreadsheet, "spreadsheet", false, "write CSV that is safe to open in a spreadsheet: no text can run as a formula")
+		c.OfferPaths("output")
 		c.StorageFlag()
 		c.JobFlags()
 		return func(ctx context.Context) error { return read(ctx, c, withDefault(format, c.JSON), *folder) }

@@ -1,0 +1,12 @@
+// Command lancebeam maintains Lance tables. Called through a link that has the name
+// of one of its commands, it is that command.
+package main
+
+import (
+	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/cli/buildindex"
+	"github.com/lancebeam/lancebeam/internal/cli/mergecolumns"
+	"github.com/lancebeam/lancebeam/internal/cli/plansplits"
+)
+
+func main() { cli.Main(buildindex.Program, plansplits.Program, mergecolumns.Program) }
