@@ -29,13 +29,13 @@ type packer struct {
 
 // draft is the split being filled.
 type draft struct {
-	pieces                []piece
+	pieces                []rowRun
 	rows                  int64
 	bytes, weight, target float64
 }
 
-// piece is a run of a candidate's rows, counted among those rows.
-type piece struct {
+// rowRun is a run of a candidate's rows, counted among those rows.
+type rowRun struct {
 	*candidate
 	first, count int64
 }
@@ -81,7 +81,7 @@ func (k *packer) add(c *candidate) error {
 		for s.rows > 0 {
 			n := k.room(s)
 			if n > 0 {
-				k.open.take(piece{c, first, n}, s.rowBytes, k.weigh(s))
+				k.open.take(rowRun{c, first, n}, s.rowBytes, k.weigh(s))
 			}
 			if first, s.rows = first+n, s.rows-n; s.rows > 0 {
 				if err := k.finish(); err != nil {
@@ -113,7 +113,7 @@ func (k *packer) room(s stretch) int64 {
 	return int64(max(rows, 0))
 }
 
-func (d *draft) take(p piece, rowBytes, rowWeight float64) {
+func (d *draft) take(p rowRun, rowBytes, rowWeight float64) {
 	if last := len(d.pieces) - 1; last >= 0 && d.pieces[last].candidate == p.candidate {
 		d.pieces[last].count += p.count
 	} else {
@@ -152,7 +152,7 @@ func (k *packer) finish() error {
 	return emit()
 }
 
-func (p piece) bitmap() *roaring.Bitmap {
+func (p rowRun) bitmap() *roaring.Bitmap {
 	first, _ := p.rows.Select(uint32(p.first)) // which exist, since the stretches count them
 	last, _ := p.rows.Select(uint32(p.first + p.count - 1))
 	window := roaring.New()

@@ -45,12 +45,12 @@ func (k kind) Adopt(ctx context.Context, spec *indexkind.Spec, stored indexkind.
 	s.close()
 	spec.ModelPath, spec.ModelID = stored.Folder, s.model.ID()
 	spec.IndexKey, spec.MergeKey = "the metric "+s.model.Metric, "model "+spec.ModelID
-	return follow(p, s.model, "the index")
+	return matchModel(p, s.model, "the index")
 }
 
-// follow takes settings from as much of a model as there is, and refuses those
+// matchModel takes settings from as much of a model as there is, and refuses those
 // that contradict it.
-func follow(s *Params, m *model.Model, source string) error {
+func matchModel(s *Params, m *model.Model, source string) error {
 	err := errors.Join(
 		agree(&s.Metric, m.Metric, "the metric", source),
 		agree(&s.NumPartitions, m.Centroids.Rows, "the number of partitions", source),
@@ -155,7 +155,7 @@ func (k kind) prepareStored(ctx context.Context, spec *indexkind.Spec, p *Params
 	case !spec.Adopted:
 		spec.ModelPath, spec.ModelID = path, m.ID()
 	}
-	return follow(p, m, "the model")
+	return matchModel(p, m, "the model")
 }
 
 // prepareTraining settles the shape of the model that the job will train.
@@ -164,7 +164,7 @@ func (k kind) prepareTraining(ctx context.Context, spec *indexkind.Spec, p *Para
 	if err != nil {
 		return err
 	}
-	if err := follow(p, given, "the .npy file"); err != nil {
+	if err := matchModel(p, given, "the .npy file"); err != nil {
 		return err
 	}
 	spec.InputsID = given.ID()

@@ -51,7 +51,7 @@ func (s segment) nullRows(ctx context.Context) (rowset.Set, error) {
 func (s segment) zones(ctx context.Context, share indexkind.Share, visit func(zone) error) error {
 	return readZones(ctx, s.file, s.codec, share.Of(s.file.Rows()), func(z zone) error {
 		if s.locator.Translates() {
-			return s.follow(z, visit)
+			return s.visitMoved(z, visit)
 		}
 		fragment := uint32(z.start >> 32)
 		z.end = min(z.end, uint64(fragment)<<32+uint64(s.FragmentRows(fragment)))
@@ -62,9 +62,9 @@ func (s segment) zones(ctx context.Context, share indexkind.Share, visit func(zo
 	})
 }
 
-// follow visits a zone once for each stretch that compaction moved its rows to.
+// visitMoved visits a zone once for each stretch that compaction moved its rows to.
 // The statistics still bound each, though loosely.
-func (s segment) follow(z zone, visit func(zone) error) error {
+func (s segment) visitMoved(z zone, visit func(zone) error) error {
 	var moved []zone
 	// A damaged zone may claim billions of rows.
 	for old, end := z.start, min(z.end, s.locator.End(uint32(z.start>>32))); old < end; old++ {

@@ -64,7 +64,7 @@ func report(cmd *cobra.Command, err error) int {
 
 func adviceFor(err error) string {
 	var own advised
-	var cure string
+	var remedy string
 	switch {
 	case errors.Is(err, lanceio.ErrCommitUnknown):
 		return "Nothing was removed. See whether the table has the change; if not, run the same command again."
@@ -73,19 +73,19 @@ func adviceFor(err error) string {
 	case errors.Is(err, lanceio.ErrIncompatible):
 		return "Nothing was committed. See whether the job still suits the table's newest version, and start it from there."
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
-		cure = "Check that this user, or these credentials, may read and write there. "
+		remedy = "Check that this user, or these credentials, may read and write there. "
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		cure = "Free some space, or put temporary files elsewhere with --work_dir. "
+		remedy = "Free some space, or put temporary files elsewhere with --work_dir. "
 	case errors.Is(err, errclass.ErrGaveUp):
-		cure = "Check the network and the store's endpoint. "
+		remedy = "Check the network and the store's endpoint. "
 	}
 	switch {
 	case errors.Is(err, errclass.ErrResumable):
-		return cure + "Nothing was committed. Run the same command again to resume: the finished work was kept."
+		return remedy + "Nothing was committed. Run the same command again to resume: the finished work was kept."
 	case errors.Is(err, lanceio.ErrConflict):
 		return "Nothing was committed. Run the same command again."
 	}
-	return strings.TrimSpace(cure)
+	return strings.TrimSpace(remedy)
 }
 
 // wrongFlag rewords what the parser refused.

@@ -99,9 +99,9 @@ func childNamed(fields []*schema.Field, name string) *schema.Field {
 }
 
 func (t *Table) resolve(path string) (fieldPath, error) {
-	found := t.follow([]string{path})
+	found := t.walk([]string{path})
 	if found == nil {
-		found = t.follow(splitPath(path))
+		found = t.walk(splitPath(path))
 	}
 	if found == nil {
 		var known []string
@@ -113,7 +113,7 @@ func (t *Table) resolve(path string) (fieldPath, error) {
 	return found, found.leaf().Check()
 }
 
-func (t *Table) follow(names []string) fieldPath {
+func (t *Table) walk(names []string) fieldPath {
 	var path fieldPath
 	fields := t.schema.Fields
 	for _, name := range names {

@@ -69,14 +69,14 @@ func prune(f *schema.Field, keep func(unit *schema.Field) bool) *schema.Field {
 }
 
 func (c *columnReader) read(ctx context.Context, ranges []lancefile.Range, mem memory.Allocator) (arrow.Array, error) {
-	var pieces []piece
+	var pieces []fieldValues
 	for _, s := range c.shares {
 		values, err := s.column.Read(ctx, ranges)
 		if err != nil {
 			return nil, err
 		}
 		defer values.Release()
-		pieces = append(pieces, piece{s.field, values.Data()})
+		pieces = append(pieces, fieldValues{s.field, values.Data()})
 	}
 	data, err := assemble(c.field, pieces, column.Count(ranges), mem)
 	if err != nil {
@@ -85,18 +85,18 @@ func (c *columnReader) read(ctx context.Context, ranges []lancefile.Range, mem m
 	return finish(data), nil
 }
 
-// piece is the values of a share, or of a field inside one. They start at offset 0.
-type piece struct {
+// fieldValues is the values of a share, or of a field inside one. They start at offset 0.
+type fieldValues struct {
 	field *schema.Field
 	data  arrow.ArrayData
 }
 
 // assemble joins the pieces of a field.
-func assemble(f *schema.Field, pieces []piece, rows int, mem memory.Allocator) (arrow.ArrayData, error) {
+func assemble(f *schema.Field, pieces []fieldValues, rows int, mem memory.Allocator) (arrow.ArrayData, error) {
 	switch {
 	case len(pieces) == 0:
 		return nulls(f.Type, rows, mem), nil
-	case slices.ContainsFunc(pieces, func(p piece) bool { return p.data.Len() != rows }):
+	case slices.ContainsFunc(pieces, func(p fieldValues) bool { return p.data.Len() != rows }):
 		return nil, errors.New("the files that share this column disagree on the lengths of its lists")
 	case pieces[0].field == f:
 		pieces[0].data.Retain()
@@ -120,19 +120,19 @@ func assemble(f *schema.Field, pieces []piece, rows int, mem memory.Allocator) (
 	return array.NewData(f.Type, rows, buffers, children, nullCount, 0), nil
 }
 
-func piecesOf(child *schema.Field, parents []piece) []piece {
-	var pieces []piece
+func piecesOf(child *schema.Field, parents []fieldValues) []fieldValues {
+	var pieces []fieldValues
 	for _, p := range parents {
 		if i := slices.IndexFunc(p.field.Children, func(f *schema.Field) bool { return f.ID == child.ID }); i >= 0 {
-			pieces = append(pieces, piece{p.field.Children[i], p.data.Children()[i]})
+			pieces = append(pieces, fieldValues{p.field.Children[i], p.data.Children()[i]})
 		}
 	}
 	return pieces
 }
 
 // validInAny follows stock Lance: a struct is null only where all its files say so.
-func validInAny(pieces []piece, rows int, mem memory.Allocator) *memory.Buffer {
-	if slices.ContainsFunc(pieces, func(p piece) bool { return p.data.Buffers()[0] == nil || p.data.NullN() == 0 }) {
+func validInAny(pieces []fieldValues, rows int, mem memory.Allocator) *memory.Buffer {
+	if slices.ContainsFunc(pieces, func(p fieldValues) bool { return p.data.Buffers()[0] == nil || p.data.NullN() == 0 }) {
 		return nil
 	}
 	validity := newBitmap(mem, rows)

@@ -201,7 +201,7 @@ func (c *committer) publish(ctx context.Context, next *manifest.File) (err error
 		return err
 	}
 	if err := c.history.listing.Naming.Path(root, m.Version).PutIfAbsent(ctx, data); err != nil {
-		return c.settle(ctx, m, err)
+		return c.findOutcome(ctx, m, err)
 	}
 	return nil
 }
@@ -214,9 +214,9 @@ func putMessage(ctx context.Context, path store.Path, message proto.Message) err
 	return path.Put(ctx, data)
 }
 
-// settle finds out whose manifest is in place after creating ours gave an
+// findOutcome finds out whose manifest is in place after creating ours gave an
 // error. Even "it exists" can be the answer to a retry of our own request.
-func (c *committer) settle(ctx context.Context, ours *tablepb.Manifest, cause error) error {
+func (c *committer) findOutcome(ctx context.Context, ours *tablepb.Manifest, cause error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
 	defer cancel()
 	found, err := manifest.Read(ctx, c.history.read.root, c.history.listing.Naming, ours.Version)

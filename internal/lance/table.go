@@ -138,7 +138,7 @@ func (t *Table) CheckWritable() error {
 }
 
 func (t *Table) obstacleToWriting() error {
-	const cure = "any commit by a current Lance release repairs that"
+	const remedy = "any commit by a current Lance release repairs that"
 	if t.isExcerpt {
 		return errors.New("an excerpt is read-only")
 	}
@@ -147,7 +147,7 @@ func (t *Table) obstacleToWriting() error {
 	}
 	// Stock Lance repairs these only while the manifest names the writer at fault.
 	if len(t.segments) > 0 && !recordsCoverage(t.manifest.Writer) {
-		return errors.New("its indexes were recorded by Lance before 0.8.15, and may name the wrong fragments; " + cure)
+		return errors.New("its indexes were recorded by Lance before 0.8.15, and may name the wrong fragments; " + remedy)
 	}
 	if len(t.versionsInUse) > 1 && t.manifest.ReaderFlags&manifest.FlagMixedFileVersions == 0 {
 		return fmt.Errorf("its data files mix the file versions %v without saying so", t.versionsInUse)

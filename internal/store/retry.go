@@ -49,7 +49,7 @@ type request struct {
 	size      int64
 }
 
-// passing matches the errors that S3 asks clients to retry whatever their status.
+// transient matches the errors that S3 asks clients to retry whatever their status.
 var transient = regexp.MustCompile(`api error (InternalError|SlowDown|RequestTimeout|ConditionalRequestConflict|OperationAborted)\b`)
 
 // send runs op until it succeeds, fails for good, or has used up b's retryPolicy.

@@ -117,7 +117,7 @@ func newRequest(ctx context.Context, table *lance.Table, options index.Options, 
 			return nil, err
 		}
 	}
-	followed, err := r.follow(ctx, options, kept)
+	followed, err := r.matchKept(ctx, options, kept)
 	if err != nil {
 		return nil, err
 	}

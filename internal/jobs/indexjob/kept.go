@@ -14,10 +14,10 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
-// follow makes the new segments fit the ones that stay, and in an incremental
+// matchKept makes the new segments fit the ones that stay, and in an incremental
 // build has the last of them take in small ones. It returns the segments whose
 // index version the new ones must have.
-func (r *request) follow(ctx context.Context, options index.Options, kept []lance.IndexSegment) ([]lance.IndexSegment, error) {
+func (r *request) matchKept(ctx context.Context, options index.Options, kept []lance.IndexSegment) ([]lance.IndexSegment, error) {
 	models := kept
 	if len(kept) == 0 && options.Incremental {
 		models = r.remove // an index that covers nothing still has its settings
