@@ -74,9 +74,13 @@ func (c scalarCodec) encode(code []byte, point []float32) {
 		clear(code)
 		return
 	}
-	low, width, space := c.low, c.high-c.low, c.space
+	low, width, origin := c.low, c.high-c.low, c.space.origin
 	for i, v := range point {
-		switch level := (float64(v) + space.offset(i) - low) * 255 / width; {
+		value := float64(v)
+		if origin != nil {
+			value += origin[i]
+		}
+		switch level := (value - low) * 255 / width; {
 		case level >= 255:
 			code[i] = 255
 		case level > 0:
