@@ -1,6 +1,7 @@
 package pipelines_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/internal/beam/dofn"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/store/storetest"
 )
 
@@ -20,9 +22,29 @@ func atOnce(attempt func() error) error {
 	return errors.Join(attempt(), <-other)
 }
 
+// retrier stands in for a runner that repeats work. It may call attempt any
+// number of times, also at once. The output of the last to succeed is emitted.
+type retrier func(step string, attempt func() error) error
+
+func (retry retrier) wrap(step string, work dofn.Work) dofn.Work {
+	return func(ctx context.Context, in []byte, claim lance.Claim) ([]dofn.Element, error) {
+		var last atomic.Value
+		err := retry(step, func() error {
+			output, err := work(ctx, in, claim)
+			if err == nil {
+				last.Store(output)
+			}
+			return err
+		})
+		output, _ := last.Load().([]dofn.Element)
+		return output, err
+	}
+}
+
 // runRetried requires one commit, and nothing else left behind.
-func runRetried(t *testing.T, j testJob, s site, retrier dofn.Retrier) {
-	defer dofn.Retry(retrier)()
+func runRetried(t *testing.T, j testJob, s site, retry retrier) {
+	dofn.TestHook.Store(new(retry.wrap))
+	defer dofn.TestHook.Store(nil)
 	outputs := s.outputs(t)
 	require.NoError(t, s.run(t, j))
 	require.Equal(t, firstVersion+j.commits, s.version(t))

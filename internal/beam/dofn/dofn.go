@@ -39,15 +39,16 @@ type Transform[J engine.Steps, In, Out any] struct {
 	splits  bool
 }
 
-type element struct {
+// Element is one output of a step.
+type Element struct {
 	key   string
 	value []byte
 }
 
-// work is a step's function, bound to a job.
-type work func(ctx context.Context, in []byte, claim lance.Claim) ([]element, error)
+// Work is a step's function, bound to a job.
+type Work func(ctx context.Context, in []byte, claim lance.Claim) ([]Element, error)
 
-var steps = map[string]func(job []byte) (work, error){}
+var steps = map[string]func(job []byte) (Work, error){}
 
 // Define registers a step while the program initialises. DoFn is a struct that
 // embeds [Step], and its name is what a runner shows. fn is usually a method
@@ -86,10 +87,10 @@ func define[DoFn any, J engine.Steps, In, Out any](fn func(J, context.Context, I
 	if steps[name] != nil {
 		panic("two steps are named " + name)
 	}
-	steps[name] = func(encodedJob []byte) (work, error) {
+	steps[name] = func(encodedJob []byte) (Work, error) {
 		var job J
 		err := json.Unmarshal(encodedJob, &job)
-		return func(ctx context.Context, encoded []byte, claim lance.Claim) ([]element, error) {
+		return func(ctx context.Context, encoded []byte, claim lance.Claim) ([]Element, error) {
 			var in In
 			if err := json.Unmarshal(encoded, &in); err != nil {
 				return nil, err
@@ -109,8 +110,8 @@ func define[DoFn any, J engine.Steps, In, Out any](fn func(J, context.Context, I
 	}}
 }
 
-func encodeAll[T any](values []T) (elements []element, err error) {
-	elements = make([]element, len(values))
+func encodeAll[T any](values []T) (elements []Element, err error) {
+	elements = make([]Element, len(values))
 	for i, value := range values {
 		switch value := any(value).(type) {
 		case Sized:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
@@ -29,7 +30,7 @@ type Step struct {
 	Job  []byte
 	Run  engine.Config
 
-	work   work
+	work   Work
 	bundle *bundle
 }
 
@@ -41,11 +42,14 @@ type bundle struct {
 	running sync.WaitGroup
 
 	mu     sync.Mutex
-	output []element
+	output []Element
 	counts map[string]int64
 }
 
 func (fn *Step) step() *Step { return fn }
+
+// TestHook lets a test replace the work of each step that is set up in this process.
+var TestHook atomic.Pointer[func(step string, work Work) Work]
 
 // Setup finds the step's function by its name.
 func (fn *Step) Setup() (err error) {
@@ -54,6 +58,9 @@ func (fn *Step) Setup() (err error) {
 		return errclass.Seal(fmt.Errorf("the worker binary has no step %q: it is not the program that submitted the job", fn.Name))
 	}
 	fn.work, err = bind(fn.Job)
+	if hook := TestHook.Load(); hook != nil {
+		fn.work = (*hook)(fn.Name, fn.work)
+	}
 	return err
 }
 
@@ -101,7 +108,7 @@ func (fn *Step) Teardown() {
 
 func (b *bundle) run(fn *Step, value []byte, claim lance.Claim) {
 	err := fn.Run.Do(b.ctx, b.count, func(ctx context.Context) error {
-		output, err := fn.attempt(ctx, value, claim)
+		output, err := fn.work(ctx, value, claim)
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.output = append(b.output, output...)
