@@ -19,7 +19,6 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/engine/workdir"
-	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/store/storetest"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -35,7 +34,7 @@ func firstOperation(random *rand.Rand) int { return 1 + random.IntN(min(stride, 
 
 type fault struct {
 	name  string
-	hook  store.Hook
+	hook  storetest.Hook
 	cause error
 	// lasts says that the operations after the first meet the fault too.
 	lasts bool
@@ -49,8 +48,8 @@ var faults = []fault{
 	{"outage", storetest.Refused, errclass.ErrGaveUp, true},
 }
 
-func refuseWrites(op *store.Op, proceed func() error) error {
-	writes := []store.OpKind{store.OpCreate, store.OpWrite, store.OpCommit, store.OpPut, store.OpPutIfAbsent, store.OpConcat}
+func refuseWrites(op *storetest.Op, proceed func() error) error {
+	writes := []storetest.OpKind{storetest.OpCreate, storetest.OpWrite, storetest.OpCommit, storetest.OpPut, storetest.OpPutIfAbsent, storetest.OpConcat}
 	if slices.Contains(writes, op.Kind) {
 		return storetest.CutShort(op, proceed)
 	}
@@ -61,7 +60,7 @@ func refuseWrites(op *store.Op, proceed func() error) error {
 func (f fault) inject(s site, n int) (stop func() string) {
 	var count atomic.Int64
 	var first atomic.Value
-	end := store.Intercept(s.root(), func(op *store.Op, proceed func() error) error {
+	end := storetest.Intercept(s.root(), func(op *storetest.Op, proceed func() error) error {
 		if i := int(count.Add(1)); i < n || i > n && !f.lasts {
 			return proceed()
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/store/storetest"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
@@ -35,7 +34,7 @@ func interrupt(t *testing.T, j testJob, s site, n int) bool {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	outputs := s.outputs(t)
-	stop := storetest.AtNth(s.root(), n, func(_ *store.Op, proceed func() error) error {
+	stop := storetest.AtNth(s.root(), n, func(_ *storetest.Op, proceed func() error) error {
 		cancel()
 		return proceed()
 	})

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/index"
-	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/internal/store/storetest"
 	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -62,11 +62,11 @@ func buildPieces(t *testing.T, s site, threads int, interrupt bool) (int, error)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var made atomic.Int64
-	defer store.Intercept(s.root(), func(op *store.Op, proceed func() error) error {
-		if op.Kind == store.OpCreate && path.Ext(op.Path.Key) == ".piece" {
+	defer storetest.Intercept(s.root(), func(op *storetest.Op, proceed func() error) error {
+		if op.Kind == storetest.OpCreate && path.Ext(op.Path.Key) == ".piece" {
 			made.Add(1)
 		}
-		if op.Kind == store.OpCreate && interrupt && path.Base(path.Dir(op.Path.Key)) == "_indices" {
+		if op.Kind == storetest.OpCreate && interrupt && path.Base(path.Dir(op.Path.Key)) == "_indices" {
 			cancel()
 			return ctx.Err()
 		}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/internal/store/storetest"
 	"github.com/lancebeam/lancebeam/internal/testutil/objectstore"
 	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 )
@@ -107,8 +108,8 @@ func newFixture(t testing.TB, code ...string) *fixture {
 func (f *fixture) interceptCommits(around func(create func() error) error) {
 	root, err := store.Parse(f.uri, f.options)
 	require.NoError(f, err)
-	f.Cleanup(store.Intercept(root, func(op *store.Op, proceed func() error) error {
-		if op.Kind == store.OpPutIfAbsent {
+	f.Cleanup(storetest.Intercept(root, func(op *storetest.Op, proceed func() error) error {
+		if op.Kind == storetest.OpPutIfAbsent {
 			return around(proceed)
 		}
 		return proceed()

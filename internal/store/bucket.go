@@ -67,7 +67,7 @@ type bucketFile struct {
 	size atomic.Int64
 }
 
-func (b *bucket) open(_ context.Context, key string) (File, error) {
+func (b *bucket) Open(_ context.Context, key string) (File, error) {
 	f := &bucketFile{bucket: b, key: key}
 	f.size.Store(-1)
 	return f, nil
@@ -107,7 +107,7 @@ func (f *bucketFile) Size(ctx context.Context) (int64, error) {
 	if size := f.size.Load(); size >= 0 {
 		return size, nil
 	}
-	info, err := f.bucket.stat(ctx, f.key)
+	info, err := f.bucket.Stat(ctx, f.key)
 	if err == nil {
 		f.size.Store(info.Size)
 	}
@@ -116,8 +116,8 @@ func (f *bucketFile) Size(ctx context.Context) (int64, error) {
 
 func (*bucketFile) Close() error { return nil }
 
-// readAll takes one request, so it sees one version of a file that is being replaced.
-func (b *bucket) readAll(ctx context.Context, key string, limit int64) (data []byte, err error) {
+// ReadAll takes one request, so it sees one version of a file that is being replaced.
+func (b *bucket) ReadAll(ctx context.Context, key string, limit int64) (data []byte, err error) {
 	err = b.send(ctx, request{"read", key, min(limit, 64<<20)}, func(ctx context.Context) error {
 		r, err := b.blobs.NewReader(ctx, key, nil)
 		if err != nil {
@@ -134,19 +134,19 @@ func (b *bucket) readAll(ctx context.Context, key string, limit int64) (data []b
 	return data, err
 }
 
-func (b *bucket) put(ctx context.Context, key string, data []byte) error {
+func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
 	return b.send(ctx, request{"write", key, int64(len(data))}, func(ctx context.Context) error {
 		return b.writes.put(ctx, key, data, false)
 	})
 }
 
-func (b *bucket) putIfAbsent(ctx context.Context, key string, data []byte) error {
+func (b *bucket) PutIfAbsent(ctx context.Context, key string, data []byte) error {
 	return b.send(ctx, request{verbCreate, key, int64(len(data))}, func(ctx context.Context) error {
 		return b.writes.put(ctx, key, data, true)
 	})
 }
 
-func (b *bucket) stat(ctx context.Context, key string) (info Info, err error) {
+func (b *bucket) Stat(ctx context.Context, key string) (info Info, err error) {
 	if key == "" {
 		return info, fmt.Errorf("%s is a bucket: %w", b.root, fs.ErrNotExist)
 	}
@@ -182,7 +182,7 @@ func (b *bucket) walk(ctx context.Context, key string, visit func(prefix string,
 	return nil
 }
 
-func (b *bucket) list(ctx context.Context, key string) (files []Info, err error) {
+func (b *bucket) List(ctx context.Context, key string) (files []Info, err error) {
 	err = b.walk(ctx, key, func(prefix string, page []*blob.ListObject) error {
 		for _, o := range page {
 			// Consoles mark a folder with an empty object.
@@ -196,7 +196,7 @@ func (b *bucket) list(ctx context.Context, key string) (files []Info, err error)
 	return files, err
 }
 
-func (b *bucket) remove(ctx context.Context, key string) error {
+func (b *bucket) Remove(ctx context.Context, key string) error {
 	if key == "" {
 		return nil
 	}
@@ -207,8 +207,8 @@ func (b *bucket) remove(ctx context.Context, key string) error {
 	return err
 }
 
-func (b *bucket) removeAll(ctx context.Context, key string) error {
+func (b *bucket) RemoveAll(ctx context.Context, key string) error {
 	return b.walk(ctx, key, func(_ string, page []*blob.ListObject) error {
-		return InParallel(ctx, len(page), parallelRequests, func(ctx context.Context, i int) error { return b.remove(ctx, page[i].Key) })
+		return InParallel(ctx, len(page), parallelRequests, func(ctx context.Context, i int) error { return b.Remove(ctx, page[i].Key) })
 	})
 }

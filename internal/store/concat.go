@@ -45,7 +45,7 @@ type part struct {
 	tail   []byte
 }
 
-func (b *bucket) concat(ctx context.Context, key string, sources []Source, tail []byte) error {
+func (b *bucket) Concat(ctx context.Context, key string, sources []Source, tail []byte) error {
 	if b.parts.equal {
 		return errCannotCopy
 	}
@@ -60,7 +60,7 @@ func (b *bucket) concat(ctx context.Context, key string, sources []Source, tail 
 		if err != nil {
 			return err
 		}
-		return b.put(ctx, key, data)
+		return b.Put(ctx, key, data)
 	}
 	u, err := b.startUpload(ctx, key)
 	if err != nil {
@@ -77,7 +77,7 @@ func (b *bucket) concat(ctx context.Context, key string, sources []Source, tail 
 
 // checkSource is needed because some stores copy what there is of a short source.
 func (b *bucket) checkSource(ctx context.Context, s Source) error {
-	info, err := b.stat(ctx, s.Path.Key)
+	info, err := b.Stat(ctx, s.Path.Key)
 	switch {
 	case err != nil:
 		return err

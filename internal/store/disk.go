@@ -25,7 +25,7 @@ type disk struct{}
 
 type diskFile struct{ *os.File }
 
-func (disk) open(_ context.Context, key string) (File, error) {
+func (disk) Open(_ context.Context, key string) (File, error) {
 	// O_NONBLOCK keeps a named pipe in a file's place from hanging the open.
 	f, err := os.OpenFile(key, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -53,8 +53,8 @@ func (f diskFile) Size(context.Context) (int64, error) {
 	return info.Size(), nil
 }
 
-func (d disk) readAll(ctx context.Context, key string, limit int64) ([]byte, error) {
-	f, err := d.open(ctx, key)
+func (d disk) ReadAll(ctx context.Context, key string, limit int64) ([]byte, error) {
+	f, err := d.Open(ctx, key)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ type diskWriter struct {
 	committed  bool
 }
 
-func (disk) create(_ context.Context, key string, d Durability) (Writer, error) {
+func (disk) Create(_ context.Context, key string, d Durability) (Writer, error) {
 	w, err := createOnDisk(key, d)
 	if err != nil {
 		return nil, err
@@ -154,11 +154,11 @@ func Rename(from, to string) error {
 	return syncFolder(filepath.Dir(to))
 }
 
-func (disk) put(_ context.Context, key string, data []byte) error {
+func (disk) Put(_ context.Context, key string, data []byte) error {
 	return publish(key, data, os.Rename)
 }
 
-func (disk) putIfAbsent(_ context.Context, key string, data []byte) error {
+func (disk) PutIfAbsent(_ context.Context, key string, data []byte) error {
 	return publish(key, data, os.Link)
 }
 
@@ -183,7 +183,7 @@ func publish(key string, data []byte, move func(from, to string) error) error {
 	return syncFolder(dir)
 }
 
-func (disk) stat(_ context.Context, key string) (Info, error) {
+func (disk) Stat(_ context.Context, key string) (Info, error) {
 	info, err := os.Stat(key)
 	if err != nil {
 		return Info{}, err
@@ -194,7 +194,7 @@ func (disk) stat(_ context.Context, key string) (Info, error) {
 	return Info{Name: info.Name(), Size: info.Size(), Modified: info.ModTime()}, nil
 }
 
-func (disk) list(ctx context.Context, key string) ([]Info, error) {
+func (disk) List(ctx context.Context, key string) ([]Info, error) {
 	var files []Info
 	// The slash follows a link at the top. os.DirFS would refuse names that are not UTF-8.
 	root := strings.TrimSuffix(filepath.Clean(key), "/") + "/"
@@ -215,15 +215,15 @@ func (disk) list(ctx context.Context, key string) ([]Info, error) {
 	return files, err
 }
 
-func (disk) remove(_ context.Context, key string) error {
+func (disk) Remove(_ context.Context, key string) error {
 	if err := os.Remove(key); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
 
-// removeAll uses every core, since freeing gigabytes of cached pages takes a while.
-func (disk) removeAll(_ context.Context, key string) error {
+// RemoveAll uses every core, since freeing gigabytes of cached pages takes a while.
+func (disk) RemoveAll(_ context.Context, key string) error {
 	group := panics.NewGroup()
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	// A link is removed, never followed.
@@ -236,10 +236,10 @@ func (disk) removeAll(_ context.Context, key string) error {
 	return errors.Join(group.Wait(), os.RemoveAll(key))
 }
 
-func (d disk) concat(ctx context.Context, key string, sources []Source, tail []byte) error {
+func (d disk) Concat(ctx context.Context, key string, sources []Source, tail []byte) error {
 	// An earlier attempt may have linked a IncrementalConcat's file here, and writing over
 	// that would destroy the sources.
-	if err := d.remove(ctx, key); err != nil {
+	if err := d.Remove(ctx, key); err != nil {
 		return err
 	}
 	w, err := createOnDisk(key, Durable)

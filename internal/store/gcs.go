@@ -137,4 +137,4 @@ func (m *gcsMultipart) compose(ctx context.Context, key string, names []string) 
 	})
 }
 
-func (m *gcsMultipart) abort(ctx context.Context) { _ = m.bucket.removeAll(ctx, m.folder) }
+func (m *gcsMultipart) abort(ctx context.Context) { _ = m.bucket.RemoveAll(ctx, m.folder) }

@@ -168,7 +168,7 @@ func (m *s3Multipart) complete(ctx context.Context, tokens []string, size int64)
 	})
 	// The upload is gone if an attempt whose reply was lost completed it.
 	if errors.Is(err, fs.ErrNotExist) && attempts > 1 {
-		if info, statErr := m.bucket.stat(ctx, *m.key); statErr == nil && info.Size == size {
+		if info, statErr := m.bucket.Stat(ctx, *m.key); statErr == nil && info.Size == size {
 			return nil
 		}
 	}

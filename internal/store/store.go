@@ -47,22 +47,25 @@ type Info struct {
 	Modified time.Time
 }
 
-// backend is one store. Its keys are those of a Path.
-type backend interface {
-	open(ctx context.Context, key string) (File, error)
-	readAll(ctx context.Context, key string, limit int64) ([]byte, error)
-	create(ctx context.Context, key string, d Durability) (Writer, error)
-	put(ctx context.Context, key string, data []byte) error
-	putIfAbsent(ctx context.Context, key string, data []byte) error
-	stat(ctx context.Context, key string) (Info, error)
-	list(ctx context.Context, key string) ([]Info, error)
-	remove(ctx context.Context, key string) error
-	removeAll(ctx context.Context, key string) error
-	concat(ctx context.Context, key string, sources []Source, tail []byte) error
+// Backend is one store. Its keys are those of a [Path], whose methods explain these.
+type Backend interface {
+	Open(ctx context.Context, key string) (File, error)
+	ReadAll(ctx context.Context, key string, limit int64) ([]byte, error)
+	Create(ctx context.Context, key string, d Durability) (Writer, error)
+	Put(ctx context.Context, key string, data []byte) error
+	PutIfAbsent(ctx context.Context, key string, data []byte) error
+	Stat(ctx context.Context, key string) (Info, error)
+	List(ctx context.Context, key string) ([]Info, error)
+	Remove(ctx context.Context, key string) error
+	RemoveAll(ctx context.Context, key string) error
+	Concat(ctx context.Context, key string, sources []Source, tail []byte) error
 }
 
+// TestHook, which only package storetest sets, gives what to use in place of a path's store.
+var TestHook func(Backend, Path) Backend
+
 // call runs one operation on p's store.
-func call[T any](ctx context.Context, p Path, op func(backend) (T, error)) (result T, err error) {
+func call[T any](ctx context.Context, p Path, op func(Backend) (T, error)) (result T, err error) {
 	if err := ctx.Err(); err != nil {
 		return result, err
 	}
@@ -71,17 +74,20 @@ func call[T any](ctx context.Context, p Path, op func(backend) (T, error)) (resu
 			err = fmt.Errorf("%s: %w", p, panics.From(value))
 		}
 	}()
-	var b backend = disk{}
+	var b Backend = disk{}
 	if !p.IsLocal() {
 		if b, err = openBucket(ctx, p); err != nil {
 			return result, err
 		}
 	}
-	return op(intercepted(b, p))
+	if TestHook != nil {
+		b = TestHook(b, p)
+	}
+	return op(b)
 }
 
-func do(ctx context.Context, p Path, op func(backend) error) error {
-	_, err := call(ctx, p, func(b backend) (struct{}, error) { return struct{}{}, op(b) })
+func do(ctx context.Context, p Path, op func(Backend) error) error {
+	_, err := call(ctx, p, func(b Backend) (struct{}, error) { return struct{}{}, op(b) })
 	return err
 }
 
@@ -102,7 +108,7 @@ func InParallel(ctx context.Context, n, limit int, request func(ctx context.Cont
 // Open opens p for reading. In a bucket it makes no request, so a missing file
 // may show only on the first read.
 func (p Path) Open(ctx context.Context) (File, error) {
-	return call(ctx, p, func(b backend) (File, error) { return b.open(ctx, p.Key) })
+	return call(ctx, p, func(b Backend) (File, error) { return b.Open(ctx, p.Key) })
 }
 
 // ReadAt fills buf from p and keeps nothing open, for a caller with thousands of files.
@@ -120,46 +126,46 @@ func (p Path) ReadAt(ctx context.Context, buf []byte, offset int64) error {
 
 // ReadAll returns the content of p, and refuses a file larger than limit.
 func (p Path) ReadAll(ctx context.Context, limit int64) ([]byte, error) {
-	return call(ctx, p, func(b backend) ([]byte, error) { return b.readAll(ctx, p.Key, limit) })
+	return call(ctx, p, func(b Backend) ([]byte, error) { return b.ReadAll(ctx, p.Key, limit) })
 }
 
 // Create starts a new file at p, with any folders above it.
 func (p Path) Create(ctx context.Context, d Durability) (Writer, error) {
-	return call(ctx, p, func(b backend) (Writer, error) { return b.create(ctx, p.Key, d) })
+	return call(ctx, p, func(b Backend) (Writer, error) { return b.Create(ctx, p.Key, d) })
 }
 
 // Put durably replaces p. A reader sees the old content or the new, never a mix.
 func (p Path) Put(ctx context.Context, data []byte) error {
-	return do(ctx, p, func(b backend) error { return b.put(ctx, p.Key, data) })
+	return do(ctx, p, func(b Backend) error { return b.Put(ctx, p.Key, data) })
 }
 
 // PutIfAbsent durably creates p in one atomic step, or fails with
 // [io/fs.ErrExist]. That error may come from a retry of this very call, and
 // after any other error the file may exist: read it to learn whose it is.
 func (p Path) PutIfAbsent(ctx context.Context, data []byte) error {
-	return do(ctx, p, func(b backend) error { return b.putIfAbsent(ctx, p.Key, data) })
+	return do(ctx, p, func(b Backend) error { return b.PutIfAbsent(ctx, p.Key, data) })
 }
 
 // Stat describes the file at p.
 func (p Path) Stat(ctx context.Context) (Info, error) {
-	return call(ctx, p, func(b backend) (Info, error) { return b.stat(ctx, p.Key) })
+	return call(ctx, p, func(b Backend) (Info, error) { return b.Stat(ctx, p.Key) })
 }
 
 // List returns every file under the folder p, at any depth, sorted by name.
 // A folder that does not exist is empty.
 func (p Path) List(ctx context.Context) ([]Info, error) {
-	return call(ctx, p, func(b backend) ([]Info, error) { return b.list(ctx, p.Key) })
+	return call(ctx, p, func(b Backend) ([]Info, error) { return b.List(ctx, p.Key) })
 }
 
 // Remove deletes the file at p, or on local disk an empty folder. It is no
 // error if there is none.
 func (p Path) Remove(ctx context.Context) error {
-	return do(ctx, p, func(b backend) error { return b.remove(ctx, p.Key) })
+	return do(ctx, p, func(b Backend) error { return b.Remove(ctx, p.Key) })
 }
 
 // RemoveAll deletes the folder p with all that it holds.
 func (p Path) RemoveAll(ctx context.Context) error {
-	return do(ctx, p, func(b backend) error { return b.removeAll(ctx, p.Key) })
+	return do(ctx, p, func(b Backend) error { return b.RemoveAll(ctx, p.Key) })
 }
 
 // Concat durably writes the sources, then tail, to p. The bytes stay inside the
@@ -170,7 +176,7 @@ func (p Path) Concat(ctx context.Context, sources []Source, tail []byte) error {
 			return p.streamConcat(ctx, sources, tail)
 		}
 	}
-	err := do(ctx, p, func(b backend) error { return b.concat(ctx, p.Key, sources, tail) })
+	err := do(ctx, p, func(b Backend) error { return b.Concat(ctx, p.Key, sources, tail) })
 	if errors.Is(err, errCannotCopy) {
 		return p.streamConcat(ctx, sources, tail)
 	}

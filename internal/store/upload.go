@@ -108,7 +108,7 @@ type bucketWriter struct {
 	err     error
 }
 
-func (b *bucket) create(ctx context.Context, key string, _ Durability) (Writer, error) {
+func (b *bucket) Create(ctx context.Context, key string, _ Durability) (Writer, error) {
 	if err := b.checkKey(key); err != nil {
 		return nil, err
 	}
@@ -191,7 +191,7 @@ func (w *bucketWriter) Commit() error {
 
 func (w *bucketWriter) finish() error {
 	if w.upload == nil {
-		return w.bucket.put(w.ctx, w.key, w.buf)
+		return w.bucket.Put(w.ctx, w.key, w.buf)
 	}
 	if err := cmp.Or(w.sendPart(), w.wait()); err != nil {
 		return err

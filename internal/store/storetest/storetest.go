@@ -12,18 +12,18 @@ import (
 var ErrInjected = errors.New("injected fault")
 
 // Refused fails an operation before it has any effect.
-func Refused(*store.Op, func() error) error { return ErrInjected }
+func Refused(*Op, func() error) error { return ErrInjected }
 
 // ReplyLost lets an operation take effect, and then reports failure.
-func ReplyLost(_ *store.Op, proceed func() error) error {
+func ReplyLost(_ *Op, proceed func() error) error {
 	_ = proceed()
 	return ErrInjected
 }
 
 // CutShort fails a ranged read or a streamed write halfway. It refuses the other
 // operations, which happen whole or not at all.
-func CutShort(op *store.Op, proceed func() error) error {
-	if op.Kind != store.OpRead && op.Kind != store.OpWrite {
+func CutShort(op *Op, proceed func() error) error {
+	if op.Kind != OpRead && op.Kind != OpWrite {
 		return ErrInjected
 	}
 	op.Data = op.Data[:len(op.Data)/2]
@@ -32,9 +32,9 @@ func CutShort(op *store.Op, proceed func() error) error {
 
 // AtNth passes the nth operation under a path, counting from 1, to fault. With
 // n = 0 it only counts. stop ends that, and returns how many operations there were.
-func AtNth(under store.Path, n int, fault store.Hook) (stop func() (operations int)) {
+func AtNth(under store.Path, n int, fault Hook) (stop func() (operations int)) {
 	var count atomic.Int64
-	end := store.Intercept(under, func(op *store.Op, proceed func() error) error {
+	end := Intercept(under, func(op *Op, proceed func() error) error {
 		if count.Add(1) == int64(n) {
 			return fault(op, proceed)
 		}

@@ -1,4 +1,4 @@
-package store
+package storetest
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 // OpKind names an operation, mostly after the method that makes it.
@@ -32,7 +34,7 @@ const (
 // Op is one operation on a store.
 type Op struct {
 	Kind OpKind
-	Path Path
+	Path store.Path
 	// Data is the buffer of OpRead, or the bytes of OpWrite or of a put. A hook may
 	// shorten it before it proceeds.
 	Data []byte
@@ -43,7 +45,7 @@ type Op struct {
 type Hook func(op *Op, proceed func() error) error
 
 type interceptor struct {
-	under Path
+	under store.Path
 	hook  Hook
 }
 
@@ -52,9 +54,11 @@ var (
 	interceptorsLock sync.Mutex
 )
 
-// Intercept is for tests: until stop is called, every operation of this process
-// at or under the given path goes through hook. Files that are open keep their hooks.
-func Intercept(under Path, hook Hook) (stop func()) {
+func init() { store.TestHook = intercepted }
+
+// Intercept passes every operation of this process at or under the given path
+// through hook, until stop is called. Files that are open keep their hooks.
+func Intercept(under store.Path, hook Hook) (stop func()) {
 	added := &interceptor{under, hook}
 	editInterceptors(func(all []*interceptor) []*interceptor { return append(all, added) })
 	return func() {
@@ -74,7 +78,7 @@ func editInterceptors(edit func([]*interceptor) []*interceptor) {
 	interceptors.Store(new(edit(all)))
 }
 
-func intercepted(b backend, p Path) backend {
+func intercepted(b store.Backend, p store.Path) store.Backend {
 	if all := interceptors.Load(); all != nil {
 		for _, i := range *all {
 			folder := strings.TrimSuffix("/"+i.under.Key, "/") + "/"
@@ -86,10 +90,10 @@ func intercepted(b backend, p Path) backend {
 	return b
 }
 
-// hooked is a backend for one path.
+// hooked is a store for one path.
 type hooked struct {
-	next backend
-	path Path
+	next store.Backend
+	path store.Path
 	hook Hook
 }
 
@@ -110,8 +114,8 @@ func fetch[T any](h hooked, kind OpKind, proceed func() (T, error)) (result T, e
 	return result, err
 }
 
-func (h hooked) open(ctx context.Context, key string) (File, error) {
-	f, err := fetch(h, OpOpen, func() (File, error) { return h.next.open(ctx, key) })
+func (h hooked) Open(ctx context.Context, key string) (store.File, error) {
+	f, err := fetch(h, OpOpen, func() (store.File, error) { return h.next.Open(ctx, key) })
 	if err != nil {
 		if f != nil {
 			f.Close()
@@ -121,8 +125,8 @@ func (h hooked) open(ctx context.Context, key string) (File, error) {
 	return hookedFile{f, h}, nil
 }
 
-func (h hooked) create(ctx context.Context, key string, d Durability) (Writer, error) {
-	w, err := fetch(h, OpCreate, func() (Writer, error) { return h.next.create(ctx, key, d) })
+func (h hooked) Create(ctx context.Context, key string, d store.Durability) (store.Writer, error) {
+	w, err := fetch(h, OpCreate, func() (store.Writer, error) { return h.next.Create(ctx, key, d) })
 	if err != nil {
 		if w != nil {
 			w.Abort()
@@ -132,40 +136,40 @@ func (h hooked) create(ctx context.Context, key string, d Durability) (Writer, e
 	return hookedWriter{w, h}, nil
 }
 
-func (h hooked) readAll(ctx context.Context, key string, limit int64) ([]byte, error) {
-	return fetch(h, OpReadAll, func() ([]byte, error) { return h.next.readAll(ctx, key, limit) })
+func (h hooked) ReadAll(ctx context.Context, key string, limit int64) ([]byte, error) {
+	return fetch(h, OpReadAll, func() ([]byte, error) { return h.next.ReadAll(ctx, key, limit) })
 }
 
-func (h hooked) put(ctx context.Context, key string, data []byte) error {
-	return h.runWith(OpPut, data, func(data []byte) error { return h.next.put(ctx, key, data) })
+func (h hooked) Put(ctx context.Context, key string, data []byte) error {
+	return h.runWith(OpPut, data, func(data []byte) error { return h.next.Put(ctx, key, data) })
 }
 
-func (h hooked) putIfAbsent(ctx context.Context, key string, data []byte) error {
-	return h.runWith(OpPutIfAbsent, data, func(data []byte) error { return h.next.putIfAbsent(ctx, key, data) })
+func (h hooked) PutIfAbsent(ctx context.Context, key string, data []byte) error {
+	return h.runWith(OpPutIfAbsent, data, func(data []byte) error { return h.next.PutIfAbsent(ctx, key, data) })
 }
 
-func (h hooked) stat(ctx context.Context, key string) (Info, error) {
-	return fetch(h, OpStat, func() (Info, error) { return h.next.stat(ctx, key) })
+func (h hooked) Stat(ctx context.Context, key string) (store.Info, error) {
+	return fetch(h, OpStat, func() (store.Info, error) { return h.next.Stat(ctx, key) })
 }
 
-func (h hooked) list(ctx context.Context, key string) ([]Info, error) {
-	return fetch(h, OpList, func() ([]Info, error) { return h.next.list(ctx, key) })
+func (h hooked) List(ctx context.Context, key string) ([]store.Info, error) {
+	return fetch(h, OpList, func() ([]store.Info, error) { return h.next.List(ctx, key) })
 }
 
-func (h hooked) remove(ctx context.Context, key string) error {
-	return h.run(OpRemove, func() error { return h.next.remove(ctx, key) })
+func (h hooked) Remove(ctx context.Context, key string) error {
+	return h.run(OpRemove, func() error { return h.next.Remove(ctx, key) })
 }
 
-func (h hooked) removeAll(ctx context.Context, key string) error {
-	return h.run(OpRemoveAll, func() error { return h.next.removeAll(ctx, key) })
+func (h hooked) RemoveAll(ctx context.Context, key string) error {
+	return h.run(OpRemoveAll, func() error { return h.next.RemoveAll(ctx, key) })
 }
 
-func (h hooked) concat(ctx context.Context, key string, sources []Source, tail []byte) error {
-	return h.run(OpConcat, func() error { return h.next.concat(ctx, key, sources, tail) })
+func (h hooked) Concat(ctx context.Context, key string, sources []store.Source, tail []byte) error {
+	return h.run(OpConcat, func() error { return h.next.Concat(ctx, key, sources, tail) })
 }
 
 type hookedFile struct {
-	File
+	store.File
 	h hooked
 }
 
@@ -178,7 +182,7 @@ func (f hookedFile) Size(ctx context.Context) (int64, error) {
 }
 
 type hookedWriter struct {
-	Writer
+	store.Writer
 	h hooked
 }
 
