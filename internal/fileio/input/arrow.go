@@ -9,6 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	flatbuffers "github.com/google/flatbuffers/go"
+
+	"github.com/lancebeam/lancebeam/internal/arrowutil/nested"
 )
 
 func (r *reader) arrowOptions(share int64) []ipc.Option {
@@ -20,7 +22,7 @@ func planArrow(f File, r *reader, share int64) (part, error) {
 	if f.Format == formatArrowStream {
 		batches, err := openArrowStream(r, r, share)
 		if err == nil {
-			p.schema, p.tasks = withPlainJSON(batches.Schema()), []Task{{File: f}}
+			p.schema, p.tasks = nested.MapSchema(batches.Schema(), plainJSON), []Task{{File: f}}
 		}
 		return p, err
 	}
@@ -33,7 +35,7 @@ func planArrow(f File, r *reader, share int64) (part, error) {
 	for from := int64(0); from < batches; from += step {
 		p.tasks = append(p.tasks, Task{File: f, From: from, To: min(from+step, batches)})
 	}
-	p.schema = withPlainJSON(opened.Schema())
+	p.schema = nested.MapSchema(opened.Schema(), plainJSON)
 	return p, opened.Close()
 }
 
@@ -44,7 +46,7 @@ func (t Task) readArrow(r *reader, share int64, use func(arrow.RecordBatch) erro
 		if err != nil {
 			return err
 		}
-		for schema := withPlainJSON(batches.Schema()); batches.Next(); {
+		for schema := nested.MapSchema(batches.Schema(), plainJSON); batches.Next(); {
 			if err := use(retype(batches.RecordBatch(), schema)); err != nil {
 				return err
 			}
@@ -58,7 +60,7 @@ func (t Task) readArrow(r *reader, share int64, use func(arrow.RecordBatch) erro
 	if err != nil {
 		return err
 	}
-	schema := withPlainJSON(opened.Schema())
+	schema := nested.MapSchema(opened.Schema(), plainJSON)
 	for i := int(t.From); i < int(t.To); i++ {
 		checkBatch(i)
 		batch, err := opened.RecordBatch(i)
@@ -149,7 +151,7 @@ func openArrowFile(r *reader, share int64) (_ *ipc.FileReader, checkBatch func(i
 }
 
 func countViews(schema *arrow.Schema) (n int) {
-	mapLeaves(arrow.Field{Type: arrow.StructOf(schema.Fields()...)}, func(f arrow.Field) arrow.Field {
+	nested.MapSchema(schema, func(f arrow.Field) arrow.Field {
 		if _, ok := f.Type.(arrow.BinaryViewDataType); ok {
 			n++
 		}

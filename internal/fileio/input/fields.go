@@ -12,33 +12,6 @@ import (
 
 const jsonExtension = "arrow.json"
 
-// mapLeaves changes the fields that have no children, in the order of Parquet's columns.
-func mapLeaves(f arrow.Field, change func(arrow.Field) arrow.Field) arrow.Field {
-	switch t := f.Type.(type) {
-	case *arrow.StructType:
-		fields := t.Fields()
-		for i := range fields {
-			fields[i] = mapLeaves(fields[i], change)
-		}
-		f.Type = arrow.StructOf(fields...)
-	case *arrow.MapType:
-		f.Type = arrow.MapOfFields(mapLeaves(t.KeyField(), change), mapLeaves(t.ItemField(), change))
-	case *arrow.ListType:
-		f.Type = arrow.ListOfField(mapLeaves(t.ElemField(), change))
-	case *arrow.LargeListType:
-		f.Type = arrow.LargeListOfField(mapLeaves(t.ElemField(), change))
-	case *arrow.ListViewType:
-		f.Type = arrow.ListViewOfField(mapLeaves(t.ElemField(), change))
-	case *arrow.LargeListViewType:
-		f.Type = arrow.LargeListViewOfField(mapLeaves(t.ElemField(), change))
-	case *arrow.FixedSizeListType:
-		f.Type = arrow.FixedSizeListOfField(t.Len(), mapLeaves(t.ElemField(), change))
-	default:
-		return change(f)
-	}
-	return f
-}
-
 // withoutDictionary describes a dictionary by its values, since that is how it is
 // stored. Polars' notes on its categories would then be wrong.
 func withoutDictionary(f arrow.Field) arrow.Field {
@@ -69,14 +42,6 @@ func markJSON(f arrow.Field) arrow.Field {
 	return f
 }
 
-func withPlainJSON(schema *arrow.Schema) *arrow.Schema {
-	fields := schema.Fields()
-	for i := range fields {
-		fields[i] = mapLeaves(fields[i], plainJSON)
-	}
-	return arrow.NewSchema(fields, nil)
-}
-
 // retype gives a batch the types of a schema that differs in its JSON fields.
 func retype(batch arrow.RecordBatch, schema *arrow.Schema) arrow.RecordBatch {
 	columns := make([]arrow.Array, schema.NumFields())
@@ -89,7 +54,7 @@ func retype(batch arrow.RecordBatch, schema *arrow.Schema) arrow.RecordBatch {
 }
 
 func retypeData(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
-	nested, isNested := to.(arrow.NestedType)
+	parent, isNested := to.(arrow.NestedType)
 	if !isNested && arrow.TypeEqual(data.DataType(), to) {
 		return data
 	}
@@ -106,7 +71,7 @@ func retypeData(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
 	}
 	var children []arrow.ArrayData
 	for i, child := range data.Children() {
-		children = append(children, retypeData(child, nested.Fields()[i].Type))
+		children = append(children, retypeData(child, parent.Fields()[i].Type))
 	}
 	return array.NewData(to, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }

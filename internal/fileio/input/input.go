@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lancebeam/lancebeam/internal/arrowutil/nested"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/base/suggest"
@@ -114,10 +115,7 @@ func openColumnar(ctx context.Context, files []File, options Options) (*Input, e
 			if err != nil {
 				return err
 			}
-			fields := p.schema.Fields()
-			for i := range fields {
-				fields[i] = mapLeaves(fields[i], withoutDictionary)
-			}
+			fields := nested.MapSchema(p.schema, withoutDictionary).Fields()
 			for _, field := range f.Partition.besides(Names(p.schema)) {
 				field.Type = cmp.Or(options.TypeOf(field.Name), field.Type)
 				fields = append(fields, field)

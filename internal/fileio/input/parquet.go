@@ -13,6 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/lancebeam/lancebeam/internal/arrowutil/nested"
 )
 
 type parquetFile struct {
@@ -64,23 +66,21 @@ func (p *parquetFile) prepareSchema(stored *string) error {
 	if err != nil || !strings.Contains(string(message), jsonExtension) {
 		return err
 	}
-	fields, leaf := original.Fields(), 0
-	for i := range fields {
-		fields[i] = mapLeaves(fields[i], func(f arrow.Field) arrow.Field {
-			if t, ok := f.Type.(arrow.ExtensionType); ok && t.ExtensionName() == jsonExtension {
-				f.Type, p.isJSON[leaf] = t.StorageType(), true
-			}
-			leaf += countLeaves(f)
-			return f
-		})
-	}
-	*stored = base64.StdEncoding.EncodeToString(flight.SerializeSchema(arrow.NewSchema(fields, nil), memory.DefaultAllocator))
+	leaf := 0
+	plain := nested.MapSchema(original, func(f arrow.Field) arrow.Field {
+		if t, ok := f.Type.(arrow.ExtensionType); ok && t.ExtensionName() == jsonExtension {
+			f.Type, p.isJSON[leaf] = t.StorageType(), true
+		}
+		leaf += countLeaves(f)
+		return f
+	})
+	*stored = base64.StdEncoding.EncodeToString(flight.SerializeSchema(plain, memory.DefaultAllocator))
 	return nil
 }
 
 func (p *parquetFile) field(column int) arrow.Field {
 	leaves := appendLeaves(nil, p.Manifest.Fields[column])
-	return mapLeaves(*p.Manifest.Fields[column].Field, func(f arrow.Field) arrow.Field {
+	return nested.MapLeaves(*p.Manifest.Fields[column].Field, func(f arrow.Field) arrow.Field {
 		if p.isJSON[leaves[0]] && arrow.IsBaseBinary(f.Type.ID()) {
 			f = markJSON(f)
 		}
@@ -89,13 +89,13 @@ func (p *parquetFile) field(column int) arrow.Field {
 	})
 }
 
-// countLeaves looks inside an extension type, which [mapLeaves] takes for one leaf.
+// countLeaves looks inside an extension type, which [nested.MapLeaves] takes for one leaf.
 func countLeaves(f arrow.Field) (n int) {
 	t, ok := f.Type.(arrow.ExtensionType)
 	if !ok {
 		return 1
 	}
-	mapLeaves(arrow.Field{Type: t.StorageType()}, func(leaf arrow.Field) arrow.Field {
+	nested.MapLeaves(arrow.Field{Type: t.StorageType()}, func(leaf arrow.Field) arrow.Field {
 		n += countLeaves(leaf)
 		return leaf
 	})
