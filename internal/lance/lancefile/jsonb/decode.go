@@ -4,12 +4,12 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 	"math/big"
 	"strconv"
-	"strings"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const maxReadDepth = 10_000
@@ -64,7 +64,8 @@ func (m *members) appendNext(out []byte, depth int) (_ []byte, ok bool) {
 	case kind == falseEntry:
 		return append(out, "false"...), true
 	case kind == stringEntry:
-		return appendString(out, value), utf8.Valid(value)
+		out, err := jsontext.AppendQuote(out, value) // which, like Lance, escapes only what JSON demands
+		return out, err == nil
 	case kind == numberEntry && len(value) > 0:
 		return appendNumber(out, value[0], value[1:])
 	case kind == containerEntry && len(value) >= 4 && depth < maxReadDepth:
@@ -108,24 +109,6 @@ func appendContainer(out, data []byte, depth int) (_ []byte, ok bool) {
 		}
 	}
 	return append(out, brackets[1]), len(values.data) == 0
-}
-
-// appendString escapes only what JSON demands.
-func appendString(out, text []byte) []byte {
-	out = append(out, '"')
-	start := 0
-	for i, c := range text {
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		out, start = append(out, text[start:i]...), i+1
-		if at := strings.IndexByte(escapedBytes, c); at >= 0 {
-			out = append(out, '\\', escapeLetters[at])
-		} else {
-			out = fmt.Appendf(out, `\u%04x`, c)
-		}
-	}
-	return append(append(out, text[start:]...), '"')
 }
 
 func appendNumber(out []byte, tag byte, value []byte) (_ []byte, ok bool) {
