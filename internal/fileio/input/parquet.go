@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/lancebeam/lancebeam/internal/arrowutil/checkedipc"
 	"github.com/lancebeam/lancebeam/internal/arrowutil/nested"
 )
 
@@ -61,7 +62,7 @@ func (p *parquetFile) prepareSchema(stored *string) error {
 	if err != nil {
 		return err
 	}
-	checkMessage(message, int64(len(message)), 0)
+	checkedipc.CheckSchema(message)
 	original, err := flight.DeserializeSchema(message, memory.DefaultAllocator)
 	if err != nil || !strings.Contains(string(message), jsonExtension) {
 		return err

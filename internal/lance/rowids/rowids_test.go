@@ -145,6 +145,35 @@ func TestArrowDeletions(t *testing.T) {
 	}
 }
 
+func TestShapesOfArrowDeletions(t *testing.T) {
+	decode := func(column arrow.DataType, batches ...arrow.Array) (*roaring.Bitmap, error) {
+		s := arrow.NewSchema([]arrow.Field{{Name: "row_id", Type: column}}, nil)
+		var file bytes.Buffer
+		w, err := ipc.NewFileWriter(&file, ipc.WithSchema(s), ipc.WithZstd())
+		require.NoError(t, err)
+		for _, values := range batches {
+			require.NoError(t, w.Write(array.NewRecordBatch(s, []arrow.Array{values}, int64(values.Len()))))
+		}
+		require.NoError(t, w.Close())
+		return DecodeArrowDeletions(file.Bytes())
+	}
+	signed := func(offsets ...int32) arrow.Array {
+		b := array.NewInt32Builder(memory.DefaultAllocator)
+		b.AppendValues(offsets, nil)
+		return b.NewArray()
+	}
+	deleted, err := decode(arrow.PrimitiveTypes.Int32, signed(7, 1), signed(), signed(3))
+	require.NoError(t, err)
+	require.Equal(t, []uint32{1, 3, 7}, deleted.ToArray())
+
+	_, err = decode(arrow.PrimitiveTypes.Float32)
+	require.ErrorIs(t, err, errNotOffsets)
+	for _, rows := range []int{maxArrowDeletions + 1, maxArrowDeletions + 1<<20} {
+		_, err = decode(arrow.PrimitiveTypes.Int32, signed(make([]int32, rows)...))
+		require.ErrorIs(t, err, errTooMany)
+	}
+}
+
 func TestEveryByteOfADeletionFileDamaged(t *testing.T) {
 	for _, file := range deletionFiles(t) {
 		for i := range file {
