@@ -12,11 +12,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
-	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/query/filter"
 	"github.com/lancebeam/lancebeam/internal/query/filtered"
 	"github.com/lancebeam/lancebeam/internal/query/prune"
+	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -176,19 +176,14 @@ type stretch struct {
 func (p *planner) candidates(ctx context.Context, pruner *prune.Pruner) ([]*candidate, error) {
 	fragments := p.table.Fragments()
 	all := make([]*candidate, len(fragments))
-	group, ctx := panics.WithContext(ctx)
-	group.SetLimit(fragmentsAtOnce)
-	for i, fragment := range fragments {
-		group.Go(func() error {
-			rows, terms, err := pruner.Fragment(ctx, fragment)
-			if err != nil || rows.IsEmpty() {
-				return err
-			}
-			all[i] = &candidate{id: fragment.ID, rows: rows, refine: p.refineOf(terms)}
-			return p.measure(ctx, all[i])
-		})
-	}
-	err := group.Wait()
+	err := store.InParallel(ctx, len(fragments), fragmentsAtOnce, func(ctx context.Context, i int) error {
+		rows, terms, err := pruner.Fragment(ctx, fragments[i])
+		if err != nil || rows.IsEmpty() {
+			return err
+		}
+		all[i] = &candidate{id: fragments[i].ID, rows: rows, refine: p.refineOf(terms)}
+		return p.measure(ctx, all[i])
+	})
 	return slices.DeleteFunc(all, func(c *candidate) bool { return c == nil }), err
 }
 
@@ -196,9 +191,6 @@ func (p *planner) measure(ctx context.Context, c *candidate) error {
 	if len(c.refine.stored) == 0 {
 		c.stretches = []stretch{{int64(c.rows.GetCardinality()), c.refine.idBytes}}
 		return nil
-	}
-	if err := ctx.Err(); err != nil {
-		return err
 	}
 	sizes, err := p.table.WeighRows(ctx, c.id, c.refine.stored, cmp.Or(p.MaxBytes, defaultMaxBytes))
 	for _, size := range sizes {

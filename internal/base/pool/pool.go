@@ -86,47 +86,35 @@ func (l Limits) atOnce() int {
 // usable leaves the garbage collector a third of the budget to work in.
 func (l Limits) usable() int64 { return (l.Memory - overhead) * 2 / 3 }
 
-// slots is shared by every job in the process. It is no semaphore.Weighted,
-// because each job brings its own limit.
-var slots struct {
-	sync.Mutex
-	busy int
-	// freed is closed when a slot is given back.
-	freed chan struct{}
-}
+// busy counts the pieces of work of every job in the process, under the lock of
+// changed. It is no semaphore.Weighted, because each job brings its own limit.
+var (
+	busy    int
+	changed = sync.NewCond(new(sync.Mutex))
+)
 
 // Acquire waits until fewer pieces of work run in this process than l allows.
 // Work that holds a slot must not wait for another.
 func Acquire(ctx context.Context, l Limits) (release func(), err error) {
-	atOnce := l.atOnce()
-	for ctx.Err() == nil {
-		slots.Lock()
-		if slots.busy < atOnce {
-			slots.busy++
-			slots.Unlock()
-			return sync.OnceFunc(giveBack), nil
-		}
-		if slots.freed == nil {
-			slots.freed = make(chan struct{})
-		}
-		freed := slots.freed
-		slots.Unlock()
-		select {
-		case <-freed:
-		case <-ctx.Done():
+	stop := context.AfterFunc(ctx, func() { wake(0) })
+	defer stop()
+	changed.L.Lock()
+	defer changed.L.Unlock()
+	for atOnce := l.atOnce(); ctx.Err() == nil; changed.Wait() {
+		if busy < atOnce {
+			busy++
+			return sync.OnceFunc(func() { wake(1) }), nil
 		}
 	}
 	return nil, context.Cause(ctx)
 }
 
-func giveBack() {
-	slots.Lock()
-	defer slots.Unlock()
-	slots.busy--
-	if slots.freed != nil {
-		close(slots.freed)
-		slots.freed = nil
-	}
+// wake gives some slots back, and has all who wait look again.
+func wake(freed int) {
+	changed.L.Lock()
+	defer changed.L.Unlock()
+	busy -= freed
+	changed.Broadcast()
 }
 
 // Map runs work on every input, as many at once as l allows, and returns the

@@ -8,8 +8,8 @@ import (
 	"sort"
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
-	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/scratch"
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 const (
@@ -103,23 +103,18 @@ func sampleRuns(ctx context.Context, dir scratch.Dir, runs []Run, wanted int) ([
 }
 
 func eachRun(ctx context.Context, dir scratch.Dir, runs []Run, visit func(context.Context, int, openRun, []pageRef) error) error {
-	group, ctx := panics.WithContext(ctx)
-	group.SetLimit(openAtOnce)
-	for i, run := range runs {
-		group.Go(func() error {
-			opened, err := run.open(ctx, dir)
-			if err != nil {
-				return err
-			}
-			defer opened.file.Close()
-			pages, err := opened.lookup(ctx)
-			if err != nil {
-				return err
-			}
-			return visit(ctx, i, opened, pages)
-		})
-	}
-	return group.Wait()
+	return store.InParallel(ctx, len(runs), openAtOnce, func(ctx context.Context, i int) error {
+		opened, err := runs[i].open(ctx, dir)
+		if err != nil {
+			return err
+		}
+		defer opened.file.Close()
+		pages, err := opened.lookup(ctx)
+		if err != nil {
+			return err
+		}
+		return visit(ctx, i, opened, pages)
+	})
 }
 
 // slice is the rows of one run that lie in a span, and the pages that hold them.
