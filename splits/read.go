@@ -34,11 +34,6 @@ type ReadOptions struct {
 // Open returns a read-only table with just the fragments and columns that the
 // split needs. It does no I/O.
 func (s Split) Open(ctx context.Context, options ReadOptions) (*lanceio.Table, error) {
-	table, err := s.open(ctx, options)
-	return (*lanceio.Table)(table), err
-}
-
-func (s Split) open(ctx context.Context, options ReadOptions) (*lance.Table, error) {
 	if err := s.checkFormat(); err != nil {
 		return nil, err
 	}
@@ -50,14 +45,15 @@ func (s Split) open(ctx context.Context, options ReadOptions) (*lance.Table, err
 	if options.Allocator != nil {
 		settings = append(settings, lance.WithAllocator(options.Allocator))
 	}
-	return excerpt.Open(ctx, settings...)
+	table, err := excerpt.Open(ctx, settings...)
+	return (*lanceio.Table)(table), err
 }
 
 // Read returns the split's rows that pass its filters, in the table's order. It
 // consults no index. A batch is good until the next, unless it is retained. The
 // caller must release the reader, and check its Err after the last batch.
 func (s Split) Read(ctx context.Context, options ReadOptions) (array.RecordReader, error) {
-	table, err := s.open(ctx, options)
+	table, err := s.Open(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +67,7 @@ func (s Split) Read(ctx context.Context, options ReadOptions) (array.RecordReade
 			request.Add(scan.Filter, lance.FragmentRows{Fragment: fragment.ID, Ranges: ranges})
 		}
 	}
-	return filtered.Read(ctx, table, request)
+	return filtered.Read(ctx, (*lance.Table)(table), request)
 }
 
 // Each calls visit with every batch of [Split.Read], until either fails.

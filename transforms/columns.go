@@ -108,8 +108,5 @@ func (fn *scatterBatches) FinishBundle(ctx context.Context, emit func(string, []
 }
 
 func (fn *scatterBatches) do(ctx context.Context, work func() error) error {
-	if err := fn.job.Do(ctx, nil, func(context.Context) error { return work() }); err != nil {
-		return errclass.Seal(err)
-	}
-	return nil
+	return errclass.Seal(fn.job.Do(ctx, nil, func(context.Context) error { return work() }))
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 )
 
 // Append appends the stored form of s to dst.
@@ -69,7 +71,7 @@ func Parse(data []byte, fragmentRows func(id uint32) int64) (Set, error) {
 		lows := roaring.New()
 		if len(group.lows) == 0 {
 			lows.AddRange(0, uint64(fragmentRows(group.high)))
-		} else if err := parseLows(lows, group.lows); err != nil {
+		} else if lows, err = rowids.DecodeBitmap(group.lows); err != nil {
 			return nil, fmt.Errorf("a stored row set is damaged: %w", err)
 		}
 		set.Union(Set{group.high: lows})
@@ -79,13 +81,6 @@ func Parse(data []byte, fragmentRows func(id uint32) int64) (Set, error) {
 
 // NoWholeFragments is the argument of [Parse] for a set that this module wrote.
 func NoWholeFragments(uint32) int64 { return 0 }
-
-func parseLows(lows *roaring.Bitmap, data []byte) error {
-	if err := lows.UnmarshalBinary(data); err != nil {
-		return err
-	}
-	return lows.Validate()
-}
 
 // Union joins stored sets that this module wrote. A group that only one of them
 // has, which is the usual case, is copied as it is.

@@ -48,20 +48,12 @@ func (r *orRule) syntax() *syntax  { return joined(orForm, r.Terms) }
 func (r *andRule) syntax() *syntax { return joined(andForm, r.Terms) }
 
 func joined[Rule interface{ syntax() *syntax }](f form, rules []Rule) *syntax {
-	operands := each(rules)
+	operands := mapped(rules, Rule.syntax)
 	first, last := operands[0], operands[len(operands)-1]
 	if len(operands) == 1 {
 		return first
 	}
 	return &syntax{form: f, at: first.at, operands: operands, start: first.start, end: last.end}
-}
-
-func each[Rule interface{ syntax() *syntax }](rules []Rule) []*syntax {
-	all := make([]*syntax, len(rules))
-	for i, rule := range rules {
-		all[i] = rule.syntax()
-	}
-	return all
 }
 
 func (r *notRule) syntax() *syntax {
@@ -85,7 +77,7 @@ func (r *testRule) on(value *syntax) *syntax {
 	case r.Distinct != nil:
 		s.form, rest = distinctForm, []*syntax{r.Distinct.syntax()}
 	case r.In != nil:
-		s.form, rest = inForm, each(r.In)
+		s.form, rest = inForm, mapped(r.In, (*item).syntax)
 	case r.Low != nil:
 		s.form, rest = betweenForm, []*syntax{r.Low.syntax(), r.High.syntax()}
 	case r.Pattern != nil:
@@ -148,7 +140,7 @@ func (r *unaryRule) primary() *syntax {
 	case r.Typed != nil:
 		return &syntax{form: castForm, at: at, word: typedLiteral, target: r.Typed.Type, operands: []*syntax{r.Typed.Value.syntax()}}
 	case r.Named.Call:
-		return &syntax{form: callForm, at: at, word: strings.ToLower(r.Named.Name), operands: each(r.Named.Arguments)}
+		return &syntax{form: callForm, at: at, word: strings.ToLower(r.Named.Name), operands: mapped(r.Named.Arguments, (*item).syntax)}
 	}
 	return &syntax{form: columnForm, at: at, path: append([]string{r.Named.Name}, r.Named.Members...)}
 }

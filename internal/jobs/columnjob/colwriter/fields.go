@@ -49,9 +49,6 @@ func (r Request) storable(f arrow.Field) arrow.Field {
 	metadata := f.Metadata.ToMap()
 	// A blob keeps its mark, and so is refused: its values may only point into its own table.
 	maps.DeleteFunc(metadata, func(key, _ string) bool { return schema.IsSetting(key) && key != schema.BlobKey })
-	if d, ok := f.Type.(*arrow.DictionaryType); ok {
-		f.Type = d.ValueType
-	}
 	if extension, ok := f.Type.(arrow.ExtensionType); ok {
 		f.Type = extension.StorageType()
 		metadata[ipc.ExtensionTypeKeyName], metadata[ipc.ExtensionMetadataKeyName] = extension.ExtensionName(), extension.Serialize()

@@ -35,17 +35,13 @@ func (l *leaf) weighPage(ctx context.Context, x column.Extents, number int, grai
 	defer like.Free()
 	like.Members = l.node.Members
 	loaded, err := loader{l.source, l.node.Pages[number], like}.load(ctx, layout)
-	switch p := loaded.(type) {
-	case *fullZip:
-		if err == nil {
-			return p.weigh(x, whole.Bytes, grain)
-		}
-	case *miniBlock:
-		if err == nil {
-			return p.weigh(x, whole, grain), nil
-		}
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	if p, ok := loaded.(*fullZip); ok {
+		return p.weigh(x, whole.Bytes, grain)
+	}
+	return loaded.(*miniBlock).weigh(x, whole, grain), nil
 }
 
 // weigh gives each row its bytes, and an equal share of the page's index.
