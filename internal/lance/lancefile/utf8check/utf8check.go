@@ -88,8 +88,8 @@ func allValid[T int32 | int64](offsets []T, text []byte) bool {
 }
 
 func skipASCII(text []byte) []byte {
-	word := binary.LittleEndian.Uint64
-	for len(text) >= 32 && (word(text)|word(text[8:])|word(text[16:])|word(text[24:]))&0x8080808080808080 == 0 {
+	le := binary.LittleEndian
+	for len(text) >= 32 && (le.Uint64(text)|le.Uint64(text[8:])|le.Uint64(text[16:])|le.Uint64(text[24:]))&0x8080808080808080 == 0 {
 		text = text[32:]
 	}
 	for len(text) > 0 && text[0] < utf8.RuneSelf {
