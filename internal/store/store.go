@@ -61,7 +61,7 @@ type Backend interface {
 	Concat(ctx context.Context, key string, sources []Source, tail []byte) error
 }
 
-// TestHook, which only package storetest sets, gives what to use in place of a path's store.
+// TestHook gives what to use in place of a path's store. Only package storetest sets it.
 var TestHook func(Backend, Path) Backend
 
 // call runs one operation on p's store.
