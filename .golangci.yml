@@ -45,7 +45,9 @@ linters:
           files: ["**/pipelines/*.go", "**/transforms/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/lancebeam/lancebeam/cleanup
             - github.com/lancebeam/lancebeam/columns
+            - github.com/lancebeam/lancebeam/compact
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
             - github.com/lancebeam/lancebeam/lanceio
@@ -63,7 +65,7 @@ linters:
             - github.com/lancebeam/lancebeam/internal/base/
           deny: *project
         public:
-          files: ["**/lanceio/*.go", "**/columns/*.go", "**/splits/*.go", "**/job/*.go", "**/index/*.go", "**/index/build/*.go", "!$test"]
+          files: ["**/lanceio/*.go", "**/columns/*.go", "**/compact/compact.go", "!**/internal/cli/**", "**/splits/*.go", "**/job/*.go", "**/index/*.go", "**/index/build/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/lancebeam/lancebeam/index
@@ -96,7 +98,9 @@ linters:
           files: ["**/internal/cli/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/lancebeam/lancebeam/cleanup
             - github.com/lancebeam/lancebeam/columns
+            - github.com/lancebeam/lancebeam/compact
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
             - github.com/lancebeam/lancebeam/lanceio
@@ -118,7 +122,9 @@ linters:
           files: ["**/internal/beam/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/lancebeam/lancebeam/cleanup
             - github.com/lancebeam/lancebeam/columns
+            - github.com/lancebeam/lancebeam/compact
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
             - github.com/lancebeam/lancebeam/lanceio
@@ -139,7 +145,9 @@ linters:
           files: ["**/internal/jobs/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/lancebeam/lancebeam/cleanup
             - github.com/lancebeam/lancebeam/columns
+            - github.com/lancebeam/lancebeam/compact
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
             - github.com/lancebeam/lancebeam/splits

@@ -10,12 +10,12 @@ ROOT = Path(__file__).resolve().parent.parent
 class Command:
     """Keyword arguments become flags: name=value is --name value, True is --name, a list repeats."""
 
-    def __init__(self, name):
-        self.path = ROOT / "bin" / name
+    def __init__(self, name, *words):
+        self.path, self.words = ROOT / "bin" / name, words
         assert self.path.exists(), f"run `make build` first: there is no {self.path}"
 
     def argv(self, *args, **flags):
-        argv = [str(self.path), *map(str, args)]
+        argv = [str(self.path), *self.words, *map(str, args)]
         for name, values in flags.items():
             for value in values if isinstance(values, list) else [values]:
                 argv += [f"--{name}"] if value is True else [f"--{name}", str(value)]

@@ -30,6 +30,16 @@ def mergecolumns():
 
 
 @pytest.fixture(scope="session")
+def compact():
+    return Command("lancebeam", "compact")
+
+
+@pytest.fixture(scope="session")
+def cleanup():
+    return Command("lancebeam", "cleanup")
+
+
+@pytest.fixture(scope="session")
 def s3():
     """Lance's storage options for an S3 server on loopback, whose one bucket is s3://tables."""
     argv = [sys.executable, ROOT / "internal" / "testutil" / "objectstore" / "s3server.py", "tables"]

@@ -4,10 +4,12 @@ import (
 	"context"
 
 	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/compact"
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/beam/graph"
 	"github.com/lancebeam/lancebeam/internal/beam/runner"
 	"github.com/lancebeam/lancebeam/internal/jobs/columnjob"
+	"github.com/lancebeam/lancebeam/internal/jobs/compactjob"
 	"github.com/lancebeam/lancebeam/internal/jobs/exportjob"
 	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -51,6 +53,15 @@ func MergeColumns(ctx context.Context, table *lanceio.Table, input columns.Input
 	return runner.Execute(ctx, run.internal(), graph.Columns, func(how job.Options) (*columnjob.Plan, error) {
 		return columnjob.PlanFiles(ctx, (*lance.Table)(table), input, options, how)
 	})
+}
+
+// Compact joins small fragments, drops deleted rows and remaps the indexes, in one
+// commit. If another writer gets in the way, it plans again and reuses its work.
+func Compact(ctx context.Context, table *lanceio.Table, options compact.Options, run Options) (compact.Summary, error) {
+	return runner.ExecuteOn(ctx, run.internal(), (*lance.Table)(table), compactjob.ConflictRetries, graph.Compact,
+		func(table *lance.Table, how job.Options) (*compactjob.Plan, error) {
+			return compactjob.PlanCompaction(ctx, table, options, how)
+		})
 }
 
 // ExportSplits writes each split's rows to a file of its own.

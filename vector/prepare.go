@@ -103,7 +103,7 @@ func (k kind) Prepare(ctx context.Context, spec *indexkind.Spec, target indexkin
 		return fmt.Errorf("a memory budget of %s has room for %d partitions of %d dimensions, not %d: give it more memory",
 			humanize.IBytes(uint64(target.Memory)), most, space.Dim, p.NumPartitions)
 	}
-	if spec.Adopted {
+	if spec.Adopted && !target.OnlyImports {
 		spec.BaselineError, err = k.baselineError(ctx, *spec, target)
 	}
 	return err

@@ -1,6 +1,7 @@
 package zonemap
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -44,7 +45,14 @@ func (s segment) nullRows(ctx context.Context) (rowset.Set, error) {
 	if stored == nil {
 		return nil, err
 	}
-	return stored.Live(s.locator.Locate), nil
+	if s.Compaction == nil {
+		return stored.Live(s.locator.Locate), nil
+	}
+	live, err := s.LiveIDs(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	return stored.Live(live), nil
 }
 
 // zones visits a share of the zones of covered fragments, where their rows are now.
@@ -79,18 +87,27 @@ func (s segment) visitMoved(z zone, visit func(zone) error) error {
 		moved[len(moved)-1].end = address + 1
 	}
 	for _, m := range moved {
-		// Stock Lance reads counts that leave no room for a value as "no values".
-		most := uint32(m.end - m.start)
-		if z.hasValues() {
-			most = 1
-		}
-		m.nulls, m.negativeNaNs = min(z.nulls, most), min(z.negativeNaNs, most)
-		m.nans = m.negativeNaNs + min(z.nans-z.negativeNaNs, most)
-		if err := visit(m); err != nil {
+		if err := visit(z.at(m.start, m.end)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// at returns the zone of some of z's rows, which are now at the given addresses.
+func (z zone) at(start, end uint64) zone {
+	m := z
+	if m.start, m.end = start, end; end-start == z.end-z.start {
+		return m
+	}
+	// Stock Lance reads counts that leave no room for a value as "no values".
+	most := uint32(end - start)
+	if z.hasValues() {
+		most = 1
+	}
+	m.nulls, m.negativeNaNs = min(z.nulls, most), min(z.negativeNaNs, most)
+	m.nans = m.negativeNaNs + min(z.nans-z.negativeNaNs, most)
+	return m
 }
 
 // hasValues reports whether the zone may hold something other than nulls and NaNs.
@@ -126,7 +143,12 @@ func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stor
 	defer s.file.Close()
 	return writePart(ctx, env, func(w *zoneWriter) (rows int64, nullRows rowset.Set, err error) {
 		var sums indexkind.Checksums
-		err = s.liveZones(ctx, share, &sums, w.add)
+		if s.Compaction == nil {
+			err = s.liveZones(ctx, share, &sums, w.add)
+		} else {
+			r := remapper{out: w, moves: s.locator.Relocation(s.Compaction), rowsPerZone: uint64(rowsPerZone(env.Spec))}
+			err = cmp.Or(s.liveZones(ctx, share, &sums, r.add), r.flush())
+		}
 		rows = sums.Entries
 		if nullRows = (rowset.Set{}); share.Index == 0 && err == nil {
 			nullRows, err = s.nullRows(ctx)

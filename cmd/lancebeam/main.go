@@ -5,8 +5,12 @@ package main
 import (
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/cli/buildindex"
+	"github.com/lancebeam/lancebeam/internal/cli/cleanup"
+	"github.com/lancebeam/lancebeam/internal/cli/compact"
 	"github.com/lancebeam/lancebeam/internal/cli/mergecolumns"
 	"github.com/lancebeam/lancebeam/internal/cli/plansplits"
 )
 
-func main() { cli.Main(buildindex.Program, plansplits.Program, mergecolumns.Program) }
+func main() {
+	cli.Main(compact.Program, cleanup.Program, buildindex.Program, plansplits.Program, mergecolumns.Program)
+}

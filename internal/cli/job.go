@@ -45,6 +45,8 @@ func (c *Call) ExplainFlag() {
 type Job[Steps engine.Steps, Result any, Plan engine.Planned[Steps, Result]] struct {
 	Plan  func(*lance.Table, job.Options) (Plan, error)
 	Graph func(beam.Scope, Steps) beam.PCollection
+	// Retries is how often it plans again after a conflict.
+	Retries int
 	// Explain prints the plan for --explain, and Report prints the result otherwise.
 	Explain func(Plan) error
 	Report  func(Result) error
@@ -60,15 +62,14 @@ func (j Job[Steps, Result, Plan]) Run(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	plan := func(how job.Options) (Plan, error) { return j.Plan((*lance.Table)(table), how) }
 	if c.job.explain {
-		planned, err := runner.Plan(options, plan)
+		planned, err := runner.Plan(options, func(how job.Options) (Plan, error) { return j.Plan((*lance.Table)(table), how) })
 		if err != nil {
 			return err
 		}
 		return j.Explain(planned)
 	}
-	result, err := runner.Execute(ctx, options, j.Graph, plan)
+	result, err := runner.ExecuteOn(ctx, options, (*lance.Table)(table), j.Retries, j.Graph, j.Plan)
 	if err != nil || c.Submitted() {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
@@ -120,3 +121,36 @@ func (n number) Set(text string) (err error) {
 
 func (n number) String() string { return strconv.FormatUint(*n.value, 10) }
 func (number) Type() string     { return "N" }
+
+type age struct{ value **time.Duration }
+
+// Age is a flag that takes a length of time, such as 90m or 7d. It leaves nil unless it is given.
+func Age(value **time.Duration) pflag.Value { return age{value} }
+
+func (a age) Set(text string) error {
+	number, inDays := strings.CutSuffix(text, "d")
+	if inDays {
+		number += "h"
+	}
+	d, err := time.ParseDuration(number)
+	switch {
+	case text == "":
+		*a.value = nil
+	case err != nil || d < 0 || inDays && (d > math.MaxInt64/24 || strings.ContainsAny(number[:len(number)-1], "hms")):
+		return fmt.Errorf("%q is not a length of time, such as 0s, 90m, 12h or 7d", text)
+	case inDays:
+		*a.value = new(24 * d)
+	default:
+		*a.value = &d
+	}
+	return nil
+}
+
+func (a age) String() string {
+	if *a.value == nil {
+		return ""
+	}
+	return (*a.value).String()
+}
+
+func (age) Type() string { return "AGE" }

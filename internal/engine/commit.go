@@ -50,7 +50,7 @@ func (c Config) Commit(ctx context.Context, outputs []workdir.Output, check func
 
 // succeeded judges a run whose records are gone.
 func (c Config) succeeded(ctx context.Context, outputs []workdir.Output) bool {
-	if c.Uncommitted { // outputs that were not kept go before the records
+	if c.Uncommitted && len(outputs) > 0 { // outputs that were not kept go before the records
 		files, _ := c.Work.Table.Join(string(outputs[0])).List(ctx)
 		return len(files) > 0
 	}

@@ -18,20 +18,21 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 )
 
-// The ids of the hidden columns that can hold stable row ids, and the version
-// that last updated each row.
+// The ids of the hidden columns that can hold stable row ids, and the versions
+// that created and last updated each row.
 const (
 	rowIDField     = -3
+	createdAtField = -4
 	updatedAtField = -5
 )
 
 // newDataFile returns the manifest's entry for a file whose columns hold the given fields.
-func (t *Table) newDataFile(name string, size int64, fieldIDs []int32) *tablepb.DataFile {
+func newDataFile(version lancefile.Version, name string, size int64, fieldIDs []int32) *tablepb.DataFile {
 	file := &tablepb.DataFile{Path: name, FieldIds: fieldIDs, Size: uint64(size)}
 	for i := range fieldIDs {
 		file.Columns = append(file.Columns, int32(i))
 	}
-	file.Major, file.Minor = t.fileVersion.ManifestNumbers()
+	file.Major, file.Minor = version.ManifestNumbers()
 	return file
 }
 

@@ -35,6 +35,15 @@ type Excerpt struct {
 // means all of them, and a nested field brings its whole column. Row ids and
 // addresses can always be read, so name [RowID] to keep nothing else.
 func (t *Table) Excerpt(fragmentIDs []uint32, columns []string) (Excerpt, error) {
+	return t.excerpt(fragmentIDs, columns, trimFragment)
+}
+
+// WholeExcerpt has all columns, and the fragments just as the manifest has them.
+func (t *Table) WholeExcerpt(fragmentIDs []uint32) (Excerpt, error) {
+	return t.excerpt(fragmentIDs, nil, func(f *tablepb.Fragment, _ map[int32]bool) *tablepb.Fragment { return f })
+}
+
+func (t *Table) excerpt(fragmentIDs []uint32, columns []string, trim func(*tablepb.Fragment, map[int32]bool) *tablepb.Fragment) (Excerpt, error) {
 	kept, err := t.keptColumns(columns)
 	if err != nil {
 		return Excerpt{}, err
@@ -54,7 +63,7 @@ func (t *Table) Excerpt(fragmentIDs []uint32, columns []string) (Excerpt, error)
 			return Excerpt{}, err
 		}
 		if ids.CheckedAdd(id) {
-			m.Fragments = append(m.Fragments, trimFragment(f, fieldIDs))
+			m.Fragments = append(m.Fragments, trim(f, fieldIDs))
 		}
 	}
 	file := manifest.File{Manifest: m}

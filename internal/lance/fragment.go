@@ -129,15 +129,15 @@ func (t *Table) readDeletions(ctx context.Context, f *tablepb.Fragment) (*roarin
 	if d == nil {
 		return roaring.New(), nil
 	}
-	extension, decode := "arrow", rowids.DecodeArrowDeletions
+	decode := rowids.DecodeArrowDeletions
 	if d.Format == tablepb.DeletionFile_ROARING {
-		extension, decode = "bin", rowids.DecodeBitmap
+		decode = rowids.DecodeBitmap
 	} else if d.Format != tablepb.DeletionFile_ARROW {
 		return nil, fmt.Errorf("deletion file format %d is not supported", d.Format)
 	}
 	data, source := d.Inline, "the list of deleted rows in the manifest"
 	if data == nil {
-		path, err := t.locate(d.BaseId, manifest.DeletionsDir, fmt.Sprintf("%d-%d-%d.%s", f.Id, d.ReadVersion, d.Id, extension))
+		path, err := t.locate(d.BaseId, manifest.DeletionsDir, manifest.DeletionFileName(f.Id, d))
 		if err != nil {
 			return nil, err
 		}

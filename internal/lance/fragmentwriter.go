@@ -94,7 +94,7 @@ func (w *fragmentWriter) finishFile() error {
 	if err := w.out.Commit(); err != nil {
 		return err
 	}
-	file := w.table.newDataFile(w.paths[len(w.paths)-1].Base(), summary.Size, summary.FieldIDs)
+	file := newDataFile(w.table.fileVersion, w.paths[len(w.paths)-1].Base(), summary.Size, summary.FieldIDs)
 	w.fragments = append(w.fragments, &tablepb.Fragment{Files: []*tablepb.DataFile{file}, PhysicalRows: uint64(summary.Rows)})
 	w.out = nil
 	return nil

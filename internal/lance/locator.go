@@ -126,3 +126,8 @@ func (l *Locator) End(fragment uint32) uint64 {
 // Translates reports whether compaction has moved rows that the segment covers,
 // so that it holds addresses from before. Ranges of addresses then mean nothing.
 func (l *Locator) Translates() bool { return l.translated }
+
+// Relocation returns where a compaction takes the addresses that a locator of addresses gives.
+func (l *Locator) Relocation(groups []rowids.Group) *rowids.Relocation {
+	return rowids.NewRelocation(groups, func(id uint32) *roaring.Bitmap { return l.fragments[id].deleted })
+}

@@ -171,7 +171,7 @@ func (d *draft) attach(files []ColumnFile, prepare func(*tablepb.Fragment, Colum
 		if err := prepare(f, file); err != nil {
 			return nil, inFragment(f, err)
 		}
-		f.Files, changed = append(f.Files, d.latest.newDataFile(file.Name, file.Size, file.FieldIDs)), append(changed, f)
+		f.Files, changed = append(f.Files, newDataFile(d.latest.fileVersion, file.Name, file.Size, file.FieldIDs)), append(changed, f)
 	}
 	return changed, nil
 }

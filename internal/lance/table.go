@@ -111,6 +111,9 @@ func (t *Table) Schema() *arrow.Schema { return t.schema.Arrow() }
 // FileVersion returns the format of the data files: "0.1", "2.0", "2.1" or "2.2".
 func (t *Table) FileVersion() string { return string(t.fileVersion) }
 
+// Config returns a setting that is stored in the table, or "".
+func (t *Table) Config(key string) string { return t.manifest.Config[key] }
+
 // HasStableRowIDs reports whether row ids differ from row addresses.
 func (t *Table) HasStableRowIDs() bool {
 	return t.manifest.ReaderFlags&manifest.FlagStableRowIDs != 0

@@ -2,12 +2,14 @@ package runner
 
 import (
 	"context"
+	"errors"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/job"
 )
 
@@ -58,4 +60,22 @@ func Execute[S engine.Steps, Result any, P engine.Planned[S, Result]](
 		return result, nil
 	}
 	return j.Finish(ctx, errclass.Unseal(err))
+}
+
+// ExecuteOn is [Execute] for a job on a table. If it loses to another writer, it plans
+// again on the newest version, at most retries times, and reuses its finished work.
+func ExecuteOn[S engine.Steps, Result any, P engine.Planned[S, Result]](
+	ctx context.Context, o Options, table *lance.Table, retries int,
+	graph func(beam.Scope, S) beam.PCollection, plan func(*lance.Table, job.Options) (P, error),
+) (Result, error) {
+	for ; ; retries-- {
+		result, err := Execute(ctx, o, graph, func(how job.Options) (P, error) { return plan(table, how) })
+		if retries == 0 || !errors.Is(err, errclass.ErrConflict) || errors.Is(err, errclass.ErrCommitUnknown) {
+			return result, err
+		}
+		engine.Notef(o.Options, "planning again: %v", err)
+		if table, err = table.Latest(ctx); err != nil {
+			return result, err
+		}
+	}
 }

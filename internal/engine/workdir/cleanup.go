@@ -94,6 +94,8 @@ type Job struct {
 	LastSeen time.Time
 	Files    int
 	Bytes    int64
+	// Outputs are what it has begun to write in the table.
+	Outputs []Output
 
 	table store.Path
 }
@@ -129,6 +131,7 @@ func Jobs(ctx context.Context, root, table store.Path) ([]Job, error) {
 		for _, file := range folders[folder] {
 			job.Bytes += file.Size
 		}
+		job.Outputs = slices.Concat(slices.Collect(maps.Values(declaredOutputs(folders[folder])))...)
 		jobs = append(jobs, job)
 	}
 	return jobs, nil

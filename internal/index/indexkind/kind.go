@@ -136,6 +136,8 @@ type Target struct {
 	Type  arrow.DataType
 	// Rows is the number of live rows, and SegmentRows that of the largest segment.
 	Rows, SegmentRows int64
+	// OnlyImports says that no row of the table will be read.
+	OnlyImports bool
 	// Memory is a worker process's budget, as far as the submitter knows it.
 	Memory int64
 }

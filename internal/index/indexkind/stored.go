@@ -12,6 +12,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader"
+	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -23,6 +24,8 @@ type Stored struct {
 	Folder store.Path
 	// HoldsRowIDs says that its ids are stable row ids, not addresses.
 	HoldsRowIDs bool
+	// Compaction, while the segment is remapped, says where its rows are going.
+	Compaction []rowids.Group
 	// RecallQueries is what a [RecallMeter] drew, while the segment is verified.
 	RecallQueries []byte
 }
@@ -60,14 +63,25 @@ func (s Stored) Locator(ctx context.Context) (*lance.Locator, error) {
 }
 
 // LiveIDs returns a function that drops dead ids, and turns the others into
-// what a new segment stores: row ids if rowIDs is set, else addresses.
+// what a new segment stores: row ids if rowIDs is set, else their addresses after
+// any Compaction.
 func (s Stored) LiveIDs(ctx context.Context, rowIDs bool) (func(id uint64) (uint64, bool), error) {
 	locator, err := s.Locator(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if !rowIDs || !s.Table.HasStableRowIDs() {
-		return locator.Locate, nil
+		if s.Compaction == nil {
+			return locator.Locate, nil
+		}
+		moves := locator.Relocation(s.Compaction)
+		return func(id uint64) (uint64, bool) {
+			address, live := locator.Locate(id)
+			if !live {
+				return 0, false
+			}
+			return moves.Address(address), true
+		}, nil
 	}
 	if !s.HoldsRowIDs {
 		return nil, fmt.Errorf("it holds row addresses, and cannot be merged into a segment of row ids")

@@ -23,6 +23,8 @@ type Build struct {
 	Segments    int
 	Trains      bool
 	ModelOutput string
+	// Remap is set if the segment is part of a compaction.
+	Remap *Remap `json:",omitempty"`
 	// UpToDate says that there is nothing to write or commit.
 	UpToDate bool
 	// Threads is the submitter's idea of a worker's, which sizes the work.
@@ -162,17 +164,22 @@ func (b Build) buildPart(
 }
 
 func (b Build) importPart(ctx context.Context, kind indexkind.Kind, env indexkind.Env, slice Slice) (indexkind.Part, bool, error) {
+	compaction, inputs, err := b.importInputs(ctx, slice)
+	if err != nil {
+		return indexkind.Part{}, false, err
+	}
 	return b.once(ctx, env, func() (indexkind.Part, error) {
 		stored, err := b.stored(ctx, kind, slice.Segment)
 		if err != nil {
 			return indexkind.Part{}, err
 		}
+		stored.Compaction = compaction
 		part, err := kind.Import(ctx, env, stored, slice.Share)
 		if err != nil {
 			return part, fmt.Errorf("segment %s: %w", stored.UUID, err)
 		}
 		return withRows(kind, part), nil
-	}, "import", slice, b.Table.Version)
+	}, inputs...)
 }
 
 func withRows(kind indexkind.Kind, part indexkind.Part) indexkind.Part {

@@ -3,6 +3,7 @@ package indexjob
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -120,6 +121,7 @@ func (r *request) prepare(ctx context.Context, limits pool.Limits) error {
 		return nil
 	}
 	target := indexkind.Target{Table: r.table, Type: r.column.Field.Type, Memory: limits.Memory}
+	target.OnlyImports = !slices.ContainsFunc(r.segments, func(c contents) bool { return len(c.fragments) > 0 })
 	for _, segment := range r.segments {
 		rows := indexmeta.LiveRows(r.table, segment.covered().ToArray())
 		target.Rows, target.SegmentRows = target.Rows+rows, max(target.SegmentRows, rows)

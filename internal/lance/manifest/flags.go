@@ -9,10 +9,12 @@ import (
 
 // The feature flags that change what this module does.
 const (
+	FlagDeletions         = 1 << 0
 	FlagStableRowIDs      = 1 << 1
 	FlagOldV2Marker       = 1 << 2
 	FlagNoTransactionFile = 1 << 5
 	FlagMixedFileVersions = 1 << 8
+	FlagManagedBlobs      = 1 << 14
 	// FlagAddressIndexes keeps writers before Lance 15 off a table with stable row
 	// ids while one of its indexes holds row addresses.
 	FlagAddressIndexes = 1 << 18

@@ -1,9 +1,16 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
+	"net/url"
+	"path"
+	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -53,4 +60,91 @@ func BranchRoot(root store.Path, branch string) (store.Path, error) {
 		return root, nil
 	}
 	return root.Join("tree").Inside(branch)
+}
+
+// Refs are all tags of a table, and where each of its branches starts.
+type Refs struct {
+	Tags     []Tag
+	Branches map[string]Branch
+}
+
+// Branch is where a branch starts.
+type Branch struct {
+	// Parent is empty for the main branch.
+	Parent  string `json:"parentBranch"`
+	Version uint64 `json:"parentVersion"`
+}
+
+// ReadRefs fails if any of them cannot be read.
+func ReadRefs(ctx context.Context, root store.Path) (Refs, error) {
+	refs, folder := Refs{Branches: map[string]Branch{}}, root.Join("_refs")
+	files, err := folder.List(ctx)
+	if err != nil {
+		return refs, err
+	}
+	var adding sync.Mutex
+	err = store.InParallel(ctx, len(files), 16, func(ctx context.Context, i int) error {
+		kind, name, _ := strings.Cut(files[i].Name, "/")
+		name, isJSON := strings.CutSuffix(name, ".json")
+		if !isJSON || kind != "tags" && kind != "branches" {
+			return nil
+		}
+		place := folder.Join(files[i].Name)
+		data, err := place.ReadAll(ctx, 1<<20)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // deleted meanwhile
+		} else if err != nil {
+			return err
+		}
+		adding.Lock()
+		defer adding.Unlock()
+		var tag Tag
+		var branch Branch
+		if kind == "tags" && json.Unmarshal(data, &tag) == nil && tag.Version != 0 {
+			refs.Tags = append(refs.Tags, tag)
+		} else if kind == "branches" && json.Unmarshal(data, &branch) == nil && branch.Version != 0 {
+			refs.Branches[unescape(name)] = branch
+		} else {
+			return fmt.Errorf("%s is damaged", place)
+		}
+		return nil
+	})
+	return refs, err
+}
+
+// unescape undoes the escapes in a branch's name, which Lance applies twice to a slash.
+func unescape(name string) string {
+	for {
+		plain, err := url.PathUnescape(name)
+		if err != nil || plain == name {
+			return name
+		}
+		name = plain
+	}
+}
+
+// ForkOf returns the version of an ancestor that a branch descends from, if it does.
+func (r Refs) ForkOf(branch, ancestor string) (version uint64, descends bool) {
+	for range len(r.Branches) {
+		start, known := r.Branches[branch]
+		if !known {
+			break
+		} else if cmp.Or(start.Parent, "main") == cmp.Or(ancestor, "main") {
+			return start.Version, true
+		}
+		branch = start.Parent
+	}
+	return 0, false
+}
+
+// ListBranches returns the manifests of each branch that has a folder.
+func ListBranches(ctx context.Context, root store.Path) (map[string][]store.Path, error) {
+	files, err := root.Join("tree").List(ctx)
+	manifests := map[string][]store.Path{}
+	for _, file := range files {
+		if branch, ok := strings.CutSuffix(path.Dir(file.Name), "/"+VersionsDir); ok && path.Ext(file.Name) == suffix {
+			manifests[unescape(branch)] = append(manifests[unescape(branch)], root.Join("tree", file.Name))
+		}
+	}
+	return manifests, err
 }

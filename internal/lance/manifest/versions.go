@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -93,4 +94,13 @@ func (l Listing) Hint(ctx context.Context, root store.Path, version uint64) {
 	if l.hasHint || root.IsLocal() {
 		_ = root.Join(VersionsDir, hintName).Put(ctx, fmt.Appendf(nil, `{"version":%d}`, version))
 	}
+}
+
+// DeletionFileName returns the name of a fragment's file in [DeletionsDir].
+func DeletionFileName(fragment uint64, d *tablepb.DeletionFile) string {
+	extension := "arrow"
+	if d.Format == tablepb.DeletionFile_ROARING {
+		extension = "bin"
+	}
+	return fmt.Sprintf("%d-%d-%d.%s", fragment, d.ReadVersion, d.Id, extension)
 }

@@ -28,6 +28,19 @@ type Piece struct {
 	Columns [][]byte `json:"columns"`
 }
 
+// PieceOf describes the start of another file as a piece. Its pages end at the given offset.
+func PieceOf(columns []*filepb.Column, rows, end int64) (Piece, error) {
+	piece := Piece{Rows: rows, Size: (end + bufferAlign - 1) / bufferAlign * bufferAlign}
+	for _, c := range columns {
+		pages, err := proto.Marshal(&filepb.Column{Pages: c.Pages})
+		if err != nil {
+			return Piece{}, err
+		}
+		piece.Columns = append(piece.Columns, pages)
+	}
+	return piece, nil
+}
+
 // Tail returns the bytes that make one file of the pieces, when it follows them
 // in the given order. They must have been written with this schema and version.
 // The metadata is added to the schema's, and the global buffers count from 1.
@@ -70,7 +83,7 @@ func (t *tail) addPiece(piece Piece, offset int64) error {
 	if len(piece.Columns) != len(t.columns) {
 		return fmt.Errorf("it has %d columns, and the schema needs %d", len(piece.Columns), len(t.columns))
 	}
-	if piece.Rows < 0 || piece.Size < 0 || piece.Size%pieceAlignment != 0 {
+	if piece.Rows < 0 || piece.Size < 0 || piece.Size%bufferAlign != 0 {
 		return fmt.Errorf("no piece has %d rows in %d bytes", piece.Rows, piece.Size)
 	}
 	for i, c := range t.columns {

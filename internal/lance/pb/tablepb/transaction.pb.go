@@ -9,12 +9,14 @@
 package tablepb
 
 import (
-	filepb "github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+
+	filepb "github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
 )
 
 const (
@@ -164,7 +166,7 @@ func (x *Transaction) GetRestore() *Transaction_Opaque {
 	return nil
 }
 
-func (x *Transaction) GetReserveFragments() *Transaction_Opaque {
+func (x *Transaction) GetReserveFragments() *Transaction_Reserve {
 	if x != nil {
 		if x, ok := x.Operation.(*Transaction_ReserveFragments); ok {
 			return x.ReserveFragments
@@ -269,7 +271,7 @@ type Transaction_Restore struct {
 }
 
 type Transaction_ReserveFragments struct {
-	ReserveFragments *Transaction_Opaque `protobuf:"bytes,107,opt,name=reserve_fragments,json=reserveFragments,proto3,oneof"`
+	ReserveFragments *Transaction_Reserve `protobuf:"bytes,107,opt,name=reserve_fragments,json=reserveFragments,proto3,oneof"`
 }
 
 type Transaction_Update_ struct {
@@ -527,6 +529,7 @@ type Transaction_Compact struct {
 	state         protoimpl.MessageState       `protogen:"open.v1"`
 	Before        []*Fragment                  `protobuf:"bytes,1,rep,name=before,proto3" json:"before,omitempty"` // from writers that had no groups
 	Groups        []*Transaction_Compact_Group `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
+	Swaps         []*Transaction_Compact_Swap  `protobuf:"bytes,4,rep,name=swaps,proto3" json:"swaps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -575,6 +578,57 @@ func (x *Transaction_Compact) GetGroups() []*Transaction_Compact_Group {
 	return nil
 }
 
+func (x *Transaction_Compact) GetSwaps() []*Transaction_Compact_Swap {
+	if x != nil {
+		return x.Swaps
+	}
+	return nil
+}
+
+type Transaction_Reserve struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Fragments     uint32                 `protobuf:"varint,1,opt,name=fragments,proto3" json:"fragments,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_Reserve) Reset() {
+	*x = Transaction_Reserve{}
+	mi := &file_tablepb_transaction_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_Reserve) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_Reserve) ProtoMessage() {}
+
+func (x *Transaction_Reserve) ProtoReflect() protoreflect.Message {
+	mi := &file_tablepb_transaction_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_Reserve.ProtoReflect.Descriptor instead.
+func (*Transaction_Reserve) Descriptor() ([]byte, []int) {
+	return file_tablepb_transaction_proto_rawDescGZIP(), []int{0, 5}
+}
+
+func (x *Transaction_Reserve) GetFragments() uint32 {
+	if x != nil {
+		return x.Fragments
+	}
+	return 0
+}
+
 type Transaction_Merge struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	Fragments        []*Fragment            `protobuf:"bytes,1,rep,name=fragments,proto3" json:"fragments,omitempty"`
@@ -587,7 +641,7 @@ type Transaction_Merge struct {
 
 func (x *Transaction_Merge) Reset() {
 	*x = Transaction_Merge{}
-	mi := &file_tablepb_transaction_proto_msgTypes[6]
+	mi := &file_tablepb_transaction_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -599,7 +653,7 @@ func (x *Transaction_Merge) String() string {
 func (*Transaction_Merge) ProtoMessage() {}
 
 func (x *Transaction_Merge) ProtoReflect() protoreflect.Message {
-	mi := &file_tablepb_transaction_proto_msgTypes[6]
+	mi := &file_tablepb_transaction_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -612,7 +666,7 @@ func (x *Transaction_Merge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_Merge.ProtoReflect.Descriptor instead.
 func (*Transaction_Merge) Descriptor() ([]byte, []int) {
-	return file_tablepb_transaction_proto_rawDescGZIP(), []int{0, 5}
+	return file_tablepb_transaction_proto_rawDescGZIP(), []int{0, 6}
 }
 
 func (x *Transaction_Merge) GetFragments() []*Fragment {
@@ -657,7 +711,7 @@ type Transaction_Update struct {
 
 func (x *Transaction_Update) Reset() {
 	*x = Transaction_Update{}
-	mi := &file_tablepb_transaction_proto_msgTypes[7]
+	mi := &file_tablepb_transaction_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -669,7 +723,7 @@ func (x *Transaction_Update) String() string {
 func (*Transaction_Update) ProtoMessage() {}
 
 func (x *Transaction_Update) ProtoReflect() protoreflect.Message {
-	mi := &file_tablepb_transaction_proto_msgTypes[7]
+	mi := &file_tablepb_transaction_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -682,7 +736,7 @@ func (x *Transaction_Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_Update.ProtoReflect.Descriptor instead.
 func (*Transaction_Update) Descriptor() ([]byte, []int) {
-	return file_tablepb_transaction_proto_rawDescGZIP(), []int{0, 6}
+	return file_tablepb_transaction_proto_rawDescGZIP(), []int{0, 7}
 }
 
 func (x *Transaction_Update) GetRemovedIds() []uint64 {
@@ -736,7 +790,7 @@ type Transaction_Project struct {
 
 func (x *Transaction_Project) Reset() {
 	*x = Transaction_Project{}
-	mi := &file_tablepb_transaction_proto_msgTypes[8]
+	mi := &file_tablepb_transaction_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -748,7 +802,7 @@ func (x *Transaction_Project) String() string {
 func (*Transaction_Project) ProtoMessage() {}
 
 func (x *Transaction_Project) ProtoReflect() protoreflect.Message {
-	mi := &file_tablepb_transaction_proto_msgTypes[8]
+	mi := &file_tablepb_transaction_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -761,7 +815,7 @@ func (x *Transaction_Project) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_Project.ProtoReflect.Descriptor instead.
 func (*Transaction_Project) Descriptor() ([]byte, []int) {
-	return file_tablepb_transaction_proto_rawDescGZIP(), []int{0, 7}
+	return file_tablepb_transaction_proto_rawDescGZIP(), []int{0, 8}
 }
 
 func (x *Transaction_Project) GetFields() []*filepb.Field {
@@ -774,13 +828,14 @@ func (x *Transaction_Project) GetFields() []*filepb.Field {
 type Transaction_Compact_Group struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Before        []*Fragment            `protobuf:"bytes,1,rep,name=before,proto3" json:"before,omitempty"`
+	After         []*Fragment            `protobuf:"bytes,2,rep,name=after,proto3" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Transaction_Compact_Group) Reset() {
 	*x = Transaction_Compact_Group{}
-	mi := &file_tablepb_transaction_proto_msgTypes[10]
+	mi := &file_tablepb_transaction_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -792,7 +847,7 @@ func (x *Transaction_Compact_Group) String() string {
 func (*Transaction_Compact_Group) ProtoMessage() {}
 
 func (x *Transaction_Compact_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_tablepb_transaction_proto_msgTypes[10]
+	mi := &file_tablepb_transaction_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,11 +870,94 @@ func (x *Transaction_Compact_Group) GetBefore() []*Fragment {
 	return nil
 }
 
+func (x *Transaction_Compact_Group) GetAfter() []*Fragment {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+type Transaction_Compact_Swap struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Before        *Uuid                  `protobuf:"bytes,1,opt,name=before,proto3" json:"before,omitempty"`
+	After         *Uuid                  `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
+	Details       *filepb.Typed          `protobuf:"bytes,3,opt,name=details,proto3" json:"details,omitempty"`
+	IndexVersion  uint32                 `protobuf:"varint,4,opt,name=index_version,json=indexVersion,proto3" json:"index_version,omitempty"`
+	Files         []*IndexSegment_File   `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_Compact_Swap) Reset() {
+	*x = Transaction_Compact_Swap{}
+	mi := &file_tablepb_transaction_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_Compact_Swap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_Compact_Swap) ProtoMessage() {}
+
+func (x *Transaction_Compact_Swap) ProtoReflect() protoreflect.Message {
+	mi := &file_tablepb_transaction_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_Compact_Swap.ProtoReflect.Descriptor instead.
+func (*Transaction_Compact_Swap) Descriptor() ([]byte, []int) {
+	return file_tablepb_transaction_proto_rawDescGZIP(), []int{0, 4, 1}
+}
+
+func (x *Transaction_Compact_Swap) GetBefore() *Uuid {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *Transaction_Compact_Swap) GetAfter() *Uuid {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *Transaction_Compact_Swap) GetDetails() *filepb.Typed {
+	if x != nil {
+		return x.Details
+	}
+	return nil
+}
+
+func (x *Transaction_Compact_Swap) GetIndexVersion() uint32 {
+	if x != nil {
+		return x.IndexVersion
+	}
+	return 0
+}
+
+func (x *Transaction_Compact_Swap) GetFiles() []*IndexSegment_File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 var File_tablepb_transaction_proto protoreflect.FileDescriptor
 
 const file_tablepb_transaction_proto_rawDesc = "" +
 	"\n" +
-	"\x19tablepb/transaction.proto\x12\x0flancebeam.table\x1a\x11filepb/file.proto\x1a\x16tablepb/manifest.proto\"\xf2\x13\n" +
+	"\x19tablepb/transaction.proto\x12\x0flancebeam.table\x1a\x11filepb/file.proto\x1a\x16tablepb/manifest.proto\"\x83\x17\n" +
 	"\vTransaction\x12!\n" +
 	"\fread_version\x18\x01 \x01(\x04R\vreadVersion\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12=\n" +
@@ -829,8 +967,8 @@ const file_tablepb_transaction_proto_rawDesc = "" +
 	"\fcreate_index\x18g \x01(\v2(.lancebeam.table.Transaction.CreateIndexH\x00R\vcreateIndex\x12@\n" +
 	"\acompact\x18h \x01(\v2$.lancebeam.table.Transaction.CompactH\x00R\acompact\x12:\n" +
 	"\x05merge\x18i \x01(\v2\".lancebeam.table.Transaction.MergeH\x00R\x05merge\x12?\n" +
-	"\arestore\x18j \x01(\v2#.lancebeam.table.Transaction.OpaqueH\x00R\arestore\x12R\n" +
-	"\x11reserve_fragments\x18k \x01(\v2#.lancebeam.table.Transaction.OpaqueH\x00R\x10reserveFragments\x12=\n" +
+	"\arestore\x18j \x01(\v2#.lancebeam.table.Transaction.OpaqueH\x00R\arestore\x12S\n" +
+	"\x11reserve_fragments\x18k \x01(\v2$.lancebeam.table.Transaction.ReserveH\x00R\x10reserveFragments\x12=\n" +
 	"\x06update\x18l \x01(\v2#.lancebeam.table.Transaction.UpdateH\x00R\x06update\x12@\n" +
 	"\aproject\x18m \x01(\v2$.lancebeam.table.Transaction.ProjectH\x00R\aproject\x12C\n" +
 	"\tconfigure\x18n \x01(\v2#.lancebeam.table.Transaction.OpaqueH\x00R\tconfigure\x12H\n" +
@@ -850,12 +988,22 @@ const file_tablepb_transaction_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a{\n" +
 	"\vCreateIndex\x123\n" +
 	"\x05added\x18\x01 \x03(\v2\x1d.lancebeam.table.IndexSegmentR\x05added\x127\n" +
-	"\aremoved\x18\x02 \x03(\v2\x1d.lancebeam.table.IndexSegmentR\aremoved\x1a\xbc\x01\n" +
+	"\aremoved\x18\x02 \x03(\v2\x1d.lancebeam.table.IndexSegmentR\aremoved\x1a\xa3\x04\n" +
 	"\aCompact\x121\n" +
 	"\x06before\x18\x01 \x03(\v2\x19.lancebeam.table.FragmentR\x06before\x12B\n" +
-	"\x06groups\x18\x03 \x03(\v2*.lancebeam.table.Transaction.Compact.GroupR\x06groups\x1a:\n" +
+	"\x06groups\x18\x03 \x03(\v2*.lancebeam.table.Transaction.Compact.GroupR\x06groups\x12?\n" +
+	"\x05swaps\x18\x04 \x03(\v2).lancebeam.table.Transaction.Compact.SwapR\x05swaps\x1ak\n" +
 	"\x05Group\x121\n" +
-	"\x06before\x18\x01 \x03(\v2\x19.lancebeam.table.FragmentR\x06before\x1a\xc0\x02\n" +
+	"\x06before\x18\x01 \x03(\v2\x19.lancebeam.table.FragmentR\x06before\x12/\n" +
+	"\x05after\x18\x02 \x03(\v2\x19.lancebeam.table.FragmentR\x05after\x1a\xf2\x01\n" +
+	"\x04Swap\x12-\n" +
+	"\x06before\x18\x01 \x01(\v2\x15.lancebeam.table.UuidR\x06before\x12+\n" +
+	"\x05after\x18\x02 \x01(\v2\x15.lancebeam.table.UuidR\x05after\x12/\n" +
+	"\adetails\x18\x03 \x01(\v2\x15.lancebeam.file.TypedR\adetails\x12#\n" +
+	"\rindex_version\x18\x04 \x01(\rR\findexVersion\x128\n" +
+	"\x05files\x18\x05 \x03(\v2\".lancebeam.table.IndexSegment.FileR\x05files\x1a'\n" +
+	"\aReserve\x12\x1c\n" +
+	"\tfragments\x18\x01 \x01(\rR\tfragments\x1a\xc0\x02\n" +
 	"\x05Merge\x127\n" +
 	"\tfragments\x18\x01 \x03(\v2\x19.lancebeam.table.FragmentR\tfragments\x12-\n" +
 	"\x06fields\x18\x02 \x03(\v2\x15.lancebeam.file.FieldR\x06fields\x12_\n" +
@@ -892,7 +1040,7 @@ func file_tablepb_transaction_proto_rawDescGZIP() []byte {
 	return file_tablepb_transaction_proto_rawDescData
 }
 
-var file_tablepb_transaction_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_tablepb_transaction_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_tablepb_transaction_proto_goTypes = []any{
 	(*Transaction)(nil),               // 0: lancebeam.table.Transaction
 	(*Transaction_Opaque)(nil),        // 1: lancebeam.table.Transaction.Opaque
@@ -900,16 +1048,21 @@ var file_tablepb_transaction_proto_goTypes = []any{
 	(*Transaction_Overwrite)(nil),     // 3: lancebeam.table.Transaction.Overwrite
 	(*Transaction_CreateIndex)(nil),   // 4: lancebeam.table.Transaction.CreateIndex
 	(*Transaction_Compact)(nil),       // 5: lancebeam.table.Transaction.Compact
-	(*Transaction_Merge)(nil),         // 6: lancebeam.table.Transaction.Merge
-	(*Transaction_Update)(nil),        // 7: lancebeam.table.Transaction.Update
-	(*Transaction_Project)(nil),       // 8: lancebeam.table.Transaction.Project
-	nil,                               // 9: lancebeam.table.Transaction.Overwrite.SchemaMetadataEntry
-	(*Transaction_Compact_Group)(nil), // 10: lancebeam.table.Transaction.Compact.Group
-	nil,                               // 11: lancebeam.table.Transaction.Merge.SchemaMetadataEntry
-	nil,                               // 12: lancebeam.table.Transaction.Update.ChangedOffsetsEntry
-	(*Fragment)(nil),                  // 13: lancebeam.table.Fragment
-	(*filepb.Field)(nil),              // 14: lancebeam.file.Field
-	(*IndexSegment)(nil),              // 15: lancebeam.table.IndexSegment
+	(*Transaction_Reserve)(nil),       // 6: lancebeam.table.Transaction.Reserve
+	(*Transaction_Merge)(nil),         // 7: lancebeam.table.Transaction.Merge
+	(*Transaction_Update)(nil),        // 8: lancebeam.table.Transaction.Update
+	(*Transaction_Project)(nil),       // 9: lancebeam.table.Transaction.Project
+	nil,                               // 10: lancebeam.table.Transaction.Overwrite.SchemaMetadataEntry
+	(*Transaction_Compact_Group)(nil), // 11: lancebeam.table.Transaction.Compact.Group
+	(*Transaction_Compact_Swap)(nil),  // 12: lancebeam.table.Transaction.Compact.Swap
+	nil,                               // 13: lancebeam.table.Transaction.Merge.SchemaMetadataEntry
+	nil,                               // 14: lancebeam.table.Transaction.Update.ChangedOffsetsEntry
+	(*Fragment)(nil),                  // 15: lancebeam.table.Fragment
+	(*filepb.Field)(nil),              // 16: lancebeam.file.Field
+	(*IndexSegment)(nil),              // 17: lancebeam.table.IndexSegment
+	(*Uuid)(nil),                      // 18: lancebeam.table.Uuid
+	(*filepb.Typed)(nil),              // 19: lancebeam.file.Typed
+	(*IndexSegment_File)(nil),         // 20: lancebeam.table.IndexSegment.File
 }
 var file_tablepb_transaction_proto_depIdxs = []int32{
 	2,  // 0: lancebeam.table.Transaction.append:type_name -> lancebeam.table.Transaction.Append
@@ -917,37 +1070,43 @@ var file_tablepb_transaction_proto_depIdxs = []int32{
 	3,  // 2: lancebeam.table.Transaction.overwrite:type_name -> lancebeam.table.Transaction.Overwrite
 	4,  // 3: lancebeam.table.Transaction.create_index:type_name -> lancebeam.table.Transaction.CreateIndex
 	5,  // 4: lancebeam.table.Transaction.compact:type_name -> lancebeam.table.Transaction.Compact
-	6,  // 5: lancebeam.table.Transaction.merge:type_name -> lancebeam.table.Transaction.Merge
+	7,  // 5: lancebeam.table.Transaction.merge:type_name -> lancebeam.table.Transaction.Merge
 	1,  // 6: lancebeam.table.Transaction.restore:type_name -> lancebeam.table.Transaction.Opaque
-	1,  // 7: lancebeam.table.Transaction.reserve_fragments:type_name -> lancebeam.table.Transaction.Opaque
-	7,  // 8: lancebeam.table.Transaction.update:type_name -> lancebeam.table.Transaction.Update
-	8,  // 9: lancebeam.table.Transaction.project:type_name -> lancebeam.table.Transaction.Project
+	6,  // 7: lancebeam.table.Transaction.reserve_fragments:type_name -> lancebeam.table.Transaction.Reserve
+	8,  // 8: lancebeam.table.Transaction.update:type_name -> lancebeam.table.Transaction.Update
+	9,  // 9: lancebeam.table.Transaction.project:type_name -> lancebeam.table.Transaction.Project
 	1,  // 10: lancebeam.table.Transaction.configure:type_name -> lancebeam.table.Transaction.Opaque
 	1,  // 11: lancebeam.table.Transaction.replace_data:type_name -> lancebeam.table.Transaction.Opaque
 	1,  // 12: lancebeam.table.Transaction.update_mem_wal:type_name -> lancebeam.table.Transaction.Opaque
 	1,  // 13: lancebeam.table.Transaction.clone:type_name -> lancebeam.table.Transaction.Opaque
 	1,  // 14: lancebeam.table.Transaction.add_bases:type_name -> lancebeam.table.Transaction.Opaque
-	13, // 15: lancebeam.table.Transaction.Append.fragments:type_name -> lancebeam.table.Fragment
-	13, // 16: lancebeam.table.Transaction.Overwrite.fragments:type_name -> lancebeam.table.Fragment
-	14, // 17: lancebeam.table.Transaction.Overwrite.fields:type_name -> lancebeam.file.Field
-	9,  // 18: lancebeam.table.Transaction.Overwrite.schema_metadata:type_name -> lancebeam.table.Transaction.Overwrite.SchemaMetadataEntry
-	15, // 19: lancebeam.table.Transaction.CreateIndex.added:type_name -> lancebeam.table.IndexSegment
-	15, // 20: lancebeam.table.Transaction.CreateIndex.removed:type_name -> lancebeam.table.IndexSegment
-	13, // 21: lancebeam.table.Transaction.Compact.before:type_name -> lancebeam.table.Fragment
-	10, // 22: lancebeam.table.Transaction.Compact.groups:type_name -> lancebeam.table.Transaction.Compact.Group
-	13, // 23: lancebeam.table.Transaction.Merge.fragments:type_name -> lancebeam.table.Fragment
-	14, // 24: lancebeam.table.Transaction.Merge.fields:type_name -> lancebeam.file.Field
-	11, // 25: lancebeam.table.Transaction.Merge.schema_metadata:type_name -> lancebeam.table.Transaction.Merge.SchemaMetadataEntry
-	13, // 26: lancebeam.table.Transaction.Update.changed:type_name -> lancebeam.table.Fragment
-	13, // 27: lancebeam.table.Transaction.Update.added:type_name -> lancebeam.table.Fragment
-	12, // 28: lancebeam.table.Transaction.Update.changed_offsets:type_name -> lancebeam.table.Transaction.Update.ChangedOffsetsEntry
-	14, // 29: lancebeam.table.Transaction.Project.fields:type_name -> lancebeam.file.Field
-	13, // 30: lancebeam.table.Transaction.Compact.Group.before:type_name -> lancebeam.table.Fragment
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	15, // 15: lancebeam.table.Transaction.Append.fragments:type_name -> lancebeam.table.Fragment
+	15, // 16: lancebeam.table.Transaction.Overwrite.fragments:type_name -> lancebeam.table.Fragment
+	16, // 17: lancebeam.table.Transaction.Overwrite.fields:type_name -> lancebeam.file.Field
+	10, // 18: lancebeam.table.Transaction.Overwrite.schema_metadata:type_name -> lancebeam.table.Transaction.Overwrite.SchemaMetadataEntry
+	17, // 19: lancebeam.table.Transaction.CreateIndex.added:type_name -> lancebeam.table.IndexSegment
+	17, // 20: lancebeam.table.Transaction.CreateIndex.removed:type_name -> lancebeam.table.IndexSegment
+	15, // 21: lancebeam.table.Transaction.Compact.before:type_name -> lancebeam.table.Fragment
+	11, // 22: lancebeam.table.Transaction.Compact.groups:type_name -> lancebeam.table.Transaction.Compact.Group
+	12, // 23: lancebeam.table.Transaction.Compact.swaps:type_name -> lancebeam.table.Transaction.Compact.Swap
+	15, // 24: lancebeam.table.Transaction.Merge.fragments:type_name -> lancebeam.table.Fragment
+	16, // 25: lancebeam.table.Transaction.Merge.fields:type_name -> lancebeam.file.Field
+	13, // 26: lancebeam.table.Transaction.Merge.schema_metadata:type_name -> lancebeam.table.Transaction.Merge.SchemaMetadataEntry
+	15, // 27: lancebeam.table.Transaction.Update.changed:type_name -> lancebeam.table.Fragment
+	15, // 28: lancebeam.table.Transaction.Update.added:type_name -> lancebeam.table.Fragment
+	14, // 29: lancebeam.table.Transaction.Update.changed_offsets:type_name -> lancebeam.table.Transaction.Update.ChangedOffsetsEntry
+	16, // 30: lancebeam.table.Transaction.Project.fields:type_name -> lancebeam.file.Field
+	15, // 31: lancebeam.table.Transaction.Compact.Group.before:type_name -> lancebeam.table.Fragment
+	15, // 32: lancebeam.table.Transaction.Compact.Group.after:type_name -> lancebeam.table.Fragment
+	18, // 33: lancebeam.table.Transaction.Compact.Swap.before:type_name -> lancebeam.table.Uuid
+	18, // 34: lancebeam.table.Transaction.Compact.Swap.after:type_name -> lancebeam.table.Uuid
+	19, // 35: lancebeam.table.Transaction.Compact.Swap.details:type_name -> lancebeam.file.Typed
+	20, // 36: lancebeam.table.Transaction.Compact.Swap.files:type_name -> lancebeam.table.IndexSegment.File
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_tablepb_transaction_proto_init() }
@@ -979,7 +1138,7 @@ func file_tablepb_transaction_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tablepb_transaction_proto_rawDesc), len(file_tablepb_transaction_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,134 @@
+package compactjob
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/lancebeam/lancebeam/internal/arrowutil/bufpool"
+	"github.com/lancebeam/lancebeam/internal/base/progress"
+	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/engine/workdir"
+	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/scratch"
+	"github.com/lancebeam/lancebeam/internal/store"
+)
+
+// Job is what the workers know. Its methods are its steps.
+type Job struct {
+	engine.Config
+	// Table has the schema, and no fragment.
+	Table       lance.Excerpt
+	FileVersion lancefile.Version
+	ForceCopy   bool `json:",omitempty"`
+	// Fragments counts the new ones, and Remaps makes each new segment.
+	Fragments int
+	Remaps    []indexjob.Build
+}
+
+// Piece is a finished task. Its bytes are in File, or else at the start of Source.
+type Piece struct {
+	Place
+	lance.Piece
+	File    scratch.File `json:",omitzero"`
+	Source  store.Source `json:",omitzero"`
+	Resumed bool
+}
+
+// Written is a new fragment's data file, or a new segment.
+type Written struct {
+	// Number counts through the fragments, and then the segments.
+	Number int
+	Output workdir.Output
+
+	Fragment        lance.NewFragment `json:",omitzero"`
+	Copied, Resumed int64
+	Segment         indexjob.Joined `json:",omitzero"`
+}
+
+// Position tells repeated attempts at an output from other outputs.
+func (w Written) Position() int { return w.Number }
+
+// Tasks returns the pieces to write.
+func (j Job) Tasks(ctx context.Context, _ struct{}) ([]Task, error) {
+	return engine.Load[Task](ctx, j.Config, tasksRecord)
+}
+
+func (j Job) rewriter(ctx context.Context, excerpt lance.Excerpt) (lance.Rewriter, error) {
+	table, err := excerpt.Open(ctx, lance.WithAllocator(bufpool.Allocator))
+	if err != nil {
+		return lance.Rewriter{}, err
+	}
+	return table.Rewriter(j.FileVersion)
+}
+
+// Rewrite makes a piece of a task's rows.
+func (j Job) Rewrite(ctx context.Context, task Task) ([]Piece, error) {
+	rewriter, err := j.rewriter(ctx, task.Table)
+	if err != nil {
+		return nil, err
+	}
+	if task.Copy {
+		fragment := task.Rows[0].Fragment
+		if piece, source, ok, err := rewriter.Copy(ctx, fragment); ok || err != nil {
+			progress.Add(ctx, stageRewrite, task.Size())
+			return []Piece{{Place: task.Place, Piece: piece, Source: source}}, err
+		} else if j.ForceCopy {
+			return nil, fmt.Errorf("the file of fragment %d holds more than plain pages: use another compaction_mode than %s", fragment, forceCopy)
+		}
+	}
+	piece, resumed, err := scratch.Once(ctx, j.Work.Dir, scratch.Fingerprint("piece", rewriter.Fingerprint(task.Rows)), func() (Piece, []scratch.File, error) {
+		piece, err := j.encode(ctx, rewriter, task)
+		return piece, []scratch.File{piece.File}, err
+	})
+	if piece.Place, piece.Resumed = task.Place, resumed; resumed {
+		progress.Add(ctx, stageRewrite, task.Size())
+	}
+	return []Piece{piece}, err
+}
+
+func (j Job) encode(ctx context.Context, rewriter lance.Rewriter, task Task) (piece Piece, err error) {
+	out, err := j.Work.Create(ctx, "pages")
+	if err != nil {
+		return piece, err
+	}
+	defer out.Abort()
+	piece.Piece, err = rewriter.Encode(ctx, out, task.Rows, j.Limits.Share(), func(rows int64) { progress.Add(ctx, stageRewrite, rows) })
+	if err != nil {
+		return piece, err
+	} else if piece.Pages.Rows != task.Size() {
+		return piece, fmt.Errorf("%d rows were read from fragment %d on, and the manifest says %d", piece.Pages.Rows, task.Rows[0].Fragment, task.Size())
+	}
+	piece.File, err = out.Commit()
+	return piece, err
+}
+
+// Assemble joins the pieces of a new fragment into its data file.
+func (j Job) Assemble(ctx context.Context, group []Piece) ([]Written, error) {
+	group, err := engine.Complete(group, group[0].Count)
+	if err != nil {
+		return nil, err
+	}
+	rewriter, err := j.rewriter(ctx, j.Table)
+	if err != nil {
+		return nil, err
+	}
+	written := Written{Number: group[0].Fragment}
+	pieces, sources := make([]lance.Piece, len(group)), make([]store.Source, len(group))
+	for i, piece := range group {
+		if pieces[i], sources[i] = piece.Piece, piece.Source; piece.File.Name != "" {
+			sources[i] = j.Work.Source(piece.File)
+		} else {
+			written.Copied += piece.Pages.Rows
+		}
+		if piece.Resumed {
+			written.Resumed += piece.Pages.Rows
+		}
+	}
+	if written.Output, err = j.Work.NewDataFile(ctx); err != nil {
+		return nil, err
+	}
+	written.Fragment, err = rewriter.Join(ctx, j.Work.Table.Join(string(written.Output)), pieces, sources)
+	return []Written{written}, err
+}
