@@ -37,14 +37,18 @@ COLUMNS = [
     column("list", pa.list_(pa.int16()), lambda r: maybe(r, [maybe(r, 3)] * r.randrange(4)), "2.0"),
     column("words", pa.large_list(pa.string()), lambda r: [word(r) for _ in range(r.randrange(3))], "2.0"),
     column("point", POINT, lambda r: {"x": r.randrange(9), "y": r.random()}),
-    column("path", pa.list_(POINT), lambda r: maybe(r, [{"x": 1, "y": maybe(r, 2.0)}] * r.randrange(3)), "2.1"),
+    column(
+        "path", pa.list_(POINT), lambda r: maybe(r, [{"x": 1, "y": maybe(r, 2.0)}] * r.randrange(3)), "2.1"
+    ),
     column("colour", pa.dictionary(pa.int16(), pa.string()), lambda r: maybe(r, r.choice("rgb")), "2.0"),
     column("doc", pa.json_(), lambda r: maybe(r, json.dumps({"a": r.randrange(9)})), "2.0"),
     column("map", pa.map_(pa.string(), pa.int32()), lambda r: maybe(r, [("k", r.randrange(9))]), "2.2"),
-    column("zstd", pa.string(), lambda r: maybe(r, word(r) * 9), "2.0", {"lance-encoding:compression": "zstd"}),
+    column(
+        "zstd", pa.string(), lambda r: maybe(r, word(r) * 9), "2.0", {"lance-encoding:compression": "zstd"}
+    ),
     column("lz4", pa.int64(), lambda r: r.randrange(1 << 40), "2.1", {"lance-encoding:compression": "lz4"}),
-    #column("packed", POINT, lambda r: {"x": r.randrange(9), "y": r.random()}, "2.0", PACKED),
-    #column("blob", pa.large_binary(), lambda r: maybe(r, r.randbytes(r.randrange(3) * 50)), "2.0", BLOB),
+    column("packed", POINT, lambda r: {"x": r.randrange(9), "y": r.random()}, "2.0", PACKED),
+    column("blob", pa.large_binary(), lambda r: maybe(r, r.randbytes(r.randrange(3) * 50)), "2.0", BLOB),
 ]
 KINDS = {"key": ["btree", "bitmap", "zonemap"], "v": ["ivf_flat", "ivf_sq", "ivf_pq"]}
 
@@ -147,7 +151,9 @@ def assert_indexes_agree(dataset):
     if "v_idx" in covered:
         search = {"column": "v", "q": np.ones(8, "f4"), "k": 20}
         thorough = search | {"nprobes": 99, "refine_factor": dataset.count_rows()}
-        found, exact = (dataset.to_table(["id"], nearest=n) for n in [thorough, search | {"use_index": False}])
+        found, exact = (
+            dataset.to_table(["id"], nearest=n) for n in [thorough, search | {"use_index": False}]
+        )
         assert found["id"].equals(exact["id"])
         everything = dataset.to_table(["id"], nearest=search | {"k": dataset.count_rows(), "nprobes": 99})
         assert sorted(everything["id"].to_pylist()) == sorted(dataset.to_table(["id"])["id"].to_pylist())

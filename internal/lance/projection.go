@@ -10,7 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
-	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 )
 
@@ -57,7 +56,7 @@ func (t *Table) project(columns []string) ([]output, error) {
 func described(path fieldPath) fieldPath {
 	out := make(fieldPath, len(path))
 	for i, f := range path {
-		out[i] = reader.Described(f)
+		out[i] = f.Described()
 	}
 	return out
 }

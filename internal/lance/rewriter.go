@@ -11,6 +11,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
+
 	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
 
@@ -39,6 +41,8 @@ type LiveRows struct {
 type Piece struct {
 	Pages   writer.Piece
 	Lineage Lineage
+	// Sidecars has the bytes of the files of blobs that go beside the data file.
+	Sidecars []store.Source `json:",omitempty"`
 }
 
 // NewFragment is a fragment of one file that no version has yet.
@@ -61,8 +65,8 @@ func (n NewFragment) proto(id uint32, version lancefile.Version) *tablepb.Fragme
 
 // Rewriter refuses a table whose columns cannot be written in the given version.
 func (t *Table) Rewriter(version lancefile.Version) (Rewriter, error) {
-	_, err := writer.New(io.Discard, t.schema, version, writer.Options{})
-	return Rewriter{t, version}, err
+	_, err := writer.New(io.Discard, t.schema, version, writer.Options{Descriptors: true})
+	return Rewriter{t, version}, cmp.Or(t.checkBlobs(version), err)
 }
 
 // Fingerprint digests all that shapes a piece of the given rows.
@@ -101,45 +105,73 @@ func (t *Table) liveOffsets(ctx context.Context, rows LiveRows) (*roaring.Bitmap
 	return live, nil
 }
 
-// Encode reads rows and writes them to out as a piece, within about the given memory.
-// It calls wrote with the size of each batch.
-func (r Rewriter) Encode(ctx context.Context, out io.Writer, rows []LiveRows, memory int64, wrote func(rows int64)) (Piece, error) {
-	scan := ScanOptions{BatchRows: 1 << 14, BatchBytes: min(memory/16, 8<<20), Parallelism: 1}
+// Destination is where a piece goes.
+type Destination struct {
+	Pages   io.Writer
+	NewPack func() (Pack, error)
+	// Wrote is told the rows of each batch.
+	Wrote func(rows int64)
+}
+
+// Encode reads rows and writes them as a piece, within about the given memory. If
+// the table has blobs, the piece must be its file's only one.
+func (r Rewriter) Encode(ctx context.Context, rows []LiveRows, memory int64, to Destination) (piece Piece, _ error) {
+	w, err := writer.New(to.Pages, r.table.schema, r.version, writer.Options{Memory: int(min(memory/4, 128<<20)), Descriptors: true})
+	if err != nil {
+		return piece, err
+	}
+	var blobs *blobMover
+	if r.table.HasBlobs() {
+		blobs = &blobMover{table: r.table, out: w, newPack: to.NewPack, open: map[string]store.File{}, buffer: make([]byte, min(memory/16, 8<<20))}
+	}
 	var lineage lineageBuilder
-	for _, some := range rows {
+	scan := ScanOptions{BatchRows: 1 << 14, BatchBytes: min(memory/16, 8<<20), Parallelism: 1}
+	for i, some := range rows {
 		offsets, err := r.table.liveOffsets(ctx, some)
 		if err == nil {
 			err = lineage.add(ctx, r.table, some.Fragment, offsets)
 		}
 		if err != nil {
-			return Piece{}, err
+			return piece, err
 		}
 		scan.Rows = append(scan.Rows, FragmentRows{some.Fragment, []RowRange{{Start: int64(offsets.Minimum()), End: int64(offsets.Maximum()) + 1}}})
+		// A blob's position means something only in its own fragment.
+		if blobs != nil || i == len(rows)-1 {
+			if err := r.write(ctx, w, scan, blobs, to.Wrote); err != nil {
+				return piece, err
+			}
+			scan.Rows = nil
+		}
 	}
-	w, err := writer.New(out, r.table.schema, r.version, writer.Options{Memory: int(min(memory/4, 128<<20))})
-	if err != nil {
-		return Piece{}, err
+	var errs [3]error
+	if blobs != nil {
+		errs[0], piece.Sidecars = blobs.finishPack(), blobs.sidecars
 	}
+	piece.Pages, errs[1] = w.ClosePiece()
+	piece.Lineage, errs[2] = lineage.encode()
+	return piece, errors.Join(errs[:]...)
+}
+
+func (r Rewriter) write(ctx context.Context, w *writer.Writer, scan ScanOptions, blobs *blobMover, wrote func(rows int64)) error {
 	batches, err := r.table.Scan(ctx, scan)
 	if err != nil {
-		return Piece{}, err
+		return err
 	}
 	defer batches.Release()
 	for batches.Next() {
-		if err := w.Write(batches.RecordBatch()); err != nil {
-			return Piece{}, err
+		batch := batches.RecordBatch()
+		if blobs == nil {
+			batch.Retain()
+		} else if batch, err = blobs.batch(ctx, r.table.fragments[scan.Rows[0].Fragment], batch); err != nil {
+			return err
 		}
-		wrote(batches.RecordBatch().NumRows())
+		err := w.Write(batch)
+		wrote(batch.NumRows())
+		if batch.Release(); err != nil {
+			return err
+		}
 	}
-	if err := batches.Err(); err != nil {
-		return Piece{}, err
-	}
-	pages, err := w.ClosePiece()
-	if err != nil {
-		return Piece{}, err
-	}
-	encoded, err := lineage.encode()
-	return Piece{pages, encoded}, err
+	return batches.Err()
 }
 
 // CopyObstacle says why a fragment's pages cannot be copied as they are, as far as
@@ -216,24 +248,43 @@ func (r Rewriter) Join(ctx context.Context, place store.Path, pieces []Piece, so
 	if err != nil {
 		return n, err
 	}
+	sidecars := pieces[0].Sidecars
+	if len(pieces) > 1 && r.table.HasBlobs() {
+		return n, errors.New("a file with blobs must be one piece")
+	} else if err := store.InParallel(ctx, len(sidecars), smallReads, func(ctx context.Context, i int) error {
+		return sidecar(place, uint32(i+1)).Concat(ctx, sidecars[i:i+1], nil)
+	}); err != nil {
+		return n, err
+	}
 	n.Size += int64(len(tail))
 	return n, place.Concat(ctx, sources, tail)
 }
 
-// DataBytes returns the size of a fragment's data files.
+// DataBytes returns the size of a fragment's data files, with their sidecars.
 func (t *Table) DataBytes(ctx context.Context, fragment uint32) (size int64, _ error) {
 	for _, file := range t.fragments[fragment].Files {
-		info := store.Info{Size: int64(file.Size)}
-		if file.Size == 0 { // old releases did not record it
-			path, err := t.locate(file.BaseId, manifest.DataDir, file.Path)
-			if err == nil {
-				info, err = path.Stat(ctx)
-			}
-			if err != nil {
-				return 0, err
-			}
+		hasSidecars := slices.ContainsFunc(file.FieldIds, func(id int32) bool {
+			return t.fields[id] != nil && t.fields[id].leaf().BlobType() == schema.BlobV2Type
+		})
+		if size += int64(file.Size); file.Size != 0 && !hasSidecars {
+			continue
 		}
-		size += info.Size
+		path, err := t.locate(file.BaseId, manifest.DataDir, file.Path)
+		var files []store.Info
+		if err == nil && hasSidecars {
+			files, err = sidecarFolder(path).List(ctx)
+		}
+		if err == nil && file.Size == 0 { // old releases did not record it
+			var info store.Info
+			info, err = path.Stat(ctx)
+			files = append(files, info)
+		}
+		if err != nil {
+			return 0, err
+		}
+		for _, info := range files {
+			size += info.Size
+		}
 	}
 	return size, nil
 }

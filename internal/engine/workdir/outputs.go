@@ -90,7 +90,8 @@ func (d Dir) Discard(ctx context.Context, outputs []Output) error {
 		if !o.wellFormed() {
 			errs = append(errs, fmt.Errorf("%q is no output of a job", o))
 		} else if place := d.Table.Join(string(o)); strings.HasSuffix(string(o), ".lance") {
-			errs = append(errs, place.Remove(ctx))
+			sidecars := d.Table.Join(strings.TrimSuffix(string(o), ".lance"))
+			errs = append(errs, sidecars.RemoveAll(ctx), place.Remove(ctx))
 		} else {
 			errs = append(errs, place.RemoveAll(ctx))
 			_ = d.Table.Join("_indices").Remove(ctx) // fails unless it is empty

@@ -3,6 +3,7 @@ package compactjob
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/bufpool"
 	"github.com/lancebeam/lancebeam/internal/base/progress"
@@ -27,13 +28,13 @@ type Job struct {
 	Remaps    []indexjob.Build
 }
 
-// Piece is a finished task. Its bytes are in File, or else at the start of Source.
+// Piece is a finished task. Its bytes are at the start of Source, which is an old
+// data file if they are Copied.
 type Piece struct {
 	Place
 	lance.Piece
-	File    scratch.File `json:",omitzero"`
-	Source  store.Source `json:",omitzero"`
-	Resumed bool
+	Source          store.Source
+	Copied, Resumed bool
 }
 
 // Written is a new fragment's data file, or a new segment.
@@ -73,35 +74,70 @@ func (j Job) Rewrite(ctx context.Context, task Task) ([]Piece, error) {
 		fragment := task.Rows[0].Fragment
 		if piece, source, ok, err := rewriter.Copy(ctx, fragment); ok || err != nil {
 			progress.Add(ctx, stageRewrite, task.Size())
-			return []Piece{{Place: task.Place, Piece: piece, Source: source}}, err
+			return []Piece{{Place: task.Place, Piece: piece, Source: source, Copied: true}}, err
 		} else if j.ForceCopy {
 			return nil, fmt.Errorf("the file of fragment %d holds more than plain pages: use another compaction_mode than %s", fragment, forceCopy)
 		}
 	}
-	piece, resumed, err := scratch.Once(ctx, j.Work.Dir, scratch.Fingerprint("piece", rewriter.Fingerprint(task.Rows)), func() (Piece, []scratch.File, error) {
-		piece, err := j.encode(ctx, rewriter, task)
-		return piece, []scratch.File{piece.File}, err
+	piece, resumed, err := scratch.Once(ctx, j.Work.Dir, scratch.Fingerprint("piece", j.Work.Path.String(), j.Table.URI, rewriter.Fingerprint(task.Rows)), func() (Piece, []scratch.File, error) {
+		return j.encode(ctx, rewriter, task)
 	})
 	if piece.Place, piece.Resumed = task.Place, resumed; resumed {
+		// The paths have the storage options of the run that made them.
+		for i, source := range append(slices.Clone(piece.Sidecars), piece.Source) {
+			if source.Path, err = store.Parse(source.Path.String(), j.Table.StorageOptions); err != nil {
+				return nil, err
+			} else if i < len(piece.Sidecars) {
+				piece.Sidecars[i] = source
+			} else {
+				piece.Source = source
+			}
+		}
 		progress.Add(ctx, stageRewrite, task.Size())
 	}
 	return []Piece{piece}, err
 }
 
-func (j Job) encode(ctx context.Context, rewriter lance.Rewriter, task Task) (piece Piece, err error) {
-	out, err := j.Work.Create(ctx, "pages")
-	if err != nil {
-		return piece, err
+// encode returns the piece with all its temporary files.
+func (j Job) encode(ctx context.Context, rewriter lance.Rewriter, task Task) (piece Piece, files []scratch.File, err error) {
+	var open []*scratch.Writer
+	defer func() {
+		for _, w := range open {
+			w.Abort()
+		}
+	}()
+	create := func() (lance.Pack, error) {
+		w, err := j.Work.Create(ctx, "data")
+		if err == nil {
+			open = append(open, w)
+		}
+		return temporary{w, j.Work.Dir, &files}, err
 	}
-	defer out.Abort()
-	piece.Piece, err = rewriter.Encode(ctx, out, task.Rows, j.Limits.Share(), func(rows int64) { progress.Add(ctx, stageRewrite, rows) })
+	pages, err := create()
 	if err != nil {
-		return piece, err
+		return piece, nil, err
+	}
+	to := lance.Destination{Pages: pages, NewPack: create, Wrote: func(rows int64) { progress.Add(ctx, stageRewrite, rows) }}
+	if piece.Piece, err = rewriter.Encode(ctx, task.Rows, j.Limits.Share(), to); err != nil {
+		return piece, nil, err
 	} else if piece.Pages.Rows != task.Size() {
-		return piece, fmt.Errorf("%d rows were read from fragment %d on, and the manifest says %d", piece.Pages.Rows, task.Rows[0].Fragment, task.Size())
+		return piece, nil, fmt.Errorf("%d rows were read from fragment %d on, and the manifest says %d", piece.Pages.Rows, task.Rows[0].Fragment, task.Size())
 	}
-	piece.File, err = out.Commit()
-	return piece, err
+	piece.Source, err = pages.Finish()
+	return piece, files, err
+}
+
+// temporary is a file that joins a list when it is finished.
+type temporary struct {
+	*scratch.Writer
+	dir   scratch.Dir
+	files *[]scratch.File
+}
+
+func (t temporary) Finish() (store.Source, error) {
+	file, err := t.Commit()
+	*t.files = append(*t.files, file)
+	return t.dir.Source(file), err
 }
 
 // Assemble joins the pieces of a new fragment into its data file.
@@ -117,9 +153,7 @@ func (j Job) Assemble(ctx context.Context, group []Piece) ([]Written, error) {
 	written := Written{Number: group[0].Fragment}
 	pieces, sources := make([]lance.Piece, len(group)), make([]store.Source, len(group))
 	for i, piece := range group {
-		if pieces[i], sources[i] = piece.Piece, piece.Source; piece.File.Name != "" {
-			sources[i] = j.Work.Source(piece.File)
-		} else {
+		if pieces[i], sources[i] = piece.Piece, piece.Source; piece.Copied {
 			written.Copied += piece.Pages.Rows
 		}
 		if piece.Resumed {

@@ -69,14 +69,19 @@ func take(from *[]stretch, rows int64) (taken []stretch) {
 }
 
 // cutFragment divides the rows of one new fragment into pieces. One that copies
-// takes a stretch whole, and the rows between those are shared out evenly.
-func cutFragment(rows []stretch, copies func(stretch) bool) (tasks []Task) {
+// takes a stretch whole, and the rows between those are shared out evenly. A
+// fragment that must be written whole is one piece.
+func cutFragment(rows []stretch, copies func(stretch) bool, whole bool) (tasks []Task) {
 	add := func(some []stretch, copied bool) {
 		task := Task{Copy: copied}
 		for _, s := range some {
 			task.Rows = append(task.Rows, lance.LiveRows{Fragment: s.ID, Start: s.start, End: s.end})
 		}
 		tasks = append(tasks, task)
+	}
+	if whole && !copies(rows[0]) {
+		add(rows, false)
+		return tasks
 	}
 	for len(rows) > 0 {
 		if copies(rows[0]) {
@@ -119,7 +124,7 @@ func (p *Plan) addTasks(rewriter lance.Rewriter) (tasks []Task, err error) {
 			moved.Before, left = append(moved.Before, rowids.Member{ID: f.ID, Rows: f.rows()}), append(left, stretch{f, 0, f.rows()})
 		}
 		for _, rows := range p.settings.outputs(g) {
-			cut := cutFragment(take(&left, rows), copies)
+			cut := cutFragment(take(&left, rows), copies, p.Table.HasBlobs())
 			for i := range cut {
 				cut[i].Place = Place{p.Steps.Fragments, i, len(cut)}
 				var ids []uint32

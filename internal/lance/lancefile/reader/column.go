@@ -40,7 +40,7 @@ func (f *File) Column(field *schema.Field, columns map[int32]int32) (_ *Column, 
 	err = field.Check()
 	if err == nil {
 		if f.version != lancefile.Legacy {
-			c.field = Described(field)
+			c.field = field.Described()
 		}
 		c.reader, err = f.format.Column(c.field, columns)
 	}

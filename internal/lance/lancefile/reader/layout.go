@@ -8,8 +8,8 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/column"
-	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/v20"
-	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/v21"
+	v20 "github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/v20"
+	v21 "github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/v21"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 )
 
@@ -17,7 +17,7 @@ import (
 // and later only leaves do. The members of a packed struct or a blob never have one.
 func (c *container) assignColumns(fields []*schema.Field) {
 	for _, field := range fields {
-		leaf := len(field.Children) == 0 || isPacked(field)
+		leaf := field.IsLeaf()
 		if leaf || c.version == lancefile.V20 {
 			c.indices[field.ID], c.stored = int32(len(c.stored)), append(c.stored, field)
 		}
@@ -28,7 +28,7 @@ func (c *container) assignColumns(fields []*schema.Field) {
 }
 
 func isPacked(field *schema.Field) bool {
-	return field.Type.ID() == arrow.STRUCT && (field.MarkedPacked() || blobType(field) != nil)
+	return field.Type.ID() == arrow.STRUCT && (field.MarkedPacked() || field.BlobType() != nil)
 }
 
 func (c *container) Column(field *schema.Field, columns map[int32]int32) (column.Reader, error) {
@@ -52,7 +52,7 @@ func (c *container) node(field *schema.Field, columns map[int32]int32) (_ *colum
 		if node.Pages, err = c.pages(index); err != nil {
 			return nil, err
 		}
-		if blobType(field) != nil {
+		if field.BlobType() != nil {
 			return node, nil
 		}
 		if int(index) < len(c.stored) && isPacked(c.stored[index]) {

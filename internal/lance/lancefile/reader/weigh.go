@@ -20,7 +20,7 @@ func (c *Column) Weigh(ctx context.Context, grain column.Grain) (layers []column
 	if !ok {
 		return []column.Extents{c.extents()}, nil
 	}
-	if blobType(c.field) != nil {
+	if c.field.BlobType() != nil {
 		contents, err := c.weighBlobs(ctx, grain)
 		return []column.Extents{c.extents(), contents}, err
 	}
@@ -37,7 +37,7 @@ func (c *Column) Weigh(ctx context.Context, grain column.Grain) (layers []column
 }
 
 func (c *Column) weighBlobs(ctx context.Context, grain column.Grain) (x column.Extents, _ error) {
-	member, _ := blobType(c.field).FieldIdx("size")
+	member, _ := c.field.BlobType().FieldIdx("size")
 	for start := int64(0); start < c.file.rows; start += descriptorsAtOnce {
 		descriptors, err := c.Read(ctx, []lancefile.Range{{Start: start, End: min(start+descriptorsAtOnce, c.file.rows)}})
 		if err != nil {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 )
 
@@ -29,12 +31,22 @@ func (f *Field) MarkedBlob() bool {
 // MarkedBlobV2 reports whether f has the extension type of second-generation blobs.
 func (f *Field) MarkedBlobV2() bool { return f.Metadata[extensionKey] == "lance.blob.v2" }
 
+// IsLeaf reports whether none of f's children has a column of its own.
+func (f *Field) IsLeaf() bool {
+	return len(f.Children) == 0 || f.Type.ID() == arrow.STRUCT && (f.MarkedPacked() || f.BlobType() != nil)
+}
+
 // StoredIDs returns the field that each column holds in a file that this module
-// writes: every field in 2.0, and later only the leaves.
-func (s *Schema) StoredIDs(version lancefile.Version) (ids []int32) {
-	for f := range s.All() {
-		if len(f.Children) == 0 || version == lancefile.V20 {
+// writes: every field down to the leaves in 2.0, and later only the leaves.
+func (s *Schema) StoredIDs(version lancefile.Version) []int32 { return storedIDs(s.Fields, version) }
+
+func storedIDs(fields []*Field, version lancefile.Version) (ids []int32) {
+	for _, f := range fields {
+		if f.IsLeaf() || version == lancefile.V20 {
 			ids = append(ids, f.ID)
+		}
+		if !f.IsLeaf() {
+			ids = append(ids, storedIDs(f.Children, version)...)
 		}
 	}
 	return ids

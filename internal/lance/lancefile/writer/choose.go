@@ -52,6 +52,8 @@ func (e *encoder) modern() bool { return e.version == lancefile.V22 }
 
 func (e *encoder) encode(p page) (encodedPage, error) {
 	switch {
+	case p.members != nil:
+		return e.encodePacked(&p)
 	case e.version == lancefile.V20:
 		return e.encodeV20(&p)
 	case p.allNull():
@@ -83,7 +85,7 @@ func (e *encoder) encodeFixed(p *page) (encodedPage, error) {
 			codec, dictionary = keys, &e.interner.items
 		}
 	}
-	encoded, err := e.miniBlock(p, codec, dictionary)
+	encoded, err := e.miniBlock(p, e.compression.chunks(codec), dictionary)
 	switch {
 	case err == nil || p.rows > 1 || p.kind == booleans && p.dims != nil:
 		return encoded, err
@@ -102,11 +104,17 @@ func (e *encoder) encodeVariable(p *page) (encodedPage, error) {
 		}
 	}
 	longest := p.longest()
-	v, codec := e.compress(&p.values, longest)
+	v, codec := &p.values, p.variableCodec()
+	if !e.compression.chosen {
+		v, codec = e.compress(v, longest)
+	}
 	if average < wideValue && longest <= longestInChunk {
-		if encoded, err := e.miniBlock(p, variableChunks{v, codec}, nil); err == nil || p.rows > 1 {
+		if encoded, err := e.miniBlock(p, e.compression.chunks(variableChunks{v, codec}), nil); err == nil || p.rows > 1 {
 			return encoded, err
 		}
+	}
+	if e.compression.scheme != enc21pb.Compression_NONE {
+		v, codec = e.compression.each(&e.compressed, v), compressedCodec(e.compression.scheme, codec)
 	}
 	return e.fullZip(p, v, codec), nil
 }

@@ -19,11 +19,18 @@ const (
 	worthwhile = 0.9
 )
 
-var zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-	// Only options can make this fail.
-	encoder, _ := zstd.NewWriter(nil, zstd.WithZeroFrames(true), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
-	return encoder
-})
+// zstdEncoders has one for each level, which is made when it is first needed.
+var zstdEncoders = func() (all [zstd.SpeedBestCompression + 1]func() *zstd.Encoder) {
+	for level := range all {
+		all[level] = sync.OnceValue(func() *zstd.Encoder {
+			// Only options can make this fail.
+			encoder, _ := zstd.NewWriter(nil, zstd.WithZeroFrames(true), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20),
+				zstd.WithEncoderLevel(zstd.EncoderLevel(level)))
+			return encoder
+		})
+	}
+	return all
+}()
 
 // compress shrinks variable values one by one, where that pays.
 func (e *encoder) compress(v *values, longest int) (*values, *enc21pb.Codec) {
@@ -57,7 +64,7 @@ func compressEach(out, v *values) bool {
 	trial := len(v.bytes(0, v.n)) / 8
 	for i := range v.n {
 		value := v.at(i)
-		out.data = zstdEncoder().EncodeAll(value, le.AppendUint64(reserve(out.data, len(value)), uint64(len(value))))
+		out.data = zstdEncoders[zstd.SpeedDefault]().EncodeAll(value, le.AppendUint64(reserve(out.data, len(value)), uint64(len(value))))
 		out.offsets = append(out.offsets, uint32(len(out.data)))
 		if done := len(v.bytes(0, i+1)); done > trial && float64(len(out.data)) > worthwhile*float64(done) {
 			return false

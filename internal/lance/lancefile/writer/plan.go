@@ -22,6 +22,9 @@ type column struct {
 	// unnested is set in 2.0, where parents record their own nulls and lengths.
 	unnested bool
 
+	// compression is what the field's metadata asks for.
+	compression compression
+
 	staged *stage
 	text   textModel
 	pages  []*filepb.Page
@@ -69,6 +72,9 @@ type shape struct {
 	text bool
 	// keys is the index type of an Arrow dictionary, whose values the rest describes.
 	keys arrow.FixedWidthDataType
+	// members are those of a packed struct. blobs says that it describes blobs of the first generation.
+	members []*shape
+	blobs   bool
 }
 
 func planColumns(s *schema.Schema, version lancefile.Version) ([]*column, error) {
@@ -98,16 +104,25 @@ type planner struct {
 func (p *planner) add(parents []step, f *schema.Field, child int, name string) error {
 	path := append(slices.Clone(parents), step{field: f, child: child})
 	sh, err := shapeOf(f)
+	if packed := packedType(f); packed != nil {
+		if sh, err = packedShape(packed, p.version); err == nil {
+			sh.blobs = f.BlobType() == schema.BlobV1Type
+		}
+	}
 	if err == nil {
-		err = p.check(f)
+		err = p.check(f, parents)
 	}
 	if err != nil {
 		return fmt.Errorf("column %q: %w", name, err)
 	}
-	if len(f.Children) == 0 || p.version == lancefile.V20 {
+	if f.IsLeaf() || p.version == lancefile.V20 {
 		c := &column{name: name, top: path[0].child, path: slices.Clone(path), shape: sh, unnested: p.version == lancefile.V20}
+		c.compression = compressionOf(path)
 		c.numberLevels()
 		p.columns = append(p.columns, c)
+	}
+	if f.IsLeaf() {
+		return nil
 	}
 	path[len(parents)].list = sh.kind == listLengths
 	for i, part := range f.Children {
@@ -118,13 +133,22 @@ func (p *planner) add(parents []step, f *schema.Field, child int, name string) e
 	return nil
 }
 
+// packedType returns the struct whose members share a field's column, if there is one.
+func packedType(f *schema.Field) *arrow.StructType {
+	if t, isStruct := storage(f.Type).(*arrow.StructType); isStruct && f.MarkedPacked() && f.BlobType() == nil {
+		return t
+	}
+	return f.BlobType()
+}
+
 // check refuses a field that the file cannot hold.
-func (p *planner) check(f *schema.Field) error {
-	switch {
-	case f.MarkedBlob():
-		return errors.New("blob columns cannot be written")
-	case f.MarkedPacked():
-		return errors.New("packed structs cannot be written")
+func (p *planner) check(f *schema.Field, parents []step) error {
+	inList := slices.ContainsFunc(parents, func(s step) bool { return s.list })
+	switch blob := f.BlobType(); {
+	case blob == nil && f.MarkedBlob():
+		return fmt.Errorf("a blob of type %s cannot be written", f.Type)
+	case blob == schema.BlobV1Type && inList:
+		return errors.New("blobs of the first generation cannot be written inside a list")
 	case f.Type.ID() == arrow.STRUCT && len(f.Children) == 0:
 		return errors.New("a struct without fields cannot be written")
 	case f.Type.ID() == arrow.MAP && p.version != lancefile.V22:
@@ -198,7 +222,7 @@ func checkBatch(want *schema.Schema, got *arrow.Schema) error {
 		return fmt.Errorf("a batch has %d columns, and the file has %d", got.NumFields(), len(want.Fields))
 	}
 	for i, f := range want.Fields {
-		if t := got.Field(i).Type; !sameValues(f.Type, t) {
+		if t := got.Field(i).Type; !sameValues(f.Described().Type, t) {
 			return fmt.Errorf("column %q: a batch has type %s, and the file has %s", f.Name, t, f.Type)
 		}
 	}

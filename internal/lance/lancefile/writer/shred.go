@@ -141,6 +141,8 @@ func (s *shredder) weigh(start, end int) (weight int) {
 	}
 	src := &s.sources[last]
 	switch {
+	case s.shape.members != nil:
+		return weight + s.shape.weighPacked(src, start, end)
 	case s.shape.kind != variable:
 		return weight + (end-start)*max(1, s.shape.size)
 	case s.shape.keys == nil:
@@ -197,7 +199,7 @@ func (s *shredder) addNulls(depth, n int, rep uint16) error {
 	switch {
 	case !step.field.Nullable && step.field.Type.ID() != arrow.NULL:
 		return fmt.Errorf("field %q is not nullable, but holds a null", step.field.Name)
-	case s.unnested && step.field.Type.ID() == arrow.STRUCT:
+	case s.unnested && step.field.Type.ID() == arrow.STRUCT && step.field.BlobType() == nil:
 		return errors.New("file version 2.0 cannot hold a null struct; 2.1 can")
 	case s.unnested && step.list:
 		return nil
@@ -223,7 +225,9 @@ func (s *shredder) addLevels(n int, firstRep, rep, def uint16) {
 func (s *shredder) addValues(start, end int, rep uint16) error {
 	src := &s.sources[len(s.path)-1]
 	if s.shape.keys == nil {
-		s.addLevels(end-start, rep, 0, 0)
+		if s.addLevels(end-start, rep, 0, 0); s.shape.members != nil {
+			return s.staged.addPacked(src, start, end)
+		}
 		s.staged.copyFrom(src, s.inner, start, end)
 		return nil
 	}

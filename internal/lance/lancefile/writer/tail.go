@@ -134,7 +134,11 @@ func (t *tail) writeTo(out *sink) error {
 }
 
 func (c *column) describe() ([]byte, error) {
-	encoding, err := encodingRef(&enc20pb.Column{Kind: &enc20pb.Column_Values{Values: &enc20pb.Marker{}}})
+	described := &enc20pb.Column{Kind: &enc20pb.Column_Values{Values: &enc20pb.Marker{}}}
+	if c.shape.blobs && c.unnested {
+		described = &enc20pb.Column{Kind: &enc20pb.Column_Blob_{Blob: &enc20pb.Column_Blob{Inner: described}}}
+	}
+	encoding, err := encodingRef(described)
 	if err != nil {
 		return nil, err
 	}

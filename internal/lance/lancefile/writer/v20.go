@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/lance/pb/enc20pb"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/enc21pb"
 )
 
 // maxAutomaticItems is the most strings for which a 2.0 page gets a dictionary.
@@ -48,6 +49,10 @@ func (e *encoder) encodeV20(p *page) (encodedPage, error) {
 		root = a.dictionary(keys, &e.interner.items, nil)
 	default:
 		root = a.values(&p.values, p.nullFlags())
+		if data := root.GetBinary().GetData().GetFlat(); data != nil && e.compression.scheme == enc21pb.Compression_ZSTD {
+			data.Compression = &enc20pb.Compression{Scheme: "zstd"}
+			a.buffers[data.Buffer.Index] = e.compression.appendTo(nil, a.buffers[data.Buffer.Index])
+		}
 	}
 	return encodedPage{root, a.buffers, p.n}, nil
 }

@@ -43,6 +43,9 @@ type Options struct {
 	PageSize int
 	// Memory caps the sum of the page sizes of all columns, 128 MiB by default.
 	Memory int
+	// Descriptors allows blob columns. The batches then say where each blob is, as a
+	// scan does, and [Writer.WriteBlob] stores those that lie in this file.
+	Descriptors bool
 }
 
 // Writer writes one file or piece. It is not safe for concurrent use, and after
@@ -76,6 +79,9 @@ func New(w io.Writer, s *schema.Schema, version lancefile.Version, options Optio
 		return nil, err
 	}
 	for _, c := range columns {
+		if c.path[len(c.path)-1].field.MarkedBlob() && !options.Descriptors {
+			return nil, fmt.Errorf("column %q: blob columns cannot be written", c.name)
+		}
 		c.staged = newStage(c.shape)
 	}
 	share := cmp.Or(options.Memory, defaultMemory) / len(columns)
@@ -176,6 +182,14 @@ func (w *Writer) writePages(c *column, p page) error {
 	return w.out.err
 }
 
+// WriteBlob has fill write one blob's bytes, and returns their position. That counts
+// from the start of the piece, so a piece with blobs must be the first of its file.
+func (w *Writer) WriteBlob(fill func(io.Writer) error) (position uint64, _ error) {
+	w.out.align(bufferAlign)
+	position = uint64(w.out.size)
+	return position, cmp.Or(fill(&w.out), w.out.err)
+}
+
 // AddGlobalBuffer stores data outside the columns, and returns its index. The
 // first is 1. The caller must leave data as it is until Close.
 func (w *Writer) AddGlobalBuffer(data []byte) (index int) {
@@ -258,6 +272,11 @@ func (s *sink) write(data []byte) uint64 {
 	}
 	s.size += int64(len(data))
 	return uint64(s.size) - uint64(len(data))
+}
+
+func (s *sink) Write(data []byte) (int, error) {
+	s.write(data)
+	return len(data), s.err
 }
 
 func (s *sink) align(to int64) { s.write(zeros[:-s.size&(to-1)]) }

@@ -9,6 +9,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/collect"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader/column"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/enc21pb"
 )
 
@@ -30,7 +31,7 @@ func (l loader) blob(ctx context.Context, b *enc21pb.Blob) (page, error) {
 }
 
 func (p blob) read(ctx context.Context, ranges []lancefile.Range, t *target) error {
-	if !arrow.TypeEqual(t.values.ValueType(), column.BlobType) {
+	if !arrow.TypeEqual(t.values.ValueType(), schema.BlobV1Type) {
 		return errors.New("the page holds blobs, but the field is no blob field")
 	}
 	if err := t.check(p.layers); err != nil {
