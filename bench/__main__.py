@@ -7,7 +7,9 @@ from pathlib import Path
 
 from bench.harness import ROOT, Bench
 
-SUITES = "scalar tpch scan splits vector recall columns stores runners cluster_peer scale chart".split()
+SUITES = (
+    "scalar tpch scan splits vector recall columns compact stores runners cluster_peer scale chart"
+).split()
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Builds beside lance-ray with two workers. Ray runs in a network namespace of its own."""
 
+import sys
 from pathlib import Path
 
 from bench import embeddings, tables
@@ -16,12 +17,15 @@ load = ray.remote(lambda: (__import__('lance_ray'), time.sleep(1)) and None)
 ray.get([load.remote(), load.remote()])
 """
 
+# lance-ray 0.5.0 cannot be imported beside pylance 15, so it gets the 14 that `make venv` installs.
+RAY_ENVIRONMENT = {"RAY_USAGE_STATS_ENABLED": "0", "PYTHONPATH": str(Path(sys.prefix, "releases", "14"))}
+
 PRIVATE: list[str | Path] = [*PLAIN_BLAS, ROOT / "scripts" / "private-network.sh"]
 
 
 def lance_ray(call: str) -> Contender:
     """Its "call alone" leaves out starting Ray and its workers. Its peak and CPU are the driver's only."""
-    contender = pylance(f"lance_ray.{call}", START_RAY, env={"RAY_USAGE_STATS_ENABLED": "0"})
+    contender = pylance(f"lance_ray.{call}", START_RAY, env=RAY_ENVIRONMENT)
     return lambda table: [*PRIVATE, *contender(table)]
 
 

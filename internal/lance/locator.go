@@ -1,6 +1,7 @@
 package lance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ type Locator struct {
 	// stable is set if ids are stable row ids, and the rest if they are addresses.
 	stable     *rowids.Index
 	moves      *rowids.Moves
-	fragments  map[uint32]liveRows
+	fragments  rowids.ByFragment[liveRows]
 	translated bool
 }
 
@@ -26,6 +27,15 @@ type liveRows struct {
 	physical uint32
 	// deleted is nil if no row is.
 	deleted *roaring.Bitmap
+	// words is deleted again as plain bits, where it has so many that searching it is slow.
+	words []uint64
+}
+
+func (r *liveRows) isDeleted(offset uint32) bool {
+	if r.words != nil {
+		return int(offset/64) < len(r.words) && r.words[offset/64]>>(offset%64)&1 != 0
+	}
+	return r.deleted != nil && r.deleted.Contains(offset)
 }
 
 // Locator prepares to look up the ids that a segment stores. Set idsAreAddresses
@@ -37,7 +47,7 @@ func (t *Table) Locator(ctx context.Context, segment IndexSegment, idsAreAddress
 	if segment.Fragments == nil {
 		return nil, fmt.Errorf("segment %q has no set of fragments", segment.UUID)
 	}
-	l := &Locator{fragments: map[uint32]liveRows{}}
+	l := &Locator{}
 	covered := segment.Fragments
 	if segment.UUID != "" {
 		var err error
@@ -54,13 +64,18 @@ func (t *Table) Locator(ctx context.Context, segment IndexSegment, idsAreAddress
 		l.stable = rowids.NewIndex(fragments)
 		return l, nil
 	}
+	byID := map[uint32]*liveRows{}
 	for _, f := range fragments {
-		rows := liveRows{physical: uint32(t.fragments[f.ID].PhysicalRows)}
+		rows := &liveRows{physical: uint32(t.fragments[f.ID].PhysicalRows)}
 		if !f.Deleted.IsEmpty() {
 			rows.deleted = f.Deleted
 		}
-		l.fragments[f.ID] = rows
+		if f.Deleted.DenseSize() < 16*f.Deleted.GetCardinality() {
+			rows.words = f.Deleted.ToDense()
+		}
+		byID[f.ID] = rows
 	}
+	l.fragments = rowids.NewByFragment(byID)
 	return l, nil
 }
 
@@ -110,8 +125,8 @@ func (l *Locator) Locate(id uint64) (address uint64, ok bool) {
 			return 0, false
 		}
 	}
-	rows, offset := l.fragments[uint32(id>>32)], uint32(id)
-	if offset >= rows.physical || (rows.deleted != nil && rows.deleted.Contains(offset)) {
+	rows, offset := l.fragments.Get(uint32(id>>32)), uint32(id)
+	if rows == nil || offset >= rows.physical || rows.isDeleted(offset) {
 		return 0, false
 	}
 	return id, true
@@ -120,7 +135,7 @@ func (l *Locator) Locate(id uint64) (address uint64, ok bool) {
 // End returns the address after the last that a fragment has, or had before a
 // compaction. It is for a locator that translates.
 func (l *Locator) End(fragment uint32) uint64 {
-	return uint64(fragment)<<32 + max(uint64(l.fragments[fragment].physical), l.moves.Rows(fragment))
+	return uint64(fragment)<<32 + max(uint64(l.rowsOf(fragment).physical), l.moves.Rows(fragment))
 }
 
 // Translates reports whether compaction has moved rows that the segment covers,
@@ -129,5 +144,29 @@ func (l *Locator) Translates() bool { return l.translated }
 
 // Relocation returns where a compaction takes the addresses that a locator of addresses gives.
 func (l *Locator) Relocation(groups []rowids.Group) *rowids.Relocation {
-	return rowids.NewRelocation(groups, func(id uint32) *roaring.Bitmap { return l.fragments[id].deleted })
+	return rowids.NewRelocation(groups, func(id uint32) *roaring.Bitmap { return l.rowsOf(id).deleted })
+}
+
+func (l *Locator) rowsOf(fragment uint32) *liveRows {
+	return cmp.Or(l.fragments.Get(fragment), &liveRows{})
+}
+
+// LocateAfter is [Locator.Locate] for the address that a row has after a compaction.
+func (l *Locator) LocateAfter(groups []rowids.Group) func(id uint64) (address uint64, ok bool) {
+	relocation := l.Relocation(groups)
+	return func(id uint64) (address uint64, ok bool) {
+		if l.moves != nil {
+			if id, ok = l.moves.Translate(id); !ok {
+				return 0, false
+			}
+		}
+		fragment, offset := uint32(id>>32), uint32(id)
+		rows := l.fragments.Get(fragment)
+		if rows == nil || offset >= rows.physical {
+			return 0, false
+		} else if moved := relocation.Fragment(fragment); moved != nil {
+			return moved.Address(offset)
+		}
+		return id, !rows.isDeleted(offset)
+	}
 }

@@ -199,7 +199,7 @@ func (d *draft) deletedSince(ctx context.Context, group rowids.Group) (map[uint3
 			return map[uint32]*roaring.Bitmap{member.ID: earlier}[id]
 		})
 		for offset := range roaring.Values(roaring.AndNot(since, earlier)) {
-			address := moves.Address(rowids.Address(member.ID, offset))
+			address, _ := moves.Fragment(member.ID).Address(offset)
 			id := uint32(address >> 32)
 			if offsets[id] == nil {
 				offsets[id] = roaring.New()

@@ -127,14 +127,18 @@ func (r Rewriter) Encode(ctx context.Context, rows []LiveRows, memory int64, to 
 	var lineage lineageBuilder
 	scan := ScanOptions{BatchRows: 1 << 14, BatchBytes: min(memory/16, 8<<20), Parallelism: 1}
 	for i, some := range rows {
-		offsets, err := r.table.liveOffsets(ctx, some)
-		if err == nil {
-			err = lineage.add(ctx, r.table, some.Fragment, offsets)
+		wanted := FragmentRows{Fragment: some.Fragment}
+		if f, _ := r.table.Fragment(some.Fragment); r.table.HasStableRowIDs() || some.End-some.Start < f.PhysicalRows-f.DeletedRows {
+			offsets, err := r.table.liveOffsets(ctx, some)
+			if err == nil {
+				err = lineage.add(ctx, r.table, some.Fragment, offsets)
+			}
+			if err != nil {
+				return piece, err
+			}
+			wanted.Ranges = []RowRange{{Start: int64(offsets.Minimum()), End: int64(offsets.Maximum()) + 1}}
 		}
-		if err != nil {
-			return piece, err
-		}
-		scan.Rows = append(scan.Rows, FragmentRows{some.Fragment, []RowRange{{Start: int64(offsets.Minimum()), End: int64(offsets.Maximum()) + 1}}})
+		scan.Rows = append(scan.Rows, wanted)
 		// A blob's position means something only in its own fragment.
 		if blobs != nil || i == len(rows)-1 {
 			if err := r.write(ctx, w, scan, blobs, to.Wrote); err != nil {
@@ -234,7 +238,8 @@ func (r Rewriter) Copy(ctx context.Context, fragment uint32) (piece Piece, sourc
 }
 
 // Join makes a data file of pieces, whose bytes are in sources, without decoding them.
-func (r Rewriter) Join(ctx context.Context, place store.Path, pieces []Piece, sources []store.Source) (n NewFragment, err error) {
+// begun may be nil.
+func (r Rewriter) Join(ctx context.Context, place store.Path, pieces []Piece, sources []store.Source, begun *store.IncrementalConcat) (n NewFragment, err error) {
 	n = NewFragment{File: place.Base(), FieldIDs: r.table.schema.StoredIDs(r.version)}
 	pages, lineages := make([]writer.Piece, len(pieces)), make([]Lineage, len(pieces))
 	for i, piece := range pieces {
@@ -257,7 +262,7 @@ func (r Rewriter) Join(ctx context.Context, place store.Path, pieces []Piece, so
 		return n, err
 	}
 	n.Size += int64(len(tail))
-	return n, place.Concat(ctx, sources, tail)
+	return n, begun.Concat(ctx, place, sources, tail)
 }
 
 // DataBytes returns the size of a fragment's data files, with their sidecars.

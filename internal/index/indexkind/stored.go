@@ -74,14 +74,7 @@ func (s Stored) LiveIDs(ctx context.Context, rowIDs bool) (func(id uint64) (uint
 		if s.Compaction == nil {
 			return locator.Locate, nil
 		}
-		moves := locator.Relocation(s.Compaction)
-		return func(id uint64) (uint64, bool) {
-			address, live := locator.Locate(id)
-			if !live {
-				return 0, false
-			}
-			return moves.Address(address), true
-		}, nil
+		return locator.LocateAfter(s.Compaction), nil
 	}
 	if !s.HoldsRowIDs {
 		return nil, fmt.Errorf("it holds row addresses, and cannot be merged into a segment of row ids")

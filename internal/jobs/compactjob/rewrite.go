@@ -95,7 +95,16 @@ func (j Job) Rewrite(ctx context.Context, task Task) ([]Piece, error) {
 		}
 		progress.Add(ctx, stageRewrite, task.Size())
 	}
+	if concat := j.concatOf(task.Place); concat != nil && err == nil && !task.BesideCopy {
+		concat.Offer(ctx, task.Number, piece.Source)
+	}
 	return []Piece{piece}, err
+}
+
+// concatOf returns what lets the disk write a new file while its last pieces are made, or nil.
+// It removes the sources that it is offered, so it must never be offered a table's file.
+func (j Job) concatOf(p Place) *store.IncrementalConcat {
+	return j.IncrementalConcat("data" + p.GroupKey())
 }
 
 // encode returns the piece with all its temporary files.
@@ -163,6 +172,6 @@ func (j Job) Assemble(ctx context.Context, group []Piece) ([]Written, error) {
 	if written.Output, err = j.Work.NewDataFile(ctx); err != nil {
 		return nil, err
 	}
-	written.Fragment, err = rewriter.Join(ctx, j.Work.Table.Join(string(written.Output)), pieces, sources)
+	written.Fragment, err = rewriter.Join(ctx, j.Work.Table.Join(string(written.Output)), pieces, sources, j.concatOf(group[0].Place))
 	return []Written{written}, err
 }

@@ -3,6 +3,7 @@ package compactjob
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -36,7 +37,8 @@ type Task struct {
 	Table lance.Excerpt
 	Rows  []lance.LiveRows
 	// Copy says that Rows is one whole fragment, whose pages may be copied.
-	Copy bool `json:",omitempty"`
+	// BesideCopy says that of some piece of the new fragment.
+	Copy, BesideCopy bool `json:",omitempty"`
 }
 
 // Size returns the task's rows.
@@ -127,6 +129,7 @@ func (p *Plan) addTasks(rewriter lance.Rewriter) (tasks []Task, err error) {
 			cut := cutFragment(take(&left, rows), copies, p.Table.HasBlobs())
 			for i := range cut {
 				cut[i].Place = Place{p.Steps.Fragments, i, len(cut)}
+				cut[i].BesideCopy = slices.ContainsFunc(cut, func(t Task) bool { return t.Copy })
 				var ids []uint32
 				for _, some := range cut[i].Rows {
 					ids = append(ids, some.Fragment)

@@ -52,12 +52,24 @@ func DecodeArrowDeletions(data []byte) (deleted *roaring.Bitmap, err error) {
 		}
 		// The slice panics if the file has too few values.
 		offsets := slices.Clip(batch.Column(0).Data().Buffers()[1].Bytes())[:4*batch.NumRows()]
-		for _, offset := range arrow.GetData[uint32](offsets) {
-			deleted.Add(offset)
-		}
+		deleted.Or(bitmapOf(arrow.GetData[uint32](offsets)))
 		room -= batch.NumRows()
 	}
 	return deleted, nil
+}
+
+// bitmapOf goes through a plain bit set where that is small, since Lance writes the
+// offsets in no order, and Roaring would move its arrays for each.
+func bitmapOf(offsets []uint32) *roaring.Bitmap {
+	size := int(slices.Max(offsets))/64 + 1
+	if size > 64*len(offsets) {
+		return roaring.BitmapOf(offsets...)
+	}
+	words := make([]uint64, size)
+	for _, offset := range offsets {
+		words[offset/64] |= 1 << (offset % 64)
+	}
+	return roaring.FromDense(words, false)
 }
 
 // budget is an allocator that panics once it is used up.

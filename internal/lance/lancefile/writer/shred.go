@@ -182,14 +182,23 @@ func (s *shredder) shred(depth, start, end int, rep uint16) error {
 }
 
 func (s *shredder) addLists(depth, start, end int, rep uint16) error {
-	step := &s.path[depth]
-	for i := start; i < end; i++ {
-		if from, to := s.below(depth, i, i+1); from == to {
+	step, lists, items := &s.path[depth], &s.sources[depth], &s.sources[depth+1]
+	// Plain items are copied for many lists at once, each of which then gets its first level.
+	plain := depth+2 == len(s.path) && items.validity == nil && s.shape.keys == nil && s.shape.kind != nulls
+	for i := start; i < end; rep = step.rep {
+		first, level := i, s.staged.levels
+		for i++; plain && i < end && lists.start(i-1) < lists.start(i) && lists.start(i) < lists.start(i+1); {
+			i++
+		}
+		from, to := s.below(depth, first, i)
+		if from == to {
 			s.addLevels(1, rep, rep, step.null+1)
 		} else if err := s.shred(depth+1, from, to, rep); err != nil {
 			return err
 		}
-		rep = step.rep
+		for list := first + 1; list < i; list++ {
+			s.staged.rep[level+lists.start(list)-from] = step.rep
+		}
 	}
 	return nil
 }
