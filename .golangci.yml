@@ -65,7 +65,7 @@ linters:
             - github.com/lancebeam/lancebeam/internal/base/
           deny: *project
         public:
-          files: ["**/lanceio/*.go", "**/columns/*.go", "**/compact/compact.go", "!**/internal/cli/**", "**/splits/*.go", "**/job/*.go", "**/index/*.go", "**/index/build/*.go", "!$test"]
+          files: ["**/lanceio/*.go", "**/columns/*.go", "**/compact/*.go", "!**/internal/cli/**", "**/splits/*.go", "**/job/*.go", "**/index/*.go", "**/index/build/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/lancebeam/lancebeam/index
@@ -82,8 +82,20 @@ linters:
             - github.com/lancebeam/lancebeam/internal/store
             - github.com/lancebeam/lancebeam/internal/base/
           deny: *project
+        cleanup:
+          files: ["**/cleanup/*.go", "!**/internal/cli/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/lancebeam/lancebeam/lanceio
+            - github.com/lancebeam/lancebeam/internal/engine
+            - github.com/lancebeam/lancebeam/internal/lance
+            - github.com/lancebeam/lancebeam/internal/store
+            - github.com/lancebeam/lancebeam/internal/base/
+          deny: *project
         kinds:
-          files: ["**/btree/**", "**/bitmap/**", "**/zonemap/**", "**/vector/**", "!$test"]
+          # Every folder at the top that has no other rule.
+          files: ["$all", "!**/internal/{arrowutil,base,beam,cli,engine,fileio,index,jobs,lance,query,scratch,store,testutil,tools}/**",
+            "!**/{bench,cleanup,cmd,columns,compact,examples,index,job,lanceio,pipelines,splits,transforms}/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/lancebeam/lancebeam/vector/internal/

@@ -39,7 +39,7 @@ test-go: needs-go venv
 # The race detector needs cgo, which the product does not. Compiling is most of the
 # time, and is quicker without inlining, debug information and GCS's gRPC extras.
 RACE_FLAGS := -race -gcflags='all=-l -dwarf=false' -tags disable_grpc_modules
-RACE := ./pipelines ./internal/beam/dofn ./internal/engine/workdir ./internal/store ./internal/scratch/extsort ./internal/scratch ./internal/lance/lancefile/reader/fetch
+RACE := ./pipelines ./cleanup ./internal/beam/dofn ./internal/engine/workdir ./internal/store ./internal/scratch/extsort ./internal/scratch ./internal/lance/lancefile/reader/fetch
 test-race: needs-go venv
 	CGO_ENABLED=1 LANCEBEAM_STRIDE=61 go test $(RACE_FLAGS) -vet=off $(RACE)
 

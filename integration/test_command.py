@@ -154,10 +154,18 @@ def test_every_spelling_of_a_call(start, table):
     program, *words = start
     run = Command(program)
     run(*words, "-dataset", table, "-column=key", "--type", "BTREE", "--page-size", 64, "--replace", "false")
-    for call in [["list"], ["LIST"], ["--action", "list"], ["-action=list"], ["build", "--action=list"]]:
+    for call in [
+        ["list"],
+        ["LIST"],
+        ["--action", "list"],
+        ["-action=list"],
+        ["build", "--action=list"],
+        ["--action=list", "--action="],
+    ]:
         assert "key_idx" in run(*words, *call, dataset=table), call
     assert run(*words, "help", "list") == run(*words, "list", "-h")
     assert 'did you mean "verify"' in run.fails(*words, "--action=verfy", code=2)
+    assert 'did you mean "verify"' in run.fails(*words, "help", "verfy", code=2)
     assert "before the flags" in run.fails(*words, "--name", "key_idx", "drop", dataset=table, code=2)
     assert f"See {' '.join(start)} list --help" in run.fails(*words, "list", "--nme", code=2)
 

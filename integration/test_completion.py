@@ -15,7 +15,6 @@ from manual import ENVIRONMENT, commands_of, flags_of
 
 # Ctrl-T reports the line as it stands, and empties it.
 SETUP = r"""
-source /usr/share/bash-completion/bash_completion
 for name in lancebeam buildindex plansplits mergecolumns; do eval "$($name completion bash)"; done
 bind -x '"\C-t": printf "<<%s>>\n" "$READLINE_LINE"; READLINE_LINE='
 bind '"\C-o": insert-completions'
@@ -26,7 +25,6 @@ bind '"\C-o": insert-completions'
 def press(tmp_path_factory):
     """Types keys into bash, and returns the line that they leave."""
     assert subprocess.run(["bash", "-c", "((BASH_VERSINFO >= 4))"]).returncode == 0, "install bash 4 or later"
-    assert os.path.exists("/usr/share/bash-completion/bash_completion"), "install bash-completion"
     folder = tmp_path_factory.mktemp("completion")
     data = {"sensor": [1], "taken at": [2], "place": [{"city": "x"}], "bad\x1b[2J": [3], "$(touch run)": [4]}
     lance.write_dataset(pa.table(data), folder / "my table.lance").create_scalar_index("sensor", "BTREE")

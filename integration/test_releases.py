@@ -39,7 +39,7 @@ check({kinds})
 
 @pytest.mark.parametrize("stable", [False, True])
 @pytest.mark.parametrize("release", RELEASES)
-def test_cycle(buildindex, mergecolumns, tmp_path, release, stable):
+def test_cycle(buildindex, mergecolumns, compact, cleanup, tmp_path, release, stable):
     path = tmp_path / "t.lance"
     write(release, path, stable)
     kinds = [kind for kind in KINDS if (release, stable, kind) != ("8", True, "zonemap")]
@@ -51,6 +51,9 @@ def test_cycle(buildindex, mergecolumns, tmp_path, release, stable):
     stock(release, path, CHANGE.format(kinds=kinds))
     for column in [*kinds, "v"]:
         assert buildindex.json(dataset=path, name=f"{column}_idx", incremental=True)["rows_read"] > 0
+    assert compact.json(dataset=path, target_rows_per_fragment=900)["fragments_added"] == 2
+    cleanup(dataset=path, older_than="0s")
+    stock(release, path, f"check({kinds})")
     stock(release, path, OPTIMISE.format(kinds=kinds))
     for column in [*kinds, "v"]:
         buildindex("verify", dataset=path, name=f"{column}_idx")

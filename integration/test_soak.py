@@ -96,6 +96,17 @@ class Soak:
     def build(self, column=None):
         Command("buildindex")(**self.index_job(column))
 
+    def our_job(self):
+        """An index job, a compaction or a clean-up, as a command and its flags."""
+        compact = {"dataset": self.path, "target_rows_per_fragment": self.chance.choice([150, 400])}
+        cleanup = {"dataset": self.path, "older_than": "0s"}
+        others = [(Command("lancebeam", "compact"), compact), (Command("lancebeam", "cleanup"), cleanup)]
+        return self.chance.choice([(Command("buildindex"), self.index_job())] * 2 + others + others[:1])
+
+    def maintain(self):
+        command, flags = self.our_job()
+        command(**flags)
+
     def merge_column(self):
         ids, column = self.some_ids(), self.chance.choice(SCALARS)
         for key in ids:
@@ -109,15 +120,15 @@ class Soak:
         return self.chance.choice([*writes, self.compact, self.optimise, self.clean_up])
 
     def race(self):
-        flags, write = self.index_job(), self.stock_write()
-        print(" ", write.__name__, "beside", flags)
+        (command, flags), write = self.our_job(), self.stock_write()
+        print(" ", write.__name__, "beside", command.words, flags)
         # Only the long mode leaves the order to chance, since a failure may not repeat.
         beside = self.write_freely if LONG and self.chance.random() < 0.5 else self.write_at_a_gate
-        code, message = beside(flags, write)
+        code, message = beside(command, flags, write)
         assert code in (0, CONFLICT), message
         self.races += 1
 
-    def write_at_a_gate(self, flags, write):
+    def write_at_a_gate(self, command, flags, write):
         """Holds the job at a write of its own, at the latest that of its manifest."""
         writes = itertools.count(-self.chance.randrange(24))
 
@@ -125,7 +136,7 @@ class Soak:
             return next(writes) >= 0 or key.endswith(".manifest")
 
         with Gate(self.path.parent, holds) as gate:
-            argv = Command("buildindex").argv(**gate.flags(**flags))
+            argv = command.argv(**gate.flags(**flags))
             with gate.holding(argv, may_end=True) as job:
                 with gate.lock:
                     write()
@@ -133,9 +144,9 @@ class Soak:
                 message = job.communicate(timeout=300)[1]
         return job.returncode, message
 
-    def write_freely(self, flags, write):
+    def write_freely(self, command, flags, write):
         """Either side may lose, but only with a conflict."""
-        argv = Command("buildindex").argv(**flags)
+        argv = command.argv(**flags)
         with subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as job:
             time.sleep(self.chance.uniform(0, 0.05))
             try:
@@ -148,7 +159,7 @@ class Soak:
 
     def step(self):
         action = self.chance.choice(
-            [self.stock_write(), self.stock_write(), self.race, self.race, self.build, self.merge_column]
+            [self.stock_write(), self.stock_write(), self.race, self.race, self.maintain, self.merge_column]
         )
         print(action.__name__)
         action()

@@ -15,7 +15,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/compact"
 	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
 	"github.com/lancebeam/lancebeam/job"
@@ -45,6 +47,7 @@ var jobs = []testJob{
 	indexJob(index.Options{Type: "bitmap", Column: "key", NumSegments: 1}),
 	indexJob(index.Options{Type: "ivf_pq", Column: "v", NumSegments: 1, Settings: index.Settings{NumPartitions: 2, NumSubVectors: 4, NumBits: 4}}),
 	{"mergecolumns", 1, 2, mergeColumns},
+	{"compact", 1, 2, compactTable},
 	{"verify", 0, 0, verify},
 	{"export", 0, 0, export},
 }
@@ -59,6 +62,11 @@ func indexJob(options index.Options) testJob {
 func mergeColumns(ctx context.Context, table *lanceio.Table, s site) error {
 	summary, err := pipelines.MergeColumns(ctx, table, columns.Input{URI: s.path("input.parquet")}, columns.Options{On: "id"}, pipelines.Options{})
 	return checkReport(err, summary.Version == table.Version()+1, summary)
+}
+
+func compactTable(ctx context.Context, table *lanceio.Table, _ site) error {
+	summary, err := pipelines.Compact(ctx, table, compact.Options{}, pipelines.Options{})
+	return checkReport(err, summary.Committed == (len(table.Fragments()) > 1), summary)
 }
 
 func verify(ctx context.Context, table *lanceio.Table, s site) error {
@@ -109,10 +117,20 @@ func (s site) run(t *testing.T, j testJob) error {
 	return j.run(t.Context(), table, s)
 }
 
+// version leaves out the versions that only reserve fragment ids.
 func (s site) version(t *testing.T) uint64 {
-	table, err := lanceio.Open(t.Context(), s.path("table"))
+	root := s.root().Join("table")
+	listing, err := manifest.List(t.Context(), root)
 	require.NoError(t, err)
-	return table.Version()
+	version := listing.Latest()
+	for _, number := range listing.Versions[firstVersion:] {
+		file, err := manifest.Read(t.Context(), root, listing.Naming, number)
+		require.NoError(t, err)
+		if file.Transaction.GetReserveFragments() != nil {
+			version--
+		}
+	}
+	return version
 }
 
 // sums returns a checksum of each file that holds rows or index entries.

@@ -8,7 +8,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/cleanup"
 	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/compact"
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/index/build"
 	"github.com/lancebeam/lancebeam/job"
@@ -40,6 +42,9 @@ func TestATableThatIsNotOpenIsRefused(t *testing.T) {
 			errorOf(transforms.PrepareTraining(ctx, table, options, how)),
 			errorOf(transforms.PrepareColumns(ctx, table, columns.Input{}, on, how)),
 			errorOf(transforms.PrepareComputedColumns(ctx, table, arrow.NewSchema(nil, nil), on, how)),
+			errorOf(pipelines.Compact(ctx, table, compact.Options{}, run)),
+			errorOf(transforms.PrepareCompact(ctx, table, compact.Options{}, how)),
+			errorOf(cleanup.Run(ctx, table, cleanup.Options{})),
 			errorOf(pipelines.BuildIndex(ctx, table, options, run)),
 			errorOf(pipelines.MergeColumns(ctx, table, columns.Input{}, on, run)),
 		} {

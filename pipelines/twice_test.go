@@ -68,7 +68,7 @@ func TestRepeatedSteps(t *testing.T) {
 					results.add(t, s)
 				}
 			}
-			if j.name == "btree" || j.name == "mergecolumns" {
+			if j.name == "btree" || j.name == "mergecolumns" || j.name == "compact" {
 				failOneCommit(t, j, original, results)
 			}
 			results.judge(t, j)

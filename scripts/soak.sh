@@ -48,7 +48,7 @@ fuzz() {
 for suite in ${SUITES:-go crashes mix fuzz}; do
 	case $suite in
 	go) logged go test -count=1 -timeout=2h -v ./pipelines ;;
-	crashes) logged .venv/bin/python -m pytest -q -rP integration/test_crashes.py ;;
+	crashes) logged .venv/bin/python -m pytest -q -rP integration/test_crashes.py integration/test_compact_races.py ;;
 	mix) logged .venv/bin/python -m pytest -q -rP integration/test_soak.py ;;
 	fuzz)
 		while IFS=: read -r file target; do

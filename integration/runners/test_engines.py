@@ -65,6 +65,17 @@ def test_btree_on_several_workers(buildindex, engine, table, bucket):
     assert keys_under(bucket, f"{table}/_lancebeam") == []
 
 
+@pytest.mark.short
+def test_compaction(compact, engine, table, bucket):
+    lance.dataset(table).create_scalar_index("id", "BTREE")
+    rows = lance.dataset(table).to_table()
+    summary = compact.json(dataset=table, target_rows_per_fragment=250_000, **engine.flags(compact))
+    assert (summary["fragments_removed"], summary["fragments_added"]) == (12, 2)
+    assert lance.dataset(table).to_table().equals(rows)
+    assert_agrees(table, "id")
+    assert keys_under(bucket, f"{table}/_lancebeam") == []
+
+
 @pytest.mark.parametrize("kind", ["zonemap", "bitmap"])
 def test_other_scalar_kinds_and_verify(buildindex, engine, table, kind):
     buildindex(dataset=table, column="key", type=kind, **engine.flags(buildindex))

@@ -39,6 +39,8 @@ func normalize(root *cobra.Command, args []string) (normal []string, _ error) {
 		// A word that is being completed is not a command yet.
 		if value, ok := strings.CutPrefix(arg, "--"+actionKey+"="); ok && value != "" && (start == 0 || len(args) > 0) {
 			action = value
+		} else if ok && value == "" && start == 0 {
+			continue // how a template launcher passes none
 		}
 		normal = append(normal, arg)
 	}

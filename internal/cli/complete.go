@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,7 +23,22 @@ func setUpCompletion(root *cobra.Command) {
 	completion.Args, completion.RunE = cobra.ArbitraryArgs, func(*cobra.Command, []string) error {
 		return errclass.Usagef("name a shell: bash, zsh, fish or powershell")
 	}
+	bash, _, _ := completion.Find([]string{"bash"})
+	bash.Long, bash.PreRun = "Print the script for bash. Put this in ~/.bashrc:\n\n  eval \"$("+root.Name()+" completion bash)\"", func(*cobra.Command, []string) { fmt.Print(bashWords) }
 }
+
+// bashWords stands in for the one function that cobra's script needs of the package
+// bash-completion. It joins the words again that bash has cut at = and :.
+const bashWords = `declare -F _get_comp_words_by_ref >/dev/null || _get_comp_words_by_ref() {
+    local i
+    words=("${COMP_WORDS[0]}") cword=0
+    for ((i = 1; i <= COMP_CWORD; i++)); do
+        [[ ${COMP_WORDS[i]} == [=:] || ${COMP_WORDS[i-1]} == [=:] ]] || cword=$((cword + 1))
+        words[cword]+=${COMP_WORDS[i]}
+    done
+    cur=${words[cword]} prev=${words[cword-1]}
+}
+`
 
 // OfferPaths has the shell complete a flag with paths.
 func (c *Call) OfferPaths(flag string) { c.offers[flag] = nil }

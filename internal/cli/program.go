@@ -80,6 +80,10 @@ func execute(root *cobra.Command) {
 		chosen, _, _ := root.Find(args)
 		os.Exit(report(chosen, err))
 	}
+	// Cobra would answer a call for help with an unknown command with its parent's help.
+	if cmd, rest, _ := root.Find(args); slices.Contains(rest, "--help") && len(commandNames(cmd)) > 1 && !strings.HasPrefix(rest[0], "-") {
+		os.Exit(report(cmd, unknownCommand(cmd, rest[0])))
+	}
 	root.SetArgs(args)
 	os.Exit(report(root.ExecuteContextC(ctx)))
 }
@@ -132,21 +136,28 @@ func (p Program) command(name string, command Command, prefix string) *cobra.Com
 // actionKey is the flag that can name a command, and the annotation that holds that name.
 const actionKey = "action"
 
-// noArguments says what a stray word was probably meant to be.
-func noArguments(cmd *cobra.Command, args []string) error {
-	var names []string
+func commandNames(cmd *cobra.Command) (names []string) {
 	for _, sub := range cmd.Commands() {
 		if sub.Annotations[actionKey] != "" {
 			names = append(names, sub.Name())
 		}
 	}
+	return names
+}
+
+func unknownCommand(cmd *cobra.Command, word string) error {
+	return errclass.Usagef("unknown command %q; %s", word, suggest.Hint(word, commandNames(cmd)))
+}
+
+// noArguments says what a stray word was probably meant to be.
+func noArguments(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(args) == 0:
 		return nil
 	case strings.HasSuffix(strings.TrimRight(args[0], "/"), tableSuffix):
 		return errclass.Usagef("unexpected argument %q: a table goes after --dataset", args[0])
-	case len(names) > 1 && isCommandWord(cmd, cmd, args[0]):
-		return errclass.Usagef("unknown command %q; %s", args[0], suggest.Hint(args[0], names))
+	case len(commandNames(cmd)) > 1 && isCommandWord(cmd, cmd, args[0]):
+		return unknownCommand(cmd, args[0])
 	}
 	return errclass.Usagef("unexpected argument %q: every value follows a flag, and one with spaces needs quotes", args[0])
 }

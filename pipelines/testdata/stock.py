@@ -31,6 +31,8 @@ def create(folder):
 def judge_new_version(job, dataset):
     if job == "mergecolumns":
         assert dataset.to_table(["copy"])["copy"].equals(LIVE["key"])
+    elif job == "compact":
+        judge.assert_agrees(dataset, "id")
     elif job == "ivf_pq":
         found = vectors.search(dataset, POINTS[20], k=COUNT, refine_factor=1)
         assert (found[0], sorted(found)) == (20, LIVE["id"].to_pylist())

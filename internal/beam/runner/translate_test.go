@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/compact"
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/index/build"
 	"github.com/lancebeam/lancebeam/internal/testutil/objectstore"
@@ -48,7 +49,7 @@ func TestEveryGraphIsSplittableTranslatesForDataflowAndHoldsNoSecret(t *testing.
 	create := func(name string) *lanceio.Table {
 		rows := array.NewJSONReader(strings.NewReader(strings.Repeat(`{"key": 1, "v": [1, 2]}`, 3)), schema)
 		defer rows.Release()
-		table, err := lanceio.Create(ctx, bucket.URI+"/"+name, rows, lanceio.WithStorageOptions(bucket.Options))
+		table, err := lanceio.Create(ctx, bucket.URI+"/"+name, rows, lanceio.WithStorageOptions(bucket.Options), lanceio.WithFileVersion("2.1"))
 		require.NoError(t, err)
 		return table
 	}
@@ -67,7 +68,10 @@ func TestEveryGraphIsSplittableTranslatesForDataflowAndHoldsNoSecret(t *testing.
 		"vectors": func() (prepared, error) {
 			return transforms.PrepareIndex(ctx, table, index.Options{Column: "v", Type: "ivf_flat"}, how)
 		},
-		"read":   func() (prepared, error) { return read{t, table}, nil },
+		"read": func() (prepared, error) { return read{t, table}, nil },
+		"compact": func() (prepared, error) {
+			return transforms.PrepareCompact(ctx, indexed, compact.Options{DataStorageVersion: "2.2"}, how)
+		},
 		"verify": func() (prepared, error) { return transforms.PrepareVerify(ctx, indexed, "key_idx", how) },
 		"export": func() (prepared, error) {
 			options := splits.ExportOptions{Folder: bucket.URI + "/out", Format: "parquet", StorageOptions: bucket.Options}

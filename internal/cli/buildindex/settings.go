@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lancebeam/lancebeam/internal/cli"
@@ -41,7 +42,7 @@ func paramsOf(kinds []indexkind.Kind) (params []indexkind.Param, usedBy map[stri
 func helpOf(param indexkind.Param, usedBy []string) string {
 	help := strings.Join(usedBy, ", ") + ": " + param.Help
 	if !reflect.ValueOf(param.Default).IsZero() {
-		help += fmt.Sprintf(" (default %v)", param.Default)
+		help += fmt.Sprintf(" (default %v)", reflect.Indirect(reflect.ValueOf(param.Default)))
 	}
 	return help
 }
@@ -65,6 +66,16 @@ func settingFlags(c *cli.Call, kinds []indexkind.Kind) settings {
 			text := new(string)
 			c.Flags.Var(cli.Text(text, param.Value), param.Name, help)
 			s.values[param.Name] = text
+		case float64:
+			s.values[param.Name] = c.Flags.Float64(param.Name, 0, help)
+		case *bool:
+			given := new(*bool)
+			c.Flags.BoolFunc(param.Name, help, func(text string) error {
+				value, err := strconv.ParseBool(text)
+				*given = &value
+				return err
+			})
+			s.values[param.Name] = given
 		default:
 			panic(fmt.Sprintf("there is no flag for a setting of type %T", param.Default))
 		}

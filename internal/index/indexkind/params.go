@@ -10,8 +10,9 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 )
 
-// Params is a kind's struct of settings, in which zero asks for the default. Flags,
-// --explain and the templates are made from its fields' tags:
+// Params is a kind's struct of settings, in which zero asks for the default. A field is
+// an int from 1 on, a uint64, a float64, a string or a *bool. Flags, --explain and the
+// templates are made from the fields' tags:
 //
 //	json     the name, with omitempty
 //	help     what it means

@@ -12,9 +12,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/compact"
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/index/build"
 	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/jobs/compactjob"
 	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -48,6 +50,12 @@ func Conform(t *testing.T, column string, params index.Params) {
 			s.merge()
 			s.check("merge")
 
+			stock(t, "change", s.uri)
+			s.refresh()
+			s.compact()
+			s.check("remap")
+
+			stock(t, "change", s.uri)
 			stock(t, "compact", s.uri)
 			s.refresh()
 			s.check("stock's compaction")
@@ -169,4 +177,24 @@ func (s *suite) merge() {
 	require.NoError(s.t, err)
 	_, err = index.Commit(s.t.Context(), table, name, []index.Segment{merged})
 	require.NoError(s.t, err)
+}
+
+// compact runs the steps of a compaction into fragments of about 700 rows.
+func (s *suite) compact() {
+	options := compact.Options{TargetRowsPerFragment: 700}
+	plan, err := compactjob.PlanCompaction(s.t.Context(), (*lance.Table)(s.open()), options, job.Options{})
+	require.NoError(s.t, err)
+	started, err := plan.Start(s.t.Context())
+	require.NoError(s.t, err)
+	j := started.Steps
+	h := j.Here(s.t.Context())
+	reserved := engine.Step(h, []struct{}{{}}, j.Reserve)
+	files := engine.Step(h, engine.Group(engine.Step(h, engine.Step(h, reserved, j.Tasks), j.Rewrite)), j.Assemble)
+	parts := engine.Step(h, engine.Step(h, reserved, j.Imports), engine.Unsplit(j.Import))
+	segments := engine.Step(h, engine.Group(engine.Step(h, engine.Step(h, engine.Group(parts), j.Divide), j.Merge)), j.Join)
+	engine.Step(h, [][]compactjob.Written{append(files, segments...)}, j.Commit)
+	summary, err := started.Finish(s.t.Context(), h.Err)
+	require.NoError(s.t, err)
+	require.Len(s.t, summary.Indexes, 1)
+	require.Positive(s.t, summary.RowsDropped)
 }

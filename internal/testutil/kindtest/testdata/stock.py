@@ -28,8 +28,9 @@ def create(path, count, stable):
 
 
 def change(path):
-    dataset = lance.write_dataset(rows(1_000_000, 500), path, mode="append")
-    dataset.delete("id % 13 = 1")
+    version = lance.dataset(path).version
+    dataset = lance.write_dataset(rows(version * 1_000_000, 500), path, mode="append")
+    dataset.delete(f"id % 13 = {version % 13}")
     dataset.update({"key": "'new'"}, where="id % 50 = 2")
 
 
