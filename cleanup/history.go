@@ -177,11 +177,9 @@ func (c *cleaner) readHistory(ctx context.Context) error {
 func (c *cleaner) readRefs(ctx context.Context) (tags, forks map[uint64]bool, _ error) {
 	top := c.root()
 	if c.branch != "" {
-		var ok bool
-		if top.Key, ok = strings.CutSuffix("/"+top.Key, "/tree/"+c.branch); ok {
-			top.Key = strings.TrimPrefix(top.Key, "/")
-		} else {
-			top, c.branch = c.root(), "" // a copy of a branch, which is a table by itself
+		above, ok := strings.CutSuffix("/"+top.Key, "/tree/"+c.branch)
+		if top.Key = strings.TrimPrefix(above, "/"); !ok {
+			return nil, nil, fmt.Errorf("it is branch %q of another table, which has its tags: name that table, and the branch", c.branch)
 		}
 	}
 	refs, err := manifest.ReadRefs(ctx, top)
@@ -192,8 +190,7 @@ func (c *cleaner) readRefs(ctx context.Context) (tags, forks map[uint64]bool, _ 
 	for _, tag := range refs.Tags {
 		tags[tag.Version] = tags[tag.Version] || cmp.Or(tag.Branch, "main") == cmp.Or(c.branch, "main")
 	}
-	// The folders have the last word: a branch exists before its record does.
-	others, err := manifest.ListBranches(ctx, top)
+	others, err := refs.ListBranches(ctx, top)
 	if err != nil {
 		return nil, nil, err
 	}

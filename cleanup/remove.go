@@ -97,11 +97,13 @@ func (c *cleaner) remove(ctx context.Context) error {
 	if err := removeAll(ctx, paths); err != nil {
 		return err
 	}
-	if err := removeAll(ctx, c.notes); err != nil {
-		return err
-	}
 	c.removeEmptyFolders()
-	return nil
+	err := removeAll(ctx, c.notes)
+	if c.root().IsLocal() {
+		_ = os.Remove(c.notesFolder().Key)
+		_ = os.Remove(c.root().Join(workdir.DefaultName).Key)
+	}
+	return err
 }
 
 func (c *cleaner) removeVersions(ctx context.Context) error {
@@ -140,8 +142,6 @@ func (c *cleaner) removeEmptyFolders() {
 			}
 		}
 	}
-	_ = os.Remove(c.notesFolder().Key)
-	_ = os.Remove(c.root().Join(workdir.DefaultName).Key)
 }
 
 // removeIfEmpty removes a folder that holds nothing but empty folders.

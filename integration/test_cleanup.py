@@ -155,3 +155,25 @@ def test_a_stale_hint_does_not_hide_the_newest_version(cleanup, table):
     (table / "_versions" / "latest_version_hint.json").write_text('{"version":1}')
     cleanup(dataset=table, older_than="0s")
     assert lance.dataset(table).version == 3
+
+
+@pytest.mark.parametrize("folder", ["tree", "tree/side", "tree/side/_versions", "_refs", "_refs/tags"])
+def test_tags_and_branches_behind_a_link_are_kept(folder, cleanup, table):
+    dataset = lance.dataset(table)
+    dataset.tags.create("first", 1)
+    dataset.create_branch("side", 2)
+    (table / folder).rename(table.with_name("elsewhere"))
+    (table / folder).symlink_to(table.with_name("elsewhere"))
+    cleanup(dataset=table, older_than="0s")
+    assert versions_of(table) == [1, 2, 3]
+    assert lance.dataset(table).checkout_version(("side", None)).to_table() == tables.rows(10, 10)
+
+
+def test_a_branch_away_from_its_table_is_refused(cleanup, table):
+    lance.dataset(table).create_branch("side").delete("true")
+    table.with_name("side").symlink_to(table / "tree/side")
+    before = files_of(table)
+    assert 'branch "side" of another table' in cleanup.fails(dataset=table.with_name("side"), older_than="0s")
+    assert files_of(table) == before
+    (table / "tree/side").rename(table.with_name("unmounted"))
+    assert 'branch "side" has no version' in cleanup.fails(dataset=table, older_than="0s")

@@ -29,6 +29,7 @@ func setup(c *cli.Call) func(context.Context) error {
 	var options cleanup.Options
 	f := c.Flags
 	c.TableFlags()
+	f.Lookup("dataset_version").Hidden = true
 	f.Var(cli.Age(&options.OlderThan), "older_than", "remove only versions older than this, such as 12h or 7d (default: 14d, without --retain_versions)")
 	f.Var(cli.Count(&options.RetainVersions), "retain_versions", "keep this many of the newest versions")
 	f.BoolVar(&options.DeleteUnverified, "delete_unverified", false, "also remove new files that no version names; only while nothing else writes")

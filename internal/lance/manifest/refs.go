@@ -78,18 +78,25 @@ type Branch struct {
 // ReadRefs fails if any of them cannot be read.
 func ReadRefs(ctx context.Context, root store.Path) (Refs, error) {
 	refs, folder := Refs{Branches: map[string]Branch{}}, root.Join("_refs")
-	files, err := folder.List(ctx)
-	if err != nil {
-		return refs, err
+	var files []string
+	// One by one, since a listing follows a link only at its top.
+	for _, kind := range []string{"tags", "branches"} {
+		found, err := folder.Join(kind).List(ctx)
+		if err != nil {
+			return refs, err
+		}
+		for _, file := range found {
+			files = append(files, kind+"/"+file.Name)
+		}
 	}
 	var adding sync.Mutex
-	err = store.InParallel(ctx, len(files), 16, func(ctx context.Context, i int) error {
-		kind, name, _ := strings.Cut(files[i].Name, "/")
+	err := store.InParallel(ctx, len(files), 16, func(ctx context.Context, i int) error {
+		kind, name, _ := strings.Cut(files[i], "/")
 		name, isJSON := strings.CutSuffix(name, ".json")
-		if !isJSON || kind != "tags" && kind != "branches" {
+		if !isJSON {
 			return nil
 		}
-		place := folder.Join(files[i].Name)
+		place := folder.Join(files[i])
 		data, err := place.ReadAll(ctx, 1<<20)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil // deleted meanwhile
@@ -137,14 +144,33 @@ func (r Refs) ForkOf(branch, ancestor string) (version uint64, descends bool) {
 	return 0, false
 }
 
-// ListBranches returns the manifests of each branch that has a folder.
-func ListBranches(ctx context.Context, root store.Path) (map[string][]store.Path, error) {
+// ListBranches returns the manifests of each branch. One that is being created has no record yet.
+func (r Refs) ListBranches(ctx context.Context, root store.Path) (map[string][]store.Path, error) {
 	files, err := root.Join("tree").List(ctx)
+	if err != nil {
+		return nil, err
+	}
 	manifests := map[string][]store.Path{}
 	for _, file := range files {
 		if branch, ok := strings.CutSuffix(path.Dir(file.Name), "/"+VersionsDir); ok && path.Ext(file.Name) == suffix {
 			manifests[unescape(branch)] = append(manifests[unescape(branch)], root.Join("tree", file.Name))
 		}
 	}
-	return manifests, err
+	for branch := range r.Branches {
+		if len(manifests[branch]) > 0 {
+			continue
+		}
+		// Its folder may be behind a link.
+		folder := root.Join("tree", branch)
+		listing, err := List(ctx, folder)
+		if err != nil {
+			return nil, err
+		} else if len(listing.Versions) == 0 {
+			return nil, fmt.Errorf("branch %q has no version in %s", branch, folder)
+		}
+		for _, version := range listing.Versions {
+			manifests[branch] = append(manifests[branch], listing.Naming.Path(folder, version))
+		}
+	}
+	return manifests, nil
 }
