@@ -14,6 +14,7 @@ from histories import BLOB, COLUMNS, PACKED, assert_indexes_agree, contents, cov
 from judge import assert_agrees, coverage_of, segments_of
 from lance.file import LanceFileReader
 from lance.optimize import Compaction
+from releases import stock
 
 
 def sizes_of(path):
@@ -43,11 +44,11 @@ def test_it_plans_as_stock_does(seed, compact, tmp_path):
     dataset.delete(f"id % {rng.integers(7, 14)} = 0 AND id > 500")
     options = {"target_rows_per_fragment": 100, "materialize_deletions_threshold": 0.1}
     options |= [{}, {"excluded_fragment_ids": [3]}, {"max_source_fragments": 5}][seed % 3]
-    stock = [[f.id for f in task.fragments] for task in Compaction.plan(dataset, options).tasks]
+    theirs = [[f.id for f in task.fragments] for task in Compaction.plan(dataset, options).tasks]
     before = files_of(tmp_path)
     ours = compact.json(dataset=tmp_path, explain=True, **options)
     assert files_of(tmp_path) == before
-    assert [group["fragments"] for group in ours["groups"]] == stock != []
+    assert [group["fragments"] for group in ours["groups"]] == theirs != []
 
 
 def test_the_tables_config_gives_the_defaults(compact, tmp_path):
@@ -188,7 +189,7 @@ def test_blobs_in_sidecars_and_outside(compact, cleanup, tmp_path):
 @pytest.mark.parametrize("mode", ["reencode", "force_binary_copy"])
 @pytest.mark.parametrize("version", ["2.0", "2.1", "2.2"])
 def test_files_whose_columns_are_not_in_schema_order(mode, version, compact, tmp_path):
-    data = every_column(version).drop_columns(["blob", "packed"])
+    data = every_column(version).drop_columns(["blob", "packed", "colour"])
     tables.write(tmp_path, data.slice(0, 300), 2, data_storage_version=version, enable_stable_row_ids=True)
     tables.append(tmp_path, data.slice(300).select(data.column_names[::-1]))
     summary = compact_and_compare(compact, tmp_path, compaction_mode=mode)
@@ -303,3 +304,38 @@ def test_tables_of_old_releases_are_compacted_or_refused(compact, tmp_path):
             lance.dataset(path).validate()
             assert rows(path) == rows(versions.parent), versions
     assert compacted > 5
+
+
+def write_categories(path, version, dictionaries, nest=False):
+    for i, values in enumerate(dictionaries):
+        keys = pa.array(np.arange(3000)[::-1] % len(values), pa.int8())
+        column = pa.DictionaryArray.from_arrays(keys, values)
+        column = pa.ListArray.from_arrays(range(3001), column) if nest else column
+        data = pa.table({"id": range(3000 * i, 3000 * i + 3000), "c": column})
+        lance.write_dataset(data, path, mode="append" if i else "create", data_storage_version=version)
+
+
+@pytest.mark.parametrize(("version", "nest"), [("2.0", False), ("2.1", False), ("2.1", True), ("2.2", False)])
+@pytest.mark.parametrize("mode", ["reencode", "try_binary_copy"])
+def test_small_dictionary_keys_can_number_every_new_fragment(version, nest, mode, compact, tmp_path):
+    write_categories(tmp_path, version, [[f"{i // 3}-{j}" for j in range(100)] for i in range(6)], nest)
+    before = lance.dataset(tmp_path).to_table().to_pylist()
+    assert "stay apart" in compact.json(dataset=tmp_path, compaction_mode=mode)["warnings"][0]
+    assert sizes_of(tmp_path) == [9000, 9000]
+    assert lance.dataset(tmp_path).to_table().to_pylist() == before
+    stock("14", tmp_path, "assert len(lance.dataset(path).to_table()) == 18000")
+
+
+def test_categories_keep_their_order(compact, tmp_path):
+    write_categories(tmp_path, "2.1", [["low", "mid", "high"]] * 2)
+    compact(dataset=tmp_path)
+    assert lance.dataset(tmp_path).to_table()["c"].chunk(0).dictionary.to_pylist() == ["low", "mid", "high"]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["data_storage_version=stable", "materialize_deletions_threshold=.5", "materialize_deletions_threshold=1.5"],
+)
+def test_config_that_stock_takes(setting, compact, tmp_path):
+    write_sizes(tmp_path, [10, 10]).update_config(dict([f"lance.compaction.{setting}".split("=")]))
+    compact_and_compare(compact, tmp_path)

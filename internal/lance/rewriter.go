@@ -47,10 +47,11 @@ type Piece struct {
 
 // NewFragment is a fragment of one file that no version has yet.
 type NewFragment struct {
-	File       string
-	Rows, Size int64
-	FieldIDs   []int32
-	Lineage    Lineage
+	File         string
+	Rows, Size   int64
+	FieldIDs     []int32
+	Lineage      Lineage
+	SidecarBytes int64 `json:",omitempty"`
 }
 
 func (n NewFragment) proto(id uint32, version lancefile.Version) *tablepb.Fragment {
@@ -113,8 +114,7 @@ type Destination struct {
 	Wrote func(rows int64)
 }
 
-// Encode reads rows and writes them as a piece, within about the given memory. If
-// the table has blobs, the piece must be its file's only one.
+// Encode reads rows and writes them as a piece, within about the given memory.
 func (r Rewriter) Encode(ctx context.Context, rows []LiveRows, memory int64, to Destination) (piece Piece, _ error) {
 	w, err := writer.New(to.Pages, r.table.schema, r.version, writer.Options{Memory: int(min(memory/4, 128<<20)), Descriptors: true})
 	if err != nil {
@@ -178,6 +178,10 @@ func (r Rewriter) write(ctx context.Context, w *writer.Writer, scan ScanOptions,
 	return batches.Err()
 }
 
+// OnePiece reports whether a new file must be written whole: a blob's position counts
+// from the start of its file, and small keys allow one page (see [writer.KeyCapacity]).
+func (r Rewriter) OnePiece() bool { return r.table.HasBlobs() || len(r.table.SmallKeyColumns()) > 0 }
+
 // CopyObstacle says why a fragment's pages cannot be copied as they are, as far as
 // the manifest tells. It is empty if they may be.
 func (r Rewriter) CopyObstacle(fragment uint32) string {
@@ -185,6 +189,8 @@ func (r Rewriter) CopyObstacle(fragment uint32) string {
 	for field := range r.table.schema.All() {
 		if field.MarkedBlob() || field.MarkedPacked() {
 			return fmt.Sprintf("column %q is a blob or a packed struct", field.Name)
+		} else if hasSmallKeys(field.Type) {
+			return fmt.Sprintf("column %q is a dictionary with small keys", field.Name)
 		}
 	}
 	if f.Deletions != nil {
@@ -254,12 +260,15 @@ func (r Rewriter) Join(ctx context.Context, place store.Path, pieces []Piece, so
 		return n, err
 	}
 	sidecars := pieces[0].Sidecars
-	if len(pieces) > 1 && r.table.HasBlobs() {
-		return n, errors.New("a file with blobs must be one piece")
+	if len(pieces) > 1 && r.OnePiece() {
+		return n, errors.New("the file must be one piece")
 	} else if err := store.InParallel(ctx, len(sidecars), smallReads, func(ctx context.Context, i int) error {
 		return sidecar(place, uint32(i+1)).Concat(ctx, sidecars[i:i+1], nil)
 	}); err != nil {
 		return n, err
+	}
+	for _, source := range sidecars {
+		n.SidecarBytes += source.Size
 	}
 	n.Size += int64(len(tail))
 	return n, begun.Concat(ctx, place, sources, tail)

@@ -167,7 +167,7 @@ func summarise(ctx context.Context, s *compact.Summary, committed *lance.Table, 
 		}
 		for _, after := range group.After {
 			if w := written[0]; exists(after) {
-				s.FragmentsAdded, s.BytesAdded = s.FragmentsAdded+1, s.BytesAdded+w.Fragment.Size
+				s.FragmentsAdded, s.BytesAdded = s.FragmentsAdded+1, s.BytesAdded+w.Fragment.Size+w.Fragment.SidecarBytes
 				s.Rows, s.RowsCopied, s.RowsResumed = s.Rows+after.Rows, s.RowsCopied+w.Copied, s.RowsResumed+w.Resumed
 			} else {
 				unused = append(unused, w.Output)

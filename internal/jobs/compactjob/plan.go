@@ -71,6 +71,9 @@ func PlanCompaction(ctx context.Context, table *lance.Table, options compact.Opt
 	p = &Plan{}
 	p.Options, p.Table, p.Identity, p.Steps.About = how, table, scratch.Fingerprint("compact"), "table "+table.URI()
 	if p.settings, err = resolve(options, table.Config, lancefile.Version(table.FileVersion())); err != nil {
+		if _, flags := resolve(options, func(string) string { return "" }, lancefile.Version(table.FileVersion())); flags == nil {
+			return nil, fmt.Errorf("the table's config under %s* is not valid: %s", configPrefix, err.Error())
+		}
 		return nil, err
 	}
 	segments, err := p.chooseGroups(ctx, options.ExcludedFragmentIDs)
@@ -120,6 +123,11 @@ func (p *Plan) chooseGroups(ctx context.Context, excluded []uint32) ([]segment, 
 		return nil, err
 	}
 	p.outline.Warnings = classify(fragments, segments, candidates)
+	apart, err := keepDictionariesApart(ctx, p.Table, fragments, candidates)
+	if err != nil {
+		return nil, err
+	}
+	p.outline.Warnings = append(p.outline.Warnings, apart...)
 	if p.groups = p.settings.groups(fragments); len(p.groups) == 0 && len(unbounded.groups(fragments)) > 0 {
 		p.outline.Warnings = append(p.outline.Warnings, "the first group alone is above a max_source bound, so nothing is compacted: raise the bound")
 	}

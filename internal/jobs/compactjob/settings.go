@@ -2,11 +2,11 @@ package compactjob
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lancebeam/lancebeam/compact"
@@ -45,8 +45,20 @@ func resolve(o compact.Options, config func(key string) string, fileVersion lanc
 	var errs []error
 	setting := func(name string, given bool, into any) {
 		text := config(configPrefix + name)
-		if !given && text != "" && json.Unmarshal([]byte(strings.ToLower(text)), into) != nil {
-			errs = append(errs, fmt.Errorf("the table's config has %q for %s%s, which is not a valid value", text, configPrefix, name))
+		if given || text == "" {
+			return
+		}
+		var err error
+		switch into := into.(type) {
+		case *int64:
+			*into, err = strconv.ParseInt(text, 10, 64)
+		case *float64:
+			*into, err = strconv.ParseFloat(text, 64)
+		case *bool:
+			*into, err = strconv.ParseBool(text)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s%s is %q", configPrefix, name, text))
 		}
 	}
 	count := func(name string, n int64) int64 {
@@ -68,7 +80,14 @@ func resolve(o compact.Options, config func(key string) string, fileVersion lanc
 		Mode:                 strings.ToLower(cmp.Or(o.CompactionMode, config(configPrefix+"compaction_mode"))),
 	}
 	setting("materialize_deletions", o.MaterializeDeletions != nil, &s.MaterializeDeletions)
-	setting("materialize_deletions_threshold", o.MaterializeDeletionsThreshold != nil, &s.Threshold)
+	if o.MaterializeDeletionsThreshold == nil {
+		setting("materialize_deletions_threshold", false, &s.Threshold)
+		s.Threshold = min(s.Threshold, 1) // stock Lance takes more, and then drops no row either
+	}
+	// Which version these are depends on the reader's release, so the table keeps its own.
+	if alias := strings.ToLower(s.FileVersion); o.DataStorageVersion == "" && (alias == "stable" || alias == "next") {
+		s.FileVersion = string(fileVersion)
+	}
 	s.MinBytes = cmp.Or(s.MinBytes, s.MaxBytes-s.MaxBytes/20)
 	return s, cmp.Or(errors.Join(errs...), s.check(fileVersion))
 }

@@ -126,7 +126,7 @@ func (p *Plan) addTasks(rewriter lance.Rewriter) (tasks []Task, err error) {
 			moved.Before, left = append(moved.Before, rowids.Member{ID: f.ID, Rows: f.rows()}), append(left, stretch{f, 0, f.rows()})
 		}
 		for _, rows := range p.settings.outputs(g) {
-			cut := cutFragment(take(&left, rows), copies, p.Table.HasBlobs())
+			cut := cutFragment(take(&left, rows), copies, rewriter.OnePiece())
 			for i := range cut {
 				cut[i].Place = Place{p.Steps.Fragments, i, len(cut)}
 				cut[i].BesideCopy = slices.ContainsFunc(cut, func(t Task) bool { return t.Copy })

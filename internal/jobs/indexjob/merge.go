@@ -128,7 +128,7 @@ func sumParts(kind indexkind.Kind, group []Built) (totals Totals, _ error) {
 	if !kind.Traits().EntryPerRow {
 		totals.Rows += want.Imported - got.Imported // a share of the entries does not tell its rows
 	} else if got.Imported > want.Imported || got.Imported < want.Imported && !kind.Traits().MaySkipRows {
-		return totals, fmt.Errorf("the segments to merge hold %d live rows, and their fragments %d: verify or rebuild them", got.Imported, want.Imported)
+		return totals, fmt.Errorf("the old segments hold %d live rows, and their fragments %d: verify the index, or build it again", got.Imported, want.Imported)
 	}
 	return totals, nil
 }

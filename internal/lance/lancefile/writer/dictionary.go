@@ -2,7 +2,6 @@ package writer
 
 import (
 	"bytes"
-	"fmt"
 	"math"
 	"math/bits"
 
@@ -128,40 +127,6 @@ func (e *encoder) tryDictionary(v *values, cost float64) chunkCodec {
 		return nil
 	}
 	return codec
-}
-
-// arrowKeys builds the dictionary for a column of dictionary type, whose keys
-// must keep their declared size.
-func (e *encoder) arrowKeys(p *page) (*values, error) {
-	width := min(p.keys.BitWidth(), 32)
-	if arrow.IsSignedInteger(p.keys.ID()) {
-		width--
-	}
-	def := p.def
-	if p.levels != p.n {
-		def = nil
-		for level := range p.levels {
-			if p.hasSlot(level) {
-				def = append(def, p.def[level])
-			}
-		}
-	}
-	t := &e.interner
-	fits := t.intern(&p.values, def, 1<<width)
-	if e.unnested && fits && p.hasNulls() {
-		// In 2.0 a null is one more item, the last.
-		for i, level := range def {
-			if level != 0 {
-				t.keys[i] = uint32(t.items.n)
-			}
-		}
-		t.items.addEmpty(1)
-		fits = t.items.n <= 1<<width
-	}
-	if !fits {
-		return nil, fmt.Errorf("%w: more of them differ than %s keys can number", errPageTooLarge, p.keys)
-	}
-	return t.keysAs(p.keys.Bytes()), nil
 }
 
 // storeDictionary returns fixed-width items as they are. Variable ones follow the

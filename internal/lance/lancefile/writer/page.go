@@ -118,7 +118,10 @@ func (p *page) halve(maxRep uint16) (first, second page) {
 }
 
 // stage is the page that a column is gathering.
-type stage struct{ page }
+type stage struct {
+	page
+	dictionary stagedDictionary
+}
 
 var stages = sync.Pool{New: func() any { return new(stage) }}
 
@@ -132,13 +135,17 @@ func newStage(s *shape) *stage {
 func (s *stage) reset() {
 	s.clear(s.shape)
 	s.page = page{values: s.values, rep: s.rep[:0], def: s.def[:0]}
+	if s.dictionary = (stagedDictionary{}); s.keys != nil {
+		s.dictionary.items.clear(s.shape.dictionary)
+		s.dictionary.numbers = map[string]uint32{}
+	}
 }
 
 func (s *stage) size() int {
 	if s.kind == structs {
 		return 0
 	}
-	return len(s.data) + 4*len(s.offsets) + 2*(len(s.rep)+len(s.def))
+	return len(s.data) + 4*len(s.offsets) + 2*(len(s.rep)+len(s.def)) + len(s.dictionary.items.data)
 }
 
 // window slices s, unless it is empty.

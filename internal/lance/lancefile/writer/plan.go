@@ -29,6 +29,8 @@ type column struct {
 	text   textModel
 	pages  []*filepb.Page
 	rows   int64 // the top-level rows in pages
+	// dictionaryItems sums the sizes of the pages' Arrow dictionaries.
+	dictionaryItems int
 }
 
 func (c *column) maxRep() uint16 { return c.path[0].rep }
@@ -70,8 +72,10 @@ type shape struct {
 	// size is the bytes of a whole value that is not variable.
 	size int
 	text bool
-	// keys is the index type of an Arrow dictionary, whose values the rest describes.
-	keys arrow.FixedWidthDataType
+	// keys is the index type of an Arrow dictionary, and dictionary the shape of its values.
+	// The column's own values are then 4-byte numbers of the stage's dictionary items.
+	keys       arrow.FixedWidthDataType
+	dictionary *shape
 	// members are those of a packed struct. blobs says that it describes blobs of the first generation.
 	members []*shape
 	blobs   bool
@@ -181,17 +185,26 @@ func shapeOf(f *schema.Field) (*shape, error) {
 	case len(f.Children) > 0:
 		return &shape{kind: listLengths, itemSize: 8, size: 8}, nil
 	}
-	sh, t, items := new(shape), storage(f.Type), 1
-	if d, ok := t.(*arrow.DictionaryType); ok {
-		sh.keys, t = d.IndexType.(arrow.FixedWidthDataType), d.ValueType
+	d, ok := storage(f.Type).(*arrow.DictionaryType)
+	if !ok {
+		return valueShape(f.Type)
 	}
+	items, err := valueShape(d.ValueType)
+	if err != nil || items.kind != fixed && items.kind != variable || items.dims != nil {
+		return nil, fmt.Errorf("type %s cannot be written", f.Type)
+	}
+	return &shape{itemSize: 4, size: 4, keys: d.IndexType.(arrow.FixedWidthDataType), dictionary: items}, nil
+}
+
+func valueShape(declared arrow.DataType) (*shape, error) {
+	sh, t, items := new(shape), storage(declared), 1
 	for t.ID() == arrow.FIXED_SIZE_LIST && items <= maxRowSize {
 		list := t.(*arrow.FixedSizeListType)
 		sh.dims, items, t = append(sh.dims, int(list.Len())), items*int(list.Len()), storage(list.Elem())
 	}
 	scalar, isFixed := t.(arrow.FixedWidthDataType)
 	switch {
-	case t.ID() == arrow.NULL && sh.keys == nil && sh.dims == nil:
+	case t.ID() == arrow.NULL && sh.dims == nil:
 		return &shape{kind: nulls}, nil
 	case arrow.IsBaseBinary(t.ID()) && sh.dims == nil:
 		sh.kind, sh.itemSize, sh.text = variable, 4, t.(arrow.BinaryDataType).IsUtf8()
@@ -199,13 +212,13 @@ func shapeOf(f *schema.Field) (*shape, error) {
 			sh.itemSize = 8
 		}
 		return sh, nil
-	case t.ID() == arrow.BOOL && sh.keys == nil:
+	case t.ID() == arrow.BOOL:
 		sh.kind, sh.itemSize = booleans, 1
-	case isFixed && t.ID() != arrow.DICTIONARY && (sh.keys == nil || sh.dims == nil):
+	case isFixed && t.ID() != arrow.DICTIONARY:
 		sh.itemSize = scalar.BitWidth() / 8
 	}
 	if sh.size = min(items, maxRowSize+1) * sh.itemSize; sh.size <= 0 || sh.size > maxRowSize {
-		return nil, fmt.Errorf("type %s cannot be written", f.Type)
+		return nil, fmt.Errorf("type %s cannot be written", declared)
 	}
 	return sh, nil
 }

@@ -100,6 +100,8 @@ type shredder struct {
 	sources []source
 	// inner has the arrays inside a vector, or a dictionary's values.
 	inner []source
+	// numbers are those of the dictionary's values in the stage, once they are there.
+	numbers []uint32
 }
 
 func newShredder(c *column, data arrow.ArrayData) *shredder {
@@ -145,15 +147,8 @@ func (s *shredder) weigh(start, end int) (weight int) {
 		return weight + s.shape.weighPacked(src, start, end)
 	case s.shape.kind != variable:
 		return weight + (end-start)*max(1, s.shape.size)
-	case s.shape.keys == nil:
-		return weight + 4*(end-start) + src.start(end) - src.start(start)
 	}
-	for i := start; i < end; i++ {
-		if key := s.key(src, i); src.valid(i) && key >= 0 && key < s.inner[0].Len() {
-			weight += s.inner[0].start(key+1) - s.inner[0].start(key)
-		}
-	}
-	return weight + 4*(end-start)
+	return weight + 4*(end-start) + src.start(end) - src.start(start)
 }
 
 // shred takes a range of the array at the given depth. Its first value starts at
@@ -233,40 +228,14 @@ func (s *shredder) addLevels(n int, firstRep, rep, def uint16) {
 
 func (s *shredder) addValues(start, end int, rep uint16) error {
 	src := &s.sources[len(s.path)-1]
-	if s.shape.keys == nil {
-		if s.addLevels(end-start, rep, 0, 0); s.shape.members != nil {
-			return s.staged.addPacked(src, start, end)
-		}
-		s.staged.copyFrom(src, s.inner, start, end)
-		return nil
+	if s.shape.keys != nil {
+		return s.addKeys(src, start, end, rep)
 	}
-	// Batches may each have a dictionary of their own, so a page builds a new one.
-	dictionary := &s.inner[0]
-	for i := start; i < end; i, rep = i+1, 0 {
-		switch key := s.key(src, i); {
-		case key < 0 || key >= dictionary.Len():
-			return fmt.Errorf("key %d is outside a dictionary of %d values", key, dictionary.Len())
-		case dictionary.valid(key):
-			s.addLevels(1, rep, 0, 0)
-			s.staged.copyFrom(dictionary, nil, key, key+1)
-		default:
-			if err := s.addNulls(len(s.path)-1, 1, rep); err != nil {
-				return err
-			}
-		}
+	if s.addLevels(end-start, rep, 0, 0); s.shape.members != nil {
+		return s.staged.addPacked(src, start, end)
 	}
+	s.staged.copyFrom(src, s.inner, start, end)
 	return nil
-}
-
-func (s *shredder) key(src *source, i int) int {
-	size := s.shape.keys.Bytes()
-	var word [8]byte
-	copy(word[:], src.main[(src.offset+i)*size:][:size])
-	key := int(le.Uint64(word[:]))
-	if arrow.IsSignedInteger(s.shape.keys.ID()) {
-		return key << (64 - 8*size) >> (64 - 8*size)
-	}
-	return key
 }
 
 // addEmpty adds the slots of n nulls.

@@ -120,10 +120,15 @@ func (w *Writer) write(batch arrow.RecordBatch) error {
 
 // writeColumn takes the rows in slices, so that a large batch makes many pages.
 func (w *Writer) writeColumn(c *column, data arrow.ArrayData, rows int) error {
-	s := newShredder(c, data)
+	s, pageSize := newShredder(c, data), w.pageSize
+	if c.shape.keys != nil {
+		if _, few := KeyCapacity(c.shape.keys); few {
+			pageSize = maxRowSize / 4
+		}
+	}
 	for start, n := 0, rows; start < rows; start, n = start+n, 2*n {
 		n = min(n, rows-start)
-		room := max(w.pageSize-c.staged.size(), w.pageSize/16)
+		room := max(pageSize-c.staged.size(), pageSize/16)
 		weight := s.weigh(start, start+n)
 		for ; weight > room && n > 1; weight = s.weigh(start, start+n) {
 			n = max(1, min(n-1, int(float64(n)*float64(room)/float64(weight))))
@@ -134,7 +139,8 @@ func (w *Writer) writeColumn(c *column, data arrow.ArrayData, rows int) error {
 		if err := s.shred(0, start, start+n, c.maxRep()); err != nil {
 			return err
 		}
-		if c.staged.rows += n; c.staged.size() >= w.pageSize {
+		if c.staged.rows += n; c.staged.size() >= pageSize {
+			s.numbers = s.numbers[:0]
 			if err := w.flush(c); err != nil {
 				return err
 			}
@@ -178,7 +184,9 @@ func (w *Writer) writePages(c *column, p page) error {
 		described.BufferSizes = append(described.BufferSizes, uint64(len(buffer)))
 	}
 	c.pages = append(c.pages, described)
-	c.rows += int64(p.rows)
+	if c.rows += int64(p.rows); p.keys != nil && (w.version == lancefile.V20 || !p.allNull()) {
+		c.dictionaryItems += e.interner.items.n
+	}
 	return w.out.err
 }
 

@@ -55,7 +55,6 @@ func TestUnwritableSchemasAreRefused(t *testing.T) {
 		`"a.item": a struct without`:   {lancefile.V22, arrow.Field{Type: arrow.ListOf(arrow.StructOf())}},
 		"utf8, nullable>[2] cannot be": {lancefile.V22, arrow.Field{Type: arrow.FixedSizeListOf(2, arrow.BinaryTypes.String)}},
 		"blob columns":                 {lancefile.V22, arrow.Field{Type: arrow.BinaryTypes.LargeBinary, Metadata: tagged("lance-encoding:blob")}},
-		"packed structs":               {lancefile.V22, arrow.Field{Type: structType, Metadata: tagged("packed")}},
 	} {
 		c.field.Name = "a"
 		_, err := New(io.Discard, schemaOf(t, c.field), c.version, Options{})
@@ -116,19 +115,25 @@ func TestBatchesMayBeReusedAndMemoryIsBounded(t *testing.T) {
 	require.Equal(t, write(false), write(true))
 }
 
-func TestDictionariesThatOutgrowTheirKeysGetMorePages(t *testing.T) {
+func TestADictionaryWithSmallKeysIsOnePageOrRefused(t *testing.T) {
 	f := arrow.Field{Name: "a", Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: int64Type}}
-	w := open(t, io.Discard, lancefile.V22, Options{}, f)
-	for batch := range 2 {
-		var numbers []string
-		for i := range 128 {
-			numbers = append(numbers, fmt.Sprint(1000*batch+i))
+	write := func(step int) (*Writer, error) {
+		w := open(t, io.Discard, lancefile.V22, Options{PageSize: 100}, f)
+		for batch := range 2 {
+			var numbers []string
+			for i := range 128 {
+				numbers = append(numbers, fmt.Sprint(step*batch+i))
+			}
+			require.NoError(t, w.Write(batchOf(t, f, "["+strings.Join(numbers, ",")+"]")))
 		}
-		require.NoError(t, w.Write(batchOf(t, f, "["+strings.Join(numbers, ",")+"]")))
+		_, err := w.Close()
+		return w, err
 	}
-	_, err := w.Close()
+	w, err := write(0)
 	require.NoError(t, err)
-	require.Len(t, w.columns[0].pages, 2)
+	require.Len(t, w.columns[0].pages, 1)
+	_, err = write(1)
+	require.ErrorContains(t, err, "129 values together, and int8 keys can number 128")
 }
 
 func TestWriteErrorsAreReported(t *testing.T) {
