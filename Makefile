@@ -113,12 +113,12 @@ bench: build venv
 	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	$(VENV)/bin/python -m bench $(BENCH)
 
-# Builds, pushes and registers a Dataflow Flex Template for each command.
+# Builds, pushes and registers a Dataflow Flex Template for each command that runs a pipeline.
 templates: needs-go
 	@test -n "$(IMAGES)" -a -n "$(TEMPLATES)" || \
 		{ echo "Usage: make templates IMAGES=<image repository> TEMPLATES=gs://<bucket>/<folder>"; exit 2; }
 	GOOS=linux GOARCH=amd64 go build -o dist/templates/ ./cmd/lancebeam
-	set -e; for command in $(LINKS); do \
+	set -e; for command in compact $(LINKS); do \
 		docker build --platform linux/amd64 --build-arg COMMAND=$$command --tag "$(IMAGES)/$$command" \
 			--file deploy/dataflow/Dockerfile dist/templates; \
 		docker push "$(IMAGES)/$$command"; \

@@ -11,13 +11,17 @@ import pyarrow as pa
 import tables
 from commands import ROOT, Command
 
-PROGRAMS = sorted(path.name for path in (ROOT / "cmd").iterdir() if path.name != "lancebeam")
+PROGRAMS = sorted(path.name for path in (ROOT / "internal" / "cli").iterdir() if path.is_dir())
 ENVIRONMENT = {**os.environ, "PATH": f"{ROOT / 'bin'}:{os.environ['PATH']}"}
+
+
+def program_named(name):
+    return Command(name) if (ROOT / "cmd" / name).exists() else Command("lancebeam", name)
 
 
 @functools.cache
 def help_of(program, *command):
-    return Command(program)(*command, "--help")
+    return program_named(program)(*command, "--help")
 
 
 def commands_of(program):

@@ -70,6 +70,12 @@ def check_columns(folder):
     assert (one["score"], two["tag"], three["embedding"]) == (0.5, "two", [1.0] * 16)
 
 
+def check_compaction(folder):
+    assert coverage_of(folder / "readings.lance", "sensor_idx") == [[8]]
+    assert len(lance.dataset(folder / "readings.lance").versions()) == 2
+    assert_agrees(folder / "readings.lance", "sensor")
+
+
 def check_migrating(folder):
     rows = lance.dataset(folder / "readings.lance").to_table()
     assert np.allclose(rows["kelvin"], rows["celsius"].to_numpy() + 273.15)
@@ -78,6 +84,7 @@ def check_migrating(folder):
 OUTCOMES = {
     "README.md": check_readme,
     "docs/indexes.md": check_indexes,
+    "docs/compaction.md": check_compaction,
     "docs/vectors.md": check_vectors,
     "docs/splits.md": check_splits,
     "docs/columns.md": check_columns,

@@ -10,9 +10,10 @@ import pytest
 import tables
 from commands import ROOT, Command, files_of
 from judge import assert_agrees
-from manual import flags_of
+from manual import flags_of, program_named
 
 ACTIONS = {
+    "compact": ["compact"],
     "buildindex": ["build", "train", "merge", "verify"],
     "plansplits": ["read"],
     "mergecolumns": ["merge"],
@@ -50,7 +51,7 @@ def launch(name, /, **values):
     assert {key for key, p in parameters.items() if not p["isOptional"]} <= values.keys() <= parameters.keys()
     for key, value in values.items():
         assert all(re.search(pattern, str(value)) for pattern in parameters[key].get("regexes", []))
-    assert Command(name)(*(f"--{key}={value}" for key, value in {**values, **LAUNCHER}.items())) == ""
+    assert program_named(name)(*(f"--{key}={value}" for key, value in {**values, **LAUNCHER}.items())) == ""
 
 
 @pytest.mark.parametrize("name", ACTIONS)
@@ -93,6 +94,10 @@ def test_launching_each_template(plansplits, tmp_path):
     launch("mergecolumns", dataset=table, input=tmp_path / "tags.parquet", on="id", output=result)
     assert lance.dataset(table).to_table(filter="tag = 'seven'")["id"].to_pylist() == [7]
     assert json.loads(result.read_text())["version"] == 3
+
+    launch("compact", dataset=table, materialize_deletions="true", output=result)
+    assert json.loads(result.read_text())["fragments_added"] == 1
+    assert_agrees(table, "key")
     assert not (table / "_lancebeam").exists()
 
 

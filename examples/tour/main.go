@@ -14,6 +14,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/lancebeam/lancebeam/btree"
+	"github.com/lancebeam/lancebeam/cleanup"
+	"github.com/lancebeam/lancebeam/compact"
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/index/build"
 	"github.com/lancebeam/lancebeam/job"
@@ -31,7 +33,7 @@ func main() {
 }
 
 func tour(ctx context.Context, uri string) error {
-	for _, example := range []func(context.Context, *lanceio.Table) error{scan, buildIndex, buildSegments, readSplits} {
+	for _, example := range []func(context.Context, *lanceio.Table) error{scan, buildIndex, buildSegments, readSplits, compactAndClean} {
 		table, err := lanceio.Open(ctx, uri)
 		if err != nil {
 			return err
@@ -93,5 +95,18 @@ func readSplits(ctx context.Context, table *lanceio.Table) error {
 			return err
 		}
 	}
+	return nil
+}
+
+func compactAndClean(ctx context.Context, table *lanceio.Table) error {
+	summary, err := pipelines.Compact(ctx, table, compact.Options{}, pipelines.Options{})
+	if err != nil {
+		return err
+	}
+	removed, err := cleanup.Run(ctx, table, cleanup.Options{RetainVersions: 2})
+	if err != nil {
+		return err
+	}
+	fmt.Println(summary.FragmentsRemoved, "fragments compacted, versions removed:", removed.VersionsRemoved)
 	return nil
 }

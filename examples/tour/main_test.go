@@ -35,6 +35,7 @@ func Example() {
 	// 1 readings are missing
 	// sensor_idx is in version 2
 	// [21.5]
+	// 0 fragments compacted, versions removed: [1]
 }
 
 func TestTheDocsShowRealCode(t *testing.T) {
