@@ -84,5 +84,8 @@ def run(bench: Bench) -> None:
             "pylance": everyone["pylance"],
         }
         compare(bench, table_of(bench, vectors, 1_000_000, False), copying)
+    if bench.case("Compaction of 20M rows with two BTREEs, in 256 MiB"):
+        tight = {"lancebeam": compact("--memory", "256MiB")}
+        compare(bench, table_of(bench, mixed, 20_000_000, True, "btree"), tight)
     if bench.case("Compaction of 100M rows in 5,000 fragments, with two BTREEs"):
         compare(bench, table_of(bench, mixed, 100_000_000, True, "btree"), {"lancebeam": compact()})
