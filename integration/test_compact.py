@@ -334,7 +334,11 @@ def test_categories_keep_their_order(compact, tmp_path):
 
 @pytest.mark.parametrize(
     "setting",
-    ["data_storage_version=stable", "materialize_deletions_threshold=.5", "materialize_deletions_threshold=1.5"],
+    [
+        "data_storage_version=stable",
+        "materialize_deletions_threshold=.5",
+        "materialize_deletions_threshold=1.5",
+    ],
 )
 def test_config_that_stock_takes(setting, compact, tmp_path):
     write_sizes(tmp_path, [10, 10]).update_config(dict([f"lance.compaction.{setting}".split("=")]))

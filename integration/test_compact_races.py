@@ -115,6 +115,20 @@ def test_a_rerun_after_a_kill_reuses_the_data_the_ids_and_the_index(compact, cle
     assert len(list(table.glob("data/*"))) == 9 and not (table / "_lancebeam").exists()
 
 
+@pytest.mark.parametrize("index", [None, "BTREE"])
+def test_it_plans_again_if_its_version_is_cleaned_up(index, compact, tmp_path):
+    table = tmp_path / "t.lance"
+    rows = contents(create(table, index=index))
+    with Gate(tmp_path, lambda key, _: key.endswith("groups")) as gate:
+        with gate.holding(compact.argv(**gate.flags(dataset=table))) as process:
+            with gate.lock:
+                lance.dataset(table).cleanup_old_versions(retain_versions=1)
+            gate.open()
+            assert "was cleaned up" in process.communicate()[1] and process.returncode == 0
+    assert len(lance.dataset(table).get_fragments()) == 1 and contents(lance.dataset(table)) == rows
+    assert_indexes_agree(lance.dataset(table))
+
+
 def test_killed_at_random_moments(compact, cleanup, tmp_path):
     """The clock only chooses the moments: all that is asserted holds for any."""
     original, table = tmp_path / "original", tmp_path / "t.lance"

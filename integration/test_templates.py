@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import tables
-from commands import ROOT, Command, files_of
+from commands import ROOT, files_of
 from judge import assert_agrees
 from manual import flags_of, program_named
 

@@ -99,6 +99,15 @@ func OpenVersion(ctx context.Context, uri string, storage map[string]string, ver
 	return lance.Open(ctx, uri, lance.WithVersion(version), lance.WithStorageOptions(storage))
 }
 
+// OpenPlanned opens the whole of the version that a job was planned on.
+func OpenPlanned(ctx context.Context, planned lance.Excerpt) (*lance.Table, error) {
+	table, err := OpenVersion(ctx, planned.URI, planned.StorageOptions, planned.Version)
+	if errors.Is(err, errclass.ErrNotFound) {
+		return nil, errclass.Conflictf("version %d was cleaned up during the job", planned.Version)
+	}
+	return table, err
+}
+
 // lookAppended is all there is to go by without the past: the fragments follow
 // those that the index claims, and each is the one file that an append writes.
 func (s *Stale) lookAppended(fragments *roaring.Bitmap) bool {

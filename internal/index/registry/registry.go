@@ -3,6 +3,7 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -67,6 +68,9 @@ func Require(ctx context.Context, table *lance.Table, segment lance.IndexSegment
 	if kind, ok := owner(segment); ok {
 		return nil, fmt.Errorf("it is version %d of %s, which is not supported: %s", segment.IndexVersion, indexkind.Name(kind),
 			table.ReleaseThatAdded(ctx, segment).Advice("build the index again without --incremental"))
+	}
+	if Serves(segment) == indexkind.Similarity {
+		return nil, errors.New("it is a type of vector index that is not supported, such as HNSW or RaBitQ")
 	}
 	return nil, fmt.Errorf("it is of type %s, version %d, which is not supported", NameOf(segment), segment.IndexVersion)
 }

@@ -21,15 +21,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/scratch"
 )
 
-// openTable reads the whole manifest of the version that was planned on.
-func (j Job) openTable(ctx context.Context) (*lance.Table, error) {
-	table, err := indexmeta.OpenVersion(ctx, j.Table.URI, j.Table.StorageOptions, j.Table.Version)
-	if errors.Is(err, errclass.ErrNotFound) {
-		return nil, errclass.Conflictf("version %d was cleaned up during the compaction", j.Table.Version)
-	}
-	return table, err
-}
-
 // Reserve is the first step: it sets the ids of the new fragments aside, in a commit
 // that changes no row, and records the groups with them.
 func (j Job) Reserve(ctx context.Context, start struct{}) ([]struct{}, error) {
@@ -54,7 +45,7 @@ func (j Job) reserve(ctx context.Context, groups []rowids.Group) (first uint32, 
 	if j.Fragments == 0 {
 		return 0, nil
 	}
-	table, err := j.openTable(ctx)
+	table, err := indexmeta.OpenPlanned(ctx, j.Table)
 	if err != nil {
 		return 0, err
 	}
@@ -110,7 +101,7 @@ func (j Job) commit(ctx context.Context, o outline, written []Written) (compact.
 	if len(o.Groups) == 0 {
 		return summary, nil
 	}
-	table, err := j.openTable(ctx)
+	table, err := indexmeta.OpenPlanned(ctx, j.Table)
 	if err != nil {
 		return summary, err
 	}

@@ -64,7 +64,7 @@ func (s Subject) env(ctx context.Context) (indexkind.Kind, indexkind.Env, error)
 // openTable reads the whole manifest of the job's version, which only the steps
 // that read existing segments need.
 func (s Subject) openTable(ctx context.Context) (*lance.Table, error) {
-	return indexmeta.OpenVersion(ctx, s.Table.URI, s.Table.StorageOptions, s.Table.Version)
+	return indexmeta.OpenPlanned(ctx, s.Table)
 }
 
 // Slice is a share of an existing segment.
