@@ -93,7 +93,7 @@ func (b Build) summarise(kind indexkind.Kind, o outline, group []Joined) index.S
 func (b Build) commit(ctx context.Context, kind indexkind.Kind, summary *index.Summary, remove []string) error {
 	// The commit is judged from the version that was read, or if a clean-up has
 	// removed that, from the newest.
-	table, err := b.openTable(ctx)
+	table, err := indexmeta.OpenVersion(ctx, b.Table.URI, b.Table.StorageOptions, b.Table.Version)
 	if errors.Is(err, errclass.ErrNotFound) {
 		table, err = indexmeta.OpenVersion(ctx, b.Table.URI, b.Table.StorageOptions, 0)
 	}
