@@ -98,6 +98,7 @@ linters:
             "!**/{bench,cleanup,cmd,columns,compact,examples,index,job,lanceio,pipelines,splits,transforms}/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/lancebeam/lancebeam/fulltext/internal/
             - github.com/lancebeam/lancebeam/vector/internal/
             - github.com/lancebeam/lancebeam/internal/index/indexkind
             - github.com/lancebeam/lancebeam/internal/scratch

@@ -34,6 +34,11 @@ type Queries string
 const (
 	Comparisons Queries = "comparisons"
 	Similarity  Queries = "vector searches"
+	Equality    Queries = "tests for equality"
+	Labels      Queries = "tests of a list's elements"
+	Substrings  Queries = "searches for substrings"
+	Words       Queries = "full-text searches"
+	Paths       Queries = "filters on a JSON path"
 )
 
 // Version is one version of a kind's files.

@@ -11,10 +11,13 @@ import (
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/lance"
 
-	_ "github.com/lancebeam/lancebeam/bitmap"  // BITMAP
-	_ "github.com/lancebeam/lancebeam/btree"   // BTREE
-	_ "github.com/lancebeam/lancebeam/vector"  // IVF_PQ, IVF_SQ and IVF_FLAT
-	_ "github.com/lancebeam/lancebeam/zonemap" // ZONEMAP
+	_ "github.com/lancebeam/lancebeam/bitmap"    // BITMAP and LABEL_LIST
+	_ "github.com/lancebeam/lancebeam/btree"     // BTREE
+	_ "github.com/lancebeam/lancebeam/fulltext"  // INVERTED
+	_ "github.com/lancebeam/lancebeam/jsonindex" // JSON
+	_ "github.com/lancebeam/lancebeam/ngram"     // NGRAM
+	_ "github.com/lancebeam/lancebeam/vector"    // IVF_PQ, IVF_SQ and IVF_FLAT
+	_ "github.com/lancebeam/lancebeam/zonemap"   // ZONEMAP and BLOOMFILTER
 )
 
 // All returns every kind, by rank.

@@ -33,7 +33,8 @@ const (
 
 // Conform takes a kind of index through all that it must survive, with and without
 // stable row ids. Stock Lance judges every version that is committed. column is
-// "key", of text, or "v", of vectors.
+// "key", of short strings, "text", of sentences, "tags", of lists of strings, "doc",
+// of JSON with a number at "n", or "v", of vectors.
 func Conform(t *testing.T, column string, params index.Params) {
 	for _, stable := range []string{"False", "True"} {
 		t.Run("stable="+stable, func(t *testing.T) {
@@ -59,7 +60,7 @@ func Conform(t *testing.T, column string, params index.Params) {
 			stock(t, "compact", s.uri)
 			s.refresh()
 			s.check("stock's compaction")
-			stock(t, slices.Concat([]string{"judge", s.uri, column}, s.versions)...)
+			stock(t, slices.Concat([]string{"judge", s.uri, params.IndexType()}, s.versions)...)
 		})
 	}
 }

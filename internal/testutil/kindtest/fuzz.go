@@ -19,7 +19,7 @@ import (
 
 const seeds = 60
 
-// Files builds an index on the text column "key" or the vector column "v",
+// Files builds an index on one of the columns that [Conform] lists,
 // overwrites a stretch of one of its files, and hands it to all that reads one.
 // The size stays as it is, or the manifest would give the damage away.
 func Files(f *testing.F, options index.Options) {

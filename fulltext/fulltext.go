@@ -1,0 +1,2 @@
+// Package fulltext builds, merges and checks Lance's INVERTED index.
+package fulltext

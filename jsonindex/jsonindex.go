@@ -1,0 +1,2 @@
+// Package jsonindex builds, merges and checks Lance's JSON index.
+package jsonindex

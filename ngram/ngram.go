@@ -1,0 +1,2 @@
+// Package ngram builds, merges and checks Lance's NGRAM index.
+package ngram
