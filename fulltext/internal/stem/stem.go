@@ -1,0 +1,30 @@
+// Package stem reduces words to the stems that stock Lance gives them.
+//
+// Stock Lance uses the Snowball algorithms (https://snowballstem.org) and stems
+// each query itself, so a stem that differs from its own loses rows. That
+// includes the stems of words that are in no language.
+package stem
+
+import (
+	"maps"
+	"slices"
+)
+
+// A Stemmer returns the stem of a word, which may be any valid UTF-8. The stem
+// may share memory with the word. A Stemmer is safe for concurrent use.
+type Stemmer func(word string) string
+
+var stemmers = map[string]Stemmer{
+	"English": english,
+}
+
+// For returns the stemmer of a language, by Lance's name for it, such as "English".
+func For(language string) (Stemmer, bool) {
+	s, ok := stemmers[language]
+	return s, ok
+}
+
+// Languages returns the names that For knows, sorted.
+func Languages() []string {
+	return slices.Sorted(maps.Keys(stemmers))
+}
