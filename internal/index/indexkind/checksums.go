@@ -17,9 +17,10 @@ const WindowBits = 20
 
 // Checksums compares a segment's entries with the table's rows without bringing
 // them together. Each entry adds a hash to its window's digest and each row
-// subtracts one, so that over all workers a right segment sums to zero.
+// subtracts one, so that over all workers a right segment sums to zero. A row
+// may need any number of entries, such as one for each of its words.
 type Checksums struct {
-	Digests map[uint64]uint64 `json:"digests,omitempty"`
+	Digests map[uint64]*uint64 `json:"digests,omitempty"`
 	// Notes are the kind's own, for a [RecallMeter].
 	Notes [][]byte `json:"notes,omitempty"`
 
@@ -28,19 +29,22 @@ type Checksums struct {
 	Entries    int64  `json:"-"`
 	AddressSum uint64 `json:"-"`
 
+	// digest is that of window, the last one used. The next entry mostly has it too.
+	window uint64
+	digest *uint64
+
 	// To find the row behind a wrong digest, one window is summed again by row.
 	focus  uint64
 	detail map[uint64]*rowChecksum
 }
 
 type rowChecksum struct {
-	entries  int
-	expected bool
-	digest   uint64
+	entries, needed int
+	digest          uint64
 }
 
 // NewChecksums returns a checksum for each window.
-func NewChecksums() *Checksums { return &Checksums{Digests: map[uint64]uint64{}} }
+func NewChecksums() *Checksums { return &Checksums{Digests: map[uint64]*uint64{}} }
 
 // NewRowChecksums returns a checksum for each row in one window.
 func NewRowChecksums(window uint64) *Checksums {
@@ -60,26 +64,41 @@ func (c *Checksums) Entry(address, hash uint64) {
 	}
 }
 
-// Row counts a row that needs an entry with the given hash.
+// Row counts an entry that a row needs, whose value has the given hash.
 func (c *Checksums) Row(address, hash uint64) {
 	if row := c.add(address, -mix(address, hash)); row != nil {
-		row.expected = true
+		row.needed++
 	}
 }
 
 func (c *Checksums) add(address, digest uint64) *rowChecksum {
+	if c.digest == nil || address>>WindowBits != c.window {
+		return c.addElsewhere(address, digest)
+	}
+	*c.digest += digest
+	return nil
+}
+
+func (c *Checksums) addElsewhere(address, digest uint64) *rowChecksum {
+	window := address >> WindowBits
 	if c.detail == nil {
-		c.Digests[address>>WindowBits] += digest
+		if c.window, c.digest = window, c.Digests[window]; c.digest == nil {
+			c.digest = new(uint64)
+			c.Digests[window] = c.digest
+		}
+		*c.digest += digest
 		return nil
 	}
-	if address>>WindowBits != c.focus {
+	if window != c.focus {
 		return nil
 	}
-	if c.detail[address] == nil {
-		c.detail[address] = new(rowChecksum)
+	row := c.detail[address]
+	if row == nil {
+		row = new(rowChecksum)
+		c.detail[address] = row
 	}
-	c.detail[address].digest += digest
-	return c.detail[address]
+	row.digest += digest
+	return row
 }
 
 // mix is by hand because xxh3 of the 16 bytes makes a check a fifth slower.
@@ -98,10 +117,12 @@ func (c *Checksums) FirstFault() *Fault {
 		case row.digest == 0:
 		case row.entries == 0:
 			return RowFault(address, "the row is missing from the index")
-		case !row.expected:
+		case row.needed == 0:
 			return RowFault(address, "the index holds the row, which it should leave out")
-		case row.entries > 1:
+		case row.needed == 1 && row.entries > 1:
 			return RowFault(address, "the index holds the row %d times", row.entries)
+		case row.entries != row.needed:
+			return RowFault(address, "the row needs %d entries, and the index has %d", row.needed, row.entries)
 		default:
 			return RowFault(address, "the index holds another value than the row")
 		}

@@ -24,7 +24,36 @@ func TestChecksumsFindTheWrongRow(t *testing.T) {
 				sums.Entry(entry[0], entry[1])
 			}
 		}
-		require.Equal(t, reason == "", byWindow.Digests[window] == 0, reason)
+		require.Equal(t, reason == "", *byWindow.Digests[window] == 0, reason)
+		if fault := byRow.FirstFault(); reason == "" {
+			require.Nil(t, fault)
+		} else {
+			require.ErrorContains(t, fault, reason)
+		}
+	}
+}
+
+func TestChecksumsOfARowWithManyEntries(t *testing.T) {
+	const near, far = 5, 1<<WindowBits + 5
+	for reason, hashes := range map[string][]uint64{
+		"":                                     {3, 1, 2},
+		"needs 3 entries, and the index has 2": {1, 2},
+		"needs 3 entries, and the index has 4": {1, 2, 3, 3},
+		"another value":                        {1, 2, 4},
+	} {
+		byWindow, byRow := NewChecksums(), NewRowChecksums(0)
+		for _, sums := range []*Checksums{byWindow, byRow} {
+			for hash := range uint64(3) {
+				sums.Row(near, hash+1)
+				sums.Row(far, hash)
+				sums.Entry(far, hash)
+			}
+			for _, hash := range hashes {
+				sums.Entry(near, hash)
+			}
+		}
+		require.Zero(t, *byWindow.Digests[1])
+		require.Equal(t, reason == "", *byWindow.Digests[0] == 0, reason)
 		if fault := byRow.FirstFault(); reason == "" {
 			require.Nil(t, fault)
 		} else {

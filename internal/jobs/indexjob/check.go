@@ -97,7 +97,7 @@ func (v Verify) Judge(ctx context.Context, group []Finding) ([]Finding, error) {
 			return []Finding{total}, nil
 		}
 		for window, digest := range finding.Checksums.Digests {
-			digests[window] += digest
+			digests[window] += *digest
 		}
 		total.Checksums.Notes = append(total.Checksums.Notes, finding.Checksums.Notes...)
 	}
