@@ -122,6 +122,44 @@ func (n number) Set(text string) (err error) {
 func (n number) String() string { return strconv.FormatUint(*n.value, 10) }
 func (number) Type() string     { return "N" }
 
+type limit struct{ value **int }
+
+// Limit is a flag that takes a whole number from 1 on, or none, which gives 0. It leaves nil unless it is given.
+func Limit(value **int) pflag.Value { return limit{value} }
+
+func (l limit) Set(text string) error {
+	if *l.value = nil; text == "" {
+		return nil
+	}
+	if *l.value = new(0); text == "0" || strings.EqualFold(text, "none") {
+		return nil
+	}
+	return Count(*l.value).Set(text)
+}
+
+func (limit) String() string { return "" }
+func (limit) Type() string   { return "N" }
+
+type words struct {
+	value       *[]string
+	placeholder string
+}
+
+// Words is a flag that takes texts between commas, and adds up when it is repeated.
+func Words(value *[]string, placeholder string) pflag.Value { return words{value, placeholder} }
+
+func (w words) Set(text string) error {
+	for word := range strings.SplitSeq(text, ",") {
+		if word = strings.TrimSpace(word); word != "" {
+			*w.value = append(*w.value, word)
+		}
+	}
+	return nil
+}
+
+func (w words) String() string { return strings.Join(*w.value, ",") }
+func (w words) Type() string   { return w.placeholder }
+
 type age struct{ value **time.Duration }
 
 // Age is a flag that takes a length of time, such as 90m or 7d. It leaves nil unless it is given.

@@ -76,6 +76,14 @@ func settingFlags(c *cli.Call, kinds []indexkind.Kind) settings {
 				return err
 			})
 			s.values[param.Name] = given
+		case *int:
+			limit := new(*int)
+			c.Flags.Var(cli.Limit(limit), param.Name, help)
+			s.values[param.Name] = limit
+		case []string:
+			words := new([]string)
+			c.Flags.Var(cli.Words(words, param.Value), param.Name, help)
+			s.values[param.Name] = words
 		default:
 			panic(fmt.Sprintf("there is no flag for a setting of type %T", param.Default))
 		}
@@ -90,9 +98,13 @@ func settingFlags(c *cli.Call, kinds []indexkind.Kind) settings {
 
 // noteIgnored tells of the flags that were given for another type of index.
 func (s settings) noteIgnored(c *cli.Call, kind string) {
+	named, err := registry.Named(kind)
+	if err != nil {
+		return
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.values)) {
 		given := !reflect.ValueOf(s.values[name]).Elem().IsZero()
-		if users := s.usedBy[name]; given && kind != "" && !slices.Contains(users, strings.ToLower(kind)) {
+		if users := s.usedBy[name]; given && !slices.Contains(users, indexkind.Name(named)) {
 			c.Note(fmt.Sprintf("--%s is a setting of %s, not of %s", name, strings.Join(users, ", "), kind))
 		}
 	}
@@ -103,9 +115,19 @@ func asFlags(kind string, settings indexkind.Settings) string {
 	var flags []string
 	named, _ := registry.Named(kind) // which a plan has checked
 	for _, param := range indexkind.Describe(named) {
-		if value, ok := settings[param.Name]; ok {
-			flags = append(flags, "--"+param.Name+" "+cmp.Or(settings.Text(param.Name), string(value)))
+		value, ok := settings[param.Name]
+		if !ok {
+			continue
 		}
+		text := " " + cmp.Or(settings.Text(param.Name), string(value))
+		switch words := []string(nil); param.Default.(type) {
+		case *bool:
+			text = "=" + string(value)
+		case []string:
+			_ = json.Unmarshal(value, &words) // which Params wrote
+			text = " " + strings.Join(words, ",")
+		}
+		flags = append(flags, "--"+param.Name+text)
 	}
 	return strings.Join(flags, " ")
 }

@@ -71,6 +71,10 @@ func (c *Checksums) Row(address, hash uint64) {
 	}
 }
 
+// EntryTerms adds to the value of a row's one entry, whose terms lie in several shares.
+// Only their sum matters, and the check of the row adds its negative.
+func (c *Checksums) EntryTerms(address, sum uint64) { c.add(address, sum*(mix(address, 0)|1)) }
+
 func (c *Checksums) add(address, digest uint64) *rowChecksum {
 	if c.digest == nil || address>>WindowBits != c.window {
 		return c.addElsewhere(address, digest)

@@ -16,6 +16,9 @@ import (
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
+// maxPagesMemory is the most that a file's unfinished pages hold.
+const maxPagesMemory = 128 << 20
+
 // FileWriter writes the rows of a Lance file.
 type FileWriter struct {
 	*writer.Writer
@@ -37,7 +40,7 @@ func (e Env) fill(out io.Writer, fields *arrow.Schema, fill func(FileWriter) err
 	if err != nil {
 		return nil, err
 	}
-	w, err := writer.New(out, layout, e.FileVersion, writer.Options{})
+	w, err := writer.New(out, layout, e.FileVersion, writer.Options{Memory: int(min(e.Memory/4, maxPagesMemory))})
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ package indexkind
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -84,6 +85,9 @@ type Checker interface {
 	// the entries that they need to sums, or checks them itself.
 	CheckRows(ctx context.Context, env Env, segment Stored, rows Rows, sums *Checksums) error
 }
+
+// ErrCannotCheck marks what keeps a [Checker] from judging a segment, and is no fault of it.
+var ErrCannotCheck = errors.New("the index cannot be verified")
 
 // Trainer is a kind that needs a model before it can build. Its Params have a [ModelSetting].
 type Trainer interface {

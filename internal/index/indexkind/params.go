@@ -11,10 +11,10 @@ import (
 )
 
 // Params is a kind's struct of settings, in which zero asks for the default. A field is
-// an int from 1 on, a uint64, a float64, a string or a *bool. Flags, --explain and the
-// templates are made from the fields' tags:
+// an int from 1 on, a uint64, a float64, a string, a []string, a *bool, or a *int in which
+// 0 is no limit. Flags, --explain and the templates are made from the fields' tags:
 //
-//	json     the name, with omitempty
+//	json     the name, with omitempty or omitzero
 //	help     what it means
 //	value    what stands for a text in the help. A URI or a FILE is read by the workers.
 //	choices  the values, between commas, if they are few

@@ -12,6 +12,8 @@ type Traits struct {
 	// Rank is lower for the kind to prefer where several can answer a filter: exact
 	// ones first, and of those the one that reads least.
 	Rank int
+	// Alias is another name that users know the kind by.
+	Alias string
 	// Details is the name of the message in a segment's details.
 	Details string
 	// Serves is the same for kinds that can replace each other.
@@ -52,9 +54,9 @@ type Version struct {
 	// StableOnly says that it is written only to tables with stable row ids.
 	// Elsewhere it would hold the same as the version before it.
 	StableOnly bool
-	// StableSince is the first major release that answers rightly from it on a
-	// table with stable row ids.
-	StableSince int
+	// RightSince is the first major release that answers rightly from what we write,
+	// and StableSince the same on a table with stable row ids.
+	RightSince, StableSince int
 }
 
 // Version finds a version by its number.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
@@ -32,12 +33,23 @@ func Names() []string {
 	return names
 }
 
-// Named returns the kind with the given name, in any letter case.
+// stockOnly are the types that stock Lance builds and we do not.
+var stockOnly = []string{"rtree", "fm", "minhashlsh", "ivf_rq", "ivf_hnsw_flat", "ivf_hnsw_pq", "ivf_hnsw_sq", "ivf_hnsw_rq"}
+
+// Named returns the kind with the given name or alias, in any letter case.
 func Named(name string) (indexkind.Kind, error) {
 	for _, kind := range All() {
-		if strings.EqualFold(indexkind.Name(kind), name) {
+		if strings.EqualFold(indexkind.Name(kind), name) || name != "" && strings.EqualFold(kind.Traits().Alias, name) {
 			return kind, nil
 		}
+	}
+	if lower := strings.ToLower(name); slices.Contains(stockOnly, lower) {
+		call := "create_scalar_index"
+		if strings.HasPrefix(lower, "ivf_") {
+			call = "create_index"
+		}
+		return nil, errclass.Usagef("%s is a type of index that only stock Lance builds: use dataset.%s(column, %q) in pylance",
+			lower, call, strings.ToUpper(name))
 	}
 	return nil, errclass.Usagef("unknown index type %q: the types are %s", name, strings.Join(Names(), ", "))
 }

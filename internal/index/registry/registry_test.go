@@ -26,8 +26,20 @@ func TestKindsDescribeThemselves(t *testing.T) {
 			require.Equal(t, types[param.Name], reflect.TypeOf(param.Default), "kinds share the flag --%s", param.Name)
 		}
 	}
-	_, err := Named("rtree")
-	require.ErrorContains(t, err, "the types are btree, ")
+}
+
+func TestNames(t *testing.T) {
+	kind, err := Named("FTS")
+	require.NoError(t, err)
+	require.Equal(t, "inverted", indexkind.Name(kind))
+	for name, want := range map[string]string{
+		"":      "the types are btree, ",
+		"hash":  "the types are btree, ",
+		"rtree": `create_scalar_index(column, "RTREE")`,
+	} {
+		_, err := Named(name)
+		require.ErrorContains(t, err, want)
+	}
 }
 
 func TestASegmentOfAnUnknownKindOrVersionIsNamedButNotRead(t *testing.T) {

@@ -28,7 +28,7 @@ type Finding struct {
 // asFault tells a segment that cannot be read, which is a finding, from a store
 // that cannot be reached.
 func asFault(segment string, err error) (*index.Fault, error) {
-	if err == nil || errclass.Retryable(err) {
+	if err == nil || errclass.Retryable(err) || errors.Is(err, indexkind.ErrCannotCheck) {
 		return nil, err
 	}
 	if row, ok := errors.AsType[*indexkind.Fault](err); ok {

@@ -2,11 +2,11 @@ package indexjob
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/registry"
 )
 
 // typeOf returns the type that options ask for, or "" to leave it to an existing index.
@@ -18,10 +18,16 @@ func typeOf(options index.Options) (string, error) {
 	switch {
 	case options.Settings != index.Settings{}:
 		return "", errclass.Usagef("give either Params or Settings, not both")
-	case name != "" && options.Type != "" && !strings.EqualFold(name, options.Type):
+	case name != "" && options.Type != "" && !sameKind(name, options.Type):
 		return "", errclass.Usagef("the type is %s, and the Params are for %s", options.Type, name)
 	}
 	return cmp.Or(name, options.Type), nil
+}
+
+func sameKind(a, b string) bool {
+	first, _ := registry.Named(a)
+	second, _ := registry.Named(b)
+	return first == second
 }
 
 // settingsOf returns those of the options' settings that a kind has.

@@ -49,6 +49,8 @@ func (r *request) chooseVersion(ctx context.Context, release int, segments []lan
 	case version.Since > release:
 		r.notes.warnf("index %q has index version %d, which %s cannot use: upgrade to Lance %d, or build it again without --incremental",
 			r.name, version.Number, who, version.Since)
+	case version.RightSince > release:
+		r.notes.warnf("%s loses rows when it queries this %s index: upgrade to Lance %d", who, indexkind.Name(r.kind), version.RightSince)
 	case stable && version.StableSince > release:
 		r.notes.warnf("%s loses rows when it queries a %s on a table with stable row ids: upgrade to Lance %d, or use another type of index",
 			who, indexkind.Name(r.kind), version.StableSince)
