@@ -6,6 +6,7 @@ LATEST := .data/latest
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 DEMO := .data/readings.lance
+DICTIONARIES := .data/dictionaries
 DIST := dist
 # The commands that also work under their own names.
 LINKS := buildindex plansplits mergecolumns
@@ -17,7 +18,7 @@ KERNELS := ./vector/internal/kernel ./internal/lance/lancefile/fastlanes
 ARM64_TESTS := $(KERNELS) ./internal/lance/lancefile/fsst \
 	./internal/lance/lancefile/reader/... ./internal/lance/lancefile/writer ./internal/arrowutil/sortkey ./internal/scratch/extsort
 
-.PHONY: build demo venv test test-go test-race test-integration test-runners soak lint bench templates generate clean
+.PHONY: build demo venv dictionaries test test-go test-race test-integration test-runners soak lint bench templates generate clean
 .PHONY: test-latest build-race check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
 
 build: needs-go
@@ -33,7 +34,7 @@ demo: build
 
 test: needs-go needs-python needs-network test-go check-api test-integration
 
-test-go: needs-go venv
+test-go: needs-go venv dictionaries
 	go test ./...
 
 # The race detector needs cgo, which the product does not. Compiling is most of the
@@ -50,7 +51,7 @@ test-integration: needs-network build venv
 	$(VENV)/bin/python -m pytest -q
 
 # Runs the judge's tests against whatever `pip install` gives today.
-test-latest: needs-go needs-network build
+test-latest: needs-go needs-network build dictionaries
 	$(MAKE) venv VENV=$(LATEST)
 	$(LATEST)/bin/python -m pip install --quiet --disable-pip-version-check --upgrade pylance lancedb
 	$(LATEST)/bin/python -m pip list --disable-pip-version-check | grep -E '^(pylance|lancedb) '
@@ -83,7 +84,7 @@ test-arm64 test-arm64-kernels: needs-go needs-qemu venv
 release-check: needs-git needs-qemu check-api dist test-arm64
 	LANCEBEAM_DIST=$(DIST) $(VENV)/bin/python -m pytest -q integration/release
 
-soak: build venv
+soak: build venv dictionaries
 	scripts/soak.sh
 
 venv: $(VENV)/installed
@@ -96,6 +97,13 @@ $(VENV)/installed: integration/requirements.txt integration/older-lance.txt | ne
 		$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps \
 			--target $(VENV)/releases/$${release%%.*} pylance==$$release; \
 	done
+	touch $@
+
+dictionaries: $(DICTIONARIES)/installed
+
+$(DICTIONARIES)/installed: scripts/dictionaries.py | needs-python
+	@scripts/need.sh apt
+	$(PYTHON) $< $(DICTIONARIES)
 	touch $@
 
 lint: needs-go needs-git venv $(GOLANGCI_LINT)

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Fails, saying what to install, unless this machine has all the tools named.
 #
-#   need.sh go python network java mvn qemu git tar protoc
+#   need.sh go python network java mvn qemu git tar protoc apt
 set -u
 cd "${0%/*}/.." || exit
 status=0
@@ -49,6 +49,7 @@ for tool; do
 	java) has java || lacks "Java 17 (Debian: openjdk-17-jre-headless)." ;;
 	mvn) has mvn || lacks "Maven (Debian: maven)." ;;
 	qemu) has qemu-aarch64-static || lacks "qemu-aarch64-static, on Linux (Debian: qemu-user-static)." ;;
+	apt) has apt-get || lacks "apt-get, to download Debian's dictionaries. Elsewhere, copy .data/dictionaries from Debian." ;;
 	protoc) has protoc || lacks "protoc (Debian: protobuf-compiler)." ;;
 	*) has "$tool" || lacks "$tool (Debian: $tool)." ;;
 	esac

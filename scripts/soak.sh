@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Runs the long forms of the fault, crash and race tests, then every fuzz target,
-# and prints what they counted. It needs `make build venv`. The defaults are meant
-# to take about 20 minutes on two cores, besides compiling.
+# and prints what they counted. It needs `make build venv dictionaries`. The defaults are meant
+# to take about 25 minutes on two cores, besides compiling.
 #
 #   LANCEBEAM_SEED    chooses the kills and the mix of operations
-#   LANCEBEAM_STRIDE  the distance between the store operations that fail
+#   LANCEBEAM_STRIDE  the distance between the store operations that fail, and between the words that are stemmed
 #   LANCEBEAM_KILLS   for each job
 #   LANCEBEAM_MIXES   random mixes, each run with and without stable row ids
 #   LANCEBEAM_STEPS   operations in a mix
@@ -12,7 +12,7 @@
 #   FUZZONLY          a regular expression that picks targets by file or name
 #   FUZZWORKERS       fuzzing processes
 #   FUZZMEMORY        the cap on each fuzzing process's data, in KiB
-#   SUITES            which of go, crashes, mix and fuzz to run
+#   SUITES            which of go, words, crashes, mix and fuzz to run
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
@@ -45,9 +45,10 @@ fuzz() {
 	((status == 0)) || { grep -qx ' *context deadline exceeded' "$scratch/fuzz" && ! grep -q 'Failing input' "$scratch/fuzz"; }
 }
 
-for suite in ${SUITES:-go crashes mix fuzz}; do
+for suite in ${SUITES:-go words crashes mix fuzz}; do
 	case $suite in
 	go) logged go test -count=1 -timeout=2h -v ./pipelines ;;
+	words) logged go test -count=1 -timeout=1h -v ./fulltext/internal/stem ./fulltext/internal/stopwords ;;
 	crashes) logged .venv/bin/python -m pytest -q -rP integration/test_crashes.py integration/test_compact_races.py ;;
 	mix) logged .venv/bin/python -m pytest -q -rP integration/test_soak.py ;;
 	fuzz)

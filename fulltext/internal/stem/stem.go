@@ -15,7 +15,24 @@ import (
 type Stemmer func(word string) string
 
 var stemmers = map[string]Stemmer{
-	"English": english,
+	"Arabic":     arabic,
+	"Danish":     danish,
+	"Dutch":      dutch,
+	"English":    english,
+	"Finnish":    finnish,
+	"French":     french,
+	"German":     german,
+	"Greek":      greek,
+	"Hungarian":  hungarian,
+	"Italian":    italian,
+	"Norwegian":  norwegian,
+	"Portuguese": portuguese,
+	"Romanian":   romanian,
+	"Russian":    russian,
+	"Spanish":    spanish,
+	"Swedish":    swedish,
+	"Tamil":      tamil,
+	"Turkish":    turkish,
 }
 
 // For returns the stemmer of a language, by Lance's name for it, such as "English".
