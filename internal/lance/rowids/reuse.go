@@ -105,7 +105,7 @@ func NewMoves(log *tablepb.ReuseLog) (*Moves, error) {
 }
 
 func (m *Moves) addGroup(step int, group *tablepb.ReuseLog_Group) error {
-	moved, err := decodeAddresses(group.Moved)
+	moved, err := DecodeAddresses(group.Moved)
 	if err != nil {
 		return err
 	}
@@ -139,9 +139,9 @@ func (m *Moves) ranker(offsets *roaring.Bitmap) func(uint64) (uint64, bool) {
 	}
 }
 
-// decodeAddresses parses a u64 count, then for each fragment its u32 id and a
-// Roaring bitmap of offsets.
-func decodeAddresses(data []byte) (map[uint32]*roaring.Bitmap, error) {
+// DecodeAddresses parses the standard 64-bit Roaring format: a u64 count, then for
+// each fragment its u32 id and a Roaring bitmap of offsets.
+func DecodeAddresses(data []byte) (map[uint32]*roaring.Bitmap, error) {
 	r := bytes.NewReader(data)
 	var count uint64
 	err := binary.Read(r, binary.LittleEndian, &count)
