@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/stretchr/testify/require"
 )
 
@@ -72,6 +73,56 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		again, err := Parse(set.Append(nil), NoWholeFragments)
+		require.NoError(t, err)
+		require.Equal(t, set.Len(), again.Len())
+	})
+}
+
+// The counts are on both sides of where an array gives way to bits, and those to runs.
+func TestDirectWritingIsNoLargerThanTheLibrarys(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for _, count := range []int{1, 2, 3, 4, 4095, 4096, 4097, 30_000, 62_000, 65_000, 65_536} {
+		var ids []uint64
+		for _, low := range r.Perm(1 << 16)[:count] {
+			ids = append(ids, 7<<32+uint64(low), 7<<32+1<<16+uint64(len(ids)), 9<<32+uint64(len(ids)/2))
+		}
+		want := Set{}
+		want.Add(ids...)
+		stored := AppendIDs(nil, ids)
+		require.LessOrEqual(t, len(stored), len(want.Append(nil)), "%d ids", count)
+		got, err := Parse(stored, NoWholeFragments)
+		require.NoError(t, err)
+		require.True(t, slices.Equal(members(want), members(got)), "%d ids", count)
+	}
+}
+
+func TestTheStandardFormIsTheLibrarys(t *testing.T) {
+	for seed := range uint64(50) {
+		ids := distinct(randomIDs(seed))
+		standard, err := AppendStandard(nil, AppendIDs(nil, ids))
+		require.NoError(t, err)
+		theirs := roaring64.New()
+		require.NoError(t, theirs.UnmarshalBinary(standard))
+		require.True(t, slices.Equal(ids, theirs.ToArray()), "seed %d", seed)
+		set, err := ParseStandard(standard)
+		require.NoError(t, err)
+		require.Equal(t, ids, members(set), "seed %d", seed)
+	}
+}
+
+func FuzzParseStandard(f *testing.F) {
+	for seed := range uint64(8) {
+		standard, _ := AppendStandard(nil, AppendIDs(nil, randomIDs(seed)))
+		f.Add(standard)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		set, err := ParseStandard(data)
+		if err != nil {
+			return
+		}
+		standard, err := AppendStandard(nil, set.Append(nil))
+		require.NoError(t, err)
+		again, err := ParseStandard(standard)
 		require.NoError(t, err)
 		require.Equal(t, set.Len(), again.Len())
 	})

@@ -5,15 +5,16 @@ import (
 	"slices"
 )
 
-// A Roaring bitmap whose containers are all arrays is
+// A Roaring bitmap without run containers is
 //
 //	u32 cookie, u32 containers
 //	per container: u16 high half, u16 values minus 1
 //	per container: u32 offset of its values
-//	the values, as u16
+//	per container: its values as u16, or past 4096 of them 65536 bits
 const (
 	noRunsCookie   = 12346
 	maxArrayValues = 4096
+	bitsBytes      = 1 << 16 / 8
 )
 
 // AppendIDs appends the stored form of a set of the given ids, which it
@@ -23,12 +24,13 @@ func AppendIDs(dst []byte, ids []uint64) []byte {
 		slices.Sort(ids)
 	}
 	start, count := len(dst), uint32(0)
+	var few [16][]uint64
 	for dst = append(dst, 0, 0, 0, 0); len(ids) > 0; count++ {
 		group := leading(ids, 32)
 		ids = ids[len(group):]
 		high := uint32(group[0] >> 32)
-		if containers, ok := arrayContainers(group); ok {
-			dst = appendArrays(dst, high, containers, len(group))
+		if containers, ok := plainContainers(few[:0], group); ok {
+			dst = appendContainers(dst, high, containers)
 		} else {
 			set := Set{}
 			set.Add(group...)
@@ -49,19 +51,21 @@ func leading(ids []uint64, lowBits int) []uint64 {
 	return ids[:n]
 }
 
-// arrayContainers cuts a group up, and reports whether arrays suit every
-// container. Writing those straight from the ids is far quicker than
-// building a bitmap first.
-func arrayContainers(ids []uint64) (containers [][]uint64, ok bool) {
+// plainContainers cuts a group up, and reports whether no id repeats and no
+// container would be smaller as runs. Writing those straight from the ids is far
+// quicker than building a bitmap first.
+func plainContainers(containers [][]uint64, ids []uint64) (_ [][]uint64, ok bool) {
 	for len(ids) > 0 {
 		container, runs := leading(ids, 16), 1
-		for i := 1; i < len(container); i++ {
-			runs += int(min(container[i]-container[i-1]-1, 1))
-			if container[i] == container[i-1] {
+		previous := container[0]
+		for _, id := range container[1:] {
+			if id == previous {
 				return nil, false
 			}
+			runs += int((previous + 1 - id) >> 63) // 1 after a gap
+			previous = id
 		}
-		if len(container) > maxArrayValues || 2*runs+1 < len(container) {
+		if 2+4*runs < containerBytes(container) {
 			return nil, false
 		}
 		containers, ids = append(containers, container), ids[len(container):]
@@ -69,20 +73,38 @@ func arrayContainers(ids []uint64) (containers [][]uint64, ok bool) {
 	return containers, true
 }
 
-func appendArrays(dst []byte, high uint32, containers [][]uint64, values int) []byte {
+func containerBytes(container []uint64) int { return min(2*len(container), bitsBytes) }
+
+func appendContainers(dst []byte, high uint32, containers [][]uint64) []byte {
 	le, offset := binary.LittleEndian, 8+8*len(containers)
-	dst = appendHeader(slices.Grow(dst, 8+offset+2*values), high, offset+2*values)
+	size := offset
+	for _, container := range containers {
+		size += containerBytes(container)
+	}
+	dst = appendHeader(slices.Grow(dst, 8+size), high, size)
 	dst = le.AppendUint32(le.AppendUint32(dst, noRunsCookie), uint32(len(containers)))
 	for _, container := range containers {
 		dst = le.AppendUint16(le.AppendUint16(dst, uint16(container[0]>>16)), uint16(len(container)-1))
 	}
 	for _, container := range containers {
-		dst, offset = le.AppendUint32(dst, uint32(offset)), offset+2*len(container)
+		dst, offset = le.AppendUint32(dst, uint32(offset)), offset+containerBytes(container)
 	}
 	for _, container := range containers {
-		for _, id := range container {
-			dst = le.AppendUint16(dst, uint16(id))
+		out := dst[len(dst):][:containerBytes(container)]
+		if dst = dst[:len(dst)+len(out)]; len(container) > maxArrayValues {
+			putBits((*[bitsBytes]byte)(out), container)
+			continue
+		}
+		for i, id := range container {
+			le.PutUint16(out[2*i:], uint16(id))
 		}
 	}
 	return dst
+}
+
+func putBits(out *[bitsBytes]byte, ids []uint64) {
+	clear(out[:])
+	for _, id := range ids {
+		out[uint16(id)/8] |= 1 << (id % 8)
+	}
 }
