@@ -8,8 +8,8 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/keysets"
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
-	"github.com/lancebeam/lancebeam/internal/scratch"
 )
 
 const (
@@ -18,25 +18,7 @@ const (
 	bytesPerKey = 160
 	// maxRunBytes keeps the numbers of keys and of rows within 32 bits.
 	maxRunBytes = 32 << 30
-
-	samplesPerRun = 16
-	// maxSampleBytes keeps long keys out of descriptors. Any start of a key can
-	// serve to divide the keys.
-	maxSampleBytes = 256
 )
-
-// run is a file like a segment's, with ascending keys.
-type run struct {
-	File scratch.File `json:"file"`
-	Keys int64        `json:"keys"`
-	// Samples are evenly spaced keys, for dividing the merge.
-	Samples []sample `json:"samples,omitempty"`
-}
-
-type sample struct {
-	Key []byte `json:"key"`
-	Row int64  `json:"row"`
-}
 
 func (kind) Build(ctx context.Context, env indexkind.Env, rows indexkind.Rows) (indexkind.Part, error) {
 	g := newGrouper(env)
@@ -54,6 +36,7 @@ func (kind) Build(ctx context.Context, env indexkind.Env, rows indexkind.Rows) (
 
 // grouper collects the ids of each key, and writes a run whenever memory is full.
 // It numbers the keys as they come, and sorts the ids by number only at the end.
+// A row may have a key more than once, if it is added with no spill in between.
 type grouper struct {
 	env indexkind.Env
 	// keys holds each number's key. Number 0 is the null.
@@ -66,7 +49,7 @@ type grouper struct {
 	*rowSpace
 
 	part indexkind.Part
-	runs []run
+	runs []keysets.Run
 }
 
 // rowSpace is a key's number and an id for each row. It is reused from one
@@ -149,43 +132,36 @@ func (g *grouper) finish(ctx context.Context) (indexkind.Part, error) {
 	return g.part, err
 }
 
-func (g *grouper) spill(ctx context.Context) (err error) {
+func (g *grouper) spill(ctx context.Context) error {
 	if len(g.ids) == 0 {
 		return nil
 	}
-	var r run
-	r.File, err = g.env.WriteScratch(ctx, fileSchema(g.env.Type), func(out indexkind.FileWriter) error {
-		return writeRows(out, g.env.Type, func(w *rowWriter) error { return g.write(w, &r) })
-	})
-	g.runs, g.part.Files, g.part.Entries = append(g.runs, r), append(g.part.Files, r.File), g.part.Entries+int64(len(g.ids))
+	r, err := keysets.WriteRun(ctx, g.env, g.write)
+	g.runs, g.part.Files = append(g.runs, r), append(g.part.Files, r.File)
 	g.keys, g.keyBytes, g.numbers, g.ids = g.keys[:1], 0, g.numbers[:0], g.ids[:0]
 	clear(g.byKey)
 	clear(g.recent[:])
 	return err
 }
 
-func (g *grouper) write(w *rowWriter, r *run) (err error) {
+func (g *grouper) write(add keysets.Add) error {
 	g.grouped = slices.Grow(g.grouped[:0], len(g.ids))[:len(g.ids)]
 	starts := indexkind.GroupByLabel(g.grouped, g.ids, g.numbers, len(g.keys))
 	order := make([]uint32, len(g.keys))
 	for i := range order {
 		order[i] = uint32(i)
 	}
-	slices.SortFunc(order, func(a, b uint32) int { return compareKeys(g.keys[a], g.keys[b]) })
+	slices.SortFunc(order, func(a, b uint32) int { return keysets.Compare(g.keys[a], g.keys[b]) })
 	var set []byte
-	for i, number := range order {
-		key, ids := g.keys[number], g.grouped[starts[number]:starts[number+1]]
+	for _, number := range order {
+		ids := slices.Compact(g.grouped[starts[number]:starts[number+1]])
 		if len(ids) == 0 {
 			continue
 		}
-		if key != nil && i*samplesPerRun/len(order) >= len(r.Samples) {
-			r.Samples = append(r.Samples, sample{key[:min(len(key), maxSampleBytes)], w.rows})
-		}
-		set = rowset.AppendIDs(set[:0], ids)
-		if err := w.add(key, set); err != nil {
+		set, g.part.Entries = rowset.AppendIDs(set[:0], ids), g.part.Entries+int64(len(ids))
+		if err := add(g.keys[number], set); err != nil {
 			return err
 		}
 	}
-	r.Keys = w.rows
 	return nil
 }

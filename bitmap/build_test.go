@@ -1,7 +1,6 @@
 package bitmap
 
 import (
-	"cmp"
 	"encoding/binary"
 	"testing"
 
@@ -11,16 +10,8 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/keysets"
 )
-
-func TestTheNullKeyComesBeforeTheEmptyOne(t *testing.T) {
-	ascending := [][]byte{nil, {}, {0}, {0, 0}, {1}}
-	for i, a := range ascending {
-		for j, b := range ascending {
-			require.Equal(t, cmp.Compare(i, j), compareKeys(a, b), "%v and %v", a, b)
-		}
-	}
-}
 
 // There are more keys than the grouper's cache has places, so that they collide there.
 func TestEveryRowGetsTheNumberOfItsKey(t *testing.T) {
@@ -43,7 +34,7 @@ func TestEveryRowGetsTheNumberOfItsKey(t *testing.T) {
 		require.Len(t, g.keys, len(distinct)+1)
 		require.Len(t, g.ids, len(keys))
 		for i, id := range g.ids {
-			require.Zero(t, compareKeys(keys[id], g.keys[g.numbers[i]]))
+			require.Zero(t, keysets.Compare(keys[id], g.keys[g.numbers[i]]))
 		}
 	}
 }

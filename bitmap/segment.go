@@ -10,6 +10,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/keysets"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader"
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
@@ -18,15 +19,16 @@ import (
 // segment is an existing segment, open for reading.
 type segment struct {
 	indexkind.Stored
-	file  *reader.File
-	codec sortkey.Codec
-	live  func(id uint64) (uint64, bool)
+	file *reader.File
+	keys keyColumn
+	live func(id uint64) (uint64, bool)
 }
 
-// openSegment opens a segment to read its live row ids, or else their addresses.
+// openSegment opens a segment with keys of type t, to read its live row ids, or else
+// their addresses.
 func openSegment(ctx context.Context, stored indexkind.Stored, t arrow.DataType, rowIDs bool) (s segment, err error) {
 	s.Stored = stored
-	if s.codec, err = sortkey.For(t); err != nil {
+	if s.keys, err = newKeyColumn(t); err != nil {
 		return s, err
 	}
 	if s.live, err = stored.LiveIDs(ctx, rowIDs); err != nil {
@@ -38,8 +40,8 @@ func openSegment(ctx context.Context, stored indexkind.Stored, t arrow.DataType,
 
 // read visits the given rows of the file, with each key's live ids in batches.
 func (s segment) read(ctx context.Context, rows lancefile.Range, visit func(key []byte, ids []uint64) error) error {
-	return indexkind.ReadBatches(ctx, s.file, rows, batchBytes, func(first int64, batch arrow.RecordBatch) error {
-		for i, key := range indexkind.Keys(s.codec, batch.Column(0)) {
+	return indexkind.ReadBatches(ctx, s.file, rows, keysets.BatchBytes, func(first int64, batch arrow.RecordBatch) error {
+		for i, key := range s.keys.all(batch.Column(0)) {
 			set, err := rowset.Parse(batch.Column(1).(*array.Binary).Value(i), s.FragmentRows)
 			if err != nil {
 				return fmt.Errorf("%s, row %d: %w", fileName, first+int64(i), err)
@@ -62,7 +64,7 @@ func (s segment) readKeys(ctx context.Context, visit func(row int64, key []byte)
 		if err != nil {
 			return err
 		}
-		all := indexkind.Keys(s.codec, batch.Column(0))
+		all := s.keys.all(batch.Column(0))
 		batch.Release()
 		for i, key := range all {
 			if err := visit(first+int64(i), key); err != nil {
@@ -79,20 +81,28 @@ func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stor
 		return indexkind.Part{}, err
 	}
 	defer s.file.Close()
-	if share.Index == 0 {
-		if err := s.checkDistinct(ctx); err != nil {
-			return indexkind.Part{}, err
-		}
-	}
 	g := newGrouper(env)
-	err = s.read(ctx, share.Of(s.file.Rows()), func(key []byte, ids []uint64) error {
-		g.addKey(key, ids)
-		return g.spillIfFull(ctx)
-	})
-	if err != nil {
+	if err := s.addTo(ctx, g, share); err != nil {
 		return indexkind.Part{}, err
 	}
 	return g.finish(ctx)
+}
+
+func (s segment) addTo(ctx context.Context, g *grouper, share indexkind.Share) error {
+	return s.readShare(ctx, share, func(key []byte, ids []uint64) error {
+		g.addKey(key, ids)
+		return g.spillIfFull(ctx)
+	})
+}
+
+// readShare is read for a share of the file. The first share also checks all keys.
+func (s segment) readShare(ctx context.Context, share indexkind.Share, visit func(key []byte, ids []uint64) error) error {
+	if share.Index == 0 {
+		if err := s.checkDistinct(ctx); err != nil {
+			return err
+		}
+	}
+	return s.read(ctx, share.Of(s.file.Rows()), visit)
 }
 
 func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, predicate indexkind.Predicate) (indexkind.Matches, error) {
@@ -131,13 +141,12 @@ func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkin
 		return err
 	}
 	defer s.file.Close()
-	if share.Index == 0 {
-		if err := s.checkDistinct(ctx); err != nil {
-			return err
-		}
-	}
-	list := sortkey.List{Wide: s.codec.Wide()}
-	return s.read(ctx, share.Of(s.file.Rows()), func(key []byte, addresses []uint64) error {
+	return s.check(ctx, share, sums)
+}
+
+func (s segment) check(ctx context.Context, share indexkind.Share, sums *indexkind.Checksums) error {
+	list := sortkey.List{Wide: s.keys.codec.Wide()}
+	return s.readShare(ctx, share, func(key []byte, addresses []uint64) error {
 		hash := uint64(indexkind.NullHash)
 		if key != nil {
 			list.Reset()

@@ -1,4 +1,4 @@
-package bitmap
+package keysets
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 type cursor struct {
 	key []byte
 
-	keyRange
+	Range
 	codec   sortkey.Codec
 	file    *reader.File
 	batches *indexkind.Batches
@@ -24,7 +24,7 @@ type cursor struct {
 	row     int
 }
 
-func openCursor(ctx context.Context, env indexkind.Env, r run, within keyRange, batchSize int64) (*cursor, error) {
+func openCursor(ctx context.Context, env indexkind.Env, r Run, within Range, batchSize int64) (*cursor, error) {
 	codec, err := sortkey.For(env.Type)
 	if err != nil {
 		return nil, err
@@ -36,14 +36,14 @@ func openCursor(ctx context.Context, env indexkind.Env, r run, within keyRange, 
 	rows := lancefile.Range{End: r.Keys}
 	for _, s := range r.Samples {
 		// A bound is no longer than a sample, so a sample that was cut short orders as its key does.
-		if within.Start != nil && compareKeys(s.Key, within.Start) < 0 {
+		if within.Start != nil && Compare(s.Key, within.Start) < 0 {
 			rows.Start = s.Row
 		}
-		if within.End != nil && compareKeys(s.Key, within.End) >= 0 {
+		if within.End != nil && Compare(s.Key, within.End) >= 0 {
 			rows.End = min(rows.End, s.Row)
 		}
 	}
-	return &cursor{keyRange: within, codec: codec, file: file, batches: indexkind.NewBatches(file, rows, batchSize)}, nil
+	return &cursor{Range: within, codec: codec, file: file, batches: indexkind.NewBatches(file, rows, batchSize)}, nil
 }
 
 // next moves to the next row, and reports whether there is one.
@@ -60,8 +60,8 @@ func (c *cursor) next(ctx context.Context) (bool, error) {
 			c.release()
 			c.batch, c.row = batch, 0
 		}
-		if c.key = c.codec.Key(c.batch.Column(0), c.row); compareKeys(c.key, c.Start) >= 0 {
-			return c.End == nil || compareKeys(c.key, c.End) < 0, nil
+		if c.key = c.codec.Key(c.batch.Column(0), c.row); Compare(c.key, c.Start) >= 0 {
+			return c.End == nil || Compare(c.key, c.End) < 0, nil
 		}
 	}
 }
@@ -84,7 +84,7 @@ func (c *cursor) close() {
 type cursors []*cursor
 
 func (h cursors) Len() int           { return len(h) }
-func (h cursors) Less(i, j int) bool { return compareKeys(h[i].key, h[j].key) < 0 }
+func (h cursors) Less(i, j int) bool { return Compare(h[i].key, h[j].key) < 0 }
 func (h cursors) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
 func (h *cursors) Push(c any)        { *h = append(*h, c.(*cursor)) }
 
