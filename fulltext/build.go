@@ -145,23 +145,29 @@ func (v *inverter) addWords(numbers []uint32) error {
 		}
 		gap := doc - l.doc
 		isFirst := -gap >> 31
-		l.end, l.doc, entries = putVarint(v.arena, l.end, gap), doc, entries+isFirst
-		if v.withPositions {
-			l.end, l.position = putVarint(v.arena, l.end, o.position-l.position&(isFirst-1)), o.position
+		positionGap := o.position - l.position&(isFirst-1)
+		l.doc, l.position, entries = doc, o.position, entries+isFirst
+		if gap|positionGap >= 1<<14 {
+			v.putLong(l, gap, positionGap)
+		} else if l.end = putShort(v.arena, l.end, gap); v.withPositions {
+			l.end = putShort(v.arena, l.end, positionGap)
 		}
 	}
 	v.entries += int64(entries)
 	return nil
 }
 
-// putVarint writes the usual one or two bytes without a branch between them.
-func putVarint(arena []byte, at, value uint32) (end uint32) {
-	if value >= 1<<14 {
-		return at + uint32(binary.PutUvarint(arena[at:], uint64(value)))
-	}
+// putShort writes a varint of one or two bytes, without a branch between the two.
+func putShort(arena []byte, at, value uint32) (end uint32) {
 	second := (127 - value) >> 31
 	arena[at+1], arena[at] = byte(value>>7), byte(value|second<<7)
 	return at + 1 + second
+}
+
+func (v *inverter) putLong(l *list, gap, positionGap uint32) {
+	if l.end += uint32(binary.PutUvarint(v.arena[l.end:], uint64(gap))); v.withPositions {
+		l.end += uint32(binary.PutUvarint(v.arena[l.end:], uint64(positionGap)))
+	}
 }
 
 func (v *inverter) grow(l *list) {

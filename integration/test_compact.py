@@ -244,7 +244,7 @@ def test_an_index_that_cannot_be_remapped_stays_right(stable, compact, tmp_path)
         return pa.table({"id": range(first, first + 40), "text": [f"word{i % 4} x" for i in range(40)]})
 
     dataset = tables.write(tmp_path, rows(0), 4, enable_stable_row_ids=stable)
-    dataset.create_scalar_index("text", "INVERTED")
+    dataset.create_scalar_index("text", "INVERTED", block_size=256)
     dataset.delete("id = 1")
     files = [segment.uuid for segment in segments_of(tmp_path, "text_idx")]
     for first in [40, 80]:

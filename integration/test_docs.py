@@ -38,6 +38,8 @@ def samples(tmp_path_factory):
     vectors = pa.FixedSizeListArray.from_arrays(np.random.default_rng(0).random(16_000, np.float32), 16)
     docs = pa.table({"id": range(1000), "embedding": vectors})
     tables.write(folder / "docs.lance", docs, 20)
+    articles = {"body": ["The fox runs", "A hen"], "tags": [["wild"], ["farm", "bird"]]}
+    tables.write(folder / "articles.lance", pa.table(articles), 1)
     (folder / "scores.csv").write_text("id,score\n1,0.5\n")
     (folder / "tags").mkdir()
     pq.write_table(pa.table({"_rowaddr": [2], "tag": ["two"]}), folder / "tags" / "0.parquet")
@@ -58,6 +60,11 @@ def check_indexes(folder):
 
 def check_vectors(folder):
     assert coverage_of(folder / "docs.lance", "embedding_idx") == [list(range(20))]
+
+
+def check_text(folder):
+    found = lance.dataset(folder / "articles.lance").to_table(full_text_query='"foxes running"')
+    assert found["body"].to_pylist() == ["The fox runs"]
 
 
 def check_splits(folder):
@@ -86,6 +93,7 @@ OUTCOMES = {
     "docs/indexes.md": check_indexes,
     "docs/compaction.md": check_compaction,
     "docs/vectors.md": check_vectors,
+    "docs/text.md": check_text,
     "docs/splits.md": check_splits,
     "docs/columns.md": check_columns,
     "docs/migrating.md": check_migrating,

@@ -91,7 +91,7 @@ def test_an_update_names_the_indexes_that_lose_fragments(mergecolumns, buildinde
     ds = paragraphs(path)
     ds.create_scalar_index("doc", "BTREE")
     ds.create_scalar_index("label", "BTREE", name="by label")
-    ds.create_scalar_index("label", "INVERTED", name="words")
+    ds.create_scalar_index("label", "INVERTED", name="words", block_size=256)
     (tmp_path / "in").write_text("doc,label\n1,a\n99,b\n")
     flags = {"dataset": path, "input": tmp_path / "in", "on": "doc", "update": True}
 

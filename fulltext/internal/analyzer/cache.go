@@ -10,6 +10,7 @@ import (
 const (
 	// A word of up to inlineSize bytes is held in its slot.
 	inlineSize = 11
+	inlineRead = 12
 	// maxCachedSize is the longest word whose length fits in a slot.
 	maxCachedSize = 254
 	maxLongBytes  = 1 << 24
@@ -41,18 +42,20 @@ func (c *cache) reset() {
 	c.used, c.long = 0, c.long[:0]
 }
 
-// inlineMasks keep the first n of a word's bytes.
-var inlineMasks = func() (masks [inlineSize + 1]slot) {
-	for n := range masks {
-		masks[n] = slot{head: 1<<(8*n) - 1, rest: 1<<(8*max(n-8, 0)) - 1}
+// inlineMasks keep the first n of a word's bytes, and have its length's byte as their number.
+// The last is for any long word, and makes a key that no slot has.
+var inlineMasks = func() (masks [inlineSize + 2]slot) {
+	for n := range inlineSize + 1 {
+		masks[n] = slot{head: 1<<(8*n) - 1, rest: 1<<(8*max(n-8, 0)) - 1, number: uint32(n+1) << 24}
 	}
+	masks[inlineSize+1].number = 1
 	return masks
 }()
 
-// inline makes the key of a word of n bytes, from a text that goes on for 12.
-func inline(text []byte, n uint32) slot {
+// inline makes the key of a word of n bytes.
+func inline(text *[inlineRead]byte, n uint32) slot {
 	mask := &inlineMasks[n]
-	return slot{rest: le.Uint32(text[8:])&mask.rest | (n+1)<<24, head: le.Uint64(text) & mask.head}
+	return slot{head: le.Uint64(text[:]) & mask.head, rest: le.Uint32(text[8:])&mask.rest | mask.number}
 }
 
 func (s slot) hash() uint64 {
@@ -60,33 +63,29 @@ func (s slot) hash() uint64 {
 	return high ^ low
 }
 
-// lookUp fills numbers for as long as the words are short and known, and returns how far it got.
-func (c *cache) lookUp(numbers []uint32, text []byte, bounds []uint32) int {
-	slots, mask := c.slots, uint64(len(c.slots)-1)
+// lookUp fills in the numbers of the short words that are in their first slots, and returns
+// the places of the others. It has no branch, so that its waits for memory overlap.
+// The text must have room for inlineRead bytes after it.
+func (c *cache) lookUp(numbers, missed []uint32, text []byte, bounds []uint32) []uint32 {
+	slots, mask, count := c.slots, uint64(len(c.slots)-1), 0
+	text = text[:cap(text)]
 	for i := range numbers {
-		start := bounds[2*i]
-		n := bounds[2*i+1] - start
-		if n > inlineSize || int(start)+12 > len(text) {
-			return i
-		}
-		key := inline(text[start:start+12], n)
-		at := key.hash() & mask
-		for ; slots[at].head != key.head || slots[at].rest != key.rest; at = (at + 1) & mask {
-			if slots[at].rest == 0 {
-				return i
-			}
-		}
-		numbers[i] = slots[at].number
+		start := int(bounds[2*i])
+		key := inline((*[inlineRead]byte)(text[start:start+inlineRead]), min(bounds[2*i+1]-uint32(start), inlineSize+1))
+		s := &slots[key.hash()&mask]
+		numbers[i], missed[count] = s.number, uint32(i)
+		differences := s.head ^ key.head | uint64(s.rest^key.rest)
+		count += int((differences | -differences) >> 63)
 	}
-	return len(numbers)
+	return missed[:count]
 }
 
 // find returns the slot that has a word, or else the empty one that would, and its key.
 func (c *cache) find(word []byte) (*slot, slot) {
 	var key slot
 	if len(word) <= inlineSize {
-		var padded [12]byte
-		key = inline(padded[:], uint32(copy(padded[:], word)))
+		var padded [inlineRead]byte
+		key = inline(&padded, uint32(copy(padded[:], word)))
 	} else {
 		key = slot{head: xxh3.Hash(word), rest: uint32(len(word)+1) << 24}
 	}

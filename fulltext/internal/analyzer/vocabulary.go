@@ -61,13 +61,13 @@ func (v *Vocabulary) Analyze(text []byte, visit func(numbers []uint32) error) er
 	if len(text) > maxText {
 		return ErrTooLong
 	}
+	text = slices.Grow(text, inlineRead)
 	return v.split(text, func(bounds []uint32) error {
-		numbers := slices.Grow(v.numbers[:0], len(bounds)/2)[:len(bounds)/2]
-		for done := 0; ; done++ {
-			if done += v.cache.lookUp(numbers[done:], text, bounds[2*done:]); done == len(numbers) {
-				break
-			}
-			word := text[bounds[2*done]:bounds[2*done+1]]
+		n := len(bounds) / 2
+		v.numbers = slices.Grow(v.numbers[:0], 2*n)
+		numbers := v.numbers[:n]
+		for _, i := range v.cache.lookUp(numbers, v.numbers[n:2*n], text, bounds) {
+			word := text[bounds[2*i]:bounds[2*i+1]]
 			number, ok := v.cache.get(word)
 			if !ok {
 				if token, kept := v.token(word); kept {
@@ -77,9 +77,8 @@ func (v *Vocabulary) Analyze(text []byte, visit func(numbers []uint32) error) er
 					return ErrTooLong
 				}
 			}
-			numbers[done] = number
+			numbers[i] = number
 		}
-		v.numbers = numbers
 		return visit(numbers)
 	})
 }
