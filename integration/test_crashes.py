@@ -31,6 +31,7 @@ JOBS = ["btree", "ivf_pq", "mergecolumns"]
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("original")
     data = tables.rows(ROWS).append_column("v", vectors.rows_of(vectors.clustered(ROWS, dim=8))["v"])
+    data = data.append_column("text", data["key"].cast(pa.string()))
     tables.write(folder / "t.lance", data, FRAGMENTS)
     pq.write_table(pa.table({"id": data["id"], "copy": data["key"]}), folder / "input.parquet")
     return folder
@@ -45,6 +46,7 @@ class Job:
         own = {
             "mergecolumns": {"input": original / "input.parquet", "on": "id"},
             "ivf_pq": {"column": "v", "type": kind, "num_partitions": 8, "num_sub_vectors": 4},
+            "inverted": {"column": "text", "type": kind},
         }.get(kind, {"column": "key", "type": kind})
         if kind in ("ivf_flat", "ivf_sq"):
             own |= {"column": "v", "num_partitions": 8}
@@ -112,6 +114,9 @@ class Job:
                 query = dataset.to_table(["v"], filter=f"id = {row}")["v"][0].as_py()
                 assert vectors.search(dataset, query, refine_factor=50)[0] == row
             assert self.command.json("verify", dataset=self.table, name="v_idx")["ok"]
+        elif self.kind == "inverted":
+            found = dataset.to_table(["id", "_score"], full_text_query="7")["id"].sort()
+            assert len(found) > 0 and found.equals(dataset.to_table(["id"], filter="key = 7")["id"])
         else:
             judge.assert_agrees(dataset, "key", judge.filters_on("key", 0, 7, 49))
 
@@ -155,7 +160,7 @@ def test_killed_at_random_moments(job):
     count("kills", kills)
 
 
-@pytest.mark.parametrize("job", [*JOBS, "bitmap", "zonemap", "ivf_flat", "ivf_sq"], indirect=True)
+@pytest.mark.parametrize("job", [*JOBS, "bitmap", "zonemap", "inverted", "ivf_flat", "ivf_sq"], indirect=True)
 def test_a_rerun_reuses_finished_parts(job):
     job.crash()
     # A vector part counts only under the very model that encoded it.

@@ -252,7 +252,7 @@ def test_an_updated_row_loses_its_old_words(buildindex, mergecolumns, tmp_path, 
 
 def test_a_large_vocabulary_in_little_memory(buildindex, tmp_path):
     """Builds and imports spill, and one partition cannot take all tokens."""
-    numbers = np.random.default_rng(0).integers(1 << 62, size=(20_000, 25))
+    numbers = np.random.default_rng(0).integers(1 << 62, size=(20_000, 32))
     texts = [" ".join(map(hex, row)) + " fox" * (1 + row[0] % 3) for row in numbers.tolist()]
     path = tmp_path / "t"
     lance.write_dataset(pa.table({"id": range(len(texts)), "text": texts}), path).delete("id = 3")
