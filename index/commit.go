@@ -118,7 +118,7 @@ func checkChange(ctx context.Context, table *lance.Table, kind indexkind.Kind, a
 		if err := indexmeta.Complete(ctx, table, &segment); err != nil {
 			return err
 		}
-		if err := indexmeta.CheckReplaceable(table, kind, column, segment); err != nil {
+		if err := indexmeta.CheckReplaceable(table, kind, column, indexmeta.PathOf(change.Add[0]), segment); err != nil {
 			return err
 		}
 	}

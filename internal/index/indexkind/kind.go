@@ -26,7 +26,7 @@ import (
 )
 
 // Kind is one kind of index. It holds no state. It may also be a [Searcher], a
-// [Trainer], an [Inheritor] or a [RecallMeter].
+// [Trainer], an [Inheritor], a [PathIndexer], a [Warner] or a [RecallMeter].
 type Kind interface {
 	// Params returns the kind's settings with their defaults, and so also its name.
 	Params() Params
@@ -108,6 +108,22 @@ type Inheritor interface {
 	Metric(ctx context.Context, segment Stored) (string, error)
 }
 
+// PathIndexer is a kind that indexes only the values at a path inside its column,
+// which is its [PathSetting]. Indexes on different paths do not replace each other.
+type PathIndexer interface {
+	// Path returns "" for a segment of another kind.
+	Path(segment lance.IndexSegment) string
+}
+
+// PathSetting names the path of a [PathIndexer].
+const PathSetting = "path"
+
+// Warner is a kind that can build indexes which do less than a user may expect.
+type Warner interface {
+	// Warnings gets the prepared spec of a new index.
+	Warnings(ctx context.Context, spec Spec, target Target) []string
+}
+
 // Spec is everything but the rows that shapes a segment.
 type Spec struct {
 	Settings     Settings
@@ -137,7 +153,9 @@ type Spec struct {
 // Target is what is about to be indexed.
 type Target struct {
 	Table *lance.Table
-	Type  arrow.DataType
+	// Column is the path of the column, and Type its type.
+	Column string
+	Type   arrow.DataType
 	// Rows is the number of live rows, and SegmentRows that of the largest segment.
 	Rows, SegmentRows int64
 	// OnlyImports says that no row of the table will be read.

@@ -14,16 +14,17 @@ import (
 
 // DefaultName returns <column>_idx, or as stock Lance does <column>_idx_2 and so
 // on. It prefers the name of an index that one of the kind would replace, and
-// else takes the first that is free. A nil kind stands for any.
-func DefaultName(ctx context.Context, table *lance.Table, kind indexkind.Kind, spelling string, column lance.Column) (string, error) {
+// else takes the first that is free. A nil kind stands for any, those for
+// comparisons and vectors first. An empty path inside the column stands for any too.
+func DefaultName(ctx context.Context, table *lance.Table, kind indexkind.Kind, spelling string, column lance.Column, path string) (string, error) {
 	segments, err := table.Indexes(ctx)
 	if err != nil {
 		return "", err
 	}
 	base := spelling + "_idx"
-	var replaceable []string
+	var replaceable, others []string
 	for _, segment := range segments {
-		if !isNumbered(segment.Name, base) || !slices.Equal(segment.FieldIDs, []int32{column.ID}) {
+		if !isNumbered(segment.Name, base) || !slices.Equal(segment.FieldIDs, []int32{column.ID}) || !isOnPath(segment, path) {
 			continue
 		}
 		if segment.DetailsURL == "" {
@@ -34,12 +35,17 @@ func DefaultName(ctx context.Context, table *lance.Table, kind indexkind.Kind, s
 		switch serves := servedBy(segment); {
 		case kind != nil && kind.Owns(segment):
 			return segment.Name, nil
-		case kind == nil && serves != "", kind != nil && Replaceable(table, kind, column, segment):
+		case kind == nil && (serves == indexkind.Comparisons || serves == indexkind.Similarity),
+			kind != nil && Replaceable(table, kind, column, segment):
 			replaceable = append(replaceable, segment.Name)
+		case kind == nil && serves != "":
+			others = append(others, segment.Name)
 		}
 	}
 	if len(replaceable) > 0 {
 		return slices.Min(replaceable), nil
+	} else if len(others) > 0 {
+		return slices.Min(others), nil
 	}
 	name := base
 	for n := 2; kind != nil && slices.ContainsFunc(segments, func(s lance.IndexSegment) bool { return s.Name == name }); n++ {
@@ -52,6 +58,20 @@ func isNumbered(name, base string) bool {
 	number, ok := strings.CutPrefix(name, base+"_")
 	_, err := strconv.ParseUint(number, 10, 32)
 	return name == base || ok && err == nil
+}
+
+// PathOf returns the path inside its column that a segment indexes, if it has one.
+func PathOf(segment lance.IndexSegment) (path string) {
+	for _, kind := range registry.All() {
+		if indexer, ok := kind.(indexkind.PathIndexer); ok && path == "" {
+			path = indexer.Path(segment)
+		}
+	}
+	return path
+}
+
+func isOnPath(segment lance.IndexSegment, path string) bool {
+	return path == "" || PathOf(segment) == path
 }
 
 // servedBy takes a segment that has been completed.
@@ -69,10 +89,13 @@ func Replaceable(table *lance.Table, kind indexkind.Kind, column lance.Column, s
 		(!table.MemWALMaintains(segment.Name) || segment.DetailsName() == kind.Traits().Details)
 }
 
-// CheckReplaceable is [Replaceable] with an error that says why not.
-func CheckReplaceable(table *lance.Table, kind indexkind.Kind, column lance.Column, segment lance.IndexSegment) error {
-	if Replaceable(table, kind, column, segment) {
+// CheckReplaceable is [Replaceable] with an error that says why not. If the new index
+// is on a path inside the column, the segment must be too.
+func CheckReplaceable(table *lance.Table, kind indexkind.Kind, column lance.Column, path string, segment lance.IndexSegment) error {
+	if replaceable := Replaceable(table, kind, column, segment); replaceable && isOnPath(segment, path) {
 		return nil
+	} else if replaceable {
+		return fmt.Errorf("index %q is on the path %q, not %q: give another --name, or drop it first", segment.Name, PathOf(segment), path)
 	} else if table.MemWALMaintains(segment.Name) {
 		return fmt.Errorf("the table's MemWAL maintains index %q, so it must stay a %s: give another --name", segment.Name, registry.NameOf(segment))
 	}

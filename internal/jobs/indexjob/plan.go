@@ -120,7 +120,7 @@ func (r *request) prepare(ctx context.Context, limits pool.Limits) error {
 	if len(r.segments) == 0 {
 		return nil
 	}
-	target := indexkind.Target{Table: r.table, Type: r.column.Field.Type, Memory: limits.Memory}
+	target := indexkind.Target{Table: r.table, Column: r.column.Path, Type: r.column.Field.Type, Memory: limits.Memory}
 	target.OnlyImports = !slices.ContainsFunc(r.segments, func(c contents) bool { return len(c.fragments) > 0 })
 	for _, segment := range r.segments {
 		rows := indexmeta.LiveRows(r.table, segment.covered().ToArray())
@@ -132,6 +132,9 @@ func (r *request) prepare(ctx context.Context, limits pool.Limits) error {
 	}
 	if err := r.kind.Prepare(ctx, &r.spec, target); err != nil {
 		return fmt.Errorf("cannot build an index of type %s on column %q: %w", indexkind.Name(r.kind), r.column.Path, err)
+	}
+	if warner, ok := r.kind.(indexkind.Warner); ok && !r.spec.Adopted {
+		r.notes.Warnings = append(r.notes.Warnings, warner.Warnings(ctx, r.spec, target)...)
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/index/registry"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/job"
 )
 
@@ -124,7 +125,17 @@ func newRequest(ctx context.Context, table *lance.Table, options index.Options, 
 	if err := r.inherit(ctx, options, existing); err != nil {
 		return nil, err
 	}
+	r.warnOfWholeJSON()
 	return r, r.chooseVersion(ctx, options.LanceVersion, followed)
+}
+
+// warnOfWholeJSON warns of a new index that compares the bytes of documents.
+func (r *request) warnOfWholeJSON() {
+	serves := r.kind.Traits().Serves
+	if jsonb.IsStored(r.column.Field) && !r.spec.Adopted && (serves == indexkind.Comparisons || serves == indexkind.Equality) {
+		r.notes.warnf("column %q holds JSON, and no JSON filter will use a %s of whole documents: give --type json --path KEY",
+			r.column.Path, indexkind.Name(r.kind))
+	}
 }
 
 // awaitsRows reports whether this refreshes an untrained index of an empty table.
@@ -153,7 +164,7 @@ func (r *request) resolve(ctx context.Context, options index.Options) (existing 
 			return nil, err
 		}
 		if options.Name == "" {
-			if options.Name, err = indexmeta.DefaultName(ctx, r.table, r.kind, options.Column, r.column); err != nil {
+			if options.Name, err = indexmeta.DefaultName(ctx, r.table, r.kind, options.Column, r.column, pathOf(r.kind, options)); err != nil {
 				return nil, err
 			}
 		}
@@ -179,7 +190,7 @@ func (r *request) resolve(ctx context.Context, options index.Options) (existing 
 		return nil, errclass.Usagef("a new index needs a column and a type (%s)", strings.Join(registry.Names(), ", "))
 	}
 	if len(existing) > 0 && !options.Uncommitted {
-		return existing, indexmeta.CheckReplaceable(r.table, r.kind, r.column, existing[0])
+		return existing, indexmeta.CheckReplaceable(r.table, r.kind, r.column, pathOf(r.kind, options), existing[0])
 	}
 	return existing, nil
 }

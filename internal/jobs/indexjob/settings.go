@@ -43,6 +43,18 @@ func settingsOf(kind indexkind.Kind, options index.Options) (indexkind.Settings,
 	})
 }
 
+// pathOf returns the path inside the column that options ask for, if the kind
+// takes one. A nil kind stands for any.
+func pathOf(kind indexkind.Kind, options index.Options) string {
+	for _, k := range indexkind.Registered() {
+		if _, takes := k.(indexkind.PathIndexer); takes && (kind == nil || kind == k) {
+			settings, _ := settingsOf(k, options) // useSettings reports the error
+			return settings.Text(indexkind.PathSetting)
+		}
+	}
+	return ""
+}
+
 // useSettings starts the spec. A job that only trains writes the model, and does not read it.
 func (r *request) useSettings(options index.Options, onlyTrains bool) (err error) {
 	if r.spec.Settings, err = settingsOf(r.kind, options); err != nil {
