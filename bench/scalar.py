@@ -1,4 +1,4 @@
-"""BTREE, ZONEMAP and BITMAP builds beside pylance's."""
+"""BTREE, ZONEMAP, BITMAP and BLOOMFILTER builds beside pylance's."""
 
 import os
 import statistics
@@ -57,11 +57,10 @@ def filters(table: Path, kind: str, column: str) -> dict[str, list[str]]:
             return "'" + value.replace("'", "''") + "'"
         return str(value) if isinstance(value, int) else f"date '{value}'"
 
-    picks = range(0, len(values) - 2, 1000 if kind == "zonemap" else 50)
-    return {
-        "point": [f"{column} = {literal(values[i])}" for i in picks],
-        "range": [f"{column} BETWEEN {literal(values[i])} AND {literal(values[i + 2])}" for i in picks],
-    }
+    picks = range(0, len(values) - 2, {"zonemap": 1000, "bloomfilter": 250}.get(kind, 50))
+    points = [f"{column} = {literal(values[i])}" for i in picks]
+    ranges = [f"{column} BETWEEN {literal(values[i])} AND {literal(values[i + 2])}" for i in picks]
+    return {"point": points} if kind == "bloomfilter" else {"point": points, "range": ranges}
 
 
 def compare_queries(bench: Bench, our_table: Path, stock_table: Path, kind: str, column: str) -> None:
@@ -124,6 +123,10 @@ def run(bench: Bench) -> None:
         if bench.case(title):
             table = tables.keys(bench, column)
             floor(bench, table, against_stock(bench, table, kind)["lancebeam"].added_bytes)
+
+    if bench.case("BLOOMFILTER, 10M UUID strings"):
+        table = tables.keys(bench, tables.uuids, 10_000_000, 10)
+        floor(bench, table, against_stock(bench, table, "bloomfilter")["lancebeam"].added_bytes)
 
     for title, column in [("int64", tables.random_ints), ("UUID strings", tables.uuids)]:
         if bench.case(f"Settings of a BTREE on 20M {title}"):

@@ -281,10 +281,10 @@ def test_a_refresh_drops_segments_whose_fragments_are_gone(buildindex, table):
 
 def test_list_and_drop(buildindex, table):
     buildindex(dataset=table, column="key", type="bitmap", num_segments=2)
-    lance.dataset(table).create_scalar_index("id", "BLOOMFILTER", name="bloom")
-    tables.append(table, tables.rows(2000, 6000))
-    bloom, ours = buildindex.json("list", dataset=table)
-    assert (bloom["name"], bloom["type"], bloom["column"]) == ("bloom", "bloomfilter", "id")
+    tables.append(table, tables.rows(2000, 6000)).add_columns({"text": "'a'"})
+    lance.dataset(table).create_scalar_index("text", "FM", name="fm")
+    fm, ours = buildindex.json("list", dataset=table)
+    assert (fm["name"], fm["type"], fm["column"]) == ("fm", "fm", "text")
     assert (ours["type"], len(ours["segments"]), ours["rows"], ours["uncovered_rows"]) == (
         "bitmap",
         2,
@@ -292,11 +292,11 @@ def test_list_and_drop(buildindex, table):
         2000,
     )
     assert "75% (6 of 7 fragments)" in buildindex("list", dataset=table)
-    assert "not supported" in buildindex.fails("verify", dataset=table, name="bloom")
+    assert "not supported" in buildindex.fails("verify", dataset=table, name="fm")
 
     buildindex("drop", dataset=table, name="key_idx")
-    assert [index.name for index in lance.dataset(table).describe_indices()] == ["bloom"]
-    assert '"bloom"' in buildindex.fails("drop", dataset=table, name="key_idx")
+    assert [index.name for index in lance.dataset(table).describe_indices()] == ["fm"]
+    assert '"fm"' in buildindex.fails("drop", dataset=table, name="key_idx")
 
 
 def test_a_bitmap_of_many_values_warns(buildindex, tmp_path):

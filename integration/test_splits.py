@@ -158,10 +158,12 @@ def test_indexes_answer_exactly_where_they_cover(tmp_path, plansplits, buildinde
 
 
 def test_unknown_index_is_ignored_and_damaged_one_is_named(tmp_path, plansplits, buildindex):
-    dataset = tables.write(tmp_path, tables.rows(1000), 2)
-    dataset.create_scalar_index("key", "BLOOMFILTER")
-    assert read(plansplits, plan(plansplits, tmp_path, filter="key = 3")) == dataset.to_table(
-        filter="key = 3"
+    rows = tables.rows(1000)
+    dataset = tables.write(tmp_path, rows.append_column("text", rows["key"].cast(pa.string())), 2)
+    dataset.create_scalar_index("text", "FM")
+    condition = "text = '3'"
+    assert read(plansplits, plan(plansplits, tmp_path, filter=condition)) == dataset.to_table(
+        filter=condition
     )
     buildindex(dataset=tmp_path, column="id", type="btree")
     splits = plan(plansplits, tmp_path, filter="id = 3")

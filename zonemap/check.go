@@ -7,14 +7,16 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
 )
 
 // CheckSegment finds little, since zones mean nothing without the rows.
-func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, sums *indexkind.Checksums) error {
-	s, err := openSegment(ctx, stored, env.Type)
+func (k zoned) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, sums *indexkind.Checksums) error {
+	s, err := k.open(ctx, stored, env.Type)
 	if err != nil {
 		return err
 	}
@@ -35,17 +37,17 @@ func (z zone) check() error {
 	return nil
 }
 
-func (kind) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind.Stored, rows indexkind.Rows, _ *indexkind.Checksums) error {
-	s, err := openSegment(ctx, stored, env.Type)
+func (k zoned) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind.Stored, rows indexkind.Rows, _ *indexkind.Checksums) error {
+	s, err := k.open(ctx, stored, env.Type)
 	if err != nil {
 		return err
 	}
 	defer s.file.Close()
-	c := checker{codec: s.codec, hasSigns: stored.IndexVersion > 0}
+	c := checker{segment: s, values: s.format.newValues()}
 	if c.nullRows, err = s.nullRows(ctx); err != nil {
 		return err
 	}
-	err = s.zones(ctx, wholeSegment, func(z zone) error {
+	err = s.zones(ctx, wholeSegment, s.format.bulky(), func(z zone) error {
 		c.zones = append(c.zones, z)
 		return nil
 	})
@@ -53,29 +55,39 @@ func (kind) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind.S
 		return err
 	}
 	slices.SortFunc(c.zones, func(a, b zone) int { return cmp.Compare(a.start, b.start) })
-	return env.EachEntries(rows, c.check)
+	return rows.Each(func(column arrow.Array, addresses []uint64) error { return c.check(ctx, column, addresses) })
 }
 
 // checker finds the first row that a search of the zones would lose.
 type checker struct {
-	codec    sortkey.Codec
-	hasSigns bool
-	zones    []zone
+	segment  segment
 	nullRows rowset.Set
-	current  zone
+	// zones lack their filters, since a block of rows needs few of them.
+	zones   []zone
+	current zone
+
+	values values
+	nulls  []uint64
 }
 
-func (c *checker) check(entries *sortkey.Entries, nulls []uint64) error {
-	for i := 0; i < entries.Len() || len(nulls) > 0; {
-		var address uint64
+func (c *checker) check(ctx context.Context, column arrow.Array, addresses []uint64) (err error) {
+	if c.nulls, err = c.values.load(c.nulls[:0], column, addresses); err != nil {
+		return err
+	}
+	nulls := 0
+	for i, address := range addresses {
+		if !c.current.contains(address) {
+			if err := c.moveTo(ctx, address); err != nil {
+				return err
+			}
+		}
 		var reason string
-		if len(nulls) > 0 && (i == entries.Len() || nulls[0] < entries.IDs[i]) {
-			address, nulls = nulls[0], nulls[1:]
-			reason = c.checkNull(address)
+		if nulls < len(c.nulls) && c.nulls[nulls] == address {
+			nulls, reason = nulls+1, c.checkNull(address)
+		} else if c.nullRows.Contains(address) {
+			reason = "the row has a value, and is among the index's null rows"
 		} else {
-			address = entries.IDs[i]
-			reason = c.checkKey(address, &entries.List, i)
-			i++
+			reason = c.values.fault(&c.current, i-nulls)
 		}
 		if reason != "" {
 			return indexkind.RowFault(address, "%s", reason)
@@ -84,50 +96,30 @@ func (c *checker) check(entries *sortkey.Entries, nulls []uint64) error {
 	return nil
 }
 
-const inNoZone = "the row is in no zone"
+func (z *zone) contains(address uint64) bool { return address >= z.start && address < z.end }
 
-// moveTo makes the zone of an address current, and reports whether there is one.
-func (c *checker) moveTo(address uint64) bool {
-	if address < c.current.start || address >= c.current.end {
-		if i := sort.Search(len(c.zones), func(i int) bool { return c.zones[i].start > address }); i > 0 {
-			c.current = c.zones[i-1]
-		}
+// moveTo makes the zone of an address current.
+func (c *checker) moveTo(ctx context.Context, address uint64) error {
+	i := sort.Search(len(c.zones), func(i int) bool { return c.zones[i].start > address })
+	if i == 0 || !c.zones[i-1].contains(address) {
+		return indexkind.RowFault(address, "the row is in no zone")
 	}
-	return address >= c.current.start && address < c.current.end
+	if c.current = c.zones[i-1]; c.segment.format.bulky() == nil {
+		return nil
+	}
+	row := lancefile.Range{Start: c.current.number, End: c.current.number + 1}
+	return readZones(ctx, c.segment.file, c.segment.format, row, nil, func(z zone) error {
+		c.current.filter = z.filter
+		return nil
+	})
 }
 
 func (c *checker) checkNull(address uint64) string {
 	switch {
-	case !c.moveTo(address):
-		return inNoZone
 	case c.current.nulls == 0:
 		return "the row is null, and its zone counts no nulls"
 	case c.nullRows != nil && !c.nullRows.Contains(address):
 		return "the row is null, and missing from the index's null rows"
-	}
-	return ""
-}
-
-func (c *checker) checkKey(address uint64, list *sortkey.List, i int) string {
-	switch z := &c.current; {
-	case !c.moveTo(address):
-		return inNoZone
-	case c.nullRows.Contains(address):
-		return "the row has a value, and is among the index's null rows"
-	case c.codec.IsNaN(list, i):
-		count := z.nans - z.negativeNaNs
-		if negative, _ := c.codec.Infinities(); c.hasSigns && list.Words[i] < negative {
-			count = z.negativeNaNs
-		}
-		if count == 0 {
-			return "the row is NaN, and its zone counts none"
-		}
-	case z.min == nil || z.max == nil:
-		if !z.hasValues() {
-			return "the row has a value, and its zone has none"
-		}
-	case list.Compare(i, z.min) < 0 || list.Compare(i, z.max) > 0:
-		return "the row's value is outside its zone's bounds"
 	}
 	return ""
 }

@@ -13,3 +13,11 @@ func TestConformance(t *testing.T) { kindtest.Conform(t, "key", zonemap.Params{R
 func FuzzIndexFiles(f *testing.F) {
 	kindtest.Files(f, index.Options{Column: "key", NumSegments: 2, Params: zonemap.Params{RowsPerZone: 32}})
 }
+
+var smallFilters = zonemap.BloomFilterParams{NumberOfItems: 32}
+
+func TestBloomFilterConformance(t *testing.T) { kindtest.Conform(t, "key", smallFilters) }
+
+func FuzzBloomFilterFiles(f *testing.F) {
+	kindtest.Files(f, index.Options{Column: "key", NumSegments: 2, Params: smallFilters})
+}

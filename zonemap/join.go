@@ -5,13 +5,9 @@ import (
 	"encoding/json"
 	"strconv"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
-	"github.com/lancebeam/lancebeam/internal/lance/pb/indexpb"
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
 	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -19,9 +15,13 @@ import (
 
 // writePart writes a part, which is a file like a segment's. fill returns the
 // rows that its zones stand for, and the null ones among them if it knows.
-func writePart(ctx context.Context, env indexkind.Env, fill func(*zoneWriter) (int64, rowset.Set, error)) (part indexkind.Part, err error) {
-	file, err := env.WriteScratch(ctx, fileSchema(env.Type, env.IndexVersion > 0), func(out indexkind.FileWriter) error {
-		return writeZones(env, out, func(w *zoneWriter) (nullRows rowset.Set, err error) {
+func (k zoned) writePart(ctx context.Context, env indexkind.Env, fill func(*zoneWriter) (int64, rowset.Set, error)) (part indexkind.Part, _ error) {
+	f, err := k.formatOf(env)
+	if err != nil {
+		return part, err
+	}
+	file, err := env.WriteScratch(ctx, f.schema(), func(out indexkind.FileWriter) error {
+		return writeZones(f, out, func(w *zoneWriter) (nullRows rowset.Set, err error) {
 			part.Entries, nullRows, err = fill(w)
 			return nullRows, err
 		})
@@ -30,17 +30,15 @@ func writePart(ctx context.Context, env indexkind.Env, fill func(*zoneWriter) (i
 	return part, err
 }
 
-func writeZones(env indexkind.Env, out indexkind.FileWriter, fill func(*zoneWriter) (rowset.Set, error)) error {
-	codec, err := sortkey.For(env.Type)
-	if err != nil {
-		return err
-	}
-	w := &zoneWriter{out: out, codec: codec, hasSigns: env.IndexVersion > 0}
+func writeZones(f format, out indexkind.FileWriter, fill func(*zoneWriter) (rowset.Set, error)) error {
+	w := &zoneWriter{out: out, format: f}
 	nullRows, err := fill(w)
 	if err != nil {
 		return err
 	}
-	out.SetMetadata(rowsPerZoneKey, strconv.Itoa(rowsPerZone(env.Spec)))
+	for key, value := range f.metadata() {
+		out.SetMetadata(key, value)
+	}
 	if nullRows != nil {
 		out.SetMetadata(nullRowsKey, strconv.Itoa(out.AddGlobalBuffer(nullRows.Append(nil))))
 	}
@@ -48,19 +46,23 @@ func writeZones(env indexkind.Env, out indexkind.FileWriter, fill func(*zoneWrit
 }
 
 // Divide makes one range: zones need no order, and are a ten-thousandth of the rows.
-func (kind) Divide(context.Context, indexkind.Env, []indexkind.Part, int) ([]json.RawMessage, error) {
+func (zoned) Divide(context.Context, indexkind.Env, []indexkind.Part, int) ([]json.RawMessage, error) {
 	return []json.RawMessage{indexkind.Encode("all")}, nil
 }
 
 // Merge hands the parts' files on to Join, which streams them into one.
-func (kind) Merge(_ context.Context, _ indexkind.Env, parts []indexkind.Part, _ json.RawMessage) (indexkind.Part, error) {
+func (zoned) Merge(_ context.Context, _ indexkind.Env, parts []indexkind.Part, _ json.RawMessage) (indexkind.Part, error) {
 	return indexkind.Sum(parts), nil
 }
 
-func (kind) Join(ctx context.Context, env indexkind.Env, pieces []indexkind.Part, folder store.Path) (indexkind.Output, error) {
+func (k zoned) Join(ctx context.Context, env indexkind.Env, pieces []indexkind.Part, folder store.Path) (indexkind.Output, error) {
+	f, err := k.formatOf(env)
+	if err != nil {
+		return indexkind.Output{}, err
+	}
 	nullRows := rowset.Set{}
-	file, err := env.WriteFile(ctx, folder.Join(fileName), fileSchema(env.Type, env.IndexVersion > 0), func(out indexkind.FileWriter) error {
-		return writeZones(env, out, func(w *zoneWriter) (rowset.Set, error) {
+	file, err := env.WriteFile(ctx, folder.Join(f.fileName()), f.schema(), func(out indexkind.FileWriter) error {
+		return writeZones(f, out, func(w *zoneWriter) (rowset.Set, error) {
 			for _, file := range indexkind.Sum(pieces).Files {
 				more, err := copyZones(ctx, env, w, file)
 				if err != nil {
@@ -79,12 +81,9 @@ func (kind) Join(ctx context.Context, env indexkind.Env, pieces []indexkind.Part
 	if err != nil {
 		return indexkind.Output{}, err
 	}
-	details, err := proto.Marshal(&indexpb.ZoneMapDetails{
-		RowsPerZone: new(uint64(rowsPerZone(env.Spec))),
-		Seeded:      new(false), // true asks every later writer to embed statistics in its data files
-		HasNullRows: new(nullRows != nil),
-	})
-	return indexkind.Output{Files: []lance.IndexFile{file}, DetailsURL: "/lance.table.ZoneMapIndexDetails", Details: details}, err
+	out, err := f.output(nullRows != nil)
+	out.Files = []lance.IndexFile{file}
+	return out, err
 }
 
 func copyZones(ctx context.Context, env indexkind.Env, w *zoneWriter, from scratch.File) (rowset.Set, error) {
@@ -93,7 +92,7 @@ func copyZones(ctx context.Context, env indexkind.Env, w *zoneWriter, from scrat
 		return nil, err
 	}
 	defer file.Close()
-	if err := readZones(ctx, file, w.codec, lancefile.Range{End: file.Rows()}, w.add); err != nil {
+	if err := readZones(ctx, file, w.format, lancefile.Range{End: file.Rows()}, nil, w.add); err != nil {
 		return nil, err
 	}
 	return readNullRows(ctx, file, rowset.NoWholeFragments)

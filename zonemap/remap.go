@@ -1,26 +1,25 @@
 package zonemap
 
-import (
-	"bytes"
-	"slices"
-
-	"github.com/lancebeam/lancebeam/internal/lance/rowids"
-)
+import "github.com/lancebeam/lancebeam/internal/lance/rowids"
 
 // remapper moves zones to where a compaction takes their rows, and joins small
 // neighbours, so that many tiny fragments do not leave as many tiny zones.
 type remapper struct {
-	out         *zoneWriter
-	moves       *rowids.Relocation
-	rowsPerZone uint64
-	open        zone
+	out   *zoneWriter
+	moves *rowids.Relocation
+	// resolve settles what a zone of one row holds.
+	resolve func(zone) (zone, error)
+	open    zone
 }
 
 func (r *remapper) add(z zone) error {
 	for start, end := range r.moves.Ranges(z.start, z.end) {
-		next := z.at(start, end)
-		if joined, ok := r.open.join(next); ok && joined.end-joined.start <= r.rowsPerZone {
-			r.open = joined
+		next, err := r.resolve(z.at(start, end))
+		if err != nil {
+			return err
+		}
+		if f := r.out.format; r.open.end != 0 && r.open.end == next.start && next.end-r.open.start <= f.zoneRows() && f.join(&r.open, next) {
+			r.open.end, r.open.nulls = next.end, r.open.nulls+next.nulls
 			continue
 		}
 		if err := r.flush(); err != nil {
@@ -37,16 +36,4 @@ func (r *remapper) flush() error {
 		return nil
 	}
 	return r.out.add(z)
-}
-
-// join returns one zone for z and the next, if they touch and both have their bounds.
-func (z zone) join(next zone) (zone, bool) {
-	if z.end != next.start || z.min == nil || z.max == nil || next.min == nil || next.max == nil {
-		return z, false
-	}
-	return zone{
-		min: slices.MinFunc([][]byte{z.min, next.min}, bytes.Compare), max: slices.MaxFunc([][]byte{z.max, next.max}, bytes.Compare),
-		nulls: z.nulls + next.nulls, nans: z.nans + next.nans, negativeNaNs: z.negativeNaNs + next.negativeNaNs,
-		start: z.start, end: next.end,
-	}, true
 }

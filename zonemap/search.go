@@ -3,6 +3,7 @@ package zonemap
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -11,10 +12,12 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
 )
 
-func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, predicate indexkind.Predicate) (indexkind.Matches, error) {
-	query := predicate.(indexkind.Ranges)
+// search finds the nulls that a query asks for, and the zones for which mayHold is true.
+func (k zoned) search(
+	ctx context.Context, stored indexkind.Stored, t arrow.DataType, query indexkind.Ranges, mayHold func(zone) bool,
+) (indexkind.Matches, error) {
 	matches := indexkind.Matches{Rows: rowset.Set{}}
-	s, err := openSegment(ctx, stored, t)
+	s, err := k.open(ctx, stored, t)
 	if err != nil {
 		return matches, err
 	}
@@ -31,14 +34,23 @@ func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataTyp
 	if matches.Exact {
 		return matches, nil
 	}
-	wantsNaN := wantsNaN(s.codec, query)
-	return matches, s.zones(ctx, wholeSegment, func(z zone) error {
-		if query.Nulls && z.nulls > 0 || wantsNaN && z.nans > 0 || z.mayHold(query) {
+	return matches, s.zones(ctx, wholeSegment, nil, func(z zone) error {
+		if query.Nulls && z.nulls > 0 || mayHold(z) {
 			offset := uint64(uint32(z.start))
 			matches.Rows.Group(uint32(z.start>>32)).AddRange(offset, offset+z.end-z.start)
 		}
 		return nil
 	})
+}
+
+func (k kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, predicate indexkind.Predicate) (indexkind.Matches, error) {
+	query := predicate.(indexkind.Ranges)
+	codec, err := sortkey.For(t)
+	if err != nil {
+		return indexkind.Matches{}, err
+	}
+	wantsNaN := wantsNaN(codec, query)
+	return k.search(ctx, stored, t, query, func(z zone) bool { return wantsNaN && z.nans > 0 || z.mayHold(query) })
 }
 
 // wantsNaN reports whether a query takes in a NaN of either sign. A zone's
@@ -58,4 +70,35 @@ func (z zone) mayHold(query indexkind.Ranges) bool {
 		return z.hasValues() && len(query.Intervals) > 0
 	}
 	return query.Touches(z.min, z.max)
+}
+
+// Answers is true for tests of single values and of nulls.
+func (bloomKind) Answers(t arrow.DataType, predicate indexkind.Predicate) bool {
+	query, isRanges := predicate.(indexkind.Ranges)
+	return isRanges && checkHashable(t) == nil && singleKeys(query) != nil
+}
+
+// singleKeys returns the key of each interval, or nil unless each has only one.
+func singleKeys(query indexkind.Ranges) [][]byte {
+	keys := [][]byte{}
+	for _, in := range query.Intervals {
+		if in.Low == nil || !bytes.Equal(in.High, append(slices.Clip(in.Low), 0)) {
+			return nil
+		}
+		keys = append(keys, in.Low)
+	}
+	return keys
+}
+
+func (k bloomKind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, predicate indexkind.Predicate) (indexkind.Matches, error) {
+	query := predicate.(indexkind.Ranges)
+	codec, err := sortkey.For(t)
+	if err != nil {
+		return indexkind.Matches{}, err
+	}
+	wanted := codec.Array(singleKeys(query))
+	defer wanted.Release()
+	hashes := make([]uint64, wanted.Len())
+	hashEach(hashes, wanted)
+	return k.search(ctx, stored, t, query, func(z zone) bool { return slices.ContainsFunc(hashes, z.filter.mayHold) })
 }

@@ -3,10 +3,11 @@ package zonemap
 import (
 	"cmp"
 	"context"
+	"errors"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader"
@@ -19,23 +20,24 @@ var wholeSegment = indexkind.Share{Count: 1}
 type segment struct {
 	indexkind.Stored
 	file    *reader.File
-	codec   sortkey.Codec
+	format  format
 	locator *lance.Locator
 }
 
-func openSegment(ctx context.Context, stored indexkind.Stored, t arrow.DataType) (s segment, err error) {
+func (k zoned) open(ctx context.Context, stored indexkind.Stored, t arrow.DataType) (s segment, err error) {
 	s.Stored = stored
-	if s.codec, err = sortkey.For(t); err != nil {
+	if s.format, err = k.format(t, stored.IndexVersion, nil); err != nil {
 		return s, err
 	}
 	if s.locator, err = stored.Locator(ctx); err != nil {
 		return s, err
 	}
-	var types []arrow.DataType
-	for _, field := range fileSchema(t, stored.IndexVersion > 0).Fields() {
-		types = append(types, field.Type)
+	if s.file, err = stored.Open(ctx, s.format.fileName()); err != nil {
+		return s, err
 	}
-	s.file, err = stored.Open(ctx, fileName, types...)
+	if err = checkColumns(s.file, s.format); err != nil {
+		_ = s.file.Close()
+	}
 	return s, err
 }
 
@@ -56,8 +58,9 @@ func (s segment) nullRows(ctx context.Context) (rowset.Set, error) {
 }
 
 // zones visits a share of the zones of covered fragments, where their rows are now.
-func (s segment) zones(ctx context.Context, share indexkind.Share, visit func(zone) error) error {
-	return readZones(ctx, s.file, s.codec, share.Of(s.file.Rows()), func(z zone) error {
+// It leaves out the columns that skip names.
+func (s segment) zones(ctx context.Context, share indexkind.Share, skip []string, visit func(zone) error) error {
+	return readZones(ctx, s.file, s.format, share.Of(s.file.Rows()), skip, func(z zone) error {
 		if s.locator.Translates() {
 			return s.visitMoved(z, visit)
 		}
@@ -94,34 +97,13 @@ func (s segment) visitMoved(z zone, visit func(zone) error) error {
 	return nil
 }
 
-// at returns the zone of some of z's rows, which are now at the given addresses.
-func (z zone) at(start, end uint64) zone {
-	m := z
-	if m.start, m.end = start, end; end-start == z.end-z.start {
-		return m
-	}
-	// Stock Lance reads counts that leave no room for a value as "no values".
-	most := uint32(end - start)
-	if z.hasValues() {
-		most = 1
-	}
-	m.nulls, m.negativeNaNs = min(z.nulls, most), min(z.negativeNaNs, most)
-	m.nans = m.negativeNaNs + min(z.nans-z.negativeNaNs, most)
-	return m
-}
-
-// hasValues reports whether the zone may hold something other than nulls and NaNs.
-func (z zone) hasValues() bool {
-	return z.min != nil && z.max != nil || z.end-z.start > uint64(z.nulls)+uint64(z.nans)
-}
-
 // liveZones visits the zones of a share that still have live rows, and counts those.
 func (s segment) liveZones(ctx context.Context, share indexkind.Share, sums *indexkind.Checksums, visit func(zone) error) error {
 	current, err := s.Table.Locator(ctx, lance.IndexSegment{Fragments: s.Fragments}, true)
 	if err != nil {
 		return err
 	}
-	return s.zones(ctx, share, func(z zone) error {
+	return s.zones(ctx, share, nil, func(z zone) error {
 		before := sums.Entries
 		for address := z.start; address < z.end; address++ {
 			if _, live := current.Locate(address); live {
@@ -135,24 +117,44 @@ func (s segment) liveZones(ctx context.Context, share indexkind.Share, sums *ind
 	})
 }
 
-func (kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share) (indexkind.Part, error) {
-	s, err := openSegment(ctx, stored, env.Type)
+func (k zoned) Import(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share) (indexkind.Part, error) {
+	s, err := k.open(ctx, stored, env.Type)
 	if err != nil {
 		return indexkind.Part{}, err
 	}
 	defer s.file.Close()
-	return writePart(ctx, env, func(w *zoneWriter) (rows int64, nullRows rowset.Set, err error) {
+	loadNullRows := sync.OnceValues(func() (rowset.Set, error) { return s.nullRows(ctx) })
+	resolve := func(z zone) (zone, error) { return z.resolve(loadNullRows) }
+	return k.writePart(ctx, env, func(w *zoneWriter) (rows int64, nullRows rowset.Set, err error) {
 		var sums indexkind.Checksums
 		if s.Compaction == nil {
-			err = s.liveZones(ctx, share, &sums, w.add)
+			err = s.liveZones(ctx, share, &sums, func(z zone) error {
+				z, err := resolve(z)
+				return cmp.Or(err, w.add(z))
+			})
 		} else {
-			r := remapper{out: w, moves: s.locator.Relocation(s.Compaction), rowsPerZone: uint64(rowsPerZone(env.Spec))}
+			r := remapper{out: w, moves: s.locator.Relocation(s.Compaction), resolve: resolve}
 			err = cmp.Or(s.liveZones(ctx, share, &sums, r.add), r.flush())
 		}
 		rows = sums.Entries
 		if nullRows = (rowset.Set{}); share.Index == 0 && err == nil {
-			nullRows, err = s.nullRows(ctx)
+			nullRows, err = loadNullRows()
 		}
 		return rows, nullRows, err
 	})
+}
+
+// resolve looks up the row of a zone that is nullOrValue, which the file cannot say.
+func (z zone) resolve(load func() (rowset.Set, error)) (zone, error) {
+	if !z.nullOrValue {
+		return z, nil
+	}
+	nullRows, err := load()
+	if nullRows == nil {
+		return z, cmp.Or(err, errors.New("it has neither bounds nor a record of its null rows, so its zones cannot be moved: build the index again"))
+	}
+	if z.nullOrValue = false; !nullRows.Contains(z.start) {
+		z.nulls = 0
+	}
+	return z, nil
 }

@@ -1,15 +1,18 @@
-// Package zonemap builds, merges, checks and searches Lance's ZONEMAP index.
+// Package zonemap builds, merges, checks and searches the indexes of Lance that
+// summarise zones of rows: ZONEMAP and BLOOMFILTER.
 //
-// A segment is one Lance file, zonemap.lance, with a row per zone:
+// A zone is a stretch of physical rows in one fragment, and its summary is that of
+// the rows that were live. A segment is one Lance file with a row per zone:
 //
-//	min, max, null_count, nan_count, negative_nan_count, fragment_id, zone_start, zone_length
+//	zonemap.lance      min, max, null_count, nan_count, negative_nan_count, fragment_id, zone_start, zone_length
+//	bloomfilter.lance  fragment_id, zone_start, zone_length, has_null, bloom_filter_data
 //
-// A zone is a stretch of physical rows in one fragment, and its statistics are
-// those of the rows that were live. A global buffer holds the addresses of the
-// null rows. The index stores addresses even where row ids are stable.
+// A global buffer holds the addresses of the null rows. Both store addresses even
+// where row ids are stable.
 //
 // min and max leave NaN out, and nan_count takes in both signs. Version 0 has no
-// negative_nan_count, and its max is NaN if the zone holds any.
+// negative_nan_count, and its max is NaN if the zone holds any. A dictionary or a
+// nested column has placeholders for bounds, which no search looks at.
 package zonemap
 
 import (
@@ -18,19 +21,12 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/conflict"
 )
 
-const (
-	fileName       = "zonemap.lance"
-	rowsPerZoneKey = "rows_per_zone"
-	nullRowsKey    = "null_bitmap"
-
-	defaultRowsPerZone = 8192
-)
+const defaultRowsPerZone = 8192
 
 // Params are the settings of a ZONEMAP, for index.Options. Zero asks for the default.
 type Params struct {
@@ -49,7 +45,10 @@ func rowsPerZone(spec indexkind.Spec) int {
 
 func init() { indexkind.Register(kind{}) }
 
-type kind struct{ indexkind.AnswersRanges }
+type kind struct {
+	zoned
+	indexkind.AnswersRanges
+}
 
 func (kind) Params() indexkind.Params { return Params{RowsPerZone: defaultRowsPerZone} }
 
@@ -71,12 +70,19 @@ func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Ta
 		return err
 	}
 	spec.Settings, spec.BlockAlign = indexkind.SettingsOf(Params{RowsPerZone: rows}), int64(rows)
-	_, err := sortkey.For(target.Type)
+	_, err := newBoundsFormat(target.Type, spec.IndexVersion, Params{})
 	return err
 }
 
+func (kind) Warnings(_ context.Context, _ indexkind.Spec, target indexkind.Target) []string {
+	if !isUnordered(target.Type) {
+		return nil
+	}
+	return []string{fmt.Sprintf("a zonemap keeps no bounds of type %s, so it speeds up only tests for null", target.Type)}
+}
+
 func (kind) Adopt(ctx context.Context, spec *indexkind.Spec, segment indexkind.Stored) error {
-	file, err := segment.Open(ctx, fileName)
+	file, err := segment.Open(ctx, zoneMapFile)
 	if err != nil {
 		return err
 	}

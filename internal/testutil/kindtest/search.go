@@ -33,6 +33,9 @@ func (s *suite) search(public *lanceio.Table) {
 		low := fmt.Appendf(nil, "k%d", random.IntN(20))
 		highs := [][]byte{nil, append(slices.Clone(low), 0), []byte("k9z")}
 		ranges := indexkind.Ranges{Intervals: []indexkind.Interval{{Low: low, High: highs[random.IntN(3)]}}, Nulls: random.IntN(2) == 0}
+		if !searcher.Answers(arrow.BinaryTypes.String, ranges) {
+			ranges.Intervals[0].High = highs[1]
+		}
 		for _, segment := range segments {
 			stored, err := indexkind.NewStored(table, kind, segment)
 			require.NoError(s.t, err)

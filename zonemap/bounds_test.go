@@ -35,12 +35,12 @@ func TestNaNIsCountedAndLeftOutOfTheBounds(t *testing.T) {
 	codec, err := sortkey.For(arrow.PrimitiveTypes.Float64)
 	require.NoError(t, err)
 	negative, positive := codec.Infinities()
-	b := builder{out: &zoneWriter{codec: codec}}
-	low, high := b.wordBounds([]uint64{positive + 1, negative, negative - 1, positive - 5, codec.NaN()})
+	k, z := keys{codec: codec}, zone{}
+	low, high := k.wordBounds(&z, []uint64{positive + 1, negative, negative - 1, positive - 5, codec.NaN()})
 	require.Equal(t, []uint64{negative, positive - 5}, []uint64{low, high})
-	require.Equal(t, zone{nans: 3, negativeNaNs: 1}, b.zone)
+	require.Equal(t, zone{nans: 3, negativeNaNs: 1}, z)
 
-	low, high = b.wordBounds([]uint64{codec.NaN()})
+	low, high = k.wordBounds(&z, []uint64{codec.NaN()})
 	require.Greater(t, low, high)
 }
 
