@@ -11,9 +11,11 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/lancebeam/lancebeam/internal/lance/conflict"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/indexpb"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 	"github.com/lancebeam/lancebeam/internal/store"
@@ -163,11 +165,25 @@ func (op CreateIndex) record(d *draft, claims []*roaring.Bitmap) error {
 // is known to hold stable row ids rather than addresses.
 var lastRowIDVersion = map[string]int32{
 	"BTreeIndexDetails": 0, "BitmapIndexDetails": 0, "NGramIndexDetails": 0, "LabelListIndexDetails": 1,
-	"InvertedIndexDetails": 3, "VectorIndexDetails": 3,
+	"InvertedIndexDetails": 3, "VectorIndexDetails": 3, jsonDetails: 0,
+}
+
+const jsonDetails = "JsonIndexDetails"
+
+// lastRowIDVersionOf looks a segment's kind up. A JSON index holds row ids only
+// if the index inside it can.
+func lastRowIDVersionOf(s IndexSegment) (last int32, known bool) {
+	last, known = lastRowIDVersion[s.DetailsName()]
+	if s.DetailsName() == jsonDetails && s.IndexVersion <= last {
+		var details indexpb.JsonDetails
+		_ = proto.Unmarshal(s.Details, &details) // damaged details name no kind
+		_, known = lastRowIDVersion[IndexSegment{DetailsURL: details.Inner.GetUrl()}.DetailsName()]
+	}
+	return last, known
 }
 
 func mayHoldAddresses(p *tablepb.IndexSegment) bool {
-	last, known := lastRowIDVersion[detailsName(p)]
+	last, known := lastRowIDVersionOf(kindOf(p))
 	return !strings.HasPrefix(p.Name, systemPrefix) && (!known || p.GetIndexVersion() > last)
 }
 
@@ -175,13 +191,13 @@ func mayHoldAddresses(p *tablepb.IndexSegment) bool {
 // segment's addresses for row ids, and leave it pointing at the wrong rows. It
 // knows BTREE's addresses, and those of kinds that never held row ids.
 func misleadsLance14(p *tablepb.IndexSegment) bool {
-	name := detailsName(p)
-	last, heldRowIDs := lastRowIDVersion[name]
-	return heldRowIDs && p.GetIndexVersion() > last && name != "BTreeIndexDetails"
+	last, heldRowIDs := lastRowIDVersionOf(kindOf(p))
+	return heldRowIDs && p.GetIndexVersion() > last && kindOf(p).DetailsName() != "BTreeIndexDetails"
 }
 
-func detailsName(p *tablepb.IndexSegment) string {
-	return IndexSegment{DetailsURL: p.Details.GetUrl()}.DetailsName()
+// kindOf returns only what tells a segment's kind and version.
+func kindOf(p *tablepb.IndexSegment) IndexSegment {
+	return IndexSegment{DetailsURL: p.Details.GetUrl(), Details: p.Details.GetValue(), IndexVersion: p.GetIndexVersion()}
 }
 
 // landed reports whether the added segments have all come in since the version read.

@@ -321,7 +321,7 @@ func (t *Table) Coverage(ctx context.Context) ([]conflict.Coverage, error) {
 	segments, _, err := t.loadIndexes(ctx)
 	all := make([]conflict.Coverage, len(segments))
 	for i, s := range segments {
-		last, known := lastRowIDVersion[s.DetailsName()]
+		last, known := lastRowIDVersionOf(s)
 		all[i] = conflict.Coverage{UUID: s.UUID, Name: s.Name, Fragments: s.Fragments, HoldsRowIDs: t.HasStableRowIDs() && known && s.IndexVersion <= last}
 	}
 	return all, err

@@ -23,6 +23,62 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Releases before 15 leave it unknown.
+type JsonDetails_ValueType int32
+
+const (
+	JsonDetails_UNKNOWN JsonDetails_ValueType = 0
+	JsonDetails_BOOLEAN JsonDetails_ValueType = 1
+	JsonDetails_INT64   JsonDetails_ValueType = 2
+	JsonDetails_FLOAT64 JsonDetails_ValueType = 3
+	JsonDetails_UTF8    JsonDetails_ValueType = 4
+)
+
+// Enum value maps for JsonDetails_ValueType.
+var (
+	JsonDetails_ValueType_name = map[int32]string{
+		0: "UNKNOWN",
+		1: "BOOLEAN",
+		2: "INT64",
+		3: "FLOAT64",
+		4: "UTF8",
+	}
+	JsonDetails_ValueType_value = map[string]int32{
+		"UNKNOWN": 0,
+		"BOOLEAN": 1,
+		"INT64":   2,
+		"FLOAT64": 3,
+		"UTF8":    4,
+	}
+)
+
+func (x JsonDetails_ValueType) Enum() *JsonDetails_ValueType {
+	p := new(JsonDetails_ValueType)
+	*p = x
+	return p
+}
+
+func (x JsonDetails_ValueType) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (JsonDetails_ValueType) Descriptor() protoreflect.EnumDescriptor {
+	return file_indexpb_scalar_proto_enumTypes[0].Descriptor()
+}
+
+func (JsonDetails_ValueType) Type() protoreflect.EnumType {
+	return &file_indexpb_scalar_proto_enumTypes[0]
+}
+
+func (x JsonDetails_ValueType) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use JsonDetails_ValueType.Descriptor instead.
+func (JsonDetails_ValueType) EnumDescriptor() ([]byte, []int) {
+	return file_indexpb_scalar_proto_rawDescGZIP(), []int{1, 0}
+}
+
 type ZoneMapDetails struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RowsPerZone   *uint64                `protobuf:"varint,1,opt,name=rows_per_zone,json=rowsPerZone,proto3,oneof" json:"rows_per_zone,omitempty"`
@@ -83,6 +139,128 @@ func (x *ZoneMapDetails) GetHasNullRows() bool {
 	return false
 }
 
+// JsonDetails wraps the details of the index that holds the values at a path.
+type JsonDetails struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Path      string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Inner     *JsonDetails_Inner     `protobuf:"bytes,2,opt,name=inner,proto3" json:"inner,omitempty"`
+	ValueType JsonDetails_ValueType  `protobuf:"varint,3,opt,name=value_type,json=valueType,proto3,enum=lancebeam.index.JsonDetails_ValueType" json:"value_type,omitempty"`
+	// Releases before 15 leave it out.
+	InnerVersion  *uint32 `protobuf:"varint,4,opt,name=inner_version,json=innerVersion,proto3,oneof" json:"inner_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JsonDetails) Reset() {
+	*x = JsonDetails{}
+	mi := &file_indexpb_scalar_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JsonDetails) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JsonDetails) ProtoMessage() {}
+
+func (x *JsonDetails) ProtoReflect() protoreflect.Message {
+	mi := &file_indexpb_scalar_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JsonDetails.ProtoReflect.Descriptor instead.
+func (*JsonDetails) Descriptor() ([]byte, []int) {
+	return file_indexpb_scalar_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *JsonDetails) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *JsonDetails) GetInner() *JsonDetails_Inner {
+	if x != nil {
+		return x.Inner
+	}
+	return nil
+}
+
+func (x *JsonDetails) GetValueType() JsonDetails_ValueType {
+	if x != nil {
+		return x.ValueType
+	}
+	return JsonDetails_UNKNOWN
+}
+
+func (x *JsonDetails) GetInnerVersion() uint32 {
+	if x != nil && x.InnerVersion != nil {
+		return *x.InnerVersion
+	}
+	return 0
+}
+
+type JsonDetails_Inner struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	Details       []byte                 `protobuf:"bytes,2,opt,name=details,proto3" json:"details,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JsonDetails_Inner) Reset() {
+	*x = JsonDetails_Inner{}
+	mi := &file_indexpb_scalar_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JsonDetails_Inner) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JsonDetails_Inner) ProtoMessage() {}
+
+func (x *JsonDetails_Inner) ProtoReflect() protoreflect.Message {
+	mi := &file_indexpb_scalar_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JsonDetails_Inner.ProtoReflect.Descriptor instead.
+func (*JsonDetails_Inner) Descriptor() ([]byte, []int) {
+	return file_indexpb_scalar_proto_rawDescGZIP(), []int{1, 0}
+}
+
+func (x *JsonDetails_Inner) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *JsonDetails_Inner) GetDetails() []byte {
+	if x != nil {
+		return x.Details
+	}
+	return nil
+}
+
 var File_indexpb_scalar_proto protoreflect.FileDescriptor
 
 const file_indexpb_scalar_proto_rawDesc = "" +
@@ -94,7 +272,23 @@ const file_indexpb_scalar_proto_rawDesc = "" +
 	"\rhas_null_rows\x18\x03 \x01(\bH\x02R\vhasNullRows\x88\x01\x01B\x10\n" +
 	"\x0e_rows_per_zoneB\t\n" +
 	"\a_seededB\x10\n" +
-	"\x0e_has_null_rowsB:Z8github.com/lancebeam/lancebeam/internal/lance/pb/indexpbb\x06proto3"
+	"\x0e_has_null_rows\"\xdc\x02\n" +
+	"\vJsonDetails\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x128\n" +
+	"\x05inner\x18\x02 \x01(\v2\".lancebeam.index.JsonDetails.InnerR\x05inner\x12E\n" +
+	"\n" +
+	"value_type\x18\x03 \x01(\x0e2&.lancebeam.index.JsonDetails.ValueTypeR\tvalueType\x12(\n" +
+	"\rinner_version\x18\x04 \x01(\rH\x00R\finnerVersion\x88\x01\x01\x1a3\n" +
+	"\x05Inner\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x18\n" +
+	"\adetails\x18\x02 \x01(\fR\adetails\"G\n" +
+	"\tValueType\x12\v\n" +
+	"\aUNKNOWN\x10\x00\x12\v\n" +
+	"\aBOOLEAN\x10\x01\x12\t\n" +
+	"\x05INT64\x10\x02\x12\v\n" +
+	"\aFLOAT64\x10\x03\x12\b\n" +
+	"\x04UTF8\x10\x04B\x10\n" +
+	"\x0e_inner_versionB:Z8github.com/lancebeam/lancebeam/internal/lance/pb/indexpbb\x06proto3"
 
 var (
 	file_indexpb_scalar_proto_rawDescOnce sync.Once
@@ -108,16 +302,22 @@ func file_indexpb_scalar_proto_rawDescGZIP() []byte {
 	return file_indexpb_scalar_proto_rawDescData
 }
 
-var file_indexpb_scalar_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_indexpb_scalar_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_indexpb_scalar_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_indexpb_scalar_proto_goTypes = []any{
-	(*ZoneMapDetails)(nil), // 0: lancebeam.index.ZoneMapDetails
+	(JsonDetails_ValueType)(0), // 0: lancebeam.index.JsonDetails.ValueType
+	(*ZoneMapDetails)(nil),     // 1: lancebeam.index.ZoneMapDetails
+	(*JsonDetails)(nil),        // 2: lancebeam.index.JsonDetails
+	(*JsonDetails_Inner)(nil),  // 3: lancebeam.index.JsonDetails.Inner
 }
 var file_indexpb_scalar_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	3, // 0: lancebeam.index.JsonDetails.inner:type_name -> lancebeam.index.JsonDetails.Inner
+	0, // 1: lancebeam.index.JsonDetails.value_type:type_name -> lancebeam.index.JsonDetails.ValueType
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_indexpb_scalar_proto_init() }
@@ -126,18 +326,20 @@ func file_indexpb_scalar_proto_init() {
 		return
 	}
 	file_indexpb_scalar_proto_msgTypes[0].OneofWrappers = []any{}
+	file_indexpb_scalar_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_indexpb_scalar_proto_rawDesc), len(file_indexpb_scalar_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   1,
+			NumEnums:      1,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_indexpb_scalar_proto_goTypes,
 		DependencyIndexes: file_indexpb_scalar_proto_depIdxs,
+		EnumInfos:         file_indexpb_scalar_proto_enumTypes,
 		MessageInfos:      file_indexpb_scalar_proto_msgTypes,
 	}.Build()
 	File_indexpb_scalar_proto = out.File
