@@ -17,7 +17,7 @@ def test_a_damaged_data_file(buildindex, plansplits, tmp_path, version):
     for message in (
         *(
             buildindex.fails(dataset=path, column="title", type=kind)
-            for kind in ("btree", "bitmap", "zonemap")
+            for kind in ("btree", "bitmap", "zonemap", "ngram")
         ),
         plansplits.fails("read", "-", stdin=plansplits(dataset=path), format="csv"),
     ):
