@@ -13,10 +13,10 @@ from lance.file import LanceFileReader
 from releases import stock
 
 FILTERS = [
-    "contains(text, 'maple')",
+    "contains(text, 'maple.*w1')",
     "contains(text, 'w17 ')",
     "text LIKE '%new%'",
-    "regexp_like(text, 'm.ple')",
+    "regexp_like(text, 'maple.*w1')",
 ]
 
 

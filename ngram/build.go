@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lancebeam/lancebeam/internal/arrowutil/bufpool"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/index/keysets"
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
@@ -18,7 +19,9 @@ const (
 	bytesPerEntry = 8
 	bytesPerRow   = 32
 	// Past maxRunBytes a run saves little in the merge, and is slower to group.
-	maxRunBytes = 128 << 20
+	maxRunBytes = 64 << 20
+	// usualTokens is more than most rows have.
+	usualTokens = 256
 )
 
 func (kind) Build(ctx context.Context, env indexkind.Env, rows indexkind.Rows) (part indexkind.Part, _ error) {
@@ -37,7 +40,7 @@ func (kind) Build(ctx context.Context, env indexkind.Env, rows indexkind.Rows) (
 		return err
 	}
 	// Growing by steps would cost more than the pages that are never touched.
-	g.tokens = slices.Grow(g.tokens, int(min(int64(limit/bytesPerEntry+noToken), rows.AtMost*256)))
+	g.tokens = withRoom(g.tokens, int(min(int64(limit/bytesPerEntry+noToken), rows.AtMost*usualTokens)))
 	err := rows.Each(func(values arrow.Array, ids []uint64) error {
 		part.Rows += int64(len(ids))
 		texts := textsOf(values)
@@ -83,6 +86,15 @@ type grouper struct {
 // groupers are reused, since fresh memory costs as much as the grouping.
 var groupers = sync.Pool{New: func() any { return new(grouper) }}
 
+// withRoom returns an empty slice with room for n, which is s if that has enough.
+func withRoom(s []uint32, n int) []uint32 {
+	if cap(s) < n {
+		s = make([]uint32, n)
+		bufpool.PreferHugePages(s)
+	}
+	return s[:0]
+}
+
 func (g *grouper) reset() { g.tokens, g.ends, g.ids = g.tokens[:0], g.ends[:0], g.ids[:0] }
 
 func (g *grouper) endRow(id uint64) {
@@ -101,9 +113,9 @@ func (g *grouper) group() {
 		next[token], start = start, start+count
 	}
 	if cap(g.grouped) < len(g.tokens) {
-		g.grouped = make([]uint32, min(len(g.tokens)*5/4, cap(g.tokens)))
+		g.grouped = withRoom(nil, cap(g.tokens))
 	}
-	grouped, start := g.grouped, 0
+	grouped, start := g.grouped[:len(g.tokens)], 0
 	for row, end := range g.ends {
 		for _, token := range g.tokens[start:end] {
 			grouped[next[token]] = uint32(row)

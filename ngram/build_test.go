@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,6 +28,16 @@ func TestTokens(t *testing.T) {
 		"":           nil,
 	} {
 		require.Equal(t, want, append([]uint32(nil), tokens.appendText(nil, []byte(text))...), text)
+	}
+}
+
+func TestAWordMayLieAcrossStretches(t *testing.T) {
+	tokens := new(tokenizer)
+	for before := stretchBytes - 8; before < stretchBytes+4; before++ {
+		for _, after := range []string{"", " ", " maple"} {
+			text := strings.Repeat(" ", before) + "maple" + after
+			require.Equal(t, []uint32{31920, 16043, 36423}, tokens.appendText(nil, []byte(text)), "after %d spaces", before)
+		}
 	}
 }
 

@@ -23,6 +23,9 @@ const (
 	noToken = 255*(base*base+base+1) + 1
 	// noDigit takes any trigram that has it past noToken, and not past 32 bits.
 	noDigit = 1 << 20
+
+	// stretchBytes of text are tokenised at once, so that their tokens stay in the cache.
+	stretchBytes = 1024
 )
 
 // asciiDigits are for text that is all ASCII, and foldedDigits for text that was converted.
@@ -51,6 +54,7 @@ type tokenizer struct {
 	row    uint32
 
 	lower, folded []byte
+	trigrams      [stretchBytes + 4]uint32
 }
 
 // appendRow appends the distinct tokens of a row of strings.
@@ -73,21 +77,46 @@ func (t *tokenizer) appendText(dst []uint32, text []byte) []uint32 {
 		t.row++
 	}
 	t.seenIn[noToken] = t.row
-	dst = slices.Grow(dst, min(len(text), noToken+1))
-	return dst[:len(dst)+t.scan(dst[len(dst):cap(dst)], text, digits)]
+	// A trigram that two stretches share is in the second.
+	for ; len(text) > 2; text = text[min(stretchBytes, len(text)):] {
+		all := trigrams(&t.trigrams, text[:min(stretchBytes+2, len(text))], digits)
+		dst = slices.Grow(dst, len(all))
+		dst = dst[:len(dst)+t.keepNew(dst[len(dst):][:len(all)], all)]
+	}
+	return dst
 }
 
-// scan writes every trigram to out, and moves on only past a new token. A branch
-// on that would be a coin toss.
-func (t *tokenizer) scan(out []uint32, text []byte, digits *[256]uint32) (n int) {
-	row, last, lastTwo := t.row, uint32(noDigit), uint32(noDigit)
-	for _, b := range text {
+// trigrams returns the token at each place in text, padded to a multiple of four.
+func trigrams(out *[stretchBytes + 4]uint32, text []byte, digits *[256]uint32) []uint32 {
+	last := digits[text[1]]
+	lastTwo, text := digits[text[0]]*base+last, text[2:]
+	tokens := out[:len(text)]
+	for i, b := range text {
 		digit := digits[b]
-		token := min(lastTwo*base+digit, noToken)
+		tokens[i] = min(lastTwo*base+digit, noToken)
 		last, lastTwo = digit, last*base+digit
-		out[n] = token
-		n += int((uint64(t.seenIn[token]) - uint64(row)) >> 63)
+	}
+	*(*[3]uint32)(out[len(text):]) = [3]uint32{noToken, noToken, noToken}
+	return out[:(len(text)+3)&^3]
+}
+
+// keepNew copies the tokens that the row has not had yet, and counts them. It writes
+// every token and moves on only past a new one, since a branch would be a coin toss.
+// Taking four at a time lets their loads overlap.
+func (t *tokenizer) keepNew(out, tokens []uint32) (n int) {
+	row := t.row
+	isNew := func(token uint32) int {
+		before := t.seenIn[token]
 		t.seenIn[token] = row
+		return int((uint64(before) - uint64(row)) >> 63)
+	}
+	for ; len(tokens) >= 4; tokens = tokens[4:] {
+		a, b, c, d := tokens[0], tokens[1], tokens[2], tokens[3]
+		afterA := n + isNew(a)
+		afterB := afterA + isNew(b)
+		afterC := afterB + isNew(c)
+		afterD := afterC + isNew(d)
+		out[n], out[afterA], out[afterB], out[afterC], n = a, b, c, d, afterD
 	}
 	return n
 }
