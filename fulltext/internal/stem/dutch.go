@@ -124,7 +124,7 @@ var dutchSteps = []*suffixes[rule]{
 		"je": ending("'tje", removing(anywhere)).
 			or(ending("etje", dutchAfterConsonant)).
 			or(ending("rntje", replacing(anywhere, "rn"))).
-			or(ending("tje", removing(inR1).when(dutchVowelBeforeLast))).
+			or(ending("tje", removing(inR1).when(dutchVowelBeforeLast))). //nolint:misspell // It is Dutch.
 			or(ending("inkje", replacing(anywhere, "ing"))).
 			or(ending("mpje", replacing(anywhere, "m"))).
 			or(ending("'je", removing(inR1))).

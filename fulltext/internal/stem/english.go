@@ -110,13 +110,14 @@ func (w englishWord) markY() (marked bool) {
 }
 
 // These are kept whole, so that "general" and "generous" have different stems.
-var englishRoots = [...]string{"arsen", "commun", "emerg", "gener", "inter", "later", "organ", "past", "univers"}
+var englishRootByInitial = [256]string{
+	'a': "arsen", 'c': "commun", 'e': "emerg", 'g': "gener", 'i': "inter",
+	'l': "later", 'o': "organ", 'p': "past", 'u': "univers",
+}
 
 func (w englishWord) region1() int {
-	for _, root := range &englishRoots {
-		if len(w) >= len(root) && w[0] == root[0] && string(w[:len(root)]) == root {
-			return len(root)
-		}
+	if root := englishRootByInitial[w[0]]; root != "" && len(w) >= len(root) && string(w[:len(root)]) == root {
+		return len(root)
 	}
 	return w.regionAfter(0)
 }

@@ -3,6 +3,9 @@
 // Stock Lance uses the Snowball algorithms (https://snowballstem.org) and stems
 // each query itself, so a stem that differs from its own loses rows. That
 // includes the stems of words that are in no language.
+//
+// Six languages come from the snowballstem module. The others have changed
+// since that was made, or are not in it, and are written here from Snowball's rules.
 package stem
 
 import (

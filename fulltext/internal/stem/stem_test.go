@@ -96,6 +96,7 @@ func BenchmarkStem(b *testing.B) {
 	for _, language := range stem.Languages() {
 		b.Run(language, func(b *testing.B) {
 			words, s := realWords(dictionary(b, language, "words")), stemmer(b, language)
+			words = strings.Split(strings.Join(words, "\n"), "\n") // close together, as in a text
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
 				s(words[i%len(words)])

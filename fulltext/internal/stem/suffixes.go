@@ -1,6 +1,7 @@
 package stem
 
 import (
+	"math"
 	"slices"
 	"strings"
 )
@@ -11,8 +12,13 @@ type suffix[R any] struct {
 	rule R
 }
 
-// suffixes lists endings by their last byte, longest first.
-type suffixes[R any] [256][]suffix[R]
+// suffixes finds the endings of a word.
+type suffixes[R any] struct {
+	byLast [256][]suffix[R] // by last byte, longest first
+	// For each last byte, a bit for the bytes that can come before it, modulo
+	// 32. Most words have none of the endings, and this says so without a search.
+	secondLast [256]uint32
+}
 
 // newSuffixes takes the rule for each list of endings, which are separated by spaces.
 func newSuffixes[R any](rules map[string]R) *suffixes[R] {
@@ -20,10 +26,15 @@ func newSuffixes[R any](rules map[string]R) *suffixes[R] {
 	for list, rule := range rules {
 		for text := range strings.FieldsSeq(list) {
 			last := text[len(text)-1]
-			table[last] = append(table[last], suffix[R]{text, rule})
+			table.byLast[last] = append(table.byLast[last], suffix[R]{text, rule})
+			if len(text) == 1 {
+				table.secondLast[last] = math.MaxUint32
+			} else {
+				table.secondLast[last] |= 1 << (text[len(text)-2] % 32)
+			}
 		}
 	}
-	for _, list := range &table {
+	for _, list := range &table.byLast {
 		slices.SortFunc(list, func(a, b suffix[R]) int { return len(b.text) - len(a.text) })
 	}
 	return &table
@@ -31,13 +42,14 @@ func newSuffixes[R any](rules map[string]R) *suffixes[R] {
 
 // longest returns the longest of the endings that w has, or nil.
 func longest[W string | []byte, R any](w W, table *suffixes[R]) *suffix[R] {
-	if len(w) == 0 {
+	n := len(w)
+	if n == 0 || n > 1 && table.secondLast[w[n-1]]&(1<<(w[n-2]%32)) == 0 {
 		return nil
 	}
-	list := table[w[len(w)-1]]
+	list := table.byLast[w[n-1]]
 	for i := range list {
 		text := list[i].text
-		if start := len(w) - len(text); start >= 0 && w[start] == text[0] && string(w[start:]) == text {
+		if start := n - len(text); start >= 0 && w[start] == text[0] && string(w[start:]) == text {
 			return &list[i]
 		}
 	}
