@@ -12,12 +12,7 @@ from judge import assert_agrees, segments_of
 from lance.file import LanceFileReader
 from releases import stock
 
-FILTERS = [
-    "contains(text, 'maple.*w1')",
-    "contains(text, 'w17 ')",
-    "text LIKE '%new%'",
-    "regexp_like(text, 'maple.*w1')",
-]
+FILTERS = ["contains(text, 'maple')", "contains(text, 'w17 ')", "text LIKE '%new%'"]
 
 
 def rows(count, first=0):
@@ -87,7 +82,7 @@ dataset.update({{"text": "'new owl'"}}, where="id % 50 = 9")
     stock(release, path, create)
     buildindex("verify", dataset=path, name="text_idx")
     assert buildindex.json(dataset=path, name="text_idx", incremental=True)["rows_read"] < 500
-    assert_agrees(path, "text", FILTERS)
+    assert_agrees(path, "text", [*FILTERS, "regexp_like(text, 'm.ple')"])
     assert compact.json(dataset=path, target_rows_per_fragment=800)["fragments_added"] == 2
     assert {segment.index_version for segment in segments_of(path, "text_idx")} == {version}
     buildindex("verify", dataset=path, name="text_idx")
