@@ -306,7 +306,7 @@ def test_text_inside_a_list_of_structs_keeps_its_index_through_compaction(compac
         {"id": range(4), "docs": [[{"text": "hen"}, {"text": word}] for word in ["owl", "fox"] * 2]}
     )
     lance.write_dataset(data, path, max_rows_per_file=2).create_scalar_index("docs.text", "INVERTED")
-    compact(dataset=path)
+    assert compact.json(dataset=path)["fragments_removed"] == 2
     assert sorted(search(path, query)) == [1, 3]
 
 
