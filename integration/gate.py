@@ -122,7 +122,8 @@ class Request(BaseHTTPRequestHandler):
         return self.delete() if self.command == "DELETE" else self.get()
 
     def get(self):
-        self.server.read.add(self.key)
+        if self.command == "GET":
+            self.server.read.add(self.key)
         stat = self.file.stat()
         headers = {"Last-Modified": email.utils.formatdate(stat.st_mtime, usegmt=True)}
         if "Range" not in self.headers:

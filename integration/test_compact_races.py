@@ -16,16 +16,18 @@ from soaking import KILLS, SEED, count
 
 def create(path, stable=False, index="BTREE", rows=600):
     """Three groups of two fragments, if the target is 190 rows."""
-    dataset = tables.write(path, tables.rows(rows), 6, enable_stable_row_ids=stable)
+    data = tables.rows(rows)
+    # An update is in place only if it leaves some column alone.
+    dataset = tables.write(path, data.append_column("other", data["id"]), 6, enable_stable_row_ids=stable)
     dataset.delete("id % 50 = 0")
     if index:
         dataset.create_scalar_index("key", index)
     return lance.dataset(path)
 
 
-def upsert(dataset, mode=None):
+def upsert(dataset, mode="rewrite_rows"):
     merge = dataset.merge_insert("id").when_matched_update_all()
-    (merge.write_mode(mode) if mode else merge).execute(pa.table({"id": [5, 105], "key": [77, 78]}))
+    merge.write_mode(mode).execute(pa.table({"id": [5, 105], "key": [77, 78]}))
 
 
 def compact_first_group(dataset):
@@ -98,6 +100,10 @@ def test_an_overwrite_ends_it(compact, tmp_path):
 def test_a_rerun_after_a_kill_reuses_the_data_the_ids_and_the_index(compact, cleanup, tmp_path):
     table = tmp_path / "t.lance"
     before = create(table)
+    inputs = {
+        str(path.relative_to(tmp_path))
+        for path in [*table.glob("data/*"), *table.glob("_indices/*/page_data*")]
+    }
     flags = {"dataset": table, "target_rows_per_fragment": 190, "threads": 1}
     with Gate(tmp_path, lambda key, _: key.endswith("verdict")) as gate:
         with gate.holding(compact.argv(**gate.flags(**flags))):
@@ -108,7 +114,8 @@ def test_a_rerun_after_a_kill_reuses_the_data_the_ids_and_the_index(compact, cle
             assert set(table.glob("data/*")) == written and len(written) == 9
     with Gate(tmp_path, is_checkpoint) as gate:  # which would hold any work that is done again
         summary = compact.json(**gate.flags(**flags))
-        assert not any("page_data" in key or "/data/" in key for key in gate.read)
+        assert len(inputs) == 7
+        assert not inputs & set(gate.read)
     assert (summary["rows_resumed"], summary["version"]) == (588, before.version + 2)
     assert contents(lance.dataset(table)) == contents(before)
     assert_indexes_agree(lance.dataset(table))

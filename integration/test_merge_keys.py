@@ -69,7 +69,7 @@ def test_refusals(mergecolumns, tmp_path):
         ({"right_on": "doc,doc"}, 2, "one column twice"),
         ({"on": "doc,_rowid"}, 2, "cannot be a part of a key"),
         ({"on": ""}, 2, "--on is required"),
-        ({"input": [tmp_path / "other", tmp_path / "in"]}, 2, "--input takes one value"),
+        ({"input": [tmp_path / "other", tmp_path / "in"]}, 2, "--input: it takes one value"),
         ({"column_type": ["v=int8", "v=string"]}, 2, "more than one type"),
         ({"input": [tmp_path / "in"] * 2, "threads": [1, 2]}, 1, "more than one row"),
     ]:
