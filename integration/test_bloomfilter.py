@@ -187,3 +187,8 @@ def test_zonemap_of_dictionaries_and_nested_columns(buildindex, compact, tmp_pat
     check()
     for column in columns:
         assert buildindex.json("verify", dataset=tmp_path, name=f"{column}_idx")["uncovered_rows"] == 0
+
+
+def test_lance_8_would_lose_rows_through_a_zonemap_without_bounds(buildindex, tmp_path):
+    stock("8", tmp_path, "lance.write_dataset(pa.table({'tags': [[1]]}), path)")
+    assert "lose rows" in buildindex.fails(dataset=tmp_path, column="tags", type="zonemap")

@@ -37,7 +37,7 @@ func (bloomKind) Params() indexkind.Params { return BloomFilterParams{}.withDefa
 
 var bloomTraits = indexkind.Traits{
 	Rank: 4, Details: "BloomFilterIndexDetails", Serves: indexkind.Equality,
-	Versions:    []indexkind.Version{{Number: 0, StableSince: 11}},
+	Versions:    []indexkind.Version{{Number: 0, StableSince: 9}},
 	EntryPerRow: true, OldEntriesMatch: true,
 }
 

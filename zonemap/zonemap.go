@@ -64,21 +64,34 @@ func (kind) Owns(segment lance.IndexSegment) bool {
 	return segment.DetailsName() == traits.Details
 }
 
-func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Target) error {
+// unorderedSince is the first release that does not take a zone without bounds for
+// one without values. Earlier ones ignore version 1.
+const unorderedSince = 11
+
+func (kind) Prepare(ctx context.Context, spec *indexkind.Spec, target indexkind.Target) error {
 	rows := cmp.Or(rowsPerZone(*spec), defaultRowsPerZone)
 	if err := indexkind.CheckCount("the rows per zone", rows, math.MaxInt32); err != nil {
 		return err
 	}
 	spec.Settings, spec.BlockAlign = indexkind.SettingsOf(Params{RowsPerZone: rows}), int64(rows)
+	if isUnordered(target.Type) && spec.IndexVersion == 0 && !spec.Adopted {
+		if release, known := target.Table.StockRelease(ctx).Major(); known && release < unorderedSince {
+			return fmt.Errorf("it would make Lance %d, which last wrote the table, lose rows: type %s needs Lance %d", release, target.Type, unorderedSince)
+		}
+	}
 	_, err := newBoundsFormat(target.Type, spec.IndexVersion, Params{})
 	return err
 }
 
-func (kind) Warnings(_ context.Context, _ indexkind.Spec, target indexkind.Target) []string {
+func (kind) Warnings(_ context.Context, spec indexkind.Spec, target indexkind.Target) []string {
 	if !isUnordered(target.Type) {
 		return nil
 	}
-	return []string{fmt.Sprintf("a zonemap keeps no bounds of type %s, so it speeds up only tests for null", target.Type)}
+	warning := fmt.Sprintf("a zonemap keeps no bounds of type %s, so it speeds up only tests for null", target.Type)
+	if spec.IndexVersion == 0 {
+		warning += fmt.Sprintf(", and releases of Lance before %d lose rows through it", unorderedSince)
+	}
+	return []string{warning}
 }
 
 func (kind) Adopt(ctx context.Context, spec *indexkind.Spec, segment indexkind.Stored) error {
