@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 import tables
 from commands import files_of
-from judge import assert_agrees, coverage_of, json_lines
+from judge import assert_agrees, coverage_of, json_lines, uses_index
 from lance.indices import IndexConfig
 from releases import stock
 
@@ -142,12 +142,17 @@ def test_with_lance_14(buildindex, compact, tmp_path):
 
 
 def test_a_path_that_no_filter_uses(build, buildindex, tmp_path):
-    stock_index(tables.write(tmp_path, rows(50), 2), path="$.a.n")
+    data = rows(50)
+    data = data.append_column("outer", data.select(["doc"]).to_struct_array())
+    stock_index(tables.write(tmp_path, data, 2), path="$.a.n")
     buildindex("verify", dataset=tmp_path, name="doc_idx")
     assert "no filter of Lance 15 will use" in build(path="$.a.n")["warnings"][0]
     assert build(path="$.n")["warnings"][0].endswith("give --path n")
     assert not build(path="n").get("warnings")
     assert_agrees(tmp_path, "doc", FILTERS, "doc_idx_3")
+    nested = buildindex.json(dataset=tmp_path, column="outer.doc", type="json", path="n")
+    assert "nested in another column" in nested["warnings"][0]
+    assert not uses_index(lance.dataset(tmp_path), "json_get_int(`outer`.doc, 'n') = 1", nested["name"])
 
 
 def test_bad_input_changes_nothing(buildindex, tmp_path):

@@ -23,6 +23,10 @@ func (kind) Warnings(ctx context.Context, spec indexkind.Spec, target indexkind.
 		}
 		warnf("no filter of Lance 15 will use an index on the path %q: %s", in.path, advice)
 	}
+	column, _ := target.Table.Column(target.Column)
+	if top, err := target.Table.Column(column.Field.Name); err != nil || top.ID != column.ID {
+		warnf("no filter of Lance 15 will use an index on JSON that is nested in another column, as %q is", column.Path)
+	}
 	if in.values.json == jsonb.Boolean {
 		warnf("the values at %q are booleans, and Lance 15 uses such an index only in tests for null", in.path)
 	}
