@@ -40,6 +40,8 @@ def samples(tmp_path_factory):
     tables.write(folder / "docs.lance", docs, 20)
     articles = {"body": ["The fox runs", "A hen"], "tags": [["wild"], ["farm", "bird"]]}
     tables.write(folder / "articles.lance", pa.table(articles), 1)
+    events = pa.array(['{"user_id": 10}', "{}"], pa.json_())
+    tables.write(folder / "events.lance", pa.table({"doc": events}), 1)
     (folder / "scores.csv").write_text("id,score\n1,0.5\n")
     (folder / "tags").mkdir()
     pq.write_table(pa.table({"_rowaddr": [2], "tag": ["two"]}), folder / "tags" / "0.parquet")
@@ -56,6 +58,7 @@ def check_indexes(folder):
     assert coverage_of(folder / "readings.lance", "celsius_idx") == [list(range(8))]
     assert_agrees(folder / "readings.lance", "celsius")
     assert_agrees(folder / "readings.lance", "sensor")
+    assert_agrees(folder / "events.lance", "doc", ["json_get_int(doc, 'user_id') > 9"])
 
 
 def check_vectors(folder):
