@@ -8,6 +8,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/fulltext/internal/analyzer"
 	"github.com/lancebeam/lancebeam/fulltext/internal/posting"
+	"github.com/lancebeam/lancebeam/internal/arrowutil/bufpool"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 )
 
@@ -73,6 +74,7 @@ type inverter struct {
 	// These are about the document under way.
 	length, position uint32
 	kept             []occurrence
+	loaded           byte
 }
 
 type list struct {
@@ -135,6 +137,15 @@ func (v *inverter) addWords(numbers []uint32) error {
 	}
 	v.length, v.position = v.length+uint32(n), position
 
+	// Loads that nothing waits for overlap, and bring the lists into the cache.
+	var loaded byte
+	for _, o := range kept[:n] {
+		if end := int(v.lists[o.number].end); end < len(v.arena) {
+			loaded += v.arena[end]
+		}
+	}
+	v.loaded = loaded
+
 	doc, entries := uint32(len(v.docs.ids)+1), uint32(0)
 	for _, o := range kept[:n] {
 		l := &v.lists[o.number]
@@ -173,7 +184,9 @@ func (v *inverter) putLong(l *list, gap, positionGap uint32) {
 func (v *inverter) grow(l *list) {
 	start, size := len(v.arena), max(2*int(l.limit-l.start), firstListSize)
 	if cap(v.arena) < start+size {
-		v.arena = slices.Grow(v.arena, max(start, size))
+		larger := make([]byte, 0, start+max(start, size))
+		bufpool.PreferHugePages(larger[:cap(larger)])
+		v.arena = append(larger, v.arena...)
 	}
 	v.arena = v.arena[:start+size]
 	used := copy(v.arena[start:], v.arena[l.start:l.end])

@@ -5,6 +5,8 @@ import (
 	"math/bits"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/lancebeam/lancebeam/internal/arrowutil/bufpool"
 )
 
 const (
@@ -73,9 +75,13 @@ func (c *cache) lookUp(numbers, missed []uint32, text []byte, bounds []uint32) [
 		start := int(bounds[2*i])
 		key := inline((*[inlineRead]byte)(text[start:start+inlineRead]), min(bounds[2*i+1]-uint32(start), inlineSize+1))
 		s := &slots[key.hash()&mask]
-		numbers[i], missed[count] = s.number, uint32(i)
 		differences := s.head ^ key.head | uint64(s.rest^key.rest)
-		count += int((differences | -differences) >> 63)
+		numbers[i], missed[i] = s.number, uint32((differences|-differences)>>63)
+	}
+	// In the loop above, a store to a place that depends on a slot would hold up the next look-up.
+	for i, miss := range missed {
+		missed[count] = uint32(i)
+		count += int(miss)
 	}
 	return missed[:count]
 }
@@ -135,6 +141,7 @@ func (c *cache) put(word []byte, number uint32) {
 func (c *cache) grow() {
 	old := c.slots
 	c.slots = make([]slot, 2*len(old))
+	bufpool.PreferHugePages(c.slots)
 	mask := uint64(len(c.slots) - 1)
 	for _, s := range old {
 		if s.rest == 0 {
