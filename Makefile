@@ -48,7 +48,7 @@ build-race: needs-go
 	CGO_ENABLED=1 go build $(RACE_FLAGS) $(RACE)
 
 test-integration: needs-network build venv
-	$(VENV)/bin/python -m pytest -q
+	$(VENV)/bin/python -m pytest -q --numprocesses 2 --dist worksteal
 
 # Runs the judge's tests against whatever `pip install` gives today.
 test-latest: needs-go needs-network build dictionaries

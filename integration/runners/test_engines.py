@@ -84,6 +84,27 @@ def test_other_scalar_kinds_and_verify(buildindex, engine, table, kind):
     assert (report["ok"], report["rows"]) == (True, 540_000)
 
 
+def test_text_lists_and_json(buildindex, engine):
+    table, ids = f"s3://tables/{uuid.uuid4()}.lance", range(200_000)
+    columns = {
+        "id": ids,
+        "text": [f"red fox{i % 1000}" for i in ids],
+        "tags": [[i % 7, i % 11] for i in ids],
+        "doc": pa.array([f'{{"n": {i % 50}}}' for i in ids], pa.json_()),
+    }
+    tables.write(table, pa.table(columns), 4)
+    for kind, column, condition, flags in [
+        ("inverted", "text", "contains_tokens(text, 'fox999')", {}),
+        ("ngram", "text", "contains(text, 'x99')", {}),
+        ("label_list", "tags", "array_has_all(tags, [3, 9])", {}),
+        ("bloomfilter", "id", "id = 77", {}),
+        ("json", "doc", "json_get_int(doc, 'n') = 7", {"path": "n"}),
+    ]:
+        buildindex(dataset=table, column=column, type=kind, name=kind, **flags, **engine.flags(buildindex))
+        assert_agrees(table, column, [condition], name=kind)
+    assert buildindex.json("verify", dataset=table, name="inverted", **engine.flags(buildindex))["ok"]
+
+
 def test_a_loopback_worker_and_a_local_table(buildindex, engine, tmp_path):
     tables.write(tmp_path, tables.rows(0), 1)
     flags = engine.flags(buildindex, environment_type="LOOPBACK")
