@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/lancebeam/lancebeam/fulltext/internal/stem"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/indexpb"
 )
 
@@ -144,6 +146,9 @@ func (kind) Prepare(_ context.Context, spec *indexkind.Spec, target indexkind.Ta
 	}
 	if _, err := c.analyzer(); err != nil {
 		return fmt.Errorf("%w: refresh it in stock Lance, with optimize_indices", err)
+	}
+	if column, _ := target.Table.Column(target.Column); jsonb.IsStored(column.Field) {
+		return errors.New(`only stock Lance searches the text of JSON: use create_scalar_index(column, "INVERTED") in pylance`)
 	}
 	return checkType(target.Type)
 }

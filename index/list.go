@@ -18,7 +18,9 @@ type Info struct {
 	Name   string `json:"name"`
 	Type   string `json:"type"`
 	Column string `json:"column"`
-	Bytes  int64  `json:"bytes"`
+	// Path is what a JSON index indexes inside the column.
+	Path  string `json:"path,omitempty"`
+	Bytes int64  `json:"bytes"`
 	// Rows and Fragments count what the index covers. Queries scan the rest.
 	Rows               int64     `json:"rows"`
 	UncoveredRows      int64     `json:"uncovered_rows"`
@@ -49,7 +51,7 @@ func list(ctx context.Context, table *lance.Table) ([]Info, error) {
 		if len(indexes) == 0 || indexes[len(indexes)-1].Name != segment.Name {
 			covered = roaring.New()
 			indexes = append(indexes, Info{
-				Name: segment.Name, Type: segment.Type, Column: cmp.Or(segment.Column, "?"),
+				Name: segment.Name, Type: segment.Type, Column: cmp.Or(segment.Column, "?"), Path: indexmeta.PathOf(metadata),
 				UncoveredRows: table.CountRows(), UncoveredFragments: len(table.Fragments()),
 			})
 		}

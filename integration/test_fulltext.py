@@ -330,10 +330,11 @@ def test_verify_names_a_row_whose_words_changed_places(buildindex, tmp_path):
         ({"language": "Klingon"}, 2, 'the language "Klingon" is not supported'),
         ({"max_token_length": "-1"}, 2, "max_token_length"),
         ({"column": "id"}, 1, "strings and lists of strings"),
+        ({"column": "doc"}, 1, "only stock Lance searches the text of JSON"),
     ],
 )
 def test_refusals(buildindex, tmp_path, flags, code, cause):
-    lance.write_dataset(rows(0, 1000), tmp_path)
+    lance.write_dataset(pa.table({"id": [0], "text": ["fox"], "doc": pa.array(["{}"], pa.json_())}), tmp_path)
     before = files_of(tmp_path)
     assert cause in buildindex.fails(
         code=code, **{"dataset": tmp_path, "column": "text", "type": "fts"} | flags

@@ -45,6 +45,7 @@ def test_segments_that_are_built_apart_choose_one_type(buildindex, tmp_path):
     buildindex("commit", "-", dataset=tmp_path, name="doc_idx", stdin="".join(segments))
     assert_agrees(tmp_path, "doc", FILTERS)
     assert lance.dataset(tmp_path).to_table(filter=f"{N} > 9")["id"].to_pylist() == [2, 3]
+    assert "doc (n)" in buildindex("list", dataset=tmp_path)
 
     tables.append(tmp_path, rows(20, 4)).optimize.optimize_indices(num_indices_to_merge=4)
     assert coverage_of(tmp_path, "doc_idx") == [[0, 1, 2, 3, 4]]

@@ -62,6 +62,9 @@ func printIndexes(out io.Writer, indexes []index.Info) {
 		if i.UncoveredRows > 0 {
 			percent = 100 * i.Rows / (i.Rows + i.UncoveredRows)
 		}
+		if i.Path != "" {
+			i.Column += " (" + i.Path + ")"
+		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%s\t%s\t%d%% (%d of %s)\n",
 			cli.Safe(i.Name), cli.Safe(i.Type), cli.Safe(i.Column), len(i.Segments), cli.Bytes(i.Bytes), humanize.Comma(i.Rows),
 			percent, i.Fragments, cli.Counted(i.Fragments+i.UncoveredFragments, "fragment"))

@@ -2,7 +2,6 @@ package indexjob
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/engine"
@@ -53,7 +52,12 @@ func (p *Plan) Explain(ctx context.Context) (e Explanation, err error) {
 		Trains: p.Steps.Trains, Segments: []ExplainedSegment{}, Commits: !p.Steps.UpToDate && !r.uncommitted, Model: r.modelOutput,
 		IndexVersion: r.spec.IndexVersion, Warnings: r.notes.Warnings,
 	}
-	maps.Copy(e.Settings, p.Steps.Spec.Settings)
+	// A kind may keep more in its settings than a user can give.
+	for _, param := range indexkind.Describe(r.kind) {
+		if value, ok := p.Steps.Spec.Settings[param.Name]; ok {
+			e.Settings[param.Name] = value
+		}
+	}
 	var read []lance.Fragment
 	var merged []lance.IndexSegment
 	for _, segment := range r.segments {
