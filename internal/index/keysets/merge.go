@@ -13,7 +13,11 @@ import (
 )
 
 const (
-	maxFanIn = 128
+	// A merge opens up to maxFanIn runs at once, if it has bytesPerRun for each.
+	minFanIn, maxFanIn = 8, 128
+	bytesPerRun        = 3 << 19
+	// readBytes is for the batches of all runs together.
+	readBytes = 32 << 20
 	// Merging mostly copies sets, however many rows they have, and each range opens
 	// every run. So past fewRanges, a range is worth having only for rangeBytes.
 	fewRanges, rangeBytes = 16, 32 << 20
@@ -54,8 +58,8 @@ func Divide(runs []Run, n int) (ranges []json.RawMessage) {
 // Merge writes each key in a range with the union of its sets, and counts their rows.
 func Merge(ctx context.Context, env indexkind.Env, runs []Run, within Range, layout Layout) (piece indexkind.Piece, rows int64, err error) {
 	m := merger{within, env}
-	for len(runs) > maxFanIn {
-		if runs, err = m.mergeLevel(ctx, runs); err != nil {
+	for fanIn := int(min(max(env.Memory/bytesPerRun, minFanIn), maxFanIn)); len(runs) > fanIn; {
+		if runs, err = m.mergeLevel(ctx, runs, fanIn); err != nil {
 			return piece, 0, err
 		}
 	}
@@ -73,8 +77,8 @@ type merger struct {
 	env indexkind.Env
 }
 
-func (m merger) mergeLevel(ctx context.Context, runs []Run) (merged []Run, _ error) {
-	for group := range slices.Chunk(runs, maxFanIn) {
+func (m merger) mergeLevel(ctx context.Context, runs []Run, fanIn int) (merged []Run, _ error) {
+	for group := range slices.Chunk(runs, fanIn) {
 		r, err := WriteRun(ctx, m.env, func(add Add) error {
 			_, err := m.merge(ctx, group, add)
 			return err
@@ -88,9 +92,10 @@ func (m merger) mergeLevel(ctx context.Context, runs []Run) (merged []Run, _ err
 }
 
 func (m merger) merge(ctx context.Context, runs []Run, add Add) (ids int64, err error) {
+	batchSize := min(min(m.env.Memory/8, readBytes)/int64(max(len(runs), 1)), BatchBytes)
 	var open cursors
 	for _, r := range runs {
-		c, err := openCursor(ctx, m.env, r, m.Range, min(m.env.Memory/int64(4*len(runs)), BatchBytes))
+		c, err := openCursor(ctx, m.env, r, m.Range, batchSize)
 		if err != nil {
 			return 0, err
 		}

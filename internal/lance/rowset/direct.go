@@ -24,21 +24,23 @@ func AppendIDs(dst []byte, ids []uint64) []byte {
 		slices.Sort(ids)
 	}
 	start, count := len(dst), uint32(0)
-	var few [16][]uint64
 	for dst = append(dst, 0, 0, 0, 0); len(ids) > 0; count++ {
 		group := leading(ids, 32)
-		ids = ids[len(group):]
-		high := uint32(group[0] >> 32)
-		if containers, ok := plainContainers(few[:0], group); ok {
-			dst = appendContainers(dst, high, containers)
-		} else {
-			set := Set{}
-			set.Add(group...)
-			dst = appendGroup(dst, high, set[high])
-		}
+		dst, ids = appendSortedGroup(dst, group), ids[len(group):]
 	}
 	binary.LittleEndian.PutUint32(dst[start:], count)
 	return dst
+}
+
+func appendSortedGroup(dst []byte, ids []uint64) []byte {
+	var few [16][]uint64
+	high := uint32(ids[0] >> 32)
+	if containers, ok := plainContainers(few[:0], ids); ok {
+		return appendContainers(dst, high, containers)
+	}
+	set := Set{}
+	set.Add(ids...)
+	return appendGroup(dst, high, set[high])
 }
 
 // leading returns the ids that share all but the given low bits with the first.
@@ -107,4 +109,45 @@ func putBits(out *[bitsBytes]byte, ids []uint64) {
 	for _, id := range ids {
 		out[uint16(id)/8] |= 1 << (id % 8)
 	}
+}
+
+// plain returns the headers and the values of the containers, or nil if some are runs.
+func (g storedGroup) plain() (headers, values []byte) {
+	le := binary.LittleEndian
+	if len(g.lows) < 8 || le.Uint32(g.lows) != noRunsCookie {
+		return nil, nil
+	}
+	count := int(le.Uint32(g.lows[4:]))
+	if count == 0 || len(g.lows) < 8+8*count+2 {
+		return nil, nil
+	}
+	return g.lows[8:][:4*count], g.lows[8+8*count:]
+}
+
+// first returns the least low half, if the first container is an array.
+func (g storedGroup) first() uint32 {
+	headers, values := g.plain()
+	if headers == nil {
+		return 0
+	}
+	return uint32(binary.LittleEndian.Uint16(headers))<<16 | uint32(binary.LittleEndian.Uint16(values))
+}
+
+// appendArrays appends the group's ids, and reports whether all its containers were arrays.
+func (g storedGroup) appendArrays(ids []uint64) (_ []uint64, ok bool) {
+	le := binary.LittleEndian
+	headers, values := g.plain()
+	for ok = headers != nil; len(headers) > 0; headers = headers[4:] {
+		base, count := uint64(g.high)<<32|uint64(le.Uint16(headers))<<16, int(le.Uint16(headers[2:]))+1
+		if count > maxArrayValues || len(values) < 2*count {
+			return ids, false
+		}
+		ids = slices.Grow(ids, count)
+		out := ids[len(ids):][:count]
+		for i := range out {
+			out[i] = base | uint64(le.Uint16(values[2*i:]))
+		}
+		ids, values = ids[:len(ids)+count], values[2*count:]
+	}
+	return ids, ok
 }

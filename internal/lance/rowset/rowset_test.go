@@ -127,3 +127,17 @@ func FuzzParseStandard(f *testing.F) {
 		require.Equal(t, set.Len(), again.Len())
 	})
 }
+
+func FuzzArrays(f *testing.F) {
+	for seed := range uint64(8) {
+		f.Add(AppendIDs(nil, randomIDs(seed)))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		groups, _ := appendStoredGroups(nil, data)
+		for _, group := range groups {
+			if ids, ok := group.appendArrays(nil); ok {
+				require.Equal(t, uint64(group.high)<<32|uint64(group.first()), ids[0])
+			}
+		}
+	})
+}

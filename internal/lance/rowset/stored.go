@@ -2,7 +2,6 @@ package rowset
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -81,47 +80,3 @@ func Parse(data []byte, fragmentRows func(id uint32) int64) (Set, error) {
 
 // NoWholeFragments is the argument of [Parse] for a set that this module wrote.
 func NoWholeFragments(uint32) int64 { return 0 }
-
-// Union joins stored sets that this module wrote. A group that only one of them
-// has, which is the usual case, is copied as it is.
-type Union struct {
-	groups []storedGroup
-	// data holds the groups' bytes. When it grows, earlier groups keep the old array.
-	data []byte
-}
-
-// Add takes a copy of a stored set.
-func (u *Union) Add(set []byte) (err error) {
-	start := len(u.data)
-	u.data = append(u.data, set...)
-	u.groups, err = appendStoredGroups(u.groups, u.data[start:])
-	return err
-}
-
-// Finish appends the stored union to dst, returns it with its number of ids, and
-// empties u.
-func (u *Union) Finish(dst []byte) (_ []byte, ids int64, err error) {
-	slices.SortFunc(u.groups, func(a, b storedGroup) int { return cmp.Compare(a.high, b.high) })
-	start, count := len(dst), uint32(0)
-	dst = append(dst, 0, 0, 0, 0)
-	for groups := u.groups; len(groups) > 0; count++ {
-		var same []*roaring.Bitmap
-		for len(same) < len(groups) && groups[len(same)].high == groups[0].high {
-			lows := roaring.New()
-			if _, err := lows.FromBuffer(groups[len(same)].lows); err != nil {
-				return nil, 0, err
-			}
-			same = append(same, lows)
-		}
-		if len(same) == 1 {
-			dst = append(appendHeader(dst, groups[0].high, len(groups[0].lows)), groups[0].lows...)
-		} else {
-			same[0] = roaring.FastOr(same...)
-			dst = appendGroup(dst, groups[0].high, same[0])
-		}
-		ids, groups = ids+int64(same[0].GetCardinality()), groups[len(same):]
-	}
-	binary.LittleEndian.PutUint32(dst[start:], count)
-	u.groups, u.data = u.groups[:0], u.data[:0]
-	return dst, ids, nil
-}
