@@ -81,7 +81,7 @@ def agree(a: Mapping[int, float] | int, b: Mapping[int, float] | int) -> bool:
 def compare_queries(
     bench: Bench, results: Mapping[str, Result], kinds: Mapping[str, Sequence[Query]]
 ) -> None:
-    """Times pylance's queries on both indexes, with its index cache off and on, and checks that they agree."""
+    """Times pylance's queries on both indexes, with its cache off and on, and checks that they agree."""
     built = [results[name] for name in ("lancebeam", "pylance")]
     bench.note(f"our files are {built[0].added_bytes / built[1].added_bytes:.2f}x the size of pylance's")
     for cache, cache_bytes in [("off", 0), ("on", None)]:

@@ -12,6 +12,9 @@ import (
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
+// maxLabelMemory is for a run of four million labels. Longer ones are no quicker.
+const maxLabelMemory = 256 << 20
+
 // labelInfo is the Info of a LABEL_LIST's part, with runs, or of its piece.
 type labelInfo struct {
 	Runs  []keysets.Run   `json:"runs,omitempty"`
@@ -25,10 +28,11 @@ func (labelList) Build(ctx context.Context, env indexkind.Env, rows indexkind.Ro
 	if err != nil {
 		return indexkind.Part{}, err
 	}
+	env.Memory = min(env.Memory, maxLabelMemory)
 	g, nullLists := newGrouper(withKeys(env, keys)), rowset.Set{}
 	err = eachLabels(rows, keys.codec, func(l *labels) error {
 		if g.part.Rows == 0 { // the first rows suggest how long the lists are
-			g.reserve(int(min(rows.AtMost*int64(len(l.ids))/int64(l.rows)*9/8, env.Memory/2/bytesPerRow)))
+			g.reserve(int(min(rows.AtMost*int64(len(l.ids))/int64(l.rows)*9/8, env.Memory/2/bytesPerRow+2*labelsAtOnce)))
 		}
 		g.addEntries(&l.Entries)
 		g.addKey(nil, l.nulls)

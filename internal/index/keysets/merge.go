@@ -17,7 +17,9 @@ const (
 	minFanIn, maxFanIn = 8, 128
 	bytesPerRun        = 3 << 19
 	// readBytes is for the batches of all runs together.
-	readBytes = 32 << 20
+	readBytes = 16 << 20
+	// pieceWriterMemory gives pages of a few megabytes.
+	pieceWriterMemory = 32 << 20
 	// Merging mostly copies sets, however many rows they have, and each range opens
 	// every run. So past fewRanges, a range is worth having only for rangeBytes.
 	fewRanges, rangeBytes = 16, 32 << 20
@@ -63,6 +65,7 @@ func Merge(ctx context.Context, env indexkind.Env, runs []Run, within Range, lay
 			return piece, 0, err
 		}
 	}
+	env.Memory = min(env.Memory, pieceWriterMemory)
 	piece, err = env.WritePiece(ctx, layout.Schema, func(out indexkind.FileWriter) error {
 		return layout.write(out, func(add Add) (err error) {
 			rows, err = m.merge(ctx, runs, add)

@@ -16,6 +16,8 @@ const (
 	// maxSampleBytes keeps long keys out of descriptors. Any start of a key can
 	// serve to divide the keys.
 	maxSampleBytes = 256
+	// runWriterMemory keeps a run's pages small. Large ones help only queries.
+	runWriterMemory = 8 << 20
 )
 
 // Run is a scratch file of ascending keys and their sets.
@@ -41,6 +43,7 @@ func WriteRun(ctx context.Context, env indexkind.Env, fill func(Add) error) (r R
 		return r, err
 	}
 	samples := sampler{step: 1}
+	env.Memory = min(env.Memory, runWriterMemory)
 	r.File, err = env.WriteScratch(ctx, layout.Schema, func(out indexkind.FileWriter) error {
 		return layout.write(out, func(add Add) error {
 			return fill(func(key, set []byte) error {
