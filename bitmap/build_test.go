@@ -10,7 +10,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
-	"github.com/lancebeam/lancebeam/internal/index/keysets"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind/keysets"
 )
 
 // There are more keys than the grouper's cache has places, so that they collide there.

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
-	"github.com/lancebeam/lancebeam/internal/index/keysets"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind/keysets"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
 	"github.com/lancebeam/lancebeam/internal/scratch"

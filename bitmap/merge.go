@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
-	"github.com/lancebeam/lancebeam/internal/index/keysets"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind/keysets"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
-	"github.com/lancebeam/lancebeam/internal/index/keysets"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind/keysets"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader"
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"

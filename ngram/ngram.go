@@ -13,7 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
-	"github.com/lancebeam/lancebeam/internal/index/keysets"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind/keysets"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/conflict"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
-	"github.com/lancebeam/lancebeam/internal/index/keysets"
+	"github.com/lancebeam/lancebeam/internal/index/indexkind/keysets"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
 	"github.com/lancebeam/lancebeam/internal/scratch"
