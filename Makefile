@@ -134,8 +134,9 @@ templates: needs-go
 			--sdk-language GO --metadata-file deploy/dataflow/$$command.json; \
 	done
 
-generate: needs-go needs-protoc
+generate: needs-go needs-protoc venv
 	internal/lance/pb/generate.sh
+	$(VENV)/bin/python internal/lance/chars/generate.py
 
 clean:
 	rm -rf bin dist .data

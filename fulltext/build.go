@@ -89,7 +89,7 @@ type occurrence struct{ number, position uint32 }
 var inverters sync.Pool
 
 func takeInverter(c config, memory int64) (*inverter, error) {
-	settings := string(indexkind.Encode([]any{c.String(), memory}))
+	settings := string(indexkind.Encode([]any{c, c.unknown, memory}))
 	if v, ok := inverters.Get().(*inverter); ok && v.settings == settings {
 		return v, nil
 	}

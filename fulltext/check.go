@@ -39,7 +39,8 @@ func (kind) CheckSegment(ctx context.Context, _ indexkind.Env, stored indexkind.
 		_, err = p.readDocs(ctx, func(id uint64, length uint32) {
 			// Some releases of Lance stored a document without tokens.
 			if address, ok := live(id); ok && length > 0 && doc < len(hashes) {
-				if sums.EntryTerms(address, hashes[doc]); p.hasDocs {
+				sums.EntryTerms(address, hashes[doc])
+				if p.hasDocs {
 					sums.Entry(address, uint64(length))
 				}
 			}
@@ -121,7 +122,8 @@ func (kind) CheckRows(ctx context.Context, env indexkind.Env, stored indexkind.S
 			sums.Row(address, length)
 			sums.EntryTerms(address, -hash)
 		}
-		if v.clear(env.Memory); v.Len() == 0 {
+		v.clear(env.Memory)
+		if v.Len() == 0 {
 			tokenHashes = tokenHashes[:1]
 		}
 		return err

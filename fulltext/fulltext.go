@@ -67,6 +67,7 @@ var traits = indexkind.Traits{
 	Rank: 9, Details: "InvertedIndexDetails", Serves: indexkind.Words, Alias: "fts",
 	// Releases before 14 have other stop words, and those before 11 other stems.
 	Versions:        []indexkind.Version{{Number: formatVersion, RowIDs: true, RightSince: 14}},
+	StockOnly:       []int32{3},
 	OldEntriesMatch: true, Traits: conflict.Traits{FollowsMoves: true},
 }
 

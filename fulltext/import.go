@@ -37,11 +37,14 @@ func (m *importer) addPartition(ctx context.Context, p *partition) error {
 	var alive uint32
 	decoder, err := p.readDocs(ctx, func(id uint64, length uint32) {
 		id, ok := m.live(id)
-		if renumber = append(renumber, 0); ok {
-			alive++
-			if renumber[len(renumber)-1] = alive; p.hasDocs {
-				docs.add(id, length)
-			}
+		if !ok {
+			renumber = append(renumber, 0)
+			return
+		}
+		alive++
+		renumber = append(renumber, alive)
+		if p.hasDocs {
+			docs.add(id, length)
 		}
 	})
 	if err != nil || alive == 0 {
@@ -80,7 +83,8 @@ func (m *importer) addPartition(ctx context.Context, p *partition) error {
 			lists.Data, last, added = posting.AppendOccurrences(lists.Data, block, renumber, last)
 			m.part.Entries += int64(added)
 		})
-		if lists.Add(nil); err != nil || int64(len(lists.Data)) < m.env.Memory/8 {
+		lists.Add(nil)
+		if err != nil || int64(len(lists.Data)) < m.env.Memory/8 {
 			return err
 		}
 		return spill()

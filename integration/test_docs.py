@@ -55,6 +55,8 @@ def check_readme(folder):
 
 
 def check_indexes(folder):
+    assert_agrees(folder / "articles.lance", "tags", ["array_has(tags, 'bird')"])
+    assert_agrees(folder / "articles.lance", "body", ["contains(body, 'fox')"])
     assert coverage_of(folder / "readings.lance", "celsius_idx") == [list(range(8))]
     assert_agrees(folder / "readings.lance", "celsius")
     assert_agrees(folder / "readings.lance", "sensor")

@@ -300,6 +300,16 @@ def test_stocks_index_with_another_tokenizer_is_merged_but_not_refreshed(buildin
     )
 
 
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [({"base_tokenizer": "code"}, "optimize_indices"), ({"format_version": 1}, "build the index again")],
+)
+def test_other_versions_get_advice(buildindex, tmp_path, options, advice):
+    lance.write_dataset(rows(0, 10), tmp_path).create_scalar_index("text", "INVERTED", **options)
+    refused = buildindex.fails(dataset=tmp_path, name="text_idx", incremental=True)
+    assert advice in refused and "Upgrade" not in refused
+
+
 def test_text_inside_a_list_of_structs_keeps_its_index_through_compaction(compact, tmp_path):
     path, query = tmp_path / "t", MatchQuery("fox", "docs.text")
     data = pa.table(
@@ -329,6 +339,7 @@ def test_verify_names_a_row_whose_words_changed_places(buildindex, tmp_path):
         ({"base_tokenizer": "ngram", "min_ngram_length": 5}, 2, "from 5 to 3 characters"),
         ({"language": "Klingon"}, 2, 'the language "Klingon" is not supported'),
         ({"max_token_length": "-1"}, 2, "max_token_length"),
+        ({"type": "bloomfilter", "probability": "NaN"}, 2, "not a number above zero"),
         ({"column": "id"}, 1, "strings and lists of strings"),
         ({"column": "doc"}, 1, "only stock Lance searches the text of JSON"),
     ],

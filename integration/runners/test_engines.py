@@ -94,7 +94,6 @@ def test_text_lists_and_json(buildindex, engine):
     }
     tables.write(table, pa.table(columns), 4)
     for kind, column, condition, flags in [
-        ("inverted", "text", "contains_tokens(text, 'fox999')", {}),
         ("ngram", "text", "contains(text, 'x99')", {}),
         ("label_list", "tags", "array_has_all(tags, [3, 9])", {}),
         ("bloomfilter", "id", "id = 77", {}),
@@ -102,6 +101,8 @@ def test_text_lists_and_json(buildindex, engine):
     ]:
         buildindex(dataset=table, column=column, type=kind, name=kind, **flags, **engine.flags(buildindex))
         assert_agrees(table, column, [condition], name=kind)
+    buildindex(dataset=table, column="text", type="inverted", name="inverted", **engine.flags(buildindex))
+    assert lance.dataset(table).to_table(full_text_query="fox999").num_rows == 200
     assert buildindex.json("verify", dataset=table, name="inverted", **engine.flags(buildindex))["ok"]
 
 

@@ -122,6 +122,24 @@ func (n number) Set(text string) (err error) {
 func (n number) String() string { return strconv.FormatUint(*n.value, 10) }
 func (number) Type() string     { return "N" }
 
+type positiveFloat struct{ value *float64 }
+
+// Positive is a flag that takes a finite number above zero.
+func Positive(value *float64) pflag.Value { return positiveFloat{value} }
+
+func (p positiveFloat) Set(text string) (err error) {
+	if *p.value = 0; text == "" {
+		return nil
+	}
+	if *p.value, err = strconv.ParseFloat(text, 64); err != nil || !(*p.value > 0) || math.IsInf(*p.value, 0) {
+		return fmt.Errorf("%q is not a number above zero", text)
+	}
+	return nil
+}
+
+func (positiveFloat) String() string { return "" }
+func (positiveFloat) Type() string   { return "NUMBER" }
+
 type limit struct{ value **int }
 
 // Limit is a flag that takes a whole number from 1 on, or none, which gives 0. It leaves nil unless it is given.

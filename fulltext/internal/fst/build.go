@@ -57,7 +57,8 @@ type transition struct {
 type Builder struct {
 	data []byte
 	keys uint64
-	// last is the newest key, and path has an unfinished node for each of its prefixes.
+	// last is the newest key. Each of its prefixes is an unfinished node, and path has the
+	// root and those where a key ends or branches off.
 	last []byte
 	path []openNode
 	// transitions holds those of the unfinished nodes, the deepest last.
@@ -66,9 +67,9 @@ type Builder struct {
 
 type openNode struct {
 	// first is the value of the first key at or under the node.
-	first       uint64
-	transitions int
-	final       bool
+	first              uint64
+	depth, transitions int
+	final              bool
 }
 
 // NewBuilder returns a builder with room for about size bytes.
@@ -86,10 +87,7 @@ func (b *Builder) Add(key []byte) error {
 		shared++
 	}
 	b.closeTo(shared)
-	for range key[shared:] {
-		b.path = append(b.path, openNode{first: b.keys, transitions: len(b.transitions)})
-	}
-	b.path[len(key)].final = true
+	b.open(len(key), b.keys).final = true
 	b.last, b.keys = append(b.last[:shared], key[shared:]...), b.keys+1
 	return nil
 }
@@ -102,14 +100,23 @@ func (b *Builder) Finish() []byte {
 	return le.AppendUint32(b.data, checksum(b.data))
 }
 
+// open returns the node at a depth, which no node of the path is below.
+func (b *Builder) open(depth int, first uint64) *openNode {
+	if b.path[len(b.path)-1].depth < depth {
+		b.path = append(b.path, openNode{first: first, depth: depth, transitions: len(b.transitions)})
+	}
+	return &b.path[len(b.path)-1]
+}
+
 // closeTo writes the nodes below the given depth.
 func (b *Builder) closeTo(depth int) {
-	for d := len(b.path) - 1; d > depth; d-- {
-		node := b.path[d]
+	for d := len(b.last); d > depth; d-- {
+		node := b.path[len(b.path)-1]
 		address := b.write(node.final, b.transitions[node.transitions:])
-		b.transitions = append(b.transitions[:node.transitions], transition{b.last[d-1], node.first - b.path[d-1].first, address})
+		b.path, b.transitions = b.path[:len(b.path)-1], b.transitions[:node.transitions]
+		parent := b.open(d-1, node.first)
+		b.transitions = append(b.transitions, transition{b.last[d-1], node.first - parent.first, address})
 	}
-	b.path = b.path[:depth+1]
 }
 
 // write adds a node, and returns its address.

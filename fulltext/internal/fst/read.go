@@ -43,18 +43,19 @@ func (m *Map) Len() uint64 { return m.keys }
 
 // Each visits the keys in order. A key is good only during the call.
 func (m *Map) Each(visit func(key []byte, value uint64) error) error {
-	type step struct {
+	type branch struct {
 		node
-		sum  uint64
-		next int
+		sum         uint64
+		depth, next int
 	}
-	var path []step
+	// branches has the nodes above that have transitions left, so a long key costs nothing.
+	var branches []branch
 	var key []byte
 	left, address, sum := m.keys, m.root, uint64(0)
 	for {
 		n, ok := m.node(address)
 		// Without dead ends every step leads to a key.
-		if !ok || n.final && left == 0 || !n.final && n.count == 0 && len(path) > 0 {
+		if !ok || n.final && left == 0 || !n.final && n.count == 0 && len(key) > 0 {
 			return errDamaged
 		}
 		if n.final {
@@ -63,22 +64,25 @@ func (m *Map) Each(visit func(key []byte, value uint64) error) error {
 				return err
 			}
 		}
-		for path = append(path, step{node: n, sum: sum}); path[len(path)-1].next == path[len(path)-1].count; {
-			if path = path[:len(path)-1]; len(path) > 0 {
-				continue
-			} else if left > 0 {
-				return errDamaged
-			}
-			return nil
+		if n.count > 0 {
+			branches = append(branches, branch{node: n, sum: sum, depth: len(key)})
+		} else if len(branches) == 0 {
+			break
 		}
-		top := &path[len(path)-1]
+		top := &branches[len(branches)-1]
 		t := top.transition(top.next)
-		if top.next > 0 && t.input <= key[len(path)-1] || t.address >= uint64(max(top.start, 1)) {
+		if top.next > 0 && t.input <= key[top.depth] || t.address >= uint64(max(top.start, 1)) {
 			return errDamaged
 		}
-		top.next++
-		key, address, sum = append(key[:len(path)-1], t.input), int(t.address), top.sum+t.output
+		key, address, sum = append(key[:top.depth], t.input), int(t.address), top.sum+t.output
+		if top.next++; top.next == top.count {
+			branches = branches[:len(branches)-1]
+		}
 	}
+	if left > 0 {
+		return errDamaged
+	}
+	return nil
 }
 
 // node has its transitions' fields as they are stored, the last transition first.

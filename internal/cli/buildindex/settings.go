@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lancebeam/lancebeam/internal/base/printable"
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/index/registry"
@@ -67,7 +68,9 @@ func settingFlags(c *cli.Call, kinds []indexkind.Kind) settings {
 			c.Flags.Var(cli.Text(text, param.Value), param.Name, help)
 			s.values[param.Name] = text
 		case float64:
-			s.values[param.Name] = c.Flags.Float64(param.Name, 0, help)
+			x := new(float64)
+			c.Flags.Var(cli.Positive(x), param.Name, help)
+			s.values[param.Name] = x
 		case *bool:
 			given := new(*bool)
 			c.Flags.BoolFunc(param.Name, help, func(text string) error {
@@ -119,15 +122,15 @@ func asFlags(kind string, settings indexkind.Settings) string {
 		if !ok {
 			continue
 		}
-		text := " " + cmp.Or(settings.Text(param.Name), string(value))
+		between, text := " ", cmp.Or(settings.Text(param.Name), string(value))
 		switch words := []string(nil); param.Default.(type) {
 		case *bool:
-			text = "=" + string(value)
+			between = "="
 		case []string:
 			_ = json.Unmarshal(value, &words) // which Params wrote
-			text = " " + strings.Join(words, ",")
+			text = strings.Join(words, ",")
 		}
-		flags = append(flags, "--"+param.Name+text)
+		flags = append(flags, "--"+param.Name+between+printable.ShellWord(text))
 	}
 	return strings.Join(flags, " ")
 }

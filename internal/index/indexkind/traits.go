@@ -20,6 +20,8 @@ type Traits struct {
 	Serves Queries
 	// Versions are the index versions that it reads and writes, oldest first.
 	Versions []Version
+	// StockOnly are later versions, which stock Lance writes for settings that the kind lacks.
+	StockOnly []int32
 	// EntryPerRow says that each row is in exactly one entry or zone, unless it was skipped.
 	EntryPerRow bool
 	// MaySkipRows says that some rows cannot be indexed, and leave no trace in a segment.

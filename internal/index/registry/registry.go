@@ -81,8 +81,13 @@ func Require(ctx context.Context, table *lance.Table, segment lance.IndexSegment
 		return kind, nil
 	}
 	if kind, ok := owner(segment); ok {
-		return nil, fmt.Errorf("it is version %d of %s, which is not supported: %s", segment.IndexVersion, indexkind.Name(kind),
-			table.ReleaseThatAdded(ctx, segment).Advice("build the index again without --incremental"))
+		advice := "build the index again without --incremental"
+		if traits := kind.Traits(); slices.Contains(traits.StockOnly, segment.IndexVersion) {
+			advice = "refresh it in stock Lance, with optimize_indices"
+		} else if segment.IndexVersion > traits.Versions[0].Number {
+			advice = table.ReleaseThatAdded(ctx, segment).Advice(advice)
+		}
+		return nil, fmt.Errorf("it is version %d of %s, which is not supported: %s", segment.IndexVersion, indexkind.Name(kind), advice)
 	}
 	if Serves(segment) == indexkind.Similarity {
 		return nil, errors.New("it is a type of vector index that is not supported, such as HNSW or RaBitQ")

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/internal/base/printable"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/index/registry"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -52,19 +52,10 @@ func lostCoverage(ctx context.Context, read, committed *lance.Table) (stale []co
 }
 
 func refreshCommand(table *lance.Table, index string) string {
-	words := []string{"buildindex", "--dataset", shellWord(table.URI()), "--name", shellWord(index), "--incremental"}
+	words := []string{"buildindex", "--dataset", printable.ShellWord(table.URI()), "--name", printable.ShellWord(index), "--incremental"}
 	options := store.WithoutSecrets(table.StorageOptions())
 	for _, key := range slices.Sorted(maps.Keys(options)) {
-		words = append(words, "--storage_option", shellWord(key+"="+options[key]))
+		words = append(words, "--storage_option", printable.ShellWord(key+"="+options[key]))
 	}
 	return strings.Join(words, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@+=-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -74,6 +74,7 @@ func TestANewKindMayHaveManyEntriesForARow(t *testing.T) {
 func TestParamsMustAgreeWithTheOtherOptions(t *testing.T) {
 	table := (*lanceio.Table)(numbers.Table(t, 1, 1))
 	for refusal, options := range map[string]index.Options{
+		"a nil pointer":            {Params: (*btree.Params)(nil)},
 		"the Params are for btree": {Type: "bitmap", Params: btree.Params{}},
 		"not both":                 {Params: btree.Params{}, Settings: index.Settings{PageSize: 8}},
 	} {

@@ -2,6 +2,7 @@ package indexjob
 
 import (
 	"cmp"
+	"reflect"
 
 	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
@@ -13,6 +14,9 @@ import (
 func typeOf(options index.Options) (string, error) {
 	if options.Params == nil {
 		return options.Type, nil
+	}
+	if params := reflect.ValueOf(options.Params); params.Kind() == reflect.Pointer && params.IsNil() {
+		return "", errclass.Usagef("the Params are a nil pointer")
 	}
 	name := options.Params.IndexType()
 	switch {
