@@ -7,6 +7,7 @@ import (
 	"container/heap"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -86,7 +87,7 @@ func openCursor(ctx context.Context, env indexkind.Env, r run, base uint32, toke
 func (c *cursor) next() (more bool, _ error) {
 	for {
 		length, err := binary.ReadUvarint(c.dictionary)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return false, nil
 		}
 		size, sizeErr := binary.ReadUvarint(c.dictionary)
