@@ -142,11 +142,13 @@ def test_a_terminal_gets_bars_that_fit(buildindex, table, columns):
     assert summary.startswith(b"Committed")
 
 
-def test_a_conflict_exits_3(buildindex, table):
+def test_a_conflict_exits_3_only_without_retries(buildindex, table):
     lance.dataset(table).optimize.compact_files()
-    error = buildindex.fails(dataset=table, dataset_version=1, column="key", type="btree", code=3)
-    assert "newer version" in error
+    flags = {"dataset": table, "dataset_version": 1, "column": "key", "type": "btree"}
+    assert "0 or more" in buildindex.fails(**flags, conflict_retries=-1, code=2)
+    assert "compacted fragment" in buildindex.fails(**flags, conflict_retries=0, code=3)
     assert lance.dataset(table).describe_indices() == []
+    assert "Committed" in buildindex(**flags)
 
 
 @pytest.mark.parametrize("start", [["buildindex"], ["lancebeam", "buildindex"]], ids=" ".join)

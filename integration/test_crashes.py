@@ -307,16 +307,15 @@ def test_a_commit_that_a_bucket_may_yet_carry_out_keeps_its_files(job):
 
 @pytest.mark.parametrize("job", ["btree", "ivf_pq"], indirect=True)
 def test_a_compaction_costs_only_the_parts_of_the_moved_fragments(job):
-    last = ROWS - ROWS // FRAGMENTS
+    last, job.flags["json"] = ROWS - ROWS // FRAGMENTS, True
     with job.paused() as process:
         with job.gate.lock:
             lance.dataset(job.table).delete(f"id BETWEEN {last + 1} AND {last + 4000}")
             lance.dataset(job.table).optimize.compact_files(target_rows_per_fragment=ROWS // FRAGMENTS)
         job.gate.open()
-        message = process.communicate(timeout=300)[1]
-    assert process.returncode == 3 and "compacted fragment 7" in message
-    assert "Run the same command again to resume: the finished work was kept" in message
-    summary = job.run()
+        out, message = process.communicate(timeout=300)
+    assert process.returncode == 0 and "planning again" in message and "compacted fragment 7" in message
+    summary = json.loads(out)
     assert (summary["rows_resumed"], summary["rows_read"]) == (last, ROWS - last - 4000)
     job.assert_right()
 

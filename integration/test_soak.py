@@ -18,7 +18,6 @@ from soaking import LONG, MIXES, SEED, STEPS, count
 
 INDEXES = {"a": "btree", "b": "bitmap", "c": "zonemap", "v": "ivf_flat"}
 SCALARS = ["a", "b", "c"]
-CONFLICT = 3
 
 
 class Soak:
@@ -125,7 +124,7 @@ class Soak:
         # Only the long mode leaves the order to chance, since a failure may not repeat.
         beside = self.write_freely if LONG and self.chance.random() < 0.5 else self.write_at_a_gate
         code, message = beside(command, flags, write)
-        assert code in (0, CONFLICT), message
+        assert code == 0, message
         self.races += 1
 
     def write_at_a_gate(self, command, flags, write):
@@ -145,7 +144,7 @@ class Soak:
         return job.returncode, message
 
     def write_freely(self, command, flags, write):
-        """Either side may lose, but only with a conflict."""
+        """Stock Lance may lose, but only with a conflict."""
         argv = command.argv(**flags)
         with subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as job:
             time.sleep(self.chance.uniform(0, 0.05))

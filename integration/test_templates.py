@@ -19,6 +19,7 @@ ACTIONS = {
     "mergecolumns": ["merge"],
 }
 NOT_FOR_TEMPLATES = {"action", "runner", "runner_option", "shared_filesystem", "work_dir"} | {
+    "conflict_retries",
     "explain",
     "json",
     "verbose",

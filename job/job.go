@@ -13,6 +13,10 @@ type Options struct {
 	// WorkDir is a path or URI for temporary files. The default is a folder
 	// inside the table, which stock Lance ignores.
 	WorkDir string
+	// ConflictRetries is how often a job plans again after losing to another writer.
+	// The default is 5, and a negative number means never. Nobody can plan again for a
+	// detached job, or for one that is part of your own pipeline.
+	ConflictRetries int
 
 	// Cluster says that the work is done in other processes, among which a
 	// runner spreads it and may repeat it.

@@ -20,8 +20,8 @@ import (
 
 // BuildIndex builds an index, and commits it unless options say otherwise.
 func BuildIndex(ctx context.Context, table *lanceio.Table, options index.Options, run Options) (index.Summary, error) {
-	return runner.Execute(ctx, run.internal(), graph.Index, func(how job.Options) (*indexjob.Plan, error) {
-		return indexjob.PlanBuild(ctx, (*lance.Table)(table), options, how)
+	return runner.ExecuteOn(ctx, run.internal(), (*lance.Table)(table), graph.Index, func(table *lance.Table, how job.Options) (*indexjob.Plan, error) {
+		return indexjob.PlanBuild(ctx, table, options, how)
 	})
 }
 
@@ -50,15 +50,16 @@ func VerifyIndex(ctx context.Context, table *lanceio.Table, name string, run Opt
 // MergeColumns joins an input into a table, as new columns or as an update, and
 // commits the result on the table's newest version.
 func MergeColumns(ctx context.Context, table *lanceio.Table, input columns.Input, options columns.Options, run Options) (columns.Summary, error) {
-	return runner.Execute(ctx, run.internal(), graph.Columns, func(how job.Options) (*columnjob.Plan, error) {
+	return runner.ExecuteOn(ctx, run.internal(), (*lance.Table)(table), graph.Columns, func(_ *lance.Table, how job.Options) (*columnjob.Plan, error) {
+		// The input's addresses refer to table, however often the job is planned.
 		return columnjob.PlanFiles(ctx, (*lance.Table)(table), input, options, how)
 	})
 }
 
 // Compact joins small fragments, drops deleted rows and remaps the indexes, in one
-// commit. If another writer gets in the way, it plans again and reuses its work.
+// commit.
 func Compact(ctx context.Context, table *lanceio.Table, options compact.Options, run Options) (compact.Summary, error) {
-	return runner.ExecuteOn(ctx, run.internal(), (*lance.Table)(table), compactjob.ConflictRetries, graph.Compact,
+	return runner.ExecuteOn(ctx, run.internal(), (*lance.Table)(table), graph.Compact,
 		func(table *lance.Table, how job.Options) (*compactjob.Plan, error) {
 			return compactjob.PlanCompaction(ctx, table, options, how)
 		})

@@ -5,6 +5,9 @@
 // must begin with flag.Parse and beam.Init, as any Beam program's does. Beam's
 // own flags, such as --endpoint, configure the runner.
 //
+// A job that loses to another writer plans again and reuses its finished work, as
+// often as [job.Options.ConflictRetries] allows.
+//
 // A job that Beam's flags detach returns a zero result once it is submitted, and
 // writes the real one to [job.Options.Output].
 package pipelines

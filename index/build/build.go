@@ -6,19 +6,19 @@ import (
 	"context"
 
 	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
-// Index builds an index, and commits it unless options say otherwise.
+// Index builds an index, and commits it unless options say otherwise. If it loses to
+// another writer, it plans again and reuses its finished work.
 func Index(ctx context.Context, table *lanceio.Table, options index.Options, how job.Options) (index.Summary, error) {
-	plan, err := indexjob.PlanBuild(ctx, (*lance.Table)(table), options, how)
-	if err != nil {
-		return index.Summary{}, err
-	}
-	return run(ctx, plan, build)
+	return engine.Replan(ctx, (*lance.Table)(table), how,
+		func(table *lance.Table) (*indexjob.Plan, error) { return indexjob.PlanBuild(ctx, table, options, how) },
+		func(plan *indexjob.Plan) (index.Summary, error) { return run(ctx, plan, build) })
 }
 
 // Segments builds segments for [index.Commit], usually of some of the table's

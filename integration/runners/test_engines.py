@@ -139,6 +139,16 @@ def test_ctrl_c_cancels_the_job_and_a_rerun_resumes(buildindex, engine, local_ta
     assert_agrees(local_table, "id")
 
 
+def test_a_build_plans_again_after_a_compaction(buildindex, engine, local_table):
+    with held_after_a_part(buildindex, engine, local_table) as (gate, process, _):
+        with gate.lock:
+            lance.dataset(local_table).optimize.compact_files(max_source_fragments=2)
+        gate.open()
+        out, errors = process.communicate(timeout=600)
+    assert process.returncode == 0 and "planning again" in errors and "reused" in out, errors
+    assert_agrees(local_table, "id")
+
+
 def test_a_workers_error_reaches_the_user_as_its_cause(buildindex, engine, table, bucket):
     name = lance.dataset(table).get_fragment(7).data_files()[0].path
     bucket.Object(f"{table.removeprefix('s3://tables/')}/data/{name}").put(Body=b"cut short")

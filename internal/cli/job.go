@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -21,6 +22,7 @@ type jobFlags struct {
 	sharedFilesystem bool
 	limits           pool.Limits
 	explain          bool
+	conflictRetries  *int
 }
 
 // JobFlags defines the flags that say where and how a job runs.
@@ -41,12 +43,15 @@ func (c *Call) ExplainFlag() {
 	c.Flags.BoolVar(&c.job.explain, "explain", false, "show what the job would read and write, and change nothing")
 }
 
+// ConflictFlag defines --conflict_retries, for a job that commits.
+func (c *Call) ConflictFlag() {
+	c.job.conflictRetries = c.Flags.Int("conflict_retries", engine.DefaultConflictRetries, "plan again up to `N` times after losing to another writer")
+}
+
 // Job is a command's use of one of the jobs on a table.
 type Job[Steps engine.Steps, Result any, Plan engine.Planned[Steps, Result]] struct {
 	Plan  func(*lance.Table, job.Options) (Plan, error)
 	Graph func(beam.Scope, Steps) beam.PCollection
-	// Retries is how often it plans again after a conflict.
-	Retries int
 	// Explain prints the plan for --explain, and Report prints the result otherwise.
 	Explain func(Plan) error
 	Report  func(Result) error
@@ -69,7 +74,7 @@ func (j Job[Steps, Result, Plan]) Run(ctx context.Context, c *Call) error {
 		}
 		return j.Explain(planned)
 	}
-	result, err := runner.ExecuteOn(ctx, options, (*lance.Table)(table), j.Retries, j.Graph, j.Plan)
+	result, err := runner.ExecuteOn(ctx, options, (*lance.Table)(table), j.Graph, j.Plan)
 	if err != nil || c.Submitted() {
 		return err
 	}
@@ -85,6 +90,12 @@ func (c *Call) JobOptions() (runner.Options, error) {
 	options.RunnerOptions, options.SharedFilesystem = c.job.runnerOptions, c.job.sharedFilesystem
 	if err := c.job.limits.Check(); err != nil {
 		return options, errclass.Mark(err, errclass.ErrUsage)
+	}
+	if retries := c.job.conflictRetries; retries != nil {
+		if *retries < 0 {
+			return options, errclass.Usagef("--conflict_retries must be 0 or more, not %d", *retries)
+		}
+		options.ConflictRetries = cmp.Or(*retries, -1)
 	}
 	r, err := runner.Named(c.job.runner)
 	if err != nil {

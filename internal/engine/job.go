@@ -4,7 +4,8 @@
 //	graph   runs the plan's steps, usually on Beam, once [Plan.Start] has made a [Job]
 //	finish  [Job.Finish] proves the result, and removes the temporary files
 //
-// Leases, resuming, progress and the recovery of a commit are here, and in no job.
+// Leases, resuming, progress, the recovery of a commit and planning again after a
+// conflict are here, and in no job.
 package engine
 
 import (

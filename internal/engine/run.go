@@ -137,7 +137,7 @@ func (r *run) finish(ctx context.Context, stepsErr error, result any) (unreporte
 
 	if err := r.Work.Load(ctx, resultRecord, result); err != nil {
 		if unreported, err = r.recoverCommit(ctx, causeOf(stepsErr, err)); err != nil {
-			return 0, r.fail(ctx, err)
+			return 0, r.fail(ctx, r.blameCleanUp(ctx, err))
 		}
 	}
 	if err := r.Work.Remove(ctx); err != nil {

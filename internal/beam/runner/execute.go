@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
@@ -45,6 +44,12 @@ func Execute[S engine.Steps, Result any, P engine.Planned[S, Result]](
 	if err != nil {
 		return result, err
 	}
+	return run(ctx, o, graph, planned)
+}
+
+func run[S engine.Steps, Result any](
+	ctx context.Context, o Options, graph func(beam.Scope, S) beam.PCollection, planned engine.Planned[S, Result],
+) (result Result, _ error) {
 	j, err := planned.Start(ctx)
 	if err != nil {
 		return result, err
@@ -62,20 +67,14 @@ func Execute[S engine.Steps, Result any, P engine.Planned[S, Result]](
 	return j.Finish(ctx, errclass.Unseal(err))
 }
 
-// ExecuteOn is [Execute] for a job on a table. If it loses to another writer, it plans
-// again on the newest version, at most retries times, and reuses its finished work.
+// ExecuteOn is [Execute] for a job on a table. If it loses to another writer, plan is
+// called again with the newest version: see [engine.Replan].
 func ExecuteOn[S engine.Steps, Result any, P engine.Planned[S, Result]](
-	ctx context.Context, o Options, table *lance.Table, retries int,
+	ctx context.Context, o Options, table *lance.Table,
 	graph func(beam.Scope, S) beam.PCollection, plan func(*lance.Table, job.Options) (P, error),
-) (Result, error) {
-	for ; ; retries-- {
-		result, err := Execute(ctx, o, graph, func(how job.Options) (P, error) { return plan(table, how) })
-		if retries == 0 || !errors.Is(err, errclass.ErrConflict) || errors.Is(err, errclass.ErrCommitUnknown) {
-			return result, err
-		}
-		engine.Notef(o.Options, "planning again: %v", err)
-		if table, err = table.Latest(ctx); err != nil {
-			return result, err
-		}
-	}
+) (_ Result, err error) {
+	defer panics.Recover(&err)
+	return engine.Replan(ctx, table, o.Options, func(table *lance.Table) (P, error) {
+		return Plan(o, func(how job.Options) (P, error) { return plan(table, how) })
+	}, func(planned P) (Result, error) { return run(ctx, o, graph, planned) })
 }

@@ -47,6 +47,7 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 	options.Params = settings
 	c.ExplainFlag()
 	c.JobFlags()
+	c.ConflictFlag()
 
 	return func(ctx context.Context) error {
 		if err := requireSubject(ctx, c, options); err != nil {

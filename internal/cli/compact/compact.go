@@ -46,6 +46,7 @@ func setup(c *cli.Call) func(context.Context) error {
 	c.Offer("compaction_mode", compactjob.Modes()...)
 	c.ExplainFlag()
 	c.JobFlags()
+	c.ConflictFlag()
 
 	return func(ctx context.Context) error {
 		if f.Changed("materialize_deletions") {
@@ -58,7 +59,7 @@ func setup(c *cli.Call) func(context.Context) error {
 			Plan: func(table *lance.Table, how job.Options) (*compactjob.Plan, error) {
 				return compactjob.PlanCompaction(ctx, table, options, how)
 			},
-			Graph: graph.Compact, Retries: compactjob.ConflictRetries,
+			Graph: graph.Compact,
 			Explain: func(plan *compactjob.Plan) error {
 				e, err := plan.Explain(ctx)
 				if err != nil {

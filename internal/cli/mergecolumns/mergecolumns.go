@@ -2,6 +2,7 @@
 package mergecolumns
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"strings"
@@ -60,6 +61,7 @@ func setup(c *cli.Call) func(context.Context) error {
 	c.Offer("date_order", "dmy", "mdy")
 	c.ExplainFlag()
 	c.JobFlags()
+	c.ConflictFlag()
 
 	return func(ctx context.Context) (err error) {
 		if err := c.Require(ctx, "dataset", "input", "on"); err != nil {
@@ -75,10 +77,12 @@ func setup(c *cli.Call) func(context.Context) error {
 			return err
 		}
 		options.Pinned, from.StorageOptions = f.Lookup("dataset_version").Value.String() != "", c.StorageOptions()
+		var opened *lance.Table
 		return cli.Job[columnjob.Job, columns.Summary, *columnjob.Plan]{
 			Plan: func(table *lance.Table, how job.Options) (*columnjob.Plan, error) {
-				options.OnColumns, options.RightOnColumns = keyNames(table, on, rightOn)
-				return columnjob.PlanFiles(ctx, table, from, options, how)
+				opened = cmp.Or(opened, table) // the input's addresses refer to it, however often the job is planned
+				options.OnColumns, options.RightOnColumns = keyNames(opened, on, rightOn)
+				return columnjob.PlanFiles(ctx, opened, from, options, how)
 			},
 			Graph: graph.Columns,
 			Explain: func(plan *columnjob.Plan) error {

@@ -56,7 +56,8 @@ type request struct {
 	pinned bool
 }
 
-// PlanFiles plans a merge of files.
+// PlanFiles plans a merge of files into the newest version. table is the version that
+// the input's addresses refer to.
 func PlanFiles(ctx context.Context, table *lance.Table, from columns.Input, options columns.Options, how job.Options) (*Plan, error) {
 	r, err := newRequest(ctx, table, options, how)
 	if err != nil {

@@ -37,9 +37,6 @@ const (
 	groupsRecord  = "groups"
 )
 
-// ConflictRetries is how often a compaction plans again after losing to another writer.
-const ConflictRetries = 3
-
 const stageRewrite = "rewrite"
 
 // Plan is a compaction whose version and tasks are fixed.
