@@ -70,3 +70,32 @@ func nearest(tile, packed []float32, out *scores) {
 	dim := len(tile) / tileRows
 	nearestAVX2(&tile[0], dim, &packed[0], len(packed)/(groupSize*(dim+1)), &numbers[0], &out.best[0], &out.norms[0])
 }
+
+var hasVNNI = cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL && cpu.X86.HasAVX512VNNI
+
+func byteDots(r *Rows, from uint32, to []uint32, out []float32) {
+	if !hasVNNI {
+		byteDotsPlain(r, from, to, out)
+		return
+	}
+	byteDotsVNNI(&r.row(int(from))[0], &r.words[0], 4*r.width, &to[0], len(to), 128*r.sums[from], &out[0])
+}
+
+func gather(tile []uint32, r *Rows, ids *[TileLanes]uint32) {
+	if !hasVNNI {
+		gatherPlain(tile, r, ids)
+		return
+	}
+	gatherAVX512(&tile[0], &r.words[0], 4*r.width, &ids[0])
+}
+
+func bestMembers(t *Tile, members *Rows, first int, biases []float32) {
+	switch rows, stride := &members.row(first)[0], 4*members.width; {
+	case !hasVNNI:
+		bestMembersPlain(t, members, first, biases)
+	case members.floats:
+		bestFloatsAVX512(&t.words[0], rows, stride, len(biases), &t.own[0], &biases[0], nil, &t.best[0][0])
+	default:
+		bestBytesVNNI(&t.words[0], rows, stride, len(biases), &t.own[0], &biases[0], &members.sums[first], &t.best[0][0])
+	}
+}

@@ -11,3 +11,11 @@ func accumulate(sums []float64, x []float32) { accumulatePlain(sums, x) }
 func pack(tile, rows []float32, n, stride int, f frame) { packPlain(tile, rows, n, stride, f) }
 
 func nearest(tile, packed []float32, out *scores) { nearestPlain(tile, packed, out) }
+
+func byteDots(r *Rows, from uint32, to []uint32, out []float32) { byteDotsPlain(r, from, to, out) }
+
+func gather(tile []uint32, r *Rows, ids *[TileLanes]uint32) { gatherPlain(tile, r, ids) }
+
+func bestMembers(t *Tile, members *Rows, first int, biases []float32) {
+	bestMembersPlain(t, members, first, biases)
+}

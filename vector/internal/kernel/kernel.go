@@ -3,7 +3,7 @@
 // and under the purego tag, it runs in plain Go.
 package kernel
 
-//go:generate go run -C gen . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg kernel
+//go:generate go run -C gen . -out ../kernel_amd64.s -stubs ../kernel_amd64.go -pkg kernel
 
 import "math"
 

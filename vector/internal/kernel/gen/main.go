@@ -25,6 +25,7 @@ func main() {
 	})
 	reduce("dotAVX2", func(sum, a reg.VecVirtual, b Mem) { VFMADD231PS(b, a, sum) })
 	accumulate()
+	rows512()
 	Generate()
 }
 

@@ -1,0 +1,233 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	tileLanes  = 32
+	kept       = 4
+	maxMembers = 1 << 10
+	// membersAtOnce makes sixteen registers of sums with a tile's two.
+	membersAtOnce = 8
+)
+
+func rows512() {
+	gather512()
+	byteDotsVNNI()
+	best512("bestBytesVNNI", false)
+	best512("bestFloatsAVX512", true)
+}
+
+func wide(n int) []reg.VecVirtual {
+	all := make([]reg.VecVirtual, n)
+	for i := range all {
+		all[i] = ZMM()
+	}
+	return all
+}
+
+func wideConstant(bits uint32) reg.VecVirtual {
+	v, r := ZMM(), GP32()
+	MOVL(U32(bits), r)
+	VPBROADCASTD(r, v)
+	return v
+}
+
+// rowOffset returns the byte at which the row with the id at some place starts.
+func rowOffset(id Mem, stride reg.Register) reg.GPVirtual {
+	at := GP64()
+	MOVLQZX(id, at)
+	IMULQ(stride, at)
+	return at
+}
+
+func gather512() {
+	function("gatherAVX512", "func(tile, rows *uint32, stride int, ids *uint32)")
+	tile, rows, ids, stride := pointer("tile"), pointer("rows"), pointer("ids"), Load(Param("stride"), GP64())
+	repeat("block", copyOf(stride), 64, func() {
+		for half := range tileLanes / 16 {
+			block := wide(16)
+			for i, x := range block {
+				VMOVDQU32(rows.Idx(rowOffset(ids.Offset(4*(16*half+i)), stride), 1), x)
+			}
+			for i, x := range transpose16(block) {
+				VMOVDQU32(x, tile.Offset(4*tileLanes*i+64*half))
+			}
+		}
+		advance(tile, 16*4*tileLanes)
+		advance(rows, 64)
+	})
+	finish()
+}
+
+func transpose16(in []reg.VecVirtual) []reg.VecVirtual {
+	pairs, quads, halves, out := wide(16), wide(16), wide(16), wide(16)
+	for i := 0; i < 16; i += 2 {
+		VPUNPCKLDQ(in[i+1], in[i], pairs[i])
+		VPUNPCKHDQ(in[i+1], in[i], pairs[i+1])
+	}
+	for _, i := range []int{0, 1, 4, 5, 8, 9, 12, 13} {
+		VPUNPCKLQDQ(pairs[i+2], pairs[i], quads[i+i%2])
+		VPUNPCKHQDQ(pairs[i+2], pairs[i], quads[i+i%2+1])
+	}
+	for _, i := range []int{0, 1, 2, 3, 8, 9, 10, 11} {
+		VSHUFI32X4(U8(0x88), quads[i+4], quads[i], halves[i])
+		VSHUFI32X4(U8(0xdd), quads[i+4], quads[i], halves[i+4])
+	}
+	for i := range 8 {
+		VSHUFI32X4(U8(0x88), halves[i+8], halves[i], out[i])
+		VSHUFI32X4(U8(0xdd), halves[i+8], halves[i], out[i+8])
+	}
+	return out
+}
+
+// byteDotsVNNI adds 128 to the other rows to make them unsigned, and takes the excess off at the end.
+func byteDotsVNNI() {
+	function("byteDotsVNNI", "func(from, rows *uint32, stride int, ids *uint32, n int, excess int32, out *float32)")
+	from, rows, ids, out := pointer("from"), pointer("rows"), pointer("ids"), pointer("out")
+	stride, left := Load(Param("stride"), GP64()), Load(Param("n"), GP64())
+	flip, excess := wideConstant(0x80808080), XMM()
+	VPBROADCASTD(Load(Param("excess"), GP32()), excess)
+	steps := func(label string, n int, store func(reg.VecVirtual)) {
+		repeat(label, left, n, func() {
+			sums, starts, at := wide(n), make([]reg.GPVirtual, n), GP64()
+			for i, sum := range sums {
+				starts[i] = rowOffset(ids.Offset(4*i), stride)
+				ADDQ(rows.Base, starts[i])
+				VPXORD(sum, sum, sum)
+			}
+			XORQ(at, at)
+			Label(label + "_line")
+			own := ZMM()
+			VMOVDQU32(from.Idx(at, 1), own)
+			for i, x := range wide(n) {
+				VPXORD(Mem{Base: starts[i]}.Idx(at, 1), flip, x)
+				VPDPBUSD(own, x, sums[i])
+			}
+			ADDQ(U8(64), at)
+			CMPQ(at, stride)
+			JL(LabelRef(label + "_line"))
+			totals := sumFour(sums[0], sums[1%n], sums[2%n], sums[3%n])
+			VPSUBD(excess, totals, totals)
+			VCVTDQ2PS(totals, totals)
+			store(totals)
+			advance(ids, 4*n)
+			advance(out, 4*n)
+		})
+	}
+	steps("four", 4, func(x reg.VecVirtual) { VMOVUPS(x, out) })
+	steps("one", 1, func(x reg.VecVirtual) { VMOVSS(x, out) })
+	finish()
+}
+
+// sumFour returns the sums across each of four registers, side by side.
+func sumFour(a, b, c, d reg.VecVirtual) reg.VecVirtual {
+	fold := func(x, y reg.VecVirtual, low, high func(...Op)) reg.VecVirtual {
+		l, h := ZMM(), ZMM()
+		low(y, x, l)
+		high(y, x, h)
+		VPADDD(h, l, l)
+		return l
+	}
+	all := fold(fold(a, b, VPUNPCKLDQ, VPUNPCKHDQ), fold(c, d, VPUNPCKLDQ, VPUNPCKHDQ), VPUNPCKLQDQ, VPUNPCKHQDQ)
+	half, total := YMM(), XMM()
+	VEXTRACTI64X4(U8(1), all, half)
+	VPADDD(all.AsY(), half, half)
+	VEXTRACTI32X4(U8(1), half, total)
+	VPADDD(half.AsX(), total, total)
+	return total
+}
+
+// best512 reads up to seven rows and sums past the last member, and ignores them.
+func best512(name string, floats bool) {
+	function(name, "func(tile, members *uint32, stride, n int, own, biases *float32, sums *int32, best *float32)")
+	tile, members, own, biases, sums, out := pointer("tile"), pointer("members"), pointer("own"), pointer("biases"), pointer("sums"), pointer("best")
+	stride, n, number, triple := Load(Param("stride"), GP64()), Load(Param("n"), GP64()), GP64(), GP64()
+	LEAQ(Mem{Base: stride}.Idx(stride, 2), triple)
+	XORQ(number, number)
+	flip, mask, minusTwo := wideConstant(0x80808080), wideConstant(1<<32-maxMembers), wideConstant(0xc0000000)
+	best := [][]reg.VecVirtual{wide(kept), wide(kept)}
+	for _, ranks := range best {
+		for _, v := range ranks {
+			VMOVDQA32(wideConstant(0x7f800000), v)
+		}
+	}
+
+	Label("group")
+	products := make([][]reg.VecVirtual, membersAtOnce)
+	for m := range products {
+		products[m] = wide(2)
+		VPXORD(products[m][0], products[m][0], products[m][0])
+		if !floats { // the tile is taken as 128 more
+			excess := ZMM()
+			VPSLLD_BCST(U8(7), sums.Idx(number, 4).Offset(4*m), excess)
+			VPSUBD(excess, products[m][0], products[m][0])
+		}
+		VMOVDQA32(products[m][0], products[m][1])
+	}
+	line, later := Mem{Base: copyOf(tile.Base)}, Mem{Base: GP64()}
+	LEAQ(members.Idx(stride, 4), later.Base)
+	repeat("word", copyOf(stride), 4, func() {
+		x := wide(2)
+		for h := range x {
+			if floats {
+				VMOVUPS(line.Offset(64*h), x[h])
+			} else {
+				VPXORD(line.Offset(64*h), flip, x[h])
+			}
+		}
+		for m := range products {
+			base, value := []Mem{members, later}[m/4], ZMM()
+			VPBROADCASTD([]Mem{base, base.Idx(stride, 1), base.Idx(stride, 2), base.Idx(triple, 1)}[m%4], value)
+			for h, product := range products[m] {
+				if floats {
+					VFMADD231PS(value, x[h], product)
+				} else {
+					VPDPBUSD(value, x[h], product)
+				}
+			}
+		}
+		advance(line, 4*tileLanes)
+		advance(members, 4)
+		advance(later, 4)
+	})
+	LEAQ(later.Idx(triple, 1), members.Base)
+
+	for m := range products {
+		Comment(fmt.Sprint("member ", m))
+		numbers := ZMM()
+		VPBROADCASTD(number.As32(), numbers)
+		for h, product := range products[m] {
+			if !floats {
+				VCVTDQ2PS(product, product)
+			}
+			score := ZMM()
+			VBROADCASTSS(biases.Idx(number, 4), score)
+			VADDPS(own.Offset(64*h), score, score)
+			VFMADD231PS(minusTwo, product, score)
+			VPTERNLOGD(U8(0xea), numbers, mask, score) // score & mask | numbers
+			for rank := kept - 1; rank > 0; rank-- {
+				VMAXPS(score, best[h][rank-1], product)
+				VMINPS(product, best[h][rank], best[h][rank])
+			}
+			VMINPS(score, best[h][0], best[h][0])
+		}
+		INCQ(number)
+		CMPQ(number, n)
+		JE(LabelRef("done"))
+	}
+	JMP(LabelRef("group"))
+
+	Label("done")
+	for h, ranks := range best {
+		for rank, v := range ranks {
+			VMOVUPS(v, out.Offset(4*tileLanes*rank+64*h))
+		}
+	}
+	finish()
+}
