@@ -6,75 +6,54 @@ import "golang.org/x/sys/cpu"
 
 const lanes = 8
 
-var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+const (
+	// avx2 includes FMA.
+	avx2 instructionSet = iota + 1
+	// avx512 includes VNNI. The first processors with AVX-512 lack it, and get avx2.
+	avx512
+)
 
-var numbers = func() (all [blockSize]int32) {
-	for i := range all {
-		all[i] = int32(i)
-	}
-	return all
-}()
+var instructionSetNames = []string{"Go", "AVX2", "AVX-512"}
 
-// whole returns how many of n things the assembly takes. Go does the rest.
-func whole(n int) int {
-	if !hasAVX2 {
-		return 0
+func bestInstructionSet() instructionSet {
+	switch has := &cpu.X86; {
+	case !has.HasAVX2 || !has.HasFMA:
+		return plainGo
+	case !has.HasAVX512F || !has.HasAVX512DQ || !has.HasAVX512VL || !has.HasAVX512VNNI:
+		return avx2
 	}
-	return n &^ (lanes - 1)
+	return avx512
 }
 
-func distance(a, b []float32) (sum float32) {
-	n := whole(len(a))
-	if n > 0 {
-		sum = distanceAVX2(&a[0], &b[0], n)
-	}
-	return sum + distancePlain[float32](a[n:], b[n:])
+func nearestSIMD(tile *float32, dim int, packed *float32, groups int, numbers, best *int32, norms *float32) {
+	nearestAVX2(tile, dim, packed, groups, numbers, best, norms)
 }
 
-func dot(a, b []float32) (sum float32) {
-	n := whole(len(a))
-	if n > 0 {
-		sum = dotAVX2(&a[0], &b[0], n)
-	}
-	return sum + dotPlain[float32](a[n:], b[n:])
-}
-
-func accumulate(sums []float64, x []float32) {
-	n := whole(len(x))
-	if n > 0 {
-		accumulateAVX2(&sums[0], &x[0], n)
-	}
-	accumulatePlain(sums[n:], x[n:])
-}
-
-func pack(tile, rows []float32, n, stride int, f frame) {
-	dim, r := whole(len(f.centre)), 0
-	_ = rows[(n-1)*stride+len(f.centre)-1]
-	factors := [...]float32{f.scale, -limit, limit}
-	for ; dim > 0 && r+lanes <= n; r += lanes {
-		packAVX2(&tile[r], &rows[r*stride], 4*stride, dim, &f.centre[0], &factors[0])
-	}
-	if dim < len(f.centre) {
-		packPlain(tile[dim*tileRows:], rows[dim:], r, stride, frame{f.centre[dim:], f.scale})
-	}
-	if r < n {
-		packPlain(tile[r:], rows[r*stride:], n-r, stride, f)
-	}
-}
-
-func nearest(tile, packed []float32, out *scores) {
-	if !hasAVX2 {
-		nearestPlain(tile, packed, out)
+func hadamardSIMD(x *float32, n int) {
+	if inUse == avx512 && n >= 128 { // a shorter one does not fill the eight registers of the first pass
+		hadamardAVX512(x, n)
 		return
 	}
-	dim := len(tile) / tileRows
-	nearestAVX2(&tile[0], dim, &packed[0], len(packed)/(groupSize*(dim+1)), &numbers[0], &out.best[0], &out.norms[0])
+	hadamardAVX2(x, n)
 }
 
-var hasVNNI = cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL && cpu.X86.HasAVX512VNNI
+func levelsSIMD(levels, x *float32, n int, scale, top float32) {
+	if inUse == avx512 {
+		levelsAVX512(levels, x, n, scale, top)
+		return
+	}
+	levelsAVX2(levels, x, n, scale, top)
+}
+
+func levelSumsSIMD(x *float32, n int, scale, top float32) (along, square float32) {
+	if inUse == avx512 {
+		return levelSumsAVX512(x, n, scale, top)
+	}
+	return levelSumsAVX2(x, n, scale, top)
+}
 
 func byteDots(r *Rows, from uint32, to []uint32, out []float32) {
-	if !hasVNNI {
+	if inUse < avx512 {
 		byteDotsPlain(r, from, to, out)
 		return
 	}
@@ -82,7 +61,7 @@ func byteDots(r *Rows, from uint32, to []uint32, out []float32) {
 }
 
 func gather(tile []uint32, r *Rows, ids *[TileLanes]uint32) {
-	if !hasVNNI {
+	if inUse < avx512 {
 		gatherPlain(tile, r, ids)
 		return
 	}
@@ -91,7 +70,7 @@ func gather(tile []uint32, r *Rows, ids *[TileLanes]uint32) {
 
 func bestMembers(t *Tile, members *Rows, first int, biases []float32) {
 	switch rows, stride := &members.row(first)[0], 4*members.width; {
-	case !hasVNNI:
+	case inUse < avx512:
 		bestMembersPlain(t, members, first, biases)
 	case members.floats:
 		bestFloatsAVX512(&t.words[0], rows, stride, len(biases), &t.own[0], &biases[0], nil, &t.best[0][0])

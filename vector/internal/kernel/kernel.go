@@ -34,12 +34,7 @@ func Dot(a, b []float32) float64 {
 func Accumulate(sums []float64, x []float32) { accumulate(sums[:len(x)], x) }
 
 // Subtract sets dst to a - b.
-func Subtract(dst, a, b []float32) {
-	a, b = a[:len(dst)], b[:len(dst)]
-	for i := range dst {
-		dst[i] = a[i] - b[i]
-	}
-}
+func Subtract(dst, a, b []float32) { subtract(dst, a[:len(dst)], b[:len(dst)]) }
 
 // Normalize sets dst to x at unit length, or to zero if x is zero.
 func Normalize(dst, x []float32) {
@@ -49,9 +44,7 @@ func Normalize(dst, x []float32) {
 	}
 	dst = dst[:len(x)]
 	if short := float32(factor); trusted(short) {
-		for i, v := range x {
-			dst[i] = v * short
-		}
+		scale(dst, x, short)
 		return
 	}
 	for i, v := range x {

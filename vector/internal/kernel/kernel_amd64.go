@@ -8,16 +8,46 @@ package kernel
 func nearestAVX2(tile *float32, dim int, packed *float32, groups int, numbers *int32, best *int32, norms *float32)
 
 //go:noescape
-func packAVX2(tile *float32, rows *float32, strideBytes int, dim int, centre *float32, scaleAndLimits *float32)
+func packSIMD(tile *float32, rows *float32, strideBytes int, dim int, centre *float32, scaleAndLimits *float32)
 
 //go:noescape
-func distanceAVX2(a *float32, b *float32, n int) float32
+func distanceSIMD(a *float32, b *float32, n int) float32
 
 //go:noescape
-func dotAVX2(a *float32, b *float32, n int) float32
+func dotSIMD(a *float32, b *float32, n int) float32
 
 //go:noescape
-func accumulateAVX2(sums *float64, x *float32, n int)
+func accumulateSIMD(sums *float64, x *float32, n int)
+
+//go:noescape
+func subtractSIMD(dst *float32, a *float32, b *float32, n int)
+
+//go:noescape
+func multiplySIMD(dst *float32, a *float32, b *float32, n int)
+
+//go:noescape
+func scaleSIMD(dst *float32, x *float32, n int, factor float32)
+
+//go:noescape
+func butterflySIMD(a *float32, b *float32, n int)
+
+//go:noescape
+func hadamardAVX2(x *float32, n int)
+
+//go:noescape
+func levelsAVX2(levels *float32, x *float32, n int, scale float32, top float32)
+
+//go:noescape
+func levelSumsAVX2(x *float32, n int, scale float32, top float32) (along float32, square float32)
+
+//go:noescape
+func hadamardAVX512(x *float32, n int)
+
+//go:noescape
+func levelsAVX512(levels *float32, x *float32, n int, scale float32, top float32)
+
+//go:noescape
+func levelSumsAVX512(x *float32, n int, scale float32, top float32) (along float32, square float32)
 
 //go:noescape
 func gatherAVX512(tile *uint32, rows *uint32, stride int, ids *uint32)

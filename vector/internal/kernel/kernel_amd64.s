@@ -244,9 +244,9 @@ group_end:
 	VZEROUPPER
 	RET
 
-// func packAVX2(tile *float32, rows *float32, strideBytes int, dim int, centre *float32, scaleAndLimits *float32)
+// func packSIMD(tile *float32, rows *float32, strideBytes int, dim int, centre *float32, scaleAndLimits *float32)
 // Requires: AVX
-TEXT ·packAVX2(SB), NOSPLIT, $0-48
+TEXT ·packSIMD(SB), NOSPLIT, $0-48
 	MOVQ         tile+0(FP), AX
 	MOVQ         rows+8(FP), CX
 	MOVQ         centre+32(FP), DX
@@ -352,20 +352,20 @@ block_end:
 	VZEROUPPER
 	RET
 
-// func distanceAVX2(a *float32, b *float32, n int) float32
+// func distanceSIMD(a *float32, b *float32, n int) float32
 // Requires: AVX, FMA3, SSE
-TEXT ·distanceAVX2(SB), NOSPLIT, $0-28
+TEXT ·distanceSIMD(SB), NOSPLIT, $0-28
 	MOVQ   a+0(FP), AX
 	MOVQ   b+8(FP), CX
-	MOVQ   n+16(FP), DX
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
+	MOVQ   n+16(FP), DX
 	CMPQ   DX, $0x20
-	JL     four_end
+	JL     many_end
 
-four:
+many:
 	VMOVUPS     (AX), Y4
 	VMOVUPS     32(AX), Y5
 	VMOVUPS     64(AX), Y6
@@ -382,9 +382,9 @@ four:
 	ADDQ        $0x00000080, CX
 	SUBQ        $0x20, DX
 	CMPQ        DX, $0x20
-	JGE         four
+	JGE         many
 
-four_end:
+many_end:
 	CMPQ DX, $0x08
 	JL   one_end
 
@@ -400,32 +400,32 @@ one:
 
 one_end:
 	VADDPS       Y1, Y0, Y0
-	VADDPS       Y3, Y2, Y2
-	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y2, Y1
+	VADDPS       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	VMOVHLPS     X0, X0, X1
 	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
 	VADDSS       X1, X0, X0
-	VZEROUPPER
 	MOVSS        X0, ret+24(FP)
+	VZEROUPPER
 	RET
 
-// func dotAVX2(a *float32, b *float32, n int) float32
+// func dotSIMD(a *float32, b *float32, n int) float32
 // Requires: AVX, FMA3, SSE
-TEXT ·dotAVX2(SB), NOSPLIT, $0-28
+TEXT ·dotSIMD(SB), NOSPLIT, $0-28
 	MOVQ   a+0(FP), AX
 	MOVQ   b+8(FP), CX
-	MOVQ   n+16(FP), DX
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
+	MOVQ   n+16(FP), DX
 	CMPQ   DX, $0x20
-	JL     four_end
+	JL     many_end
 
-four:
+many:
 	VMOVUPS     (AX), Y4
 	VMOVUPS     32(AX), Y5
 	VMOVUPS     64(AX), Y6
@@ -438,9 +438,9 @@ four:
 	ADDQ        $0x00000080, CX
 	SUBQ        $0x20, DX
 	CMPQ        DX, $0x20
-	JGE         four
+	JGE         many
 
-four_end:
+many_end:
 	CMPQ DX, $0x08
 	JL   one_end
 
@@ -455,21 +455,21 @@ one:
 
 one_end:
 	VADDPS       Y1, Y0, Y0
-	VADDPS       Y3, Y2, Y2
-	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y2, Y1
+	VADDPS       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	VMOVHLPS     X0, X0, X1
 	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
 	VADDSS       X1, X0, X0
-	VZEROUPPER
 	MOVSS        X0, ret+24(FP)
+	VZEROUPPER
 	RET
 
-// func accumulateAVX2(sums *float64, x *float32, n int)
+// func accumulateSIMD(sums *float64, x *float32, n int)
 // Requires: AVX
-TEXT ·accumulateAVX2(SB), NOSPLIT, $0-24
+TEXT ·accumulateSIMD(SB), NOSPLIT, $0-24
 	MOVQ sums+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
@@ -490,6 +490,1105 @@ block:
 	JGE       block
 
 block_end:
+	VZEROUPPER
+	RET
+
+// func subtractSIMD(dst *float32, a *float32, b *float32, n int)
+// Requires: AVX
+TEXT ·subtractSIMD(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	CMPQ BX, $0x20
+	JL   many_end
+
+many:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VSUBPS  (DX), Y0, Y0
+	VSUBPS  32(DX), Y1, Y1
+	VSUBPS  64(DX), Y2, Y2
+	VSUBPS  96(DX), Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x20, BX
+	CMPQ    BX, $0x20
+	JGE     many
+
+many_end:
+	CMPQ BX, $0x08
+	JL   one_end
+
+one:
+	VMOVUPS (CX), Y0
+	VSUBPS  (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x08, BX
+	CMPQ    BX, $0x08
+	JGE     one
+
+one_end:
+	VZEROUPPER
+	RET
+
+// func multiplySIMD(dst *float32, a *float32, b *float32, n int)
+// Requires: AVX
+TEXT ·multiplySIMD(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	CMPQ BX, $0x20
+	JL   many_end
+
+many:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VMULPS  (DX), Y0, Y0
+	VMULPS  32(DX), Y1, Y1
+	VMULPS  64(DX), Y2, Y2
+	VMULPS  96(DX), Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x20, BX
+	CMPQ    BX, $0x20
+	JGE     many
+
+many_end:
+	CMPQ BX, $0x08
+	JL   one_end
+
+one:
+	VMOVUPS (CX), Y0
+	VMULPS  (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x08, BX
+	CMPQ    BX, $0x08
+	JGE     one
+
+one_end:
+	VZEROUPPER
+	RET
+
+// func scaleSIMD(dst *float32, x *float32, n int, factor float32)
+// Requires: AVX
+TEXT ·scaleSIMD(SB), NOSPLIT, $0-28
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS factor+24(FP), Y0
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $0x20
+	JL           many_end
+
+many:
+	VMOVUPS (CX), Y1
+	VMOVUPS 32(CX), Y2
+	VMOVUPS 64(CX), Y3
+	VMOVUPS 96(CX), Y4
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x20, DX
+	CMPQ    DX, $0x20
+	JGE     many
+
+many_end:
+	CMPQ DX, $0x08
+	JL   one_end
+
+one:
+	VMOVUPS (CX), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	SUBQ    $0x08, DX
+	CMPQ    DX, $0x08
+	JGE     one
+
+one_end:
+	VZEROUPPER
+	RET
+
+// func butterflySIMD(a *float32, b *float32, n int)
+// Requires: AVX
+TEXT ·butterflySIMD(SB), NOSPLIT, $0-24
+	MOVQ a+0(FP), AX
+	MOVQ b+8(FP), CX
+	MOVQ n+16(FP), DX
+	CMPQ DX, $0x20
+	JL   many_end
+
+many:
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VMOVUPS 64(CX), Y6
+	VMOVUPS 96(CX), Y7
+	VSUBPS  Y4, Y0, Y8
+	VADDPS  Y4, Y0, Y0
+	VSUBPS  Y5, Y1, Y4
+	VADDPS  Y5, Y1, Y1
+	VSUBPS  Y6, Y2, Y5
+	VADDPS  Y6, Y2, Y2
+	VSUBPS  Y7, Y3, Y6
+	VADDPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS Y8, (CX)
+	VMOVUPS Y4, 32(CX)
+	VMOVUPS Y5, 64(CX)
+	VMOVUPS Y6, 96(CX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x20, DX
+	CMPQ    DX, $0x20
+	JGE     many
+
+many_end:
+	CMPQ DX, $0x08
+	JL   one_end
+
+one:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VSUBPS  Y1, Y0, Y2
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y2, (CX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	SUBQ    $0x08, DX
+	CMPQ    DX, $0x08
+	JGE     one
+
+one_end:
+	VZEROUPPER
+	RET
+
+// func hadamardAVX2(x *float32, n int)
+// Requires: AVX, FMA3
+TEXT ·hadamardAVX2(SB), NOSPLIT, $0-16
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	LEAQ    (AX)(CX*4), BX
+	VMOVUPS signs1AVX2<>+0(SB), Y0
+	VMOVUPS signs2AVX2<>+0(SB), Y1
+	VMOVUPS signs4AVX2<>+0(SB), Y2
+	MOVQ    AX, SI
+	XORQ    DX, DX
+	CMPQ    CX, $0x40
+	JL      first8_end
+
+first8:
+	VMOVUPS     (SI), Y3
+	VMOVUPS     32(SI), Y4
+	VMOVUPS     64(SI), Y5
+	VMOVUPS     96(SI), Y6
+	VMOVUPS     128(SI), Y7
+	VMOVUPS     160(SI), Y8
+	VMOVUPS     192(SI), Y9
+	VMOVUPS     224(SI), Y10
+	VSHUFPS     $0xb1, Y3, Y3, Y11
+	VFMADD231PS Y0, Y3, Y11
+	VSHUFPS     $0xb1, Y4, Y4, Y3
+	VFMADD231PS Y0, Y4, Y3
+	VSHUFPS     $0xb1, Y5, Y5, Y4
+	VFMADD231PS Y0, Y5, Y4
+	VSHUFPS     $0xb1, Y6, Y6, Y5
+	VFMADD231PS Y0, Y6, Y5
+	VSHUFPS     $0xb1, Y7, Y7, Y6
+	VFMADD231PS Y0, Y7, Y6
+	VSHUFPS     $0xb1, Y8, Y8, Y7
+	VFMADD231PS Y0, Y8, Y7
+	VSHUFPS     $0xb1, Y9, Y9, Y8
+	VFMADD231PS Y0, Y9, Y8
+	VSHUFPS     $0xb1, Y10, Y10, Y9
+	VFMADD231PS Y0, Y10, Y9
+	VSHUFPS     $0x4e, Y11, Y11, Y10
+	VFMADD231PS Y1, Y11, Y10
+	VSHUFPS     $0x4e, Y3, Y3, Y11
+	VFMADD231PS Y1, Y3, Y11
+	VSHUFPS     $0x4e, Y4, Y4, Y3
+	VFMADD231PS Y1, Y4, Y3
+	VSHUFPS     $0x4e, Y5, Y5, Y4
+	VFMADD231PS Y1, Y5, Y4
+	VSHUFPS     $0x4e, Y6, Y6, Y5
+	VFMADD231PS Y1, Y6, Y5
+	VSHUFPS     $0x4e, Y7, Y7, Y6
+	VFMADD231PS Y1, Y7, Y6
+	VSHUFPS     $0x4e, Y8, Y8, Y7
+	VFMADD231PS Y1, Y8, Y7
+	VSHUFPS     $0x4e, Y9, Y9, Y8
+	VFMADD231PS Y1, Y9, Y8
+	VPERM2F128  $0x01, Y10, Y10, Y9
+	VFMADD231PS Y2, Y10, Y9
+	VPERM2F128  $0x01, Y11, Y11, Y10
+	VFMADD231PS Y2, Y11, Y10
+	VPERM2F128  $0x01, Y3, Y3, Y11
+	VFMADD231PS Y2, Y3, Y11
+	VPERM2F128  $0x01, Y4, Y4, Y3
+	VFMADD231PS Y2, Y4, Y3
+	VPERM2F128  $0x01, Y5, Y5, Y4
+	VFMADD231PS Y2, Y5, Y4
+	VPERM2F128  $0x01, Y6, Y6, Y5
+	VFMADD231PS Y2, Y6, Y5
+	VPERM2F128  $0x01, Y7, Y7, Y6
+	VFMADD231PS Y2, Y7, Y6
+	VPERM2F128  $0x01, Y8, Y8, Y7
+	VFMADD231PS Y2, Y8, Y7
+	VSUBPS      Y10, Y9, Y8
+	VADDPS      Y10, Y9, Y9
+	VSUBPS      Y3, Y11, Y10
+	VADDPS      Y3, Y11, Y11
+	VSUBPS      Y5, Y4, Y3
+	VADDPS      Y5, Y4, Y4
+	VSUBPS      Y7, Y6, Y5
+	VADDPS      Y7, Y6, Y6
+	VSUBPS      Y11, Y9, Y7
+	VADDPS      Y11, Y9, Y9
+	VSUBPS      Y10, Y8, Y11
+	VADDPS      Y10, Y8, Y8
+	VSUBPS      Y6, Y4, Y10
+	VADDPS      Y6, Y4, Y4
+	VSUBPS      Y5, Y3, Y6
+	VADDPS      Y5, Y3, Y3
+	VSUBPS      Y4, Y9, Y5
+	VADDPS      Y4, Y9, Y9
+	VSUBPS      Y3, Y8, Y4
+	VADDPS      Y3, Y8, Y8
+	VSUBPS      Y10, Y7, Y3
+	VADDPS      Y10, Y7, Y7
+	VSUBPS      Y6, Y11, Y10
+	VADDPS      Y6, Y11, Y11
+	VMOVUPS     Y9, (SI)
+	VMOVUPS     Y8, 32(SI)
+	VMOVUPS     Y7, 64(SI)
+	VMOVUPS     Y11, 96(SI)
+	VMOVUPS     Y5, 128(SI)
+	VMOVUPS     Y4, 160(SI)
+	VMOVUPS     Y3, 192(SI)
+	VMOVUPS     Y10, 224(SI)
+	MOVQ        $0x00000100, DX
+	ADDQ        $0x00000100, SI
+	SUBQ        $0x40, CX
+	CMPQ        CX, $0x40
+	JGE         first8
+
+first8_end:
+	CMPQ CX, $0x08
+	JL   first1_end
+
+first1:
+	VMOVUPS     (SI), Y3
+	VSHUFPS     $0xb1, Y3, Y3, Y4
+	VFMADD231PS Y0, Y3, Y4
+	VSHUFPS     $0x4e, Y4, Y4, Y3
+	VFMADD231PS Y1, Y4, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VFMADD231PS Y2, Y3, Y4
+	VMOVUPS     Y4, (SI)
+	MOVQ        $0x00000020, DX
+	ADDQ        $0x00000020, SI
+	SUBQ        $0x08, CX
+	CMPQ        CX, $0x08
+	JGE         first1
+
+first1_end:
+radix4:
+	IMUL3Q $0x04, DX, CX
+	LEAQ   (AX)(CX*1), SI
+	CMPQ   SI, BX
+	JA     radix4_done
+	LEAQ   (DX)(DX*2), DI
+	MOVQ   AX, SI
+
+radix4_block:
+	MOVQ DX, R8
+	CMPQ R8, $0x20
+	JL   radix4_line_end
+
+radix4_line:
+	VMOVUPS (SI), Y0
+	VMOVUPS (SI)(DX*1), Y1
+	VMOVUPS (SI)(DX*2), Y2
+	VMOVUPS (SI)(DI*1), Y3
+	VSUBPS  Y1, Y0, Y4
+	VADDPS  Y1, Y0, Y0
+	VSUBPS  Y3, Y2, Y1
+	VADDPS  Y3, Y2, Y2
+	VSUBPS  Y2, Y0, Y3
+	VADDPS  Y2, Y0, Y0
+	VSUBPS  Y1, Y4, Y2
+	VADDPS  Y1, Y4, Y4
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y4, (SI)(DX*1)
+	VMOVUPS Y3, (SI)(DX*2)
+	VMOVUPS Y2, (SI)(DI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x20, R8
+	CMPQ    R8, $0x20
+	JGE     radix4_line
+
+radix4_line_end:
+	ADDQ CX, SI
+	SUBQ DX, SI
+	CMPQ SI, BX
+	JB   radix4_block
+	MOVQ CX, DX
+	JMP  radix4
+
+radix4_done:
+radix2:
+	IMUL3Q $0x02, DX, CX
+	LEAQ   (AX)(CX*1), SI
+	CMPQ   SI, BX
+	JA     radix2_done
+	LEAQ   (DX)(DX*2), SI
+	MOVQ   AX, SI
+
+radix2_block:
+	MOVQ DX, DI
+	CMPQ DI, $0x20
+	JL   radix2_line_end
+
+radix2_line:
+	VMOVUPS (SI), Y0
+	VMOVUPS (SI)(DX*1), Y1
+	VSUBPS  Y1, Y0, Y2
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y2, (SI)(DX*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x20, DI
+	CMPQ    DI, $0x20
+	JGE     radix2_line
+
+radix2_line_end:
+	ADDQ CX, SI
+	SUBQ DX, SI
+	CMPQ SI, BX
+	JB   radix2_block
+	MOVQ CX, DX
+	JMP  radix2
+
+radix2_done:
+	VZEROUPPER
+	RET
+
+DATA signs1AVX2<>+0(SB)/4, $(1.0)
+DATA signs1AVX2<>+4(SB)/4, $(-1.0)
+DATA signs1AVX2<>+8(SB)/4, $(1.0)
+DATA signs1AVX2<>+12(SB)/4, $(-1.0)
+DATA signs1AVX2<>+16(SB)/4, $(1.0)
+DATA signs1AVX2<>+20(SB)/4, $(-1.0)
+DATA signs1AVX2<>+24(SB)/4, $(1.0)
+DATA signs1AVX2<>+28(SB)/4, $(-1.0)
+GLOBL signs1AVX2<>(SB), RODATA|NOPTR, $32
+
+DATA signs2AVX2<>+0(SB)/4, $(1.0)
+DATA signs2AVX2<>+4(SB)/4, $(1.0)
+DATA signs2AVX2<>+8(SB)/4, $(-1.0)
+DATA signs2AVX2<>+12(SB)/4, $(-1.0)
+DATA signs2AVX2<>+16(SB)/4, $(1.0)
+DATA signs2AVX2<>+20(SB)/4, $(1.0)
+DATA signs2AVX2<>+24(SB)/4, $(-1.0)
+DATA signs2AVX2<>+28(SB)/4, $(-1.0)
+GLOBL signs2AVX2<>(SB), RODATA|NOPTR, $32
+
+DATA signs4AVX2<>+0(SB)/4, $(1.0)
+DATA signs4AVX2<>+4(SB)/4, $(1.0)
+DATA signs4AVX2<>+8(SB)/4, $(1.0)
+DATA signs4AVX2<>+12(SB)/4, $(1.0)
+DATA signs4AVX2<>+16(SB)/4, $(-1.0)
+DATA signs4AVX2<>+20(SB)/4, $(-1.0)
+DATA signs4AVX2<>+24(SB)/4, $(-1.0)
+DATA signs4AVX2<>+28(SB)/4, $(-1.0)
+GLOBL signs4AVX2<>(SB), RODATA|NOPTR, $32
+
+// func levelsAVX2(levels *float32, x *float32, n int, scale float32, top float32)
+// Requires: AVX, AVX2
+TEXT ·levelsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         levels+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS scale+24(FP), Y0
+	VBROADCASTSS top+28(FP), Y1
+	MOVL         $0x3f000000, DX
+	VMOVD        DX, X2
+	VBROADCASTSS X2, Y2
+	MOVL         $0x7fffffff, DX
+	VMOVD        DX, X3
+	VBROADCASTSS X3, Y3
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $0x20
+	JL           many_end
+
+many:
+	VMOVUPS  (CX), Y4
+	VMOVUPS  32(CX), Y5
+	VMOVUPS  64(CX), Y6
+	VMOVUPS  96(CX), Y7
+	VANDPS   Y4, Y3, Y8
+	VMULPS   Y0, Y8, Y9
+	VMINPS   Y1, Y9, Y9
+	VROUNDPS $0x0b, Y9, Y9
+	VADDPS   Y2, Y9, Y9
+	VXORPS   Y8, Y4, Y4
+	VORPS    Y4, Y9, Y9
+	VMOVUPS  Y9, (AX)
+	VANDPS   Y5, Y3, Y4
+	VMULPS   Y0, Y4, Y8
+	VMINPS   Y1, Y8, Y8
+	VROUNDPS $0x0b, Y8, Y8
+	VADDPS   Y2, Y8, Y8
+	VXORPS   Y4, Y5, Y5
+	VORPS    Y5, Y8, Y8
+	VMOVUPS  Y8, 32(AX)
+	VANDPS   Y6, Y3, Y4
+	VMULPS   Y0, Y4, Y5
+	VMINPS   Y1, Y5, Y5
+	VROUNDPS $0x0b, Y5, Y5
+	VADDPS   Y2, Y5, Y5
+	VXORPS   Y4, Y6, Y6
+	VORPS    Y6, Y5, Y5
+	VMOVUPS  Y5, 64(AX)
+	VANDPS   Y7, Y3, Y4
+	VMULPS   Y0, Y4, Y5
+	VMINPS   Y1, Y5, Y5
+	VROUNDPS $0x0b, Y5, Y5
+	VADDPS   Y2, Y5, Y5
+	VXORPS   Y4, Y7, Y7
+	VORPS    Y7, Y5, Y5
+	VMOVUPS  Y5, 96(AX)
+	ADDQ     $0x00000080, AX
+	ADDQ     $0x00000080, CX
+	SUBQ     $0x20, DX
+	CMPQ     DX, $0x20
+	JGE      many
+
+many_end:
+	CMPQ DX, $0x08
+	JL   one_end
+
+one:
+	VMOVUPS  (CX), Y4
+	VANDPS   Y4, Y3, Y5
+	VMULPS   Y0, Y5, Y6
+	VMINPS   Y1, Y6, Y6
+	VROUNDPS $0x0b, Y6, Y6
+	VADDPS   Y2, Y6, Y6
+	VXORPS   Y5, Y4, Y4
+	VORPS    Y4, Y6, Y6
+	VMOVUPS  Y6, (AX)
+	ADDQ     $0x00000020, AX
+	ADDQ     $0x00000020, CX
+	SUBQ     $0x08, DX
+	CMPQ     DX, $0x08
+	JGE      one
+
+one_end:
+	VZEROUPPER
+	RET
+
+// func levelSumsAVX2(x *float32, n int, scale float32, top float32) (along float32, square float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·levelSumsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         x+0(FP), AX
+	MOVQ         n+8(FP), CX
+	VBROADCASTSS scale+16(FP), Y0
+	VBROADCASTSS top+20(FP), Y1
+	MOVL         $0x3f000000, DX
+	VMOVD        DX, X2
+	VBROADCASTSS X2, Y2
+	MOVL         $0x7fffffff, DX
+	VMOVD        DX, X3
+	VBROADCASTSS X3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VXORPS       Y11, Y11, Y11
+	CMPQ         CX, $0x20
+	JL           many_end
+
+many:
+	VANDPS      (AX), Y3, Y12
+	VMULPS      Y0, Y12, Y13
+	VMINPS      Y1, Y13, Y13
+	VROUNDPS    $0x0b, Y13, Y13
+	VADDPS      Y2, Y13, Y13
+	VFMADD231PS Y12, Y13, Y4
+	VFMADD231PS Y13, Y13, Y8
+	VANDPS      32(AX), Y3, Y12
+	VMULPS      Y0, Y12, Y13
+	VMINPS      Y1, Y13, Y13
+	VROUNDPS    $0x0b, Y13, Y13
+	VADDPS      Y2, Y13, Y13
+	VFMADD231PS Y12, Y13, Y5
+	VFMADD231PS Y13, Y13, Y9
+	VANDPS      64(AX), Y3, Y12
+	VMULPS      Y0, Y12, Y13
+	VMINPS      Y1, Y13, Y13
+	VROUNDPS    $0x0b, Y13, Y13
+	VADDPS      Y2, Y13, Y13
+	VFMADD231PS Y12, Y13, Y6
+	VFMADD231PS Y13, Y13, Y10
+	VANDPS      96(AX), Y3, Y12
+	VMULPS      Y0, Y12, Y13
+	VMINPS      Y1, Y13, Y13
+	VROUNDPS    $0x0b, Y13, Y13
+	VADDPS      Y2, Y13, Y13
+	VFMADD231PS Y12, Y13, Y7
+	VFMADD231PS Y13, Y13, Y11
+	ADDQ        $0x00000080, AX
+	SUBQ        $0x20, CX
+	CMPQ        CX, $0x20
+	JGE         many
+
+many_end:
+	VADDPS Y5, Y4, Y4
+	VADDPS Y7, Y6, Y5
+	VADDPS Y5, Y4, Y4
+	VADDPS Y9, Y8, Y5
+	VADDPS Y11, Y10, Y6
+	VADDPS Y6, Y5, Y5
+	CMPQ   CX, $0x08
+	JL     one_end
+
+one:
+	VANDPS      (AX), Y3, Y6
+	VMULPS      Y0, Y6, Y7
+	VMINPS      Y1, Y7, Y7
+	VROUNDPS    $0x0b, Y7, Y7
+	VADDPS      Y2, Y7, Y7
+	VFMADD231PS Y6, Y7, Y4
+	VFMADD231PS Y7, Y7, Y5
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x08, CX
+	CMPQ        CX, $0x08
+	JGE         one
+
+one_end:
+	VEXTRACTF128 $0x01, Y4, X0
+	VADDPS       X0, X4, X4
+	VMOVHLPS     X4, X4, X0
+	VADDPS       X0, X4, X4
+	VMOVSHDUP    X4, X0
+	VADDSS       X0, X4, X4
+	MOVSS        X4, along+24(FP)
+	VEXTRACTF128 $0x01, Y5, X0
+	VADDPS       X0, X5, X5
+	VMOVHLPS     X5, X5, X0
+	VADDPS       X0, X5, X5
+	VMOVSHDUP    X5, X0
+	VADDSS       X0, X5, X5
+	MOVSS        X5, square+28(FP)
+	VZEROUPPER
+	RET
+
+// func hadamardAVX512(x *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·hadamardAVX512(SB), NOSPLIT, $0-16
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	LEAQ    (AX)(CX*4), BX
+	VMOVUPS signs1AVX512<>+0(SB), Z0
+	VMOVUPS signs2AVX512<>+0(SB), Z1
+	VMOVUPS signs4AVX512<>+0(SB), Z2
+	VMOVUPS signs8AVX512<>+0(SB), Z3
+	MOVQ    AX, SI
+	XORQ    DX, DX
+	CMPQ    CX, $0x80
+	JL      first8_end
+
+first8:
+	VMOVUPS     (SI), Z4
+	VMOVUPS     64(SI), Z5
+	VMOVUPS     128(SI), Z6
+	VMOVUPS     192(SI), Z7
+	VMOVUPS     256(SI), Z8
+	VMOVUPS     320(SI), Z9
+	VMOVUPS     384(SI), Z10
+	VMOVUPS     448(SI), Z11
+	VSHUFPS     $0xb1, Z4, Z4, Z12
+	VFMADD231PS Z0, Z4, Z12
+	VSHUFPS     $0xb1, Z5, Z5, Z4
+	VFMADD231PS Z0, Z5, Z4
+	VSHUFPS     $0xb1, Z6, Z6, Z5
+	VFMADD231PS Z0, Z6, Z5
+	VSHUFPS     $0xb1, Z7, Z7, Z6
+	VFMADD231PS Z0, Z7, Z6
+	VSHUFPS     $0xb1, Z8, Z8, Z7
+	VFMADD231PS Z0, Z8, Z7
+	VSHUFPS     $0xb1, Z9, Z9, Z8
+	VFMADD231PS Z0, Z9, Z8
+	VSHUFPS     $0xb1, Z10, Z10, Z9
+	VFMADD231PS Z0, Z10, Z9
+	VSHUFPS     $0xb1, Z11, Z11, Z10
+	VFMADD231PS Z0, Z11, Z10
+	VSHUFPS     $0x4e, Z12, Z12, Z11
+	VFMADD231PS Z1, Z12, Z11
+	VSHUFPS     $0x4e, Z4, Z4, Z12
+	VFMADD231PS Z1, Z4, Z12
+	VSHUFPS     $0x4e, Z5, Z5, Z4
+	VFMADD231PS Z1, Z5, Z4
+	VSHUFPS     $0x4e, Z6, Z6, Z5
+	VFMADD231PS Z1, Z6, Z5
+	VSHUFPS     $0x4e, Z7, Z7, Z6
+	VFMADD231PS Z1, Z7, Z6
+	VSHUFPS     $0x4e, Z8, Z8, Z7
+	VFMADD231PS Z1, Z8, Z7
+	VSHUFPS     $0x4e, Z9, Z9, Z8
+	VFMADD231PS Z1, Z9, Z8
+	VSHUFPS     $0x4e, Z10, Z10, Z9
+	VFMADD231PS Z1, Z10, Z9
+	VSHUFF32X4  $0xb1, Z11, Z11, Z10
+	VFMADD231PS Z2, Z11, Z10
+	VSHUFF32X4  $0xb1, Z12, Z12, Z11
+	VFMADD231PS Z2, Z12, Z11
+	VSHUFF32X4  $0xb1, Z4, Z4, Z12
+	VFMADD231PS Z2, Z4, Z12
+	VSHUFF32X4  $0xb1, Z5, Z5, Z4
+	VFMADD231PS Z2, Z5, Z4
+	VSHUFF32X4  $0xb1, Z6, Z6, Z5
+	VFMADD231PS Z2, Z6, Z5
+	VSHUFF32X4  $0xb1, Z7, Z7, Z6
+	VFMADD231PS Z2, Z7, Z6
+	VSHUFF32X4  $0xb1, Z8, Z8, Z7
+	VFMADD231PS Z2, Z8, Z7
+	VSHUFF32X4  $0xb1, Z9, Z9, Z8
+	VFMADD231PS Z2, Z9, Z8
+	VSHUFF32X4  $0x4e, Z10, Z10, Z9
+	VFMADD231PS Z3, Z10, Z9
+	VSHUFF32X4  $0x4e, Z11, Z11, Z10
+	VFMADD231PS Z3, Z11, Z10
+	VSHUFF32X4  $0x4e, Z12, Z12, Z11
+	VFMADD231PS Z3, Z12, Z11
+	VSHUFF32X4  $0x4e, Z4, Z4, Z12
+	VFMADD231PS Z3, Z4, Z12
+	VSHUFF32X4  $0x4e, Z5, Z5, Z4
+	VFMADD231PS Z3, Z5, Z4
+	VSHUFF32X4  $0x4e, Z6, Z6, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VSHUFF32X4  $0x4e, Z7, Z7, Z6
+	VFMADD231PS Z3, Z7, Z6
+	VSHUFF32X4  $0x4e, Z8, Z8, Z7
+	VFMADD231PS Z3, Z8, Z7
+	VSUBPS      Z10, Z9, Z8
+	VADDPS      Z10, Z9, Z9
+	VSUBPS      Z12, Z11, Z10
+	VADDPS      Z12, Z11, Z11
+	VSUBPS      Z5, Z4, Z12
+	VADDPS      Z5, Z4, Z4
+	VSUBPS      Z7, Z6, Z5
+	VADDPS      Z7, Z6, Z6
+	VSUBPS      Z11, Z9, Z7
+	VADDPS      Z11, Z9, Z9
+	VSUBPS      Z10, Z8, Z11
+	VADDPS      Z10, Z8, Z8
+	VSUBPS      Z6, Z4, Z10
+	VADDPS      Z6, Z4, Z4
+	VSUBPS      Z5, Z12, Z6
+	VADDPS      Z5, Z12, Z12
+	VSUBPS      Z4, Z9, Z5
+	VADDPS      Z4, Z9, Z9
+	VSUBPS      Z12, Z8, Z4
+	VADDPS      Z12, Z8, Z8
+	VSUBPS      Z10, Z7, Z12
+	VADDPS      Z10, Z7, Z7
+	VSUBPS      Z6, Z11, Z10
+	VADDPS      Z6, Z11, Z11
+	VMOVUPS     Z9, (SI)
+	VMOVUPS     Z8, 64(SI)
+	VMOVUPS     Z7, 128(SI)
+	VMOVUPS     Z11, 192(SI)
+	VMOVUPS     Z5, 256(SI)
+	VMOVUPS     Z4, 320(SI)
+	VMOVUPS     Z12, 384(SI)
+	VMOVUPS     Z10, 448(SI)
+	MOVQ        $0x00000200, DX
+	ADDQ        $0x00000200, SI
+	SUBQ        $0x80, CX
+	CMPQ        CX, $0x80
+	JGE         first8
+
+first8_end:
+	CMPQ CX, $0x10
+	JL   first1_end
+
+first1:
+	VMOVUPS     (SI), Z4
+	VSHUFPS     $0xb1, Z4, Z4, Z5
+	VFMADD231PS Z0, Z4, Z5
+	VSHUFPS     $0x4e, Z5, Z5, Z4
+	VFMADD231PS Z1, Z5, Z4
+	VSHUFF32X4  $0xb1, Z4, Z4, Z5
+	VFMADD231PS Z2, Z4, Z5
+	VSHUFF32X4  $0x4e, Z5, Z5, Z4
+	VFMADD231PS Z3, Z5, Z4
+	VMOVUPS     Z4, (SI)
+	MOVQ        $0x00000040, DX
+	ADDQ        $0x00000040, SI
+	SUBQ        $0x10, CX
+	CMPQ        CX, $0x10
+	JGE         first1
+
+first1_end:
+radix4:
+	IMUL3Q $0x04, DX, CX
+	LEAQ   (AX)(CX*1), SI
+	CMPQ   SI, BX
+	JA     radix4_done
+	LEAQ   (DX)(DX*2), DI
+	MOVQ   AX, SI
+
+radix4_block:
+	MOVQ DX, R8
+	CMPQ R8, $0x40
+	JL   radix4_line_end
+
+radix4_line:
+	VMOVUPS (SI), Z0
+	VMOVUPS (SI)(DX*1), Z1
+	VMOVUPS (SI)(DX*2), Z2
+	VMOVUPS (SI)(DI*1), Z3
+	VSUBPS  Z1, Z0, Z4
+	VADDPS  Z1, Z0, Z0
+	VSUBPS  Z3, Z2, Z1
+	VADDPS  Z3, Z2, Z2
+	VSUBPS  Z2, Z0, Z3
+	VADDPS  Z2, Z0, Z0
+	VSUBPS  Z1, Z4, Z2
+	VADDPS  Z1, Z4, Z4
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z4, (SI)(DX*1)
+	VMOVUPS Z3, (SI)(DX*2)
+	VMOVUPS Z2, (SI)(DI*1)
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x40, R8
+	CMPQ    R8, $0x40
+	JGE     radix4_line
+
+radix4_line_end:
+	ADDQ CX, SI
+	SUBQ DX, SI
+	CMPQ SI, BX
+	JB   radix4_block
+	MOVQ CX, DX
+	JMP  radix4
+
+radix4_done:
+radix2:
+	IMUL3Q $0x02, DX, CX
+	LEAQ   (AX)(CX*1), SI
+	CMPQ   SI, BX
+	JA     radix2_done
+	LEAQ   (DX)(DX*2), SI
+	MOVQ   AX, SI
+
+radix2_block:
+	MOVQ DX, DI
+	CMPQ DI, $0x40
+	JL   radix2_line_end
+
+radix2_line:
+	VMOVUPS (SI), Z0
+	VMOVUPS (SI)(DX*1), Z1
+	VSUBPS  Z1, Z0, Z2
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z2, (SI)(DX*1)
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x40, DI
+	CMPQ    DI, $0x40
+	JGE     radix2_line
+
+radix2_line_end:
+	ADDQ CX, SI
+	SUBQ DX, SI
+	CMPQ SI, BX
+	JB   radix2_block
+	MOVQ CX, DX
+	JMP  radix2
+
+radix2_done:
+	VZEROUPPER
+	RET
+
+DATA signs1AVX512<>+0(SB)/4, $(1.0)
+DATA signs1AVX512<>+4(SB)/4, $(-1.0)
+DATA signs1AVX512<>+8(SB)/4, $(1.0)
+DATA signs1AVX512<>+12(SB)/4, $(-1.0)
+DATA signs1AVX512<>+16(SB)/4, $(1.0)
+DATA signs1AVX512<>+20(SB)/4, $(-1.0)
+DATA signs1AVX512<>+24(SB)/4, $(1.0)
+DATA signs1AVX512<>+28(SB)/4, $(-1.0)
+DATA signs1AVX512<>+32(SB)/4, $(1.0)
+DATA signs1AVX512<>+36(SB)/4, $(-1.0)
+DATA signs1AVX512<>+40(SB)/4, $(1.0)
+DATA signs1AVX512<>+44(SB)/4, $(-1.0)
+DATA signs1AVX512<>+48(SB)/4, $(1.0)
+DATA signs1AVX512<>+52(SB)/4, $(-1.0)
+DATA signs1AVX512<>+56(SB)/4, $(1.0)
+DATA signs1AVX512<>+60(SB)/4, $(-1.0)
+GLOBL signs1AVX512<>(SB), RODATA|NOPTR, $64
+
+DATA signs2AVX512<>+0(SB)/4, $(1.0)
+DATA signs2AVX512<>+4(SB)/4, $(1.0)
+DATA signs2AVX512<>+8(SB)/4, $(-1.0)
+DATA signs2AVX512<>+12(SB)/4, $(-1.0)
+DATA signs2AVX512<>+16(SB)/4, $(1.0)
+DATA signs2AVX512<>+20(SB)/4, $(1.0)
+DATA signs2AVX512<>+24(SB)/4, $(-1.0)
+DATA signs2AVX512<>+28(SB)/4, $(-1.0)
+DATA signs2AVX512<>+32(SB)/4, $(1.0)
+DATA signs2AVX512<>+36(SB)/4, $(1.0)
+DATA signs2AVX512<>+40(SB)/4, $(-1.0)
+DATA signs2AVX512<>+44(SB)/4, $(-1.0)
+DATA signs2AVX512<>+48(SB)/4, $(1.0)
+DATA signs2AVX512<>+52(SB)/4, $(1.0)
+DATA signs2AVX512<>+56(SB)/4, $(-1.0)
+DATA signs2AVX512<>+60(SB)/4, $(-1.0)
+GLOBL signs2AVX512<>(SB), RODATA|NOPTR, $64
+
+DATA signs4AVX512<>+0(SB)/4, $(1.0)
+DATA signs4AVX512<>+4(SB)/4, $(1.0)
+DATA signs4AVX512<>+8(SB)/4, $(1.0)
+DATA signs4AVX512<>+12(SB)/4, $(1.0)
+DATA signs4AVX512<>+16(SB)/4, $(-1.0)
+DATA signs4AVX512<>+20(SB)/4, $(-1.0)
+DATA signs4AVX512<>+24(SB)/4, $(-1.0)
+DATA signs4AVX512<>+28(SB)/4, $(-1.0)
+DATA signs4AVX512<>+32(SB)/4, $(1.0)
+DATA signs4AVX512<>+36(SB)/4, $(1.0)
+DATA signs4AVX512<>+40(SB)/4, $(1.0)
+DATA signs4AVX512<>+44(SB)/4, $(1.0)
+DATA signs4AVX512<>+48(SB)/4, $(-1.0)
+DATA signs4AVX512<>+52(SB)/4, $(-1.0)
+DATA signs4AVX512<>+56(SB)/4, $(-1.0)
+DATA signs4AVX512<>+60(SB)/4, $(-1.0)
+GLOBL signs4AVX512<>(SB), RODATA|NOPTR, $64
+
+DATA signs8AVX512<>+0(SB)/4, $(1.0)
+DATA signs8AVX512<>+4(SB)/4, $(1.0)
+DATA signs8AVX512<>+8(SB)/4, $(1.0)
+DATA signs8AVX512<>+12(SB)/4, $(1.0)
+DATA signs8AVX512<>+16(SB)/4, $(1.0)
+DATA signs8AVX512<>+20(SB)/4, $(1.0)
+DATA signs8AVX512<>+24(SB)/4, $(1.0)
+DATA signs8AVX512<>+28(SB)/4, $(1.0)
+DATA signs8AVX512<>+32(SB)/4, $(-1.0)
+DATA signs8AVX512<>+36(SB)/4, $(-1.0)
+DATA signs8AVX512<>+40(SB)/4, $(-1.0)
+DATA signs8AVX512<>+44(SB)/4, $(-1.0)
+DATA signs8AVX512<>+48(SB)/4, $(-1.0)
+DATA signs8AVX512<>+52(SB)/4, $(-1.0)
+DATA signs8AVX512<>+56(SB)/4, $(-1.0)
+DATA signs8AVX512<>+60(SB)/4, $(-1.0)
+GLOBL signs8AVX512<>(SB), RODATA|NOPTR, $64
+
+// func levelsAVX512(levels *float32, x *float32, n int, scale float32, top float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·levelsAVX512(SB), NOSPLIT, $0-32
+	MOVQ         levels+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS scale+24(FP), Z0
+	VBROADCASTSS top+28(FP), Z1
+	MOVL         $0x3f000000, DX
+	VMOVD        DX, X2
+	VBROADCASTSS X2, Z2
+	MOVL         $0x7fffffff, DX
+	VMOVD        DX, X3
+	VBROADCASTSS X3, Z3
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $0x40
+	JL           many_end
+
+many:
+	VMOVUPS     (CX), Z4
+	VMOVUPS     64(CX), Z5
+	VMOVUPS     128(CX), Z6
+	VMOVUPS     192(CX), Z7
+	VANDPS      Z4, Z3, Z8
+	VMULPS      Z0, Z8, Z9
+	VMINPS      Z1, Z9, Z9
+	VRNDSCALEPS $0x0b, Z9, Z9
+	VADDPS      Z2, Z9, Z9
+	VXORPS      Z8, Z4, Z4
+	VORPS       Z4, Z9, Z9
+	VMOVUPS     Z9, (AX)
+	VANDPS      Z5, Z3, Z4
+	VMULPS      Z0, Z4, Z8
+	VMINPS      Z1, Z8, Z8
+	VRNDSCALEPS $0x0b, Z8, Z8
+	VADDPS      Z2, Z8, Z8
+	VXORPS      Z4, Z5, Z5
+	VORPS       Z5, Z8, Z8
+	VMOVUPS     Z8, 64(AX)
+	VANDPS      Z6, Z3, Z4
+	VMULPS      Z0, Z4, Z5
+	VMINPS      Z1, Z5, Z5
+	VRNDSCALEPS $0x0b, Z5, Z5
+	VADDPS      Z2, Z5, Z5
+	VXORPS      Z4, Z6, Z6
+	VORPS       Z6, Z5, Z5
+	VMOVUPS     Z5, 128(AX)
+	VANDPS      Z7, Z3, Z4
+	VMULPS      Z0, Z4, Z5
+	VMINPS      Z1, Z5, Z5
+	VRNDSCALEPS $0x0b, Z5, Z5
+	VADDPS      Z2, Z5, Z5
+	VXORPS      Z4, Z7, Z7
+	VORPS       Z7, Z5, Z5
+	VMOVUPS     Z5, 192(AX)
+	ADDQ        $0x00000100, AX
+	ADDQ        $0x00000100, CX
+	SUBQ        $0x40, DX
+	CMPQ        DX, $0x40
+	JGE         many
+
+many_end:
+	CMPQ DX, $0x08
+	JL   one_end
+
+one:
+	VMOVUPS  (CX), Y4
+	VANDPS   Y4, Y3, Y5
+	VMULPS   Y0, Y5, Y6
+	VMINPS   Y1, Y6, Y6
+	VROUNDPS $0x0b, Y6, Y6
+	VADDPS   Y2, Y6, Y6
+	VXORPS   Y5, Y4, Y4
+	VORPS    Y4, Y6, Y6
+	VMOVUPS  Y6, (AX)
+	ADDQ     $0x00000020, AX
+	ADDQ     $0x00000020, CX
+	SUBQ     $0x08, DX
+	CMPQ     DX, $0x08
+	JGE      one
+
+one_end:
+	VZEROUPPER
+	RET
+
+// func levelSumsAVX512(x *float32, n int, scale float32, top float32) (along float32, square float32)
+// Requires: AVX, AVX512DQ, AVX512F, FMA3, SSE
+TEXT ·levelSumsAVX512(SB), NOSPLIT, $0-32
+	MOVQ         x+0(FP), AX
+	MOVQ         n+8(FP), CX
+	VBROADCASTSS scale+16(FP), Z0
+	VBROADCASTSS top+20(FP), Z1
+	MOVL         $0x3f000000, DX
+	VMOVD        DX, X2
+	VBROADCASTSS X2, Z2
+	MOVL         $0x7fffffff, DX
+	VMOVD        DX, X3
+	VBROADCASTSS X3, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	CMPQ         CX, $0x20
+	JL           many_end
+
+many:
+	VANDPS      (AX), Z3, Z8
+	VMULPS      Z0, Z8, Z9
+	VMINPS      Z1, Z9, Z9
+	VRNDSCALEPS $0x0b, Z9, Z9
+	VADDPS      Z2, Z9, Z9
+	VFMADD231PS Z8, Z9, Z4
+	VFMADD231PS Z9, Z9, Z6
+	VANDPS      64(AX), Z3, Z8
+	VMULPS      Z0, Z8, Z9
+	VMINPS      Z1, Z9, Z9
+	VRNDSCALEPS $0x0b, Z9, Z9
+	VADDPS      Z2, Z9, Z9
+	VFMADD231PS Z8, Z9, Z5
+	VFMADD231PS Z9, Z9, Z7
+	ADDQ        $0x00000080, AX
+	SUBQ        $0x20, CX
+	CMPQ        CX, $0x20
+	JGE         many
+
+many_end:
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VADDPS        Y8, Y4, Y8
+	VEXTRACTF64X4 $0x01, Z5, Y4
+	VADDPS        Y4, Y5, Y4
+	VADDPS        Y4, Y8, Y8
+	VEXTRACTF64X4 $0x01, Z6, Y4
+	VADDPS        Y4, Y6, Y4
+	VEXTRACTF64X4 $0x01, Z7, Y5
+	VADDPS        Y5, Y7, Y5
+	VADDPS        Y5, Y4, Y4
+	CMPQ          CX, $0x08
+	JL            one_end
+
+one:
+	VANDPS      (AX), Y3, Y5
+	VMULPS      Y0, Y5, Y6
+	VMINPS      Y1, Y6, Y6
+	VROUNDPS    $0x0b, Y6, Y6
+	VADDPS      Y2, Y6, Y6
+	VFMADD231PS Y5, Y6, Y8
+	VFMADD231PS Y6, Y6, Y4
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x08, CX
+	CMPQ        CX, $0x08
+	JGE         one
+
+one_end:
+	VEXTRACTF128 $0x01, Y8, X0
+	VADDPS       X0, X8, X8
+	VMOVHLPS     X8, X8, X0
+	VADDPS       X0, X8, X8
+	VMOVSHDUP    X8, X0
+	VADDSS       X0, X8, X8
+	MOVSS        X8, along+24(FP)
+	VEXTRACTF128 $0x01, Y4, X0
+	VADDPS       X0, X4, X4
+	VMOVHLPS     X4, X4, X0
+	VADDPS       X0, X4, X4
+	VMOVSHDUP    X4, X0
+	VADDSS       X0, X4, X4
+	MOVSS        X4, square+28(FP)
 	VZEROUPPER
 	RET
 
@@ -781,9 +1880,10 @@ TEXT ·byteDotsVNNI(SB), NOSPLIT, $0-56
 	MOVQ         stride+16(FP), SI
 	MOVQ         n+32(FP), DI
 	MOVL         $0x80808080, R8
-	VPBROADCASTD R8, Z0
+	VMOVD        R8, X0
+	VBROADCASTSS X0, Z0
 	MOVL         excess+40(FP), R8
-	VPBROADCASTD R8, X1
+	VPBROADCASTD R8, X6
 	CMPQ         DI, $0x04
 	JL           four_end
 
@@ -791,50 +1891,50 @@ four:
 	MOVLQZX (DX), R9
 	IMULQ   SI, R9
 	ADDQ    CX, R9
-	VPXORD  Z2, Z2, Z2
+	VPXORD  Z1, Z1, Z1
 	MOVLQZX 4(DX), R10
 	IMULQ   SI, R10
 	ADDQ    CX, R10
-	VPXORD  Z3, Z3, Z3
+	VPXORD  Z2, Z2, Z2
 	MOVLQZX 8(DX), R11
 	IMULQ   SI, R11
 	ADDQ    CX, R11
-	VPXORD  Z4, Z4, Z4
+	VPXORD  Z3, Z3, Z3
 	MOVLQZX 12(DX), R12
 	IMULQ   SI, R12
 	ADDQ    CX, R12
-	VPXORD  Z5, Z5, Z5
+	VPXORD  Z4, Z4, Z4
 	XORQ    R8, R8
 
 four_line:
-	VMOVDQU32     (AX)(R8*1), Z6
-	VPXORD        (R9)(R8*1), Z0, Z7
-	VPDPBUSD      Z6, Z7, Z2
-	VPXORD        (R10)(R8*1), Z0, Z7
-	VPDPBUSD      Z6, Z7, Z3
-	VPXORD        (R11)(R8*1), Z0, Z7
-	VPDPBUSD      Z6, Z7, Z4
-	VPXORD        (R12)(R8*1), Z0, Z7
-	VPDPBUSD      Z6, Z7, Z5
+	VMOVDQU32     (AX)(R8*1), Z7
+	VPXORD        (R9)(R8*1), Z0, Z8
+	VPDPBUSD      Z7, Z8, Z1
+	VPXORD        (R10)(R8*1), Z0, Z8
+	VPDPBUSD      Z7, Z8, Z2
+	VPXORD        (R11)(R8*1), Z0, Z8
+	VPDPBUSD      Z7, Z8, Z3
+	VPXORD        (R12)(R8*1), Z0, Z8
+	VPDPBUSD      Z7, Z8, Z4
 	ADDQ          $0x40, R8
 	CMPQ          R8, SI
 	JL            four_line
-	VPUNPCKLDQ    Z3, Z2, Z6
-	VPUNPCKHDQ    Z3, Z2, Z7
-	VPADDD        Z7, Z6, Z6
-	VPUNPCKLDQ    Z5, Z4, Z7
-	VPUNPCKHDQ    Z5, Z4, Z9
-	VPADDD        Z9, Z7, Z7
-	VPUNPCKLQDQ   Z7, Z6, Z9
-	VPUNPCKHQDQ   Z7, Z6, Z6
-	VPADDD        Z6, Z9, Z9
-	VEXTRACTI64X4 $0x01, Z9, Y6
-	VPADDD        Y9, Y6, Y6
-	VEXTRACTI32X4 $0x01, Y6, X7
-	VPADDD        X6, X7, X7
-	VPSUBD        X1, X7, X7
-	VCVTDQ2PS     X7, X7
-	VMOVUPS       X7, (BX)
+	VPUNPCKLDQ    Z2, Z1, Z7
+	VPUNPCKHDQ    Z2, Z1, Z8
+	VPADDD        Z8, Z7, Z7
+	VPUNPCKLDQ    Z4, Z3, Z8
+	VPUNPCKHDQ    Z4, Z3, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLQDQ   Z8, Z7, Z9
+	VPUNPCKHQDQ   Z8, Z7, Z7
+	VPADDD        Z7, Z9, Z9
+	VEXTRACTI64X4 $0x01, Z9, Y7
+	VPADDD        Y9, Y7, Y7
+	VEXTRACTI32X4 $0x01, Y7, X8
+	VPADDD        X7, X8, X8
+	VPSUBD        X6, X8, X8
+	VCVTDQ2PS     X8, X8
+	VMOVUPS       X8, (BX)
 	ADDQ          $0x00000010, DX
 	ADDQ          $0x00000010, BX
 	SUBQ          $0x04, DI
@@ -849,32 +1949,32 @@ one:
 	MOVLQZX (DX), R9
 	IMULQ   SI, R9
 	ADDQ    CX, R9
-	VPXORD  Z8, Z8, Z8
+	VPXORD  Z5, Z5, Z5
 	XORQ    R8, R8
 
 one_line:
-	VMOVDQU32     (AX)(R8*1), Z2
-	VPXORD        (R9)(R8*1), Z0, Z3
-	VPDPBUSD      Z2, Z3, Z8
+	VMOVDQU32     (AX)(R8*1), Z1
+	VPXORD        (R9)(R8*1), Z0, Z2
+	VPDPBUSD      Z1, Z2, Z5
 	ADDQ          $0x40, R8
 	CMPQ          R8, SI
 	JL            one_line
-	VPUNPCKLDQ    Z8, Z8, Z2
-	VPUNPCKHDQ    Z8, Z8, Z3
+	VPUNPCKLDQ    Z5, Z5, Z1
+	VPUNPCKHDQ    Z5, Z5, Z2
+	VPADDD        Z2, Z1, Z1
+	VPUNPCKLDQ    Z5, Z5, Z2
+	VPUNPCKHDQ    Z5, Z5, Z3
 	VPADDD        Z3, Z2, Z2
-	VPUNPCKLDQ    Z8, Z8, Z3
-	VPUNPCKHDQ    Z8, Z8, Z4
-	VPADDD        Z4, Z3, Z3
-	VPUNPCKLQDQ   Z3, Z2, Z4
-	VPUNPCKHQDQ   Z3, Z2, Z2
-	VPADDD        Z2, Z4, Z4
-	VEXTRACTI64X4 $0x01, Z4, Y2
-	VPADDD        Y4, Y2, Y2
-	VEXTRACTI32X4 $0x01, Y2, X3
-	VPADDD        X2, X3, X3
-	VPSUBD        X1, X3, X3
-	VCVTDQ2PS     X3, X3
-	VMOVSS        X3, (BX)
+	VPUNPCKLQDQ   Z2, Z1, Z3
+	VPUNPCKHQDQ   Z2, Z1, Z1
+	VPADDD        Z1, Z3, Z3
+	VEXTRACTI64X4 $0x01, Z3, Y1
+	VPADDD        Y3, Y1, Y1
+	VEXTRACTI32X4 $0x01, Y1, X2
+	VPADDD        X1, X2, X2
+	VPSUBD        X6, X2, X2
+	VCVTDQ2PS     X2, X2
+	VMOVSS        X2, (BX)
 	ADDQ          $0x00000004, DX
 	ADDQ          $0x00000004, BX
 	SUBQ          $0x01, DI
@@ -899,69 +1999,80 @@ TEXT ·bestBytesVNNI(SB), NOSPLIT, $0-64
 	LEAQ         (R8)(R8*2), R11
 	XORQ         R10, R10
 	MOVL         $0x80808080, R12
-	VPBROADCASTD R12, Z0
+	VMOVD        R12, X0
+	VBROADCASTSS X0, Z0
 	MOVL         $0xfffffc00, R12
-	VPBROADCASTD R12, Z1
+	VMOVD        R12, X9
+	VBROADCASTSS X9, Z9
 	MOVL         $0xc0000000, R12
-	VPBROADCASTD R12, Z2
+	VMOVD        R12, X10
+	VBROADCASTSS X10, Z10
 	MOVL         $0x7f800000, R12
-	VPBROADCASTD R12, Z3
-	VMOVDQA32    Z3, Z3
+	VMOVD        R12, X11
+	VBROADCASTSS X11, Z11
+	VMOVDQA32    Z11, Z11
 	MOVL         $0x7f800000, R12
-	VPBROADCASTD R12, Z4
-	VMOVDQA32    Z4, Z4
+	VMOVD        R12, X12
+	VBROADCASTSS X12, Z12
+	VMOVDQA32    Z12, Z12
 	MOVL         $0x7f800000, R12
-	VPBROADCASTD R12, Z5
-	VMOVDQA32    Z5, Z5
+	VMOVD        R12, X13
+	VBROADCASTSS X13, Z13
+	VMOVDQA32    Z13, Z13
 	MOVL         $0x7f800000, R12
-	VPBROADCASTD R12, Z6
-	VMOVDQA32    Z6, Z6
+	VMOVD        R12, X14
+	VBROADCASTSS X14, Z14
+	VMOVDQA32    Z14, Z14
 	MOVL         $0x7f800000, R12
-	VPBROADCASTD R12, Z7
-	VMOVDQA32    Z7, Z7
+	VMOVD        R12, X15
+	VBROADCASTSS X15, Z15
+	VMOVDQA32    Z15, Z15
 	MOVL         $0x7f800000, R12
-	VPBROADCASTD R12, Z8
-	VMOVDQA32    Z8, Z8
+	VMOVD        R12, X16
+	VBROADCASTSS X16, Z16
+	VMOVDQA32    Z16, Z16
 	MOVL         $0x7f800000, R12
-	VPBROADCASTD R12, Z9
-	VMOVDQA32    Z9, Z9
+	VMOVD        R12, X17
+	VBROADCASTSS X17, Z17
+	VMOVDQA32    Z17, Z17
 	MOVL         $0x7f800000, R12
-	VPBROADCASTD R12, Z10
-	VMOVDQA32    Z10, Z10
+	VMOVD        R12, X18
+	VBROADCASTSS X18, Z18
+	VMOVDQA32    Z18, Z18
 
 group:
-	VPXORD      Z11, Z11, Z11
-	VPSLLD.BCST $0x07, (SI)(R10*4), Z12
-	VPSUBD      Z12, Z11, Z11
-	VMOVDQA32   Z11, Z12
-	VPXORD      Z13, Z13, Z13
-	VPSLLD.BCST $0x07, 4(SI)(R10*4), Z14
-	VPSUBD      Z14, Z13, Z13
-	VMOVDQA32   Z13, Z14
-	VPXORD      Z15, Z15, Z15
-	VPSLLD.BCST $0x07, 8(SI)(R10*4), Z16
-	VPSUBD      Z16, Z15, Z15
-	VMOVDQA32   Z15, Z16
-	VPXORD      Z17, Z17, Z17
-	VPSLLD.BCST $0x07, 12(SI)(R10*4), Z18
-	VPSUBD      Z18, Z17, Z17
-	VMOVDQA32   Z17, Z18
-	VPXORD      Z19, Z19, Z19
-	VPSLLD.BCST $0x07, 16(SI)(R10*4), Z20
-	VPSUBD      Z20, Z19, Z19
-	VMOVDQA32   Z19, Z20
-	VPXORD      Z21, Z21, Z21
-	VPSLLD.BCST $0x07, 20(SI)(R10*4), Z22
-	VPSUBD      Z22, Z21, Z21
-	VMOVDQA32   Z21, Z22
-	VPXORD      Z23, Z23, Z23
-	VPSLLD.BCST $0x07, 24(SI)(R10*4), Z24
-	VPSUBD      Z24, Z23, Z23
-	VMOVDQA32   Z23, Z24
-	VPXORD      Z25, Z25, Z25
+	VPXORD      Z1, Z1, Z1
+	VPSLLD.BCST $0x07, (SI)(R10*4), Z19
+	VPSUBD      Z19, Z1, Z1
+	VMOVDQA32   Z1, Z19
+	VPXORD      Z2, Z2, Z2
+	VPSLLD.BCST $0x07, 4(SI)(R10*4), Z20
+	VPSUBD      Z20, Z2, Z2
+	VMOVDQA32   Z2, Z20
+	VPXORD      Z3, Z3, Z3
+	VPSLLD.BCST $0x07, 8(SI)(R10*4), Z21
+	VPSUBD      Z21, Z3, Z3
+	VMOVDQA32   Z3, Z21
+	VPXORD      Z4, Z4, Z4
+	VPSLLD.BCST $0x07, 12(SI)(R10*4), Z22
+	VPSUBD      Z22, Z4, Z4
+	VMOVDQA32   Z4, Z22
+	VPXORD      Z5, Z5, Z5
+	VPSLLD.BCST $0x07, 16(SI)(R10*4), Z23
+	VPSUBD      Z23, Z5, Z5
+	VMOVDQA32   Z5, Z23
+	VPXORD      Z6, Z6, Z6
+	VPSLLD.BCST $0x07, 20(SI)(R10*4), Z24
+	VPSUBD      Z24, Z6, Z6
+	VMOVDQA32   Z6, Z24
+	VPXORD      Z7, Z7, Z7
+	VPSLLD.BCST $0x07, 24(SI)(R10*4), Z25
+	VPSUBD      Z25, Z7, Z7
+	VMOVDQA32   Z7, Z25
+	VPXORD      Z8, Z8, Z8
 	VPSLLD.BCST $0x07, 28(SI)(R10*4), Z26
-	VPSUBD      Z26, Z25, Z25
-	VMOVDQA32   Z25, Z26
+	VPSUBD      Z26, Z8, Z8
+	VMOVDQA32   Z8, Z26
 	MOVQ        AX, R12
 	LEAQ        (CX)(R8*4), R13
 	MOVQ        R8, R14
@@ -972,28 +2083,28 @@ word:
 	VPXORD       (R12), Z0, Z27
 	VPXORD       64(R12), Z0, Z28
 	VPBROADCASTD (CX), Z29
-	VPDPBUSD     Z29, Z27, Z11
-	VPDPBUSD     Z29, Z28, Z12
+	VPDPBUSD     Z29, Z27, Z1
+	VPDPBUSD     Z29, Z28, Z19
 	VPBROADCASTD (CX)(R8*1), Z29
-	VPDPBUSD     Z29, Z27, Z13
-	VPDPBUSD     Z29, Z28, Z14
-	VPBROADCASTD (CX)(R8*2), Z29
-	VPDPBUSD     Z29, Z27, Z15
-	VPDPBUSD     Z29, Z28, Z16
-	VPBROADCASTD (CX)(R11*1), Z29
-	VPDPBUSD     Z29, Z27, Z17
-	VPDPBUSD     Z29, Z28, Z18
-	VPBROADCASTD (R13), Z29
-	VPDPBUSD     Z29, Z27, Z19
+	VPDPBUSD     Z29, Z27, Z2
 	VPDPBUSD     Z29, Z28, Z20
-	VPBROADCASTD (R13)(R8*1), Z29
-	VPDPBUSD     Z29, Z27, Z21
+	VPBROADCASTD (CX)(R8*2), Z29
+	VPDPBUSD     Z29, Z27, Z3
+	VPDPBUSD     Z29, Z28, Z21
+	VPBROADCASTD (CX)(R11*1), Z29
+	VPDPBUSD     Z29, Z27, Z4
 	VPDPBUSD     Z29, Z28, Z22
-	VPBROADCASTD (R13)(R8*2), Z29
-	VPDPBUSD     Z29, Z27, Z23
+	VPBROADCASTD (R13), Z29
+	VPDPBUSD     Z29, Z27, Z5
+	VPDPBUSD     Z29, Z28, Z23
+	VPBROADCASTD (R13)(R8*1), Z29
+	VPDPBUSD     Z29, Z27, Z6
 	VPDPBUSD     Z29, Z28, Z24
+	VPBROADCASTD (R13)(R8*2), Z29
+	VPDPBUSD     Z29, Z27, Z7
+	VPDPBUSD     Z29, Z28, Z25
 	VPBROADCASTD (R13)(R11*1), Z29
-	VPDPBUSD     Z29, Z27, Z25
+	VPDPBUSD     Z29, Z27, Z8
 	VPDPBUSD     Z29, Z28, Z26
 	ADDQ         $0x00000080, R12
 	ADDQ         $0x00000004, CX
@@ -1007,254 +2118,254 @@ word_end:
 
 	// member 0
 	VPBROADCASTD R10, Z27
-	VCVTDQ2PS    Z11, Z11
+	VCVTDQ2PS    Z1, Z1
 	VBROADCASTSS (BX)(R10*4), Z28
 	VADDPS       (DX), Z28, Z28
-	VFMADD231PS  Z2, Z11, Z28
-	VPTERNLOGD   $0xea, Z27, Z1, Z28
-	VMAXPS       Z28, Z5, Z11
-	VMINPS       Z11, Z6, Z6
-	VMAXPS       Z28, Z4, Z11
-	VMINPS       Z11, Z5, Z5
-	VMAXPS       Z28, Z3, Z11
-	VMINPS       Z11, Z4, Z4
-	VMINPS       Z28, Z3, Z3
-	VCVTDQ2PS    Z12, Z12
+	VFMADD231PS  Z10, Z1, Z28
+	VPTERNLOGD   $0xea, Z27, Z9, Z28
+	VMAXPS       Z28, Z13, Z1
+	VMINPS       Z1, Z14, Z14
+	VMAXPS       Z28, Z12, Z1
+	VMINPS       Z1, Z13, Z13
+	VMAXPS       Z28, Z11, Z1
+	VMINPS       Z1, Z12, Z12
+	VMINPS       Z28, Z11, Z11
+	VCVTDQ2PS    Z19, Z19
 	VBROADCASTSS (BX)(R10*4), Z28
 	VADDPS       64(DX), Z28, Z28
-	VFMADD231PS  Z2, Z12, Z28
-	VPTERNLOGD   $0xea, Z27, Z1, Z28
-	VMAXPS       Z28, Z9, Z12
-	VMINPS       Z12, Z10, Z10
-	VMAXPS       Z28, Z8, Z12
-	VMINPS       Z12, Z9, Z9
-	VMAXPS       Z28, Z7, Z12
-	VMINPS       Z12, Z8, Z8
-	VMINPS       Z28, Z7, Z7
+	VFMADD231PS  Z10, Z19, Z28
+	VPTERNLOGD   $0xea, Z27, Z9, Z28
+	VMAXPS       Z28, Z17, Z19
+	VMINPS       Z19, Z18, Z18
+	VMAXPS       Z28, Z16, Z19
+	VMINPS       Z19, Z17, Z17
+	VMAXPS       Z28, Z15, Z19
+	VMINPS       Z19, Z16, Z16
+	VMINPS       Z28, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
 	JE           done
 
 	// member 1
-	VPBROADCASTD R10, Z12
-	VCVTDQ2PS    Z13, Z13
+	VPBROADCASTD R10, Z19
+	VCVTDQ2PS    Z2, Z2
 	VBROADCASTSS (BX)(R10*4), Z27
 	VADDPS       (DX), Z27, Z27
-	VFMADD231PS  Z2, Z13, Z27
-	VPTERNLOGD   $0xea, Z12, Z1, Z27
-	VMAXPS       Z27, Z5, Z13
-	VMINPS       Z13, Z6, Z6
-	VMAXPS       Z27, Z4, Z13
-	VMINPS       Z13, Z5, Z5
-	VMAXPS       Z27, Z3, Z13
-	VMINPS       Z13, Z4, Z4
-	VMINPS       Z27, Z3, Z3
-	VCVTDQ2PS    Z14, Z14
+	VFMADD231PS  Z10, Z2, Z27
+	VPTERNLOGD   $0xea, Z19, Z9, Z27
+	VMAXPS       Z27, Z13, Z2
+	VMINPS       Z2, Z14, Z14
+	VMAXPS       Z27, Z12, Z2
+	VMINPS       Z2, Z13, Z13
+	VMAXPS       Z27, Z11, Z2
+	VMINPS       Z2, Z12, Z12
+	VMINPS       Z27, Z11, Z11
+	VCVTDQ2PS    Z20, Z20
 	VBROADCASTSS (BX)(R10*4), Z27
 	VADDPS       64(DX), Z27, Z27
-	VFMADD231PS  Z2, Z14, Z27
-	VPTERNLOGD   $0xea, Z12, Z1, Z27
-	VMAXPS       Z27, Z9, Z14
-	VMINPS       Z14, Z10, Z10
-	VMAXPS       Z27, Z8, Z14
-	VMINPS       Z14, Z9, Z9
-	VMAXPS       Z27, Z7, Z14
-	VMINPS       Z14, Z8, Z8
-	VMINPS       Z27, Z7, Z7
+	VFMADD231PS  Z10, Z20, Z27
+	VPTERNLOGD   $0xea, Z19, Z9, Z27
+	VMAXPS       Z27, Z17, Z20
+	VMINPS       Z20, Z18, Z18
+	VMAXPS       Z27, Z16, Z20
+	VMINPS       Z20, Z17, Z17
+	VMAXPS       Z27, Z15, Z20
+	VMINPS       Z20, Z16, Z16
+	VMINPS       Z27, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
 	JE           done
 
 	// member 2
-	VPBROADCASTD R10, Z12
-	VCVTDQ2PS    Z15, Z15
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       (DX), Z14, Z14
-	VFMADD231PS  Z2, Z15, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z5, Z15
-	VMINPS       Z15, Z6, Z6
-	VMAXPS       Z14, Z4, Z15
-	VMINPS       Z15, Z5, Z5
-	VMAXPS       Z14, Z3, Z15
-	VMINPS       Z15, Z4, Z4
-	VMINPS       Z14, Z3, Z3
-	VCVTDQ2PS    Z16, Z16
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       64(DX), Z14, Z14
-	VFMADD231PS  Z2, Z16, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z9, Z16
-	VMINPS       Z16, Z10, Z10
-	VMAXPS       Z14, Z8, Z16
-	VMINPS       Z16, Z9, Z9
-	VMAXPS       Z14, Z7, Z16
-	VMINPS       Z16, Z8, Z8
-	VMINPS       Z14, Z7, Z7
+	VPBROADCASTD R10, Z19
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       (DX), Z20, Z20
+	VFMADD231PS  Z10, Z3, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z13, Z3
+	VMINPS       Z3, Z14, Z14
+	VMAXPS       Z20, Z12, Z3
+	VMINPS       Z3, Z13, Z13
+	VMAXPS       Z20, Z11, Z3
+	VMINPS       Z3, Z12, Z12
+	VMINPS       Z20, Z11, Z11
+	VCVTDQ2PS    Z21, Z21
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       64(DX), Z20, Z20
+	VFMADD231PS  Z10, Z21, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z17, Z21
+	VMINPS       Z21, Z18, Z18
+	VMAXPS       Z20, Z16, Z21
+	VMINPS       Z21, Z17, Z17
+	VMAXPS       Z20, Z15, Z21
+	VMINPS       Z21, Z16, Z16
+	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
 	JE           done
 
 	// member 3
-	VPBROADCASTD R10, Z12
-	VCVTDQ2PS    Z17, Z17
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       (DX), Z14, Z14
-	VFMADD231PS  Z2, Z17, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z5, Z17
-	VMINPS       Z17, Z6, Z6
-	VMAXPS       Z14, Z4, Z17
-	VMINPS       Z17, Z5, Z5
-	VMAXPS       Z14, Z3, Z17
-	VMINPS       Z17, Z4, Z4
-	VMINPS       Z14, Z3, Z3
-	VCVTDQ2PS    Z18, Z18
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       64(DX), Z14, Z14
-	VFMADD231PS  Z2, Z18, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z9, Z18
-	VMINPS       Z18, Z10, Z10
-	VMAXPS       Z14, Z8, Z18
-	VMINPS       Z18, Z9, Z9
-	VMAXPS       Z14, Z7, Z18
-	VMINPS       Z18, Z8, Z8
-	VMINPS       Z14, Z7, Z7
+	VPBROADCASTD R10, Z19
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       (DX), Z20, Z20
+	VFMADD231PS  Z10, Z4, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z13, Z4
+	VMINPS       Z4, Z14, Z14
+	VMAXPS       Z20, Z12, Z4
+	VMINPS       Z4, Z13, Z13
+	VMAXPS       Z20, Z11, Z4
+	VMINPS       Z4, Z12, Z12
+	VMINPS       Z20, Z11, Z11
+	VCVTDQ2PS    Z22, Z22
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       64(DX), Z20, Z20
+	VFMADD231PS  Z10, Z22, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z17, Z22
+	VMINPS       Z22, Z18, Z18
+	VMAXPS       Z20, Z16, Z22
+	VMINPS       Z22, Z17, Z17
+	VMAXPS       Z20, Z15, Z22
+	VMINPS       Z22, Z16, Z16
+	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
 	JE           done
 
 	// member 4
-	VPBROADCASTD R10, Z12
-	VCVTDQ2PS    Z19, Z19
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       (DX), Z14, Z14
-	VFMADD231PS  Z2, Z19, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z5, Z19
-	VMINPS       Z19, Z6, Z6
-	VMAXPS       Z14, Z4, Z19
-	VMINPS       Z19, Z5, Z5
-	VMAXPS       Z14, Z3, Z19
-	VMINPS       Z19, Z4, Z4
-	VMINPS       Z14, Z3, Z3
-	VCVTDQ2PS    Z20, Z20
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       64(DX), Z14, Z14
-	VFMADD231PS  Z2, Z20, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z9, Z20
-	VMINPS       Z20, Z10, Z10
-	VMAXPS       Z14, Z8, Z20
-	VMINPS       Z20, Z9, Z9
-	VMAXPS       Z14, Z7, Z20
-	VMINPS       Z20, Z8, Z8
-	VMINPS       Z14, Z7, Z7
+	VPBROADCASTD R10, Z19
+	VCVTDQ2PS    Z5, Z5
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       (DX), Z20, Z20
+	VFMADD231PS  Z10, Z5, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z13, Z5
+	VMINPS       Z5, Z14, Z14
+	VMAXPS       Z20, Z12, Z5
+	VMINPS       Z5, Z13, Z13
+	VMAXPS       Z20, Z11, Z5
+	VMINPS       Z5, Z12, Z12
+	VMINPS       Z20, Z11, Z11
+	VCVTDQ2PS    Z23, Z23
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       64(DX), Z20, Z20
+	VFMADD231PS  Z10, Z23, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z17, Z23
+	VMINPS       Z23, Z18, Z18
+	VMAXPS       Z20, Z16, Z23
+	VMINPS       Z23, Z17, Z17
+	VMAXPS       Z20, Z15, Z23
+	VMINPS       Z23, Z16, Z16
+	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
 	JE           done
 
 	// member 5
-	VPBROADCASTD R10, Z12
-	VCVTDQ2PS    Z21, Z21
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       (DX), Z14, Z14
-	VFMADD231PS  Z2, Z21, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z5, Z21
-	VMINPS       Z21, Z6, Z6
-	VMAXPS       Z14, Z4, Z21
-	VMINPS       Z21, Z5, Z5
-	VMAXPS       Z14, Z3, Z21
-	VMINPS       Z21, Z4, Z4
-	VMINPS       Z14, Z3, Z3
-	VCVTDQ2PS    Z22, Z22
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       64(DX), Z14, Z14
-	VFMADD231PS  Z2, Z22, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z9, Z22
-	VMINPS       Z22, Z10, Z10
-	VMAXPS       Z14, Z8, Z22
-	VMINPS       Z22, Z9, Z9
-	VMAXPS       Z14, Z7, Z22
-	VMINPS       Z22, Z8, Z8
-	VMINPS       Z14, Z7, Z7
+	VPBROADCASTD R10, Z19
+	VCVTDQ2PS    Z6, Z6
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       (DX), Z20, Z20
+	VFMADD231PS  Z10, Z6, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z13, Z6
+	VMINPS       Z6, Z14, Z14
+	VMAXPS       Z20, Z12, Z6
+	VMINPS       Z6, Z13, Z13
+	VMAXPS       Z20, Z11, Z6
+	VMINPS       Z6, Z12, Z12
+	VMINPS       Z20, Z11, Z11
+	VCVTDQ2PS    Z24, Z24
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       64(DX), Z20, Z20
+	VFMADD231PS  Z10, Z24, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z17, Z24
+	VMINPS       Z24, Z18, Z18
+	VMAXPS       Z20, Z16, Z24
+	VMINPS       Z24, Z17, Z17
+	VMAXPS       Z20, Z15, Z24
+	VMINPS       Z24, Z16, Z16
+	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
 	JE           done
 
 	// member 6
-	VPBROADCASTD R10, Z12
-	VCVTDQ2PS    Z23, Z23
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       (DX), Z14, Z14
-	VFMADD231PS  Z2, Z23, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z5, Z23
-	VMINPS       Z23, Z6, Z6
-	VMAXPS       Z14, Z4, Z23
-	VMINPS       Z23, Z5, Z5
-	VMAXPS       Z14, Z3, Z23
-	VMINPS       Z23, Z4, Z4
-	VMINPS       Z14, Z3, Z3
-	VCVTDQ2PS    Z24, Z24
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       64(DX), Z14, Z14
-	VFMADD231PS  Z2, Z24, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z9, Z24
-	VMINPS       Z24, Z10, Z10
-	VMAXPS       Z14, Z8, Z24
-	VMINPS       Z24, Z9, Z9
-	VMAXPS       Z14, Z7, Z24
-	VMINPS       Z24, Z8, Z8
-	VMINPS       Z14, Z7, Z7
+	VPBROADCASTD R10, Z19
+	VCVTDQ2PS    Z7, Z7
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       (DX), Z20, Z20
+	VFMADD231PS  Z10, Z7, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z13, Z7
+	VMINPS       Z7, Z14, Z14
+	VMAXPS       Z20, Z12, Z7
+	VMINPS       Z7, Z13, Z13
+	VMAXPS       Z20, Z11, Z7
+	VMINPS       Z7, Z12, Z12
+	VMINPS       Z20, Z11, Z11
+	VCVTDQ2PS    Z25, Z25
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       64(DX), Z20, Z20
+	VFMADD231PS  Z10, Z25, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z17, Z25
+	VMINPS       Z25, Z18, Z18
+	VMAXPS       Z20, Z16, Z25
+	VMINPS       Z25, Z17, Z17
+	VMAXPS       Z20, Z15, Z25
+	VMINPS       Z25, Z16, Z16
+	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
 	JE           done
 
 	// member 7
-	VPBROADCASTD R10, Z12
-	VCVTDQ2PS    Z25, Z25
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       (DX), Z14, Z14
-	VFMADD231PS  Z2, Z25, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z5, Z25
-	VMINPS       Z25, Z6, Z6
-	VMAXPS       Z14, Z4, Z25
-	VMINPS       Z25, Z5, Z5
-	VMAXPS       Z14, Z3, Z25
-	VMINPS       Z25, Z4, Z4
-	VMINPS       Z14, Z3, Z3
+	VPBROADCASTD R10, Z19
+	VCVTDQ2PS    Z8, Z8
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       (DX), Z20, Z20
+	VFMADD231PS  Z10, Z8, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z13, Z8
+	VMINPS       Z8, Z14, Z14
+	VMAXPS       Z20, Z12, Z8
+	VMINPS       Z8, Z13, Z13
+	VMAXPS       Z20, Z11, Z8
+	VMINPS       Z8, Z12, Z12
+	VMINPS       Z20, Z11, Z11
 	VCVTDQ2PS    Z26, Z26
-	VBROADCASTSS (BX)(R10*4), Z14
-	VADDPS       64(DX), Z14, Z14
-	VFMADD231PS  Z2, Z26, Z14
-	VPTERNLOGD   $0xea, Z12, Z1, Z14
-	VMAXPS       Z14, Z9, Z26
-	VMINPS       Z26, Z10, Z10
-	VMAXPS       Z14, Z8, Z26
-	VMINPS       Z26, Z9, Z9
-	VMAXPS       Z14, Z7, Z26
-	VMINPS       Z26, Z8, Z8
-	VMINPS       Z14, Z7, Z7
+	VBROADCASTSS (BX)(R10*4), Z20
+	VADDPS       64(DX), Z20, Z20
+	VFMADD231PS  Z10, Z26, Z20
+	VPTERNLOGD   $0xea, Z19, Z9, Z20
+	VMAXPS       Z20, Z17, Z26
+	VMINPS       Z26, Z18, Z18
+	VMAXPS       Z20, Z16, Z26
+	VMINPS       Z26, Z17, Z17
+	VMAXPS       Z20, Z15, Z26
+	VMINPS       Z26, Z16, Z16
+	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
 	JE           done
 	JMP          group
 
 done:
-	VMOVUPS Z3, (DI)
-	VMOVUPS Z4, 128(DI)
-	VMOVUPS Z5, 256(DI)
-	VMOVUPS Z6, 384(DI)
-	VMOVUPS Z7, 64(DI)
-	VMOVUPS Z8, 192(DI)
-	VMOVUPS Z9, 320(DI)
-	VMOVUPS Z10, 448(DI)
+	VMOVUPS Z11, (DI)
+	VMOVUPS Z12, 128(DI)
+	VMOVUPS Z13, 256(DI)
+	VMOVUPS Z14, 384(DI)
+	VMOVUPS Z15, 64(DI)
+	VMOVUPS Z16, 192(DI)
+	VMOVUPS Z17, 320(DI)
+	VMOVUPS Z18, 448(DI)
 	VZEROUPPER
 	RET
 
@@ -1272,34 +2383,45 @@ TEXT ·bestFloatsAVX512(SB), NOSPLIT, $0-64
 	LEAQ         (DI)(DI*2), R10
 	XORQ         R9, R9
 	MOVL         $0x80808080, R11
-	VPBROADCASTD R11, Z0
+	VMOVD        R11, X0
+	VBROADCASTSS X0, Z0
 	MOVL         $0xfffffc00, R11
-	VPBROADCASTD R11, Z0
+	VMOVD        R11, X0
+	VBROADCASTSS X0, Z0
 	MOVL         $0xc0000000, R11
-	VPBROADCASTD R11, Z9
+	VMOVD        R11, X9
+	VBROADCASTSS X9, Z9
 	MOVL         $0x7f800000, R11
-	VPBROADCASTD R11, Z10
+	VMOVD        R11, X10
+	VBROADCASTSS X10, Z10
 	VMOVDQA32    Z10, Z10
 	MOVL         $0x7f800000, R11
-	VPBROADCASTD R11, Z11
+	VMOVD        R11, X11
+	VBROADCASTSS X11, Z11
 	VMOVDQA32    Z11, Z11
 	MOVL         $0x7f800000, R11
-	VPBROADCASTD R11, Z12
+	VMOVD        R11, X12
+	VBROADCASTSS X12, Z12
 	VMOVDQA32    Z12, Z12
 	MOVL         $0x7f800000, R11
-	VPBROADCASTD R11, Z13
+	VMOVD        R11, X13
+	VBROADCASTSS X13, Z13
 	VMOVDQA32    Z13, Z13
 	MOVL         $0x7f800000, R11
-	VPBROADCASTD R11, Z14
+	VMOVD        R11, X14
+	VBROADCASTSS X14, Z14
 	VMOVDQA32    Z14, Z14
 	MOVL         $0x7f800000, R11
-	VPBROADCASTD R11, Z15
+	VMOVD        R11, X15
+	VBROADCASTSS X15, Z15
 	VMOVDQA32    Z15, Z15
 	MOVL         $0x7f800000, R11
-	VPBROADCASTD R11, Z16
+	VMOVD        R11, X16
+	VBROADCASTSS X16, Z16
 	VMOVDQA32    Z16, Z16
 	MOVL         $0x7f800000, R11
-	VPBROADCASTD R11, Z17
+	VMOVD        R11, X17
+	VBROADCASTSS X17, Z17
 	VMOVDQA32    Z17, Z17
 
 group:

@@ -1,102 +1,91 @@
 package kernel
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-func normal(random *rand.Rand, n int, offset, scale float64) []float32 {
-	values := make([]float32, n)
-	for i := range values {
-		values[i] = float32(offset + scale*random.NormFloat64())
+func TestElementwiseKernelsAgreeWithTheirTwins(t *testing.T) {
+	type kernel func(a, b []float32)
+	levels := func(of func(levels, x []float32, scale, top float32), scale, top float32) kernel {
+		return func(a, b []float32) { of(a, b, scale, top) }
 	}
-	return values
-}
-
-func TestKernelsAgreeWithTheirTwins(t *testing.T) {
-	for seed := range uint64(300) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		dim, n, k := 1+random.IntN(80), 1+random.IntN(tileRows), 1+random.IntN(blockSize)
-		stride := dim + random.IntN(3)
-		rows, set := normal(random, (n-1)*stride+dim, 0, 1), NewSet(normal(random, k*dim, 0, 1), dim, nil)
-		a, b := rows[:dim], set.centroids[:dim]
-		require.InDelta(t, distancePlain[float64](a, b), distance(a, b), 1e-3, "seed %d", seed)
-		require.InDelta(t, dotPlain[float64](a, b), dot(a, b), 1e-3, "seed %d", seed)
-
-		sums, wantSums := make([]float64, dim), make([]float64, dim)
-		for _, x := range [][]float32{a, b} {
-			accumulate(sums, x)
-			accumulatePlain(wantSums, x)
-		}
-		require.Equal(t, wantSums, sums, "seed %d", seed)
-
-		tile, wantTile := make([]float32, dim*tileRows), make([]float32, dim*tileRows)
-		pack(tile, rows, n, stride, set.frame)
-		packPlain(wantTile, rows, n, stride, set.frame)
-		require.Equal(t, wantTile, tile, "seed %d", seed)
-
-		var got scores
-		for r := range got.best {
-			got.best[r] = math.MaxInt32
-		}
-		want := got
-		nearest(tile, set.packed, &got)
-		nearestPlain(tile, set.packed, &want)
-		for r := range n {
-			require.InDelta(t, want.norms[r], got.norms[r], 1e-4, "seed %d", seed)
-			require.InDelta(t, math.Float32frombits(uint32(want.best[r])), math.Float32frombits(uint32(got.best[r])), 1e-3, "seed %d", seed)
-			if dim > 2 { // below that, near ties are common
-				require.Equal(t, byte(want.best[r]), byte(got.best[r]), "seed %d", seed)
+	infinity := float32(math.Inf(1))
+	twins := map[string][2]kernel{
+		"subtract":       {func(a, b []float32) { Subtract(a, a, b) }, func(a, b []float32) { subtractPlain(a, a, b) }},
+		"subtract from":  {func(a, b []float32) { Subtract(a, b, a) }, func(a, b []float32) { subtractPlain(a, b, a) }},
+		"scale":          {func(a, b []float32) { scale(a, b, -1.7) }, func(a, b []float32) { scalePlain(a, b, -1.7) }},
+		"multiply":       {Multiply, multiplyPlain},
+		"butterfly":      {Butterfly, butterflyPlain},
+		"signs":          {levels(Levels, 0, 0), levels(levelsPlain, 0, 0)},
+		"levels":         {levels(Levels, 100, 255), levels(levelsPlain, 100, 255)},
+		"infinite scale": {levels(Levels, infinity, 7), levels(levelsPlain, infinity, 7)},
+	}
+	eachSet(t, func(t *testing.T) {
+		random := rand.New(rand.NewPCG(1, 5))
+		for n := range 170 {
+			// What lies around the two vectors must not change.
+			values, a, b := withEdges(random, 2*n+60), random.IntN(20), n+20+random.IntN(20)
+			for name, pair := range twins {
+				got, want := slices.Clone(values), slices.Clone(values)
+				pair[0](got[a:][:n], got[b:][:n])
+				pair[1](want[a:][:n], want[b:][:n])
+				require.Equal(t, bitsOf(want), bitsOf(got), "%s, length %d", name, n)
 			}
 		}
-	}
+	})
 }
 
-func TestNearestAtAnyMagnitude(t *testing.T) {
-	type shape func(random *rand.Rand, n, dim int) []float32
-	plain := func(offset, scale float64) shape {
-		return func(random *rand.Rand, n, dim int) []float32 { return normal(random, n*dim, offset, scale) }
-	}
-	mixed := func(offset, scale float64) shape {
-		return func(random *rand.Rand, n, dim int) []float32 {
-			return append(normal(random, (n-n/3)*dim, 0, 1), normal(random, n/3*dim, offset, scale)...)
-		}
-	}
-	shapes := map[string]shape{
-		"unit": plain(0, 1), "far": plain(1e5, 1), "huge": plain(0, 1e37), "tiny": plain(0, 1e-36), "equal": plain(3, 0),
-		"two clouds": mixed(1e5, 1), "wild rows": mixed(0, 1e30),
-	}
-	for name, draw := range shapes {
-		for seed := range uint64(20) {
-			random := rand.New(rand.NewPCG(seed, 1))
-			dim, k := 1+random.IntN(40), 1+random.IntN(1<<(seed%11))
-			centroids, rows, matches := draw(random, k, dim), draw(random, 50, dim), make([]Match, 50)
-			NewSet(centroids, dim, nil).NearestCarefully(rows, dim, matches)
-			for r, match := range matches {
-				row, least := rows[r*dim:][:dim], math.Inf(1)
-				for c := range k {
-					least = min(least, distancePlain[float64](row, centroids[c*dim:]))
-				}
-				require.InDelta(t, least, distancePlain[float64](row, centroids[match.Index*dim:]), least/100, "%s, seed %d", name, seed)
-				require.InDelta(t, least, match.Distance, least/100, "%s, seed %d", name, seed)
+func TestSumsAgreeWithTheirTwins(t *testing.T) {
+	eachSet(t, func(t *testing.T) {
+		random := rand.New(rand.NewPCG(1, 6))
+		for n := range 170 {
+			a, b := normal(random, n+9, 0, 1)[1:][:n], normal(random, n+9, 0, 1)[:n]
+			require.InDelta(t, distancePlain[float64](a, b), distance(a, b), 1e-3, "length %d", n)
+			require.InDelta(t, dotPlain[float64](a, b), dot(a, b), 1e-3, "length %d", n)
+
+			a, b = withEdges(random, n), withEdges(random, n)
+			apart, square := distancePlain[float64](a, b), dotPlain[float64](a, a)
+			require.InDelta(t, apart, Distance(a, b), apart/1e5, "length %d", n)
+			require.InDelta(t, square, Dot(a, a), square/1e5, "length %d", n)
+
+			got, want := make([]float64, n+9), make([]float64, n+9)
+			for _, x := range [][]float32{a, b} {
+				Accumulate(got, x)
+				accumulatePlain(want, x)
 			}
+			require.Equal(t, want, got, "length %d", n)
 		}
-	}
+	})
 }
 
-func BenchmarkNearest(b *testing.B) {
-	for _, dim := range []int{4, 8, 16, 128, 768} {
-		b.Run(fmt.Sprint(dim), func(b *testing.B) {
-			random := rand.New(rand.NewPCG(1, 1))
-			set, rows, out := NewSet(normal(random, 256*dim, 0, 1), dim, nil), normal(random, 240*dim, 0, 1), make([]Match, 240)
-			for b.Loop() {
-				set.Nearest(rows, dim, out)
-			}
-			b.ReportMetric(float64(b.N*2*256*len(rows))/b.Elapsed().Seconds()/1e9, "GFLOPS")
-		})
-	}
+// benchmarkVectors gives a kernel zeros to write to, and two normal vectors.
+func benchmarkVectors(b *testing.B, kernel func(dst, x, y []float32)) {
+	eachSetAndDim(b, []int{128, 768}, func(b *testing.B, random *rand.Rand, dim int) {
+		dst, x, y := make([]float32, dim), normal(random, dim, 0, 1), normal(random, dim, 0, 1)
+		for b.Loop() {
+			kernel(dst, x, y)
+		}
+	})
+}
+
+func BenchmarkDistance(b *testing.B) {
+	benchmarkVectors(b, func(_, x, y []float32) { Distance(x, y) })
+}
+
+func BenchmarkDot(b *testing.B) { benchmarkVectors(b, func(_, x, y []float32) { Dot(x, y) }) }
+
+func BenchmarkSubtract(b *testing.B) { benchmarkVectors(b, Subtract) }
+
+func BenchmarkNormalize(b *testing.B) {
+	benchmarkVectors(b, func(dst, x, _ []float32) { Normalize(dst, x) })
+}
+
+func BenchmarkAccumulate(b *testing.B) {
+	sums := make([]float64, 768)
+	benchmarkVectors(b, func(_, x, _ []float32) { Accumulate(sums, x) })
 }

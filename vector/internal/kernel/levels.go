@@ -2,24 +2,29 @@ package kernel
 
 import "math"
 
-// These serve RaBitQ. Their lengths are multiples of 8, except for those of Butterfly.
+// These serve RaBitQ.
 
 // Multiply multiplies x by factors, one by one.
-func Multiply(x, factors []float32) { multiplyPlain(x, factors[:len(x)]) }
+func Multiply(x, factors []float32) { multiply(x, factors[:len(x)]) }
 
-// Butterfly sets a and b to their sum and their difference. Their length is a multiple of 4.
-func Butterfly(a, b []float32) { butterflyPlain(a, b[:len(a)]) }
+// Butterfly sets a and b to their sum and their difference.
+func Butterfly(a, b []float32) { butterfly(a, b[:len(a)]) }
 
 // Hadamard applies the Walsh-Hadamard transform, unscaled. The length is a power of two.
-func Hadamard(x []float32) { hadamardPlain(x) }
+func Hadamard(x []float32) {
+	if len(x)&(len(x)-1) != 0 { // the assembly would write past the end
+		panic("kernel: the length of a Hadamard transform is not a power of two")
+	}
+	hadamard(x)
+}
 
 // Levels rounds each value times scale to the middle between two integers, but at
-// most to top and a half, and keeps its sign.
-func Levels(levels, x []float32, scale, top float32) { levelsPlain(levels[:len(x)], x, scale, top) }
+// most to top and a half, and keeps its sign. Neither scale nor top is negative.
+func Levels(levels, x []float32, scale, top float32) { roundToLevels(levels[:len(x)], x, scale, top) }
 
 // LevelSums returns the dot products of what [Levels] gives with x, and with itself.
 func LevelSums(x []float32, scale, top float32) (along, square float32) {
-	return levelSumsPlain(x, scale, top)
+	return levelSums(x, scale, top)
 }
 
 func multiplyPlain(x, factors []float32) {
@@ -46,7 +51,10 @@ const signBit = 1 << 31
 
 func sizeAndLevel(v, scale, top float32) (size, level float32) {
 	size = math.Float32frombits(math.Float32bits(v) &^ signBit)
-	return size, float32(min(int32(size*scale), int32(top))) + 0.5
+	if scaled := size * scale; scaled < top {
+		top = scaled
+	}
+	return size, float32(int32(top)) + 0.5
 }
 
 func levelsPlain(levels, x []float32, scale, top float32) {

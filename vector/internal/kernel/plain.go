@@ -25,6 +25,18 @@ func accumulatePlain(sums []float64, x []float32) {
 	}
 }
 
+func subtractPlain(dst, a, b []float32) {
+	for i := range dst {
+		dst[i] = a[i] - b[i]
+	}
+}
+
+func scalePlain(dst, x []float32, factor float32) {
+	for i, v := range x {
+		dst[i] = v * factor
+	}
+}
+
 // packPlain moves n rows into the frame, and stores each down a column of the tile.
 func packPlain(tile, rows []float32, n, stride int, f frame) {
 	for r := range n {

@@ -23,21 +23,6 @@ func rows512() {
 	best512("bestFloatsAVX512", true)
 }
 
-func wide(n int) []reg.VecVirtual {
-	all := make([]reg.VecVirtual, n)
-	for i := range all {
-		all[i] = ZMM()
-	}
-	return all
-}
-
-func wideConstant(bits uint32) reg.VecVirtual {
-	v, r := ZMM(), GP32()
-	MOVL(U32(bits), r)
-	VPBROADCASTD(r, v)
-	return v
-}
-
 // rowOffset returns the byte at which the row with the id at some place starts.
 func rowOffset(id Mem, stride reg.Register) reg.GPVirtual {
 	at := GP64()
@@ -48,10 +33,10 @@ func rowOffset(id Mem, stride reg.Register) reg.GPVirtual {
 
 func gather512() {
 	function("gatherAVX512", "func(tile, rows *uint32, stride int, ids *uint32)")
-	tile, rows, ids, stride := pointer("tile"), pointer("rows"), pointer("ids"), Load(Param("stride"), GP64())
+	tile, rows, ids, stride := pointer("tile"), pointer("rows"), pointer("ids"), integer("stride")
 	repeat("block", copyOf(stride), 64, func() {
 		for half := range tileLanes / 16 {
-			block := wide(16)
+			block := zmm.vectors(16)
 			for i, x := range block {
 				VMOVDQU32(rows.Idx(rowOffset(ids.Offset(4*(16*half+i)), stride), 1), x)
 			}
@@ -66,7 +51,7 @@ func gather512() {
 }
 
 func transpose16(in []reg.VecVirtual) []reg.VecVirtual {
-	pairs, quads, halves, out := wide(16), wide(16), wide(16), wide(16)
+	pairs, quads, halves, out := zmm.vectors(16), zmm.vectors(16), zmm.vectors(16), zmm.vectors(16)
 	for i := 0; i < 16; i += 2 {
 		VPUNPCKLDQ(in[i+1], in[i], pairs[i])
 		VPUNPCKHDQ(in[i+1], in[i], pairs[i+1])
@@ -90,12 +75,12 @@ func transpose16(in []reg.VecVirtual) []reg.VecVirtual {
 func byteDotsVNNI() {
 	function("byteDotsVNNI", "func(from, rows *uint32, stride int, ids *uint32, n int, excess int32, out *float32)")
 	from, rows, ids, out := pointer("from"), pointer("rows"), pointer("ids"), pointer("out")
-	stride, left := Load(Param("stride"), GP64()), Load(Param("n"), GP64())
-	flip, excess := wideConstant(0x80808080), XMM()
+	stride, left := integer("stride"), integer("n")
+	flip, excess := zmm.constant(0x80808080), XMM()
 	VPBROADCASTD(Load(Param("excess"), GP32()), excess)
 	steps := func(label string, n int, store func(reg.VecVirtual)) {
 		repeat(label, left, n, func() {
-			sums, starts, at := wide(n), make([]reg.GPVirtual, n), GP64()
+			sums, starts, at := zmm.vectors(n), make([]reg.GPVirtual, n), GP64()
 			for i, sum := range sums {
 				starts[i] = rowOffset(ids.Offset(4*i), stride)
 				ADDQ(rows.Base, starts[i])
@@ -105,7 +90,7 @@ func byteDotsVNNI() {
 			Label(label + "_line")
 			own := ZMM()
 			VMOVDQU32(from.Idx(at, 1), own)
-			for i, x := range wide(n) {
+			for i, x := range zmm.vectors(n) {
 				VPXORD(Mem{Base: starts[i]}.Idx(at, 1), flip, x)
 				VPDPBUSD(own, x, sums[i])
 			}
@@ -147,21 +132,21 @@ func sumFour(a, b, c, d reg.VecVirtual) reg.VecVirtual {
 func best512(name string, floats bool) {
 	function(name, "func(tile, members *uint32, stride, n int, own, biases *float32, sums *int32, best *float32)")
 	tile, members, own, biases, sums, out := pointer("tile"), pointer("members"), pointer("own"), pointer("biases"), pointer("sums"), pointer("best")
-	stride, n, number, triple := Load(Param("stride"), GP64()), Load(Param("n"), GP64()), GP64(), GP64()
+	stride, n, number, triple := integer("stride"), integer("n"), GP64(), GP64()
 	LEAQ(Mem{Base: stride}.Idx(stride, 2), triple)
 	XORQ(number, number)
-	flip, mask, minusTwo := wideConstant(0x80808080), wideConstant(1<<32-maxMembers), wideConstant(0xc0000000)
-	best := [][]reg.VecVirtual{wide(kept), wide(kept)}
+	flip, mask, minusTwo := zmm.constant(0x80808080), zmm.constant(1<<32-maxMembers), zmm.constant(0xc0000000)
+	best := [][]reg.VecVirtual{zmm.vectors(kept), zmm.vectors(kept)}
 	for _, ranks := range best {
 		for _, v := range ranks {
-			VMOVDQA32(wideConstant(0x7f800000), v)
+			VMOVDQA32(zmm.constant(0x7f800000), v)
 		}
 	}
 
 	Label("group")
 	products := make([][]reg.VecVirtual, membersAtOnce)
 	for m := range products {
-		products[m] = wide(2)
+		products[m] = zmm.vectors(2)
 		VPXORD(products[m][0], products[m][0], products[m][0])
 		if !floats { // the tile is taken as 128 more
 			excess := ZMM()
@@ -173,7 +158,7 @@ func best512(name string, floats bool) {
 	line, later := Mem{Base: copyOf(tile.Base)}, Mem{Base: GP64()}
 	LEAQ(members.Idx(stride, 4), later.Base)
 	repeat("word", copyOf(stride), 4, func() {
-		x := wide(2)
+		x := zmm.vectors(2)
 		for h := range x {
 			if floats {
 				VMOVUPS(line.Offset(64*h), x[h])
