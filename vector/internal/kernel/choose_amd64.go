@@ -2,7 +2,11 @@
 
 package kernel
 
-import "golang.org/x/sys/cpu"
+import (
+	"slices"
+
+	"golang.org/x/sys/cpu"
+)
 
 const lanes = 8
 
@@ -53,28 +57,42 @@ func levelSumsSIMD(x *float32, n int, scale, top float32) (along, square float32
 }
 
 func byteDots(r *Rows, from uint32, to []uint32, out []float32) {
-	if inUse < avx512 {
+	switch own := &r.row(int(from))[0]; inUse {
+	case avx512:
+		byteDotsVNNI(own, &r.words[0], 4*r.width, &to[0], len(to), 128*r.sums[from], &out[0])
+	case avx2:
+		byteDotsAVX2(own, &r.words[0], 4*r.width, &to[0], len(to), &out[0])
+	default:
 		byteDotsPlain(r, from, to, out)
-		return
 	}
-	byteDotsVNNI(&r.row(int(from))[0], &r.words[0], 4*r.width, &to[0], len(to), 128*r.sums[from], &out[0])
 }
 
 func gather(tile []uint32, r *Rows, ids *[TileLanes]uint32) {
-	if inUse < avx512 {
+	switch inUse {
+	case avx512:
+		gatherAVX512(&tile[0], &r.words[0], 4*r.width, &ids[0])
+	case avx2:
+		gatherAVX2(&tile[0], &r.words[0], 4*r.width, &ids[0])
+	default:
 		gatherPlain(tile, r, ids)
-		return
 	}
-	gatherAVX512(&tile[0], &r.words[0], 4*r.width, &ids[0])
 }
 
 func bestMembers(t *Tile, members *Rows, first int, biases []float32) {
 	switch rows, stride := &members.row(first)[0], 4*members.width; {
-	case inUse < avx512:
+	case inUse == plainGo:
 		bestMembersPlain(t, members, first, biases)
-	case members.floats:
+	case inUse == avx512 && members.floats:
 		bestFloatsAVX512(&t.words[0], rows, stride, len(biases), &t.own[0], &biases[0], nil, &t.best[0][0])
-	default:
+	case inUse == avx512:
 		bestBytesVNNI(&t.words[0], rows, stride, len(biases), &t.own[0], &biases[0], &members.sums[first], &t.best[0][0])
+	case members.floats:
+		t.best = noMembers
+		bestFloatsAVX2(&t.words[0], rows, stride, len(biases), &t.own[0], &biases[0], nil, &t.best[0][0])
+	default:
+		// The room after the tile takes it and a group of members as int16s.
+		t.best, t.words = noMembers, slices.Grow(t.words, 2*(TileLanes+spareRows)*members.width)
+		wide := t.words[len(t.words):cap(t.words)]
+		bestBytesAVX2(&t.words[0], rows, stride, len(biases), &t.own[0], &biases[0], &wide[0], &t.best[0][0])
 	}
 }

@@ -50,6 +50,18 @@ func levelsAVX512(levels *float32, x *float32, n int, scale float32, top float32
 func levelSumsAVX512(x *float32, n int, scale float32, top float32) (along float32, square float32)
 
 //go:noescape
+func gatherAVX2(tile *uint32, rows *uint32, stride int, ids *uint32)
+
+//go:noescape
+func byteDotsAVX2(from *uint32, rows *uint32, stride int, ids *uint32, n int, out *float32)
+
+//go:noescape
+func bestBytesAVX2(tile *uint32, members *uint32, stride int, n int, own *float32, biases *float32, wide *uint32, best *float32)
+
+//go:noescape
+func bestFloatsAVX2(tile *uint32, members *uint32, stride int, n int, own *float32, biases *float32, wide *uint32, best *float32)
+
+//go:noescape
 func gatherAVX512(tile *uint32, rows *uint32, stride int, ids *uint32)
 
 //go:noescape

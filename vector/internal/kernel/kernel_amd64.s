@@ -1592,6 +1592,2018 @@ one_end:
 	VZEROUPPER
 	RET
 
+// func gatherAVX2(tile *uint32, rows *uint32, stride int, ids *uint32)
+// Requires: AVX
+TEXT ·gatherAVX2(SB), NOSPLIT, $0-32
+	MOVQ tile+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ ids+24(FP), DX
+	MOVQ stride+16(FP), BX
+	MOVQ BX, SI
+	CMPQ SI, $0x20
+	JL   block_end
+
+block:
+	MOVLQZX    (DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y0
+	MOVLQZX    4(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y1
+	MOVLQZX    8(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y2
+	MOVLQZX    12(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y3
+	MOVLQZX    16(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y4
+	MOVLQZX    20(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y5
+	MOVLQZX    24(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y6
+	MOVLQZX    28(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y7
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y0
+	VUNPCKLPS  Y3, Y2, Y1
+	VUNPCKHPS  Y3, Y2, Y2
+	VUNPCKLPS  Y5, Y4, Y3
+	VUNPCKHPS  Y5, Y4, Y4
+	VUNPCKLPS  Y7, Y6, Y5
+	VUNPCKHPS  Y7, Y6, Y6
+	VSHUFPS    $0x44, Y1, Y8, Y7
+	VSHUFPS    $0xee, Y1, Y8, Y1
+	VSHUFPS    $0x44, Y2, Y0, Y8
+	VSHUFPS    $0xee, Y2, Y0, Y0
+	VSHUFPS    $0x44, Y5, Y3, Y2
+	VSHUFPS    $0xee, Y5, Y3, Y3
+	VSHUFPS    $0x44, Y6, Y4, Y5
+	VSHUFPS    $0xee, Y6, Y4, Y4
+	VPERM2F128 $0x20, Y2, Y7, Y6
+	VPERM2F128 $0x31, Y2, Y7, Y7
+	VPERM2F128 $0x20, Y3, Y1, Y2
+	VPERM2F128 $0x31, Y3, Y1, Y3
+	VPERM2F128 $0x20, Y5, Y8, Y1
+	VPERM2F128 $0x31, Y5, Y8, Y8
+	VPERM2F128 $0x20, Y4, Y0, Y5
+	VPERM2F128 $0x31, Y4, Y0, Y0
+	VMOVUPS    Y6, (AX)
+	VMOVUPS    Y2, 128(AX)
+	VMOVUPS    Y1, 256(AX)
+	VMOVUPS    Y5, 384(AX)
+	VMOVUPS    Y7, 512(AX)
+	VMOVUPS    Y3, 640(AX)
+	VMOVUPS    Y8, 768(AX)
+	VMOVUPS    Y0, 896(AX)
+	MOVLQZX    32(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y0
+	MOVLQZX    36(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y1
+	MOVLQZX    40(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y2
+	MOVLQZX    44(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y3
+	MOVLQZX    48(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y4
+	MOVLQZX    52(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y5
+	MOVLQZX    56(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y6
+	MOVLQZX    60(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y7
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y0
+	VUNPCKLPS  Y3, Y2, Y1
+	VUNPCKHPS  Y3, Y2, Y2
+	VUNPCKLPS  Y5, Y4, Y3
+	VUNPCKHPS  Y5, Y4, Y4
+	VUNPCKLPS  Y7, Y6, Y5
+	VUNPCKHPS  Y7, Y6, Y6
+	VSHUFPS    $0x44, Y1, Y8, Y7
+	VSHUFPS    $0xee, Y1, Y8, Y1
+	VSHUFPS    $0x44, Y2, Y0, Y8
+	VSHUFPS    $0xee, Y2, Y0, Y0
+	VSHUFPS    $0x44, Y5, Y3, Y2
+	VSHUFPS    $0xee, Y5, Y3, Y3
+	VSHUFPS    $0x44, Y6, Y4, Y5
+	VSHUFPS    $0xee, Y6, Y4, Y4
+	VPERM2F128 $0x20, Y2, Y7, Y6
+	VPERM2F128 $0x31, Y2, Y7, Y7
+	VPERM2F128 $0x20, Y3, Y1, Y2
+	VPERM2F128 $0x31, Y3, Y1, Y3
+	VPERM2F128 $0x20, Y5, Y8, Y1
+	VPERM2F128 $0x31, Y5, Y8, Y8
+	VPERM2F128 $0x20, Y4, Y0, Y5
+	VPERM2F128 $0x31, Y4, Y0, Y0
+	VMOVUPS    Y6, 32(AX)
+	VMOVUPS    Y2, 160(AX)
+	VMOVUPS    Y1, 288(AX)
+	VMOVUPS    Y5, 416(AX)
+	VMOVUPS    Y7, 544(AX)
+	VMOVUPS    Y3, 672(AX)
+	VMOVUPS    Y8, 800(AX)
+	VMOVUPS    Y0, 928(AX)
+	MOVLQZX    64(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y0
+	MOVLQZX    68(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y1
+	MOVLQZX    72(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y2
+	MOVLQZX    76(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y3
+	MOVLQZX    80(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y4
+	MOVLQZX    84(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y5
+	MOVLQZX    88(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y6
+	MOVLQZX    92(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y7
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y0
+	VUNPCKLPS  Y3, Y2, Y1
+	VUNPCKHPS  Y3, Y2, Y2
+	VUNPCKLPS  Y5, Y4, Y3
+	VUNPCKHPS  Y5, Y4, Y4
+	VUNPCKLPS  Y7, Y6, Y5
+	VUNPCKHPS  Y7, Y6, Y6
+	VSHUFPS    $0x44, Y1, Y8, Y7
+	VSHUFPS    $0xee, Y1, Y8, Y1
+	VSHUFPS    $0x44, Y2, Y0, Y8
+	VSHUFPS    $0xee, Y2, Y0, Y0
+	VSHUFPS    $0x44, Y5, Y3, Y2
+	VSHUFPS    $0xee, Y5, Y3, Y3
+	VSHUFPS    $0x44, Y6, Y4, Y5
+	VSHUFPS    $0xee, Y6, Y4, Y4
+	VPERM2F128 $0x20, Y2, Y7, Y6
+	VPERM2F128 $0x31, Y2, Y7, Y7
+	VPERM2F128 $0x20, Y3, Y1, Y2
+	VPERM2F128 $0x31, Y3, Y1, Y3
+	VPERM2F128 $0x20, Y5, Y8, Y1
+	VPERM2F128 $0x31, Y5, Y8, Y8
+	VPERM2F128 $0x20, Y4, Y0, Y5
+	VPERM2F128 $0x31, Y4, Y0, Y0
+	VMOVUPS    Y6, 64(AX)
+	VMOVUPS    Y2, 192(AX)
+	VMOVUPS    Y1, 320(AX)
+	VMOVUPS    Y5, 448(AX)
+	VMOVUPS    Y7, 576(AX)
+	VMOVUPS    Y3, 704(AX)
+	VMOVUPS    Y8, 832(AX)
+	VMOVUPS    Y0, 960(AX)
+	MOVLQZX    96(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y0
+	MOVLQZX    100(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y1
+	MOVLQZX    104(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y2
+	MOVLQZX    108(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y3
+	MOVLQZX    112(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y4
+	MOVLQZX    116(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y5
+	MOVLQZX    120(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y6
+	MOVLQZX    124(DX), DI
+	IMULQ      BX, DI
+	VMOVUPS    (CX)(DI*1), Y7
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y0
+	VUNPCKLPS  Y3, Y2, Y1
+	VUNPCKHPS  Y3, Y2, Y2
+	VUNPCKLPS  Y5, Y4, Y3
+	VUNPCKHPS  Y5, Y4, Y4
+	VUNPCKLPS  Y7, Y6, Y5
+	VUNPCKHPS  Y7, Y6, Y6
+	VSHUFPS    $0x44, Y1, Y8, Y7
+	VSHUFPS    $0xee, Y1, Y8, Y1
+	VSHUFPS    $0x44, Y2, Y0, Y8
+	VSHUFPS    $0xee, Y2, Y0, Y0
+	VSHUFPS    $0x44, Y5, Y3, Y2
+	VSHUFPS    $0xee, Y5, Y3, Y3
+	VSHUFPS    $0x44, Y6, Y4, Y5
+	VSHUFPS    $0xee, Y6, Y4, Y4
+	VPERM2F128 $0x20, Y2, Y7, Y6
+	VPERM2F128 $0x31, Y2, Y7, Y7
+	VPERM2F128 $0x20, Y3, Y1, Y2
+	VPERM2F128 $0x31, Y3, Y1, Y3
+	VPERM2F128 $0x20, Y5, Y8, Y1
+	VPERM2F128 $0x31, Y5, Y8, Y8
+	VPERM2F128 $0x20, Y4, Y0, Y5
+	VPERM2F128 $0x31, Y4, Y0, Y0
+	VMOVUPS    Y6, 96(AX)
+	VMOVUPS    Y2, 224(AX)
+	VMOVUPS    Y1, 352(AX)
+	VMOVUPS    Y5, 480(AX)
+	VMOVUPS    Y7, 608(AX)
+	VMOVUPS    Y3, 736(AX)
+	VMOVUPS    Y8, 864(AX)
+	VMOVUPS    Y0, 992(AX)
+	ADDQ       $0x00000400, AX
+	ADDQ       $0x00000020, CX
+	SUBQ       $0x20, SI
+	CMPQ       SI, $0x20
+	JGE        block
+
+block_end:
+	VZEROUPPER
+	RET
+
+// func byteDotsAVX2(from *uint32, rows *uint32, stride int, ids *uint32, n int, out *float32)
+// Requires: AVX, AVX2
+TEXT ·byteDotsAVX2(SB), NOSPLIT, $0-48
+	MOVQ from+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ ids+24(FP), DX
+	MOVQ out+40(FP), BX
+	MOVQ stride+16(FP), SI
+	MOVQ n+32(FP), DI
+	CMPQ DI, $0x04
+	JL   four_end
+
+four:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVLQZX (DX), R9
+	IMULQ   SI, R9
+	ADDQ    CX, R9
+	MOVLQZX 4(DX), R10
+	IMULQ   SI, R10
+	ADDQ    CX, R10
+	MOVLQZX 8(DX), R11
+	IMULQ   SI, R11
+	ADDQ    CX, R11
+	MOVLQZX 12(DX), R12
+	IMULQ   SI, R12
+	ADDQ    CX, R12
+	XORQ    R8, R8
+
+four_line:
+	VPMOVSXBW    (AX)(R8*1), Y4
+	VPMOVSXBW    (R9)(R8*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VPMOVSXBW    (R10)(R8*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMOVSXBW    (R11)(R8*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VPMOVSXBW    (R12)(R8*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VPMOVSXBW    16(AX)(R8*1), Y4
+	VPMOVSXBW    16(R9)(R8*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VPMOVSXBW    16(R10)(R8*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMOVSXBW    16(R11)(R8*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VPMOVSXBW    16(R12)(R8*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	ADDQ         $0x20, R8
+	CMPQ         R8, SI
+	JL           four_line
+	VPUNPCKLDQ   Y1, Y0, Y4
+	VPUNPCKHDQ   Y1, Y0, Y0
+	VPADDD       Y0, Y4, Y4
+	VPUNPCKLDQ   Y3, Y2, Y0
+	VPUNPCKHDQ   Y3, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	VPUNPCKLQDQ  Y0, Y4, Y1
+	VPUNPCKHQDQ  Y0, Y4, Y0
+	VPADDD       Y0, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X0
+	VPADDD       X1, X0, X0
+	VCVTDQ2PS    X0, X0
+	VMOVUPS      X0, (BX)
+	ADDQ         $0x00000010, DX
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x04, DI
+	CMPQ         DI, $0x04
+	JGE          four
+
+four_end:
+	CMPQ DI, $0x01
+	JL   one_end
+
+one:
+	VXORPS  Y0, Y0, Y0
+	MOVLQZX (DX), R9
+	IMULQ   SI, R9
+	ADDQ    CX, R9
+	XORQ    R8, R8
+
+one_line:
+	VPMOVSXBW    (AX)(R8*1), Y1
+	VPMOVSXBW    (R9)(R8*1), Y2
+	VPMADDWD     Y1, Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPMOVSXBW    16(AX)(R8*1), Y1
+	VPMOVSXBW    16(R9)(R8*1), Y2
+	VPMADDWD     Y1, Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	ADDQ         $0x20, R8
+	CMPQ         R8, SI
+	JL           one_line
+	VPUNPCKLDQ   Y0, Y0, Y1
+	VPUNPCKHDQ   Y0, Y0, Y2
+	VPADDD       Y2, Y1, Y1
+	VPUNPCKLDQ   Y0, Y0, Y2
+	VPUNPCKHDQ   Y0, Y0, Y0
+	VPADDD       Y0, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y0
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X0, X1, X1
+	VCVTDQ2PS    X1, X1
+	VMOVSS       X1, (BX)
+	ADDQ         $0x00000004, DX
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x01, DI
+	CMPQ         DI, $0x01
+	JGE          one
+
+one_end:
+	VZEROUPPER
+	RET
+
+// func bestBytesAVX2(tile *uint32, members *uint32, stride int, n int, own *float32, biases *float32, wide *uint32, best *float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·bestBytesAVX2(SB), NOSPLIT, $384-64
+	MOVQ   tile+0(FP), AX
+	MOVQ   members+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	XORQ   BX, BX
+	MOVQ   wide+48(FP), SI
+	MOVQ   SI, DI
+	IMUL3Q $0x20, DX, R8
+	MOVQ   R8, R9
+	CMPQ   R9, $0x40
+	JL     widen_tile_end
+
+widen_tile:
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VPSLLW  $0x08, Y0, Y2
+	VPSRAW  $0x08, Y2, Y2
+	VPSRAW  $0x08, Y0, Y0
+	VPSLLW  $0x08, Y1, Y3
+	VPSRAW  $0x08, Y3, Y3
+	VPSRAW  $0x08, Y1, Y1
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	VMOVUPS Y0, (DI)(R8*1)
+	VMOVUPS Y1, 32(DI)(R8*1)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DI
+	SUBQ    $0x40, R9
+	CMPQ    R9, $0x40
+	JGE     widen_tile
+
+widen_tile_end:
+	IMUL3Q $0x40, DX, AX
+	ADDQ   SI, AX
+
+group:
+	MOVQ   CX, DI
+	MOVQ   AX, R8
+	IMUL3Q $0x06, DX, R9
+	MOVQ   R9, R10
+	CMPQ   R10, $0x40
+	JL     widen_group_end
+
+widen_group:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VPSLLW  $0x08, Y0, Y2
+	VPSRAW  $0x08, Y2, Y2
+	VPSRAW  $0x08, Y0, Y0
+	VPSLLW  $0x08, Y1, Y3
+	VPSRAW  $0x08, Y3, Y3
+	VPSRAW  $0x08, Y1, Y1
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y0, (R8)(R9*1)
+	VMOVUPS Y1, 32(R8)(R9*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    $0x00000040, R8
+	SUBQ    $0x40, R10
+	CMPQ    R10, $0x40
+	JGE     widen_group
+
+widen_group_end:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	LEAQ   (SI), DI
+	MOVQ   AX, R8
+	LEAQ   (R8)(DX*2), R9
+	ADDQ   DX, R9
+	MOVQ   DX, R10
+	CMPQ   R10, $0x08
+	JL     half0_even_end
+
+half0_even:
+	VMOVUPS      (DI), Y12
+	VMOVUPS      32(DI), Y13
+	VBROADCASTSS (R8), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R9), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R9)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (R9)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      128(DI), Y12
+	VMOVUPS      160(DI), Y13
+	VBROADCASTSS 4(R8), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 4(R8)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 4(R8)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 4(R9), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 4(R9)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 4(R9)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000008, R8
+	ADDQ         $0x00000008, R9
+	SUBQ         $0x08, R10
+	CMPQ         R10, $0x08
+	JGE          half0_even
+
+half0_even_end:
+	LEAQ (R9)(DX*2), R8
+	LEAQ (R8)(DX*2), R9
+	ADDQ DX, R9
+	MOVQ DX, R10
+	CMPQ R10, $0x08
+	JL   half0_odd_end
+
+half0_odd:
+	VMOVUPS      (DI), Y12
+	VMOVUPS      32(DI), Y13
+	VBROADCASTSS (R8), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R9), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R9)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (R9)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      128(DI), Y12
+	VMOVUPS      160(DI), Y13
+	VBROADCASTSS 4(R8), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 4(R8)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 4(R8)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 4(R9), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 4(R9)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 4(R9)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000008, R8
+	ADDQ         $0x00000008, R9
+	SUBQ         $0x08, R10
+	CMPQ         R10, $0x08
+	JGE          half0_odd
+
+half0_odd_end:
+	VCVTDQ2PS    Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMOVUPS      Y0, (SP)
+	VMOVUPS      Y1, 32(SP)
+	VMOVUPS      Y2, 64(SP)
+	VMOVUPS      Y3, 96(SP)
+	VMOVUPS      Y4, 128(SP)
+	VMOVUPS      Y5, 160(SP)
+	VMOVUPS      Y6, 192(SP)
+	VMOVUPS      Y7, 224(SP)
+	VMOVUPS      Y8, 256(SP)
+	VMOVUPS      Y9, 288(SP)
+	VMOVUPS      Y10, 320(SP)
+	VMOVUPS      Y11, 352(SP)
+	MOVQ         own+32(FP), DI
+	VMOVUPS      (DI), Y0
+	MOVQ         biases+40(FP), DI
+	MOVQ         best+56(FP), R8
+	MOVQ         n+24(FP), R9
+	MOVL         $0xfffffc00, R10
+	VMOVD        R10, X1
+	VBROADCASTSS X1, Y1
+	MOVL         $0xc0000000, R10
+	VMOVD        R10, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      (R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      256(R8), Y5
+	VMOVUPS      384(R8), Y6
+	MOVQ         BX, R10
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  (SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked0
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  64(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked0
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  128(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked0
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  192(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked0
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  256(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked0
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  320(SP), Y2, Y7
+	VMOVD        R10, X0
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X0, Y0
+	VORPS        Y0, Y7, Y7
+	VMAXPS       Y7, Y5, Y0
+	VMINPS       Y0, Y6, Y6
+	VMAXPS       Y7, Y4, Y0
+	VMINPS       Y0, Y5, Y5
+	VMAXPS       Y7, Y3, Y0
+	VMINPS       Y0, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked0
+
+ranked0:
+	VMOVUPS      Y3, (R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 256(R8)
+	VMOVUPS      Y6, 384(R8)
+	MOVQ         own+32(FP), DI
+	VMOVUPS      32(DI), Y0
+	MOVQ         biases+40(FP), DI
+	MOVQ         best+56(FP), R8
+	MOVQ         n+24(FP), R9
+	MOVL         $0xfffffc00, R10
+	VMOVD        R10, X1
+	VBROADCASTSS X1, Y1
+	MOVL         $0xc0000000, R10
+	VMOVD        R10, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      32(R8), Y3
+	VMOVUPS      160(R8), Y4
+	VMOVUPS      288(R8), Y5
+	VMOVUPS      416(R8), Y6
+	MOVQ         BX, R10
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  32(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked32
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  96(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked32
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  160(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked32
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  224(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked32
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  288(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked32
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  352(SP), Y2, Y7
+	VMOVD        R10, X0
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X0, Y0
+	VORPS        Y0, Y7, Y7
+	VMAXPS       Y7, Y5, Y0
+	VMINPS       Y0, Y6, Y6
+	VMAXPS       Y7, Y4, Y0
+	VMINPS       Y0, Y5, Y5
+	VMAXPS       Y7, Y3, Y0
+	VMINPS       Y0, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked32
+
+ranked32:
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 160(R8)
+	VMOVUPS Y5, 288(R8)
+	VMOVUPS Y6, 416(R8)
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	LEAQ    64(SI), DI
+	MOVQ    AX, R8
+	LEAQ    (R8)(DX*2), R9
+	ADDQ    DX, R9
+	MOVQ    DX, R10
+	CMPQ    R10, $0x08
+	JL      half1_even_end
+
+half1_even:
+	VMOVUPS      (DI), Y12
+	VMOVUPS      32(DI), Y13
+	VBROADCASTSS (R8), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R9), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R9)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (R9)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      128(DI), Y12
+	VMOVUPS      160(DI), Y13
+	VBROADCASTSS 4(R8), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 4(R8)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 4(R8)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 4(R9), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 4(R9)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 4(R9)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000008, R8
+	ADDQ         $0x00000008, R9
+	SUBQ         $0x08, R10
+	CMPQ         R10, $0x08
+	JGE          half1_even
+
+half1_even_end:
+	LEAQ (R9)(DX*2), R8
+	LEAQ (R8)(DX*2), R9
+	ADDQ DX, R9
+	MOVQ DX, R10
+	CMPQ R10, $0x08
+	JL   half1_odd_end
+
+half1_odd:
+	VMOVUPS      (DI), Y12
+	VMOVUPS      32(DI), Y13
+	VBROADCASTSS (R8), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R8)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R9), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R9)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (R9)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      128(DI), Y12
+	VMOVUPS      160(DI), Y13
+	VBROADCASTSS 4(R8), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 4(R8)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 4(R8)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 4(R9), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 4(R9)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 4(R9)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000008, R8
+	ADDQ         $0x00000008, R9
+	SUBQ         $0x08, R10
+	CMPQ         R10, $0x08
+	JGE          half1_odd
+
+half1_odd_end:
+	VCVTDQ2PS    Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMOVUPS      Y0, (SP)
+	VMOVUPS      Y1, 32(SP)
+	VMOVUPS      Y2, 64(SP)
+	VMOVUPS      Y3, 96(SP)
+	VMOVUPS      Y4, 128(SP)
+	VMOVUPS      Y5, 160(SP)
+	VMOVUPS      Y6, 192(SP)
+	VMOVUPS      Y7, 224(SP)
+	VMOVUPS      Y8, 256(SP)
+	VMOVUPS      Y9, 288(SP)
+	VMOVUPS      Y10, 320(SP)
+	VMOVUPS      Y11, 352(SP)
+	MOVQ         own+32(FP), DI
+	VMOVUPS      64(DI), Y0
+	MOVQ         biases+40(FP), DI
+	MOVQ         best+56(FP), R8
+	MOVQ         n+24(FP), R9
+	MOVL         $0xfffffc00, R10
+	VMOVD        R10, X1
+	VBROADCASTSS X1, Y1
+	MOVL         $0xc0000000, R10
+	VMOVD        R10, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      64(R8), Y3
+	VMOVUPS      192(R8), Y4
+	VMOVUPS      320(R8), Y5
+	VMOVUPS      448(R8), Y6
+	MOVQ         BX, R10
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  (SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked64
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  64(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked64
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  128(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked64
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  192(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked64
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  256(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked64
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  320(SP), Y2, Y7
+	VMOVD        R10, X0
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X0, Y0
+	VORPS        Y0, Y7, Y7
+	VMAXPS       Y7, Y5, Y0
+	VMINPS       Y0, Y6, Y6
+	VMAXPS       Y7, Y4, Y0
+	VMINPS       Y0, Y5, Y5
+	VMAXPS       Y7, Y3, Y0
+	VMINPS       Y0, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked64
+
+ranked64:
+	VMOVUPS      Y3, 64(R8)
+	VMOVUPS      Y4, 192(R8)
+	VMOVUPS      Y5, 320(R8)
+	VMOVUPS      Y6, 448(R8)
+	MOVQ         own+32(FP), DI
+	VMOVUPS      96(DI), Y0
+	MOVQ         biases+40(FP), DI
+	MOVQ         best+56(FP), R8
+	MOVQ         n+24(FP), R9
+	MOVL         $0xfffffc00, R10
+	VMOVD        R10, X1
+	VBROADCASTSS X1, Y1
+	MOVL         $0xc0000000, R10
+	VMOVD        R10, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      224(R8), Y4
+	VMOVUPS      352(R8), Y5
+	VMOVUPS      480(R8), Y6
+	MOVQ         BX, R10
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  32(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked96
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  96(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked96
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  160(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked96
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  224(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked96
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  288(SP), Y2, Y7
+	VMOVD        R10, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked96
+	VBROADCASTSS (DI)(R10*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  352(SP), Y2, Y7
+	VMOVD        R10, X0
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X0, Y0
+	VORPS        Y0, Y7, Y7
+	VMAXPS       Y7, Y5, Y0
+	VMINPS       Y0, Y6, Y6
+	VMAXPS       Y7, Y4, Y0
+	VMINPS       Y0, Y5, Y5
+	VMAXPS       Y7, Y3, Y0
+	VMINPS       Y0, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R10
+	CMPQ         R10, R9
+	JE           ranked96
+
+ranked96:
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 224(R8)
+	VMOVUPS Y5, 352(R8)
+	VMOVUPS Y6, 480(R8)
+	IMUL3Q  $0x06, DX, DI
+	ADDQ    DI, CX
+	ADDQ    $0x06, BX
+	MOVQ    n+24(FP), DI
+	CMPQ    BX, DI
+	JL      group
+	VZEROUPPER
+	RET
+
+// func bestFloatsAVX2(tile *uint32, members *uint32, stride int, n int, own *float32, biases *float32, wide *uint32, best *float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·bestFloatsAVX2(SB), NOSPLIT, $384-64
+	MOVQ tile+0(FP), AX
+	MOVQ members+8(FP), CX
+	MOVQ stride+16(FP), DX
+	XORQ BX, BX
+
+group:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	LEAQ   (AX), SI
+	MOVQ   CX, DI
+	LEAQ   (DI)(DX*2), R8
+	ADDQ   DX, R8
+	MOVQ   DX, R9
+	CMPQ   R9, $0x08
+	JL     half0_end
+
+half0:
+	VMOVUPS      (SI), Y12
+	VMOVUPS      32(SI), Y13
+	VBROADCASTSS (DI), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (DI)(DX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(DX*2), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R8)(DX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R8)(DX*2), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	VMOVUPS      128(SI), Y12
+	VMOVUPS      160(SI), Y13
+	VBROADCASTSS 4(DI), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 4(DI)(DX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 4(DI)(DX*2), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 4(R8), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 4(R8)(DX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 4(R8)(DX*2), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, R8
+	SUBQ         $0x08, R9
+	CMPQ         R9, $0x08
+	JGE          half0
+
+half0_end:
+	VMOVUPS      Y0, (SP)
+	VMOVUPS      Y1, 32(SP)
+	VMOVUPS      Y2, 64(SP)
+	VMOVUPS      Y3, 96(SP)
+	VMOVUPS      Y4, 128(SP)
+	VMOVUPS      Y5, 160(SP)
+	VMOVUPS      Y6, 192(SP)
+	VMOVUPS      Y7, 224(SP)
+	VMOVUPS      Y8, 256(SP)
+	VMOVUPS      Y9, 288(SP)
+	VMOVUPS      Y10, 320(SP)
+	VMOVUPS      Y11, 352(SP)
+	MOVQ         own+32(FP), SI
+	VMOVUPS      (SI), Y0
+	MOVQ         biases+40(FP), SI
+	MOVQ         best+56(FP), DI
+	MOVQ         n+24(FP), R8
+	MOVL         $0xfffffc00, R9
+	VMOVD        R9, X1
+	VBROADCASTSS X1, Y1
+	MOVL         $0xc0000000, R9
+	VMOVD        R9, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      (DI), Y3
+	VMOVUPS      128(DI), Y4
+	VMOVUPS      256(DI), Y5
+	VMOVUPS      384(DI), Y6
+	MOVQ         BX, R9
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  (SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked0
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  64(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked0
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  128(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked0
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  192(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked0
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  256(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked0
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  320(SP), Y2, Y7
+	VMOVD        R9, X0
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X0, Y0
+	VORPS        Y0, Y7, Y7
+	VMAXPS       Y7, Y5, Y0
+	VMINPS       Y0, Y6, Y6
+	VMAXPS       Y7, Y4, Y0
+	VMINPS       Y0, Y5, Y5
+	VMAXPS       Y7, Y3, Y0
+	VMINPS       Y0, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked0
+
+ranked0:
+	VMOVUPS      Y3, (DI)
+	VMOVUPS      Y4, 128(DI)
+	VMOVUPS      Y5, 256(DI)
+	VMOVUPS      Y6, 384(DI)
+	MOVQ         own+32(FP), SI
+	VMOVUPS      32(SI), Y0
+	MOVQ         biases+40(FP), SI
+	MOVQ         best+56(FP), DI
+	MOVQ         n+24(FP), R8
+	MOVL         $0xfffffc00, R9
+	VMOVD        R9, X1
+	VBROADCASTSS X1, Y1
+	MOVL         $0xc0000000, R9
+	VMOVD        R9, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      32(DI), Y3
+	VMOVUPS      160(DI), Y4
+	VMOVUPS      288(DI), Y5
+	VMOVUPS      416(DI), Y6
+	MOVQ         BX, R9
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  32(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked32
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  96(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked32
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  160(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked32
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  224(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked32
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  288(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked32
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  352(SP), Y2, Y7
+	VMOVD        R9, X0
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X0, Y0
+	VORPS        Y0, Y7, Y7
+	VMAXPS       Y7, Y5, Y0
+	VMINPS       Y0, Y6, Y6
+	VMAXPS       Y7, Y4, Y0
+	VMINPS       Y0, Y5, Y5
+	VMAXPS       Y7, Y3, Y0
+	VMINPS       Y0, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked32
+
+ranked32:
+	VMOVUPS Y3, 32(DI)
+	VMOVUPS Y4, 160(DI)
+	VMOVUPS Y5, 288(DI)
+	VMOVUPS Y6, 416(DI)
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	LEAQ    64(AX), SI
+	MOVQ    CX, DI
+	LEAQ    (DI)(DX*2), R8
+	ADDQ    DX, R8
+	MOVQ    DX, R9
+	CMPQ    R9, $0x08
+	JL      half1_end
+
+half1:
+	VMOVUPS      (SI), Y12
+	VMOVUPS      32(SI), Y13
+	VBROADCASTSS (DI), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (DI)(DX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(DX*2), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R8)(DX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R8)(DX*2), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	VMOVUPS      128(SI), Y12
+	VMOVUPS      160(SI), Y13
+	VBROADCASTSS 4(DI), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 4(DI)(DX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 4(DI)(DX*2), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 4(R8), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 4(R8)(DX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 4(R8)(DX*2), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, R8
+	SUBQ         $0x08, R9
+	CMPQ         R9, $0x08
+	JGE          half1
+
+half1_end:
+	VMOVUPS      Y0, (SP)
+	VMOVUPS      Y1, 32(SP)
+	VMOVUPS      Y2, 64(SP)
+	VMOVUPS      Y3, 96(SP)
+	VMOVUPS      Y4, 128(SP)
+	VMOVUPS      Y5, 160(SP)
+	VMOVUPS      Y6, 192(SP)
+	VMOVUPS      Y7, 224(SP)
+	VMOVUPS      Y8, 256(SP)
+	VMOVUPS      Y9, 288(SP)
+	VMOVUPS      Y10, 320(SP)
+	VMOVUPS      Y11, 352(SP)
+	MOVQ         own+32(FP), SI
+	VMOVUPS      64(SI), Y0
+	MOVQ         biases+40(FP), SI
+	MOVQ         best+56(FP), DI
+	MOVQ         n+24(FP), R8
+	MOVL         $0xfffffc00, R9
+	VMOVD        R9, X1
+	VBROADCASTSS X1, Y1
+	MOVL         $0xc0000000, R9
+	VMOVD        R9, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      64(DI), Y3
+	VMOVUPS      192(DI), Y4
+	VMOVUPS      320(DI), Y5
+	VMOVUPS      448(DI), Y6
+	MOVQ         BX, R9
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  (SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked64
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  64(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked64
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  128(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked64
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  192(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked64
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  256(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked64
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  320(SP), Y2, Y7
+	VMOVD        R9, X0
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X0, Y0
+	VORPS        Y0, Y7, Y7
+	VMAXPS       Y7, Y5, Y0
+	VMINPS       Y0, Y6, Y6
+	VMAXPS       Y7, Y4, Y0
+	VMINPS       Y0, Y5, Y5
+	VMAXPS       Y7, Y3, Y0
+	VMINPS       Y0, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked64
+
+ranked64:
+	VMOVUPS      Y3, 64(DI)
+	VMOVUPS      Y4, 192(DI)
+	VMOVUPS      Y5, 320(DI)
+	VMOVUPS      Y6, 448(DI)
+	MOVQ         own+32(FP), SI
+	VMOVUPS      96(SI), Y0
+	MOVQ         biases+40(FP), SI
+	MOVQ         best+56(FP), DI
+	MOVQ         n+24(FP), R8
+	MOVL         $0xfffffc00, R9
+	VMOVD        R9, X1
+	VBROADCASTSS X1, Y1
+	MOVL         $0xc0000000, R9
+	VMOVD        R9, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      96(DI), Y3
+	VMOVUPS      224(DI), Y4
+	VMOVUPS      352(DI), Y5
+	VMOVUPS      480(DI), Y6
+	MOVQ         BX, R9
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  32(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked96
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  96(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked96
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  160(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked96
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  224(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked96
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  288(SP), Y2, Y7
+	VMOVD        R9, X8
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X8, Y8
+	VORPS        Y8, Y7, Y7
+	VMAXPS       Y7, Y5, Y8
+	VMINPS       Y8, Y6, Y6
+	VMAXPS       Y7, Y4, Y8
+	VMINPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y3, Y8
+	VMINPS       Y8, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked96
+	VBROADCASTSS (SI)(R9*4), Y7
+	VADDPS       Y0, Y7, Y7
+	VFMADD231PS  352(SP), Y2, Y7
+	VMOVD        R9, X0
+	VANDPS       Y1, Y7, Y7
+	VBROADCASTSS X0, Y0
+	VORPS        Y0, Y7, Y7
+	VMAXPS       Y7, Y5, Y0
+	VMINPS       Y0, Y6, Y6
+	VMAXPS       Y7, Y4, Y0
+	VMINPS       Y0, Y5, Y5
+	VMAXPS       Y7, Y3, Y0
+	VMINPS       Y0, Y4, Y4
+	VMINPS       Y7, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R8
+	JE           ranked96
+
+ranked96:
+	VMOVUPS Y3, 96(DI)
+	VMOVUPS Y4, 224(DI)
+	VMOVUPS Y5, 352(DI)
+	VMOVUPS Y6, 480(DI)
+	IMUL3Q  $0x06, DX, SI
+	ADDQ    SI, CX
+	ADDQ    $0x06, BX
+	MOVQ    n+24(FP), SI
+	CMPQ    BX, SI
+	JL      group
+	VZEROUPPER
+	RET
+
 // func gatherAVX512(tile *uint32, rows *uint32, stride int, ids *uint32)
 // Requires: AVX, AVX512F
 TEXT ·gatherAVX512(SB), NOSPLIT, $0-32
@@ -1606,52 +3618,52 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $0-32
 block:
 	MOVLQZX     (DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z0
+	VMOVUPS     (CX)(DI*1), Z0
 	MOVLQZX     4(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z1
+	VMOVUPS     (CX)(DI*1), Z1
 	MOVLQZX     8(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z2
+	VMOVUPS     (CX)(DI*1), Z2
 	MOVLQZX     12(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z3
+	VMOVUPS     (CX)(DI*1), Z3
 	MOVLQZX     16(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z4
+	VMOVUPS     (CX)(DI*1), Z4
 	MOVLQZX     20(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z5
+	VMOVUPS     (CX)(DI*1), Z5
 	MOVLQZX     24(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z6
+	VMOVUPS     (CX)(DI*1), Z6
 	MOVLQZX     28(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z7
+	VMOVUPS     (CX)(DI*1), Z7
 	MOVLQZX     32(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z8
+	VMOVUPS     (CX)(DI*1), Z8
 	MOVLQZX     36(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z9
+	VMOVUPS     (CX)(DI*1), Z9
 	MOVLQZX     40(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z10
+	VMOVUPS     (CX)(DI*1), Z10
 	MOVLQZX     44(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z11
+	VMOVUPS     (CX)(DI*1), Z11
 	MOVLQZX     48(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z12
+	VMOVUPS     (CX)(DI*1), Z12
 	MOVLQZX     52(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z13
+	VMOVUPS     (CX)(DI*1), Z13
 	MOVLQZX     56(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z14
+	VMOVUPS     (CX)(DI*1), Z14
 	MOVLQZX     60(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z15
+	VMOVUPS     (CX)(DI*1), Z15
 	VPUNPCKLDQ  Z1, Z0, Z16
 	VPUNPCKHDQ  Z1, Z0, Z0
 	VPUNPCKLDQ  Z3, Z2, Z1
@@ -1716,70 +3728,70 @@ block:
 	VSHUFI32X4  $0xdd, Z13, Z16, Z16
 	VSHUFI32X4  $0x88, Z8, Z0, Z13
 	VSHUFI32X4  $0xdd, Z8, Z0, Z0
-	VMOVDQU32   Z12, (AX)
-	VMOVDQU32   Z4, 128(AX)
-	VMOVDQU32   Z2, 256(AX)
-	VMOVDQU32   Z1, 384(AX)
-	VMOVDQU32   Z5, 512(AX)
-	VMOVDQU32   Z10, 640(AX)
-	VMOVDQU32   Z3, 768(AX)
-	VMOVDQU32   Z13, 896(AX)
-	VMOVDQU32   Z14, 1024(AX)
-	VMOVDQU32   Z6, 1152(AX)
-	VMOVDQU32   Z7, 1280(AX)
-	VMOVDQU32   Z9, 1408(AX)
-	VMOVDQU32   Z15, 1536(AX)
-	VMOVDQU32   Z11, 1664(AX)
-	VMOVDQU32   Z16, 1792(AX)
-	VMOVDQU32   Z0, 1920(AX)
+	VMOVUPS     Z12, (AX)
+	VMOVUPS     Z4, 128(AX)
+	VMOVUPS     Z2, 256(AX)
+	VMOVUPS     Z1, 384(AX)
+	VMOVUPS     Z5, 512(AX)
+	VMOVUPS     Z10, 640(AX)
+	VMOVUPS     Z3, 768(AX)
+	VMOVUPS     Z13, 896(AX)
+	VMOVUPS     Z14, 1024(AX)
+	VMOVUPS     Z6, 1152(AX)
+	VMOVUPS     Z7, 1280(AX)
+	VMOVUPS     Z9, 1408(AX)
+	VMOVUPS     Z15, 1536(AX)
+	VMOVUPS     Z11, 1664(AX)
+	VMOVUPS     Z16, 1792(AX)
+	VMOVUPS     Z0, 1920(AX)
 	MOVLQZX     64(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z0
+	VMOVUPS     (CX)(DI*1), Z0
 	MOVLQZX     68(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z1
+	VMOVUPS     (CX)(DI*1), Z1
 	MOVLQZX     72(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z2
+	VMOVUPS     (CX)(DI*1), Z2
 	MOVLQZX     76(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z3
+	VMOVUPS     (CX)(DI*1), Z3
 	MOVLQZX     80(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z4
+	VMOVUPS     (CX)(DI*1), Z4
 	MOVLQZX     84(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z5
+	VMOVUPS     (CX)(DI*1), Z5
 	MOVLQZX     88(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z6
+	VMOVUPS     (CX)(DI*1), Z6
 	MOVLQZX     92(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z7
+	VMOVUPS     (CX)(DI*1), Z7
 	MOVLQZX     96(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z8
+	VMOVUPS     (CX)(DI*1), Z8
 	MOVLQZX     100(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z9
+	VMOVUPS     (CX)(DI*1), Z9
 	MOVLQZX     104(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z10
+	VMOVUPS     (CX)(DI*1), Z10
 	MOVLQZX     108(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z11
+	VMOVUPS     (CX)(DI*1), Z11
 	MOVLQZX     112(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z12
+	VMOVUPS     (CX)(DI*1), Z12
 	MOVLQZX     116(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z13
+	VMOVUPS     (CX)(DI*1), Z13
 	MOVLQZX     120(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z14
+	VMOVUPS     (CX)(DI*1), Z14
 	MOVLQZX     124(DX), DI
 	IMULQ       BX, DI
-	VMOVDQU32   (CX)(DI*1), Z15
+	VMOVUPS     (CX)(DI*1), Z15
 	VPUNPCKLDQ  Z1, Z0, Z16
 	VPUNPCKHDQ  Z1, Z0, Z0
 	VPUNPCKLDQ  Z3, Z2, Z1
@@ -1844,22 +3856,22 @@ block:
 	VSHUFI32X4  $0xdd, Z13, Z16, Z16
 	VSHUFI32X4  $0x88, Z8, Z0, Z13
 	VSHUFI32X4  $0xdd, Z8, Z0, Z0
-	VMOVDQU32   Z12, 64(AX)
-	VMOVDQU32   Z4, 192(AX)
-	VMOVDQU32   Z2, 320(AX)
-	VMOVDQU32   Z1, 448(AX)
-	VMOVDQU32   Z5, 576(AX)
-	VMOVDQU32   Z10, 704(AX)
-	VMOVDQU32   Z3, 832(AX)
-	VMOVDQU32   Z13, 960(AX)
-	VMOVDQU32   Z14, 1088(AX)
-	VMOVDQU32   Z6, 1216(AX)
-	VMOVDQU32   Z7, 1344(AX)
-	VMOVDQU32   Z9, 1472(AX)
-	VMOVDQU32   Z15, 1600(AX)
-	VMOVDQU32   Z11, 1728(AX)
-	VMOVDQU32   Z16, 1856(AX)
-	VMOVDQU32   Z0, 1984(AX)
+	VMOVUPS     Z12, 64(AX)
+	VMOVUPS     Z4, 192(AX)
+	VMOVUPS     Z2, 320(AX)
+	VMOVUPS     Z1, 448(AX)
+	VMOVUPS     Z5, 576(AX)
+	VMOVUPS     Z10, 704(AX)
+	VMOVUPS     Z3, 832(AX)
+	VMOVUPS     Z13, 960(AX)
+	VMOVUPS     Z14, 1088(AX)
+	VMOVUPS     Z6, 1216(AX)
+	VMOVUPS     Z7, 1344(AX)
+	VMOVUPS     Z9, 1472(AX)
+	VMOVUPS     Z15, 1600(AX)
+	VMOVUPS     Z11, 1728(AX)
+	VMOVUPS     Z16, 1856(AX)
+	VMOVUPS     Z0, 1984(AX)
 	ADDQ        $0x00000800, AX
 	ADDQ        $0x00000040, CX
 	SUBQ        $0x40, SI
@@ -1871,70 +3883,70 @@ block_end:
 	RET
 
 // func byteDotsVNNI(from *uint32, rows *uint32, stride int, ids *uint32, n int, excess int32, out *float32)
-// Requires: AVX, AVX2, AVX512F, AVX512VL, AVX512VNNI
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI
 TEXT ·byteDotsVNNI(SB), NOSPLIT, $0-56
+	MOVL         $0x80808080, AX
+	VMOVD        AX, X0
+	VBROADCASTSS X0, Z0
+	MOVL         excess+40(FP), AX
+	VPBROADCASTD AX, X1
 	MOVQ         from+0(FP), AX
 	MOVQ         rows+8(FP), CX
 	MOVQ         ids+24(FP), DX
 	MOVQ         out+48(FP), BX
 	MOVQ         stride+16(FP), SI
 	MOVQ         n+32(FP), DI
-	MOVL         $0x80808080, R8
-	VMOVD        R8, X0
-	VBROADCASTSS X0, Z0
-	MOVL         excess+40(FP), R8
-	VPBROADCASTD R8, X6
 	CMPQ         DI, $0x04
 	JL           four_end
 
 four:
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
 	MOVLQZX (DX), R9
 	IMULQ   SI, R9
 	ADDQ    CX, R9
-	VPXORD  Z1, Z1, Z1
 	MOVLQZX 4(DX), R10
 	IMULQ   SI, R10
 	ADDQ    CX, R10
-	VPXORD  Z2, Z2, Z2
 	MOVLQZX 8(DX), R11
 	IMULQ   SI, R11
 	ADDQ    CX, R11
-	VPXORD  Z3, Z3, Z3
 	MOVLQZX 12(DX), R12
 	IMULQ   SI, R12
 	ADDQ    CX, R12
-	VPXORD  Z4, Z4, Z4
 	XORQ    R8, R8
 
 four_line:
-	VMOVDQU32     (AX)(R8*1), Z7
-	VPXORD        (R9)(R8*1), Z0, Z8
-	VPDPBUSD      Z7, Z8, Z1
-	VPXORD        (R10)(R8*1), Z0, Z8
-	VPDPBUSD      Z7, Z8, Z2
-	VPXORD        (R11)(R8*1), Z0, Z8
-	VPDPBUSD      Z7, Z8, Z3
-	VPXORD        (R12)(R8*1), Z0, Z8
-	VPDPBUSD      Z7, Z8, Z4
+	VMOVUPS       (AX)(R8*1), Z6
+	VPXORD        (R9)(R8*1), Z0, Z7
+	VPDPBUSD      Z6, Z7, Z2
+	VPXORD        (R10)(R8*1), Z0, Z7
+	VPDPBUSD      Z6, Z7, Z3
+	VPXORD        (R11)(R8*1), Z0, Z7
+	VPDPBUSD      Z6, Z7, Z4
+	VPXORD        (R12)(R8*1), Z0, Z7
+	VPDPBUSD      Z6, Z7, Z5
 	ADDQ          $0x40, R8
 	CMPQ          R8, SI
 	JL            four_line
-	VPUNPCKLDQ    Z2, Z1, Z7
-	VPUNPCKHDQ    Z2, Z1, Z8
-	VPADDD        Z8, Z7, Z7
-	VPUNPCKLDQ    Z4, Z3, Z8
-	VPUNPCKHDQ    Z4, Z3, Z9
-	VPADDD        Z9, Z8, Z8
-	VPUNPCKLQDQ   Z8, Z7, Z9
-	VPUNPCKHQDQ   Z8, Z7, Z7
-	VPADDD        Z7, Z9, Z9
-	VEXTRACTI64X4 $0x01, Z9, Y7
-	VPADDD        Y9, Y7, Y7
-	VEXTRACTI32X4 $0x01, Y7, X8
-	VPADDD        X7, X8, X8
-	VPSUBD        X6, X8, X8
-	VCVTDQ2PS     X8, X8
-	VMOVUPS       X8, (BX)
+	VPUNPCKLDQ    Z3, Z2, Z6
+	VPUNPCKHDQ    Z3, Z2, Z2
+	VPADDD        Z2, Z6, Z6
+	VPUNPCKLDQ    Z5, Z4, Z2
+	VPUNPCKHDQ    Z5, Z4, Z3
+	VPADDD        Z3, Z2, Z2
+	VPUNPCKLQDQ   Z2, Z6, Z3
+	VPUNPCKHQDQ   Z2, Z6, Z2
+	VPADDD        Z2, Z3, Z3
+	VEXTRACTI64X4 $0x01, Z3, Y2
+	VPADDD        Y3, Y2, Y2
+	VEXTRACTI128  $0x01, Y2, X3
+	VPADDD        X2, X3, X3
+	VPSUBD        X1, X3, X3
+	VCVTDQ2PS     X3, X3
+	VMOVUPS       X3, (BX)
 	ADDQ          $0x00000010, DX
 	ADDQ          $0x00000010, BX
 	SUBQ          $0x04, DI
@@ -1946,33 +3958,33 @@ four_end:
 	JL   one_end
 
 one:
+	VXORPS  Z2, Z2, Z2
 	MOVLQZX (DX), R9
 	IMULQ   SI, R9
 	ADDQ    CX, R9
-	VPXORD  Z5, Z5, Z5
 	XORQ    R8, R8
 
 one_line:
-	VMOVDQU32     (AX)(R8*1), Z1
-	VPXORD        (R9)(R8*1), Z0, Z2
-	VPDPBUSD      Z1, Z2, Z5
+	VMOVUPS       (AX)(R8*1), Z3
+	VPXORD        (R9)(R8*1), Z0, Z4
+	VPDPBUSD      Z3, Z4, Z2
 	ADDQ          $0x40, R8
 	CMPQ          R8, SI
 	JL            one_line
-	VPUNPCKLDQ    Z5, Z5, Z1
-	VPUNPCKHDQ    Z5, Z5, Z2
-	VPADDD        Z2, Z1, Z1
-	VPUNPCKLDQ    Z5, Z5, Z2
-	VPUNPCKHDQ    Z5, Z5, Z3
+	VPUNPCKLDQ    Z2, Z2, Z3
+	VPUNPCKHDQ    Z2, Z2, Z4
+	VPADDD        Z4, Z3, Z3
+	VPUNPCKLDQ    Z2, Z2, Z4
+	VPUNPCKHDQ    Z2, Z2, Z2
+	VPADDD        Z2, Z4, Z4
+	VPUNPCKLQDQ   Z4, Z3, Z2
+	VPUNPCKHQDQ   Z4, Z3, Z3
 	VPADDD        Z3, Z2, Z2
-	VPUNPCKLQDQ   Z2, Z1, Z3
-	VPUNPCKHQDQ   Z2, Z1, Z1
-	VPADDD        Z1, Z3, Z3
-	VEXTRACTI64X4 $0x01, Z3, Y1
-	VPADDD        Y3, Y1, Y1
-	VEXTRACTI32X4 $0x01, Y1, X2
-	VPADDD        X1, X2, X2
-	VPSUBD        X6, X2, X2
+	VEXTRACTI64X4 $0x01, Z2, Y3
+	VPADDD        Y2, Y3, Y3
+	VEXTRACTI128  $0x01, Y3, X2
+	VPADDD        X3, X2, X2
+	VPSUBD        X1, X2, X2
 	VCVTDQ2PS     X2, X2
 	VMOVSS        X2, (BX)
 	ADDQ          $0x00000004, DX
@@ -2123,12 +4135,12 @@ word_end:
 	VADDPS       (DX), Z28, Z28
 	VFMADD231PS  Z10, Z1, Z28
 	VPTERNLOGD   $0xea, Z27, Z9, Z28
-	VMAXPS       Z28, Z13, Z1
-	VMINPS       Z1, Z14, Z14
-	VMAXPS       Z28, Z12, Z1
-	VMINPS       Z1, Z13, Z13
-	VMAXPS       Z28, Z11, Z1
-	VMINPS       Z1, Z12, Z12
+	VMAXPS       Z28, Z13, Z29
+	VMINPS       Z29, Z14, Z14
+	VMAXPS       Z28, Z12, Z29
+	VMINPS       Z29, Z13, Z13
+	VMAXPS       Z28, Z11, Z29
+	VMINPS       Z29, Z12, Z12
 	VMINPS       Z28, Z11, Z11
 	VCVTDQ2PS    Z19, Z19
 	VBROADCASTSS (BX)(R10*4), Z28
@@ -2153,24 +4165,24 @@ word_end:
 	VADDPS       (DX), Z27, Z27
 	VFMADD231PS  Z10, Z2, Z27
 	VPTERNLOGD   $0xea, Z19, Z9, Z27
-	VMAXPS       Z27, Z13, Z2
-	VMINPS       Z2, Z14, Z14
-	VMAXPS       Z27, Z12, Z2
-	VMINPS       Z2, Z13, Z13
-	VMAXPS       Z27, Z11, Z2
-	VMINPS       Z2, Z12, Z12
+	VMAXPS       Z27, Z13, Z28
+	VMINPS       Z28, Z14, Z14
+	VMAXPS       Z27, Z12, Z28
+	VMINPS       Z28, Z13, Z13
+	VMAXPS       Z27, Z11, Z28
+	VMINPS       Z28, Z12, Z12
 	VMINPS       Z27, Z11, Z11
 	VCVTDQ2PS    Z20, Z20
 	VBROADCASTSS (BX)(R10*4), Z27
 	VADDPS       64(DX), Z27, Z27
 	VFMADD231PS  Z10, Z20, Z27
 	VPTERNLOGD   $0xea, Z19, Z9, Z27
-	VMAXPS       Z27, Z17, Z20
-	VMINPS       Z20, Z18, Z18
-	VMAXPS       Z27, Z16, Z20
-	VMINPS       Z20, Z17, Z17
-	VMAXPS       Z27, Z15, Z20
-	VMINPS       Z20, Z16, Z16
+	VMAXPS       Z27, Z17, Z19
+	VMINPS       Z19, Z18, Z18
+	VMAXPS       Z27, Z16, Z19
+	VMINPS       Z19, Z17, Z17
+	VMAXPS       Z27, Z15, Z19
+	VMINPS       Z19, Z16, Z16
 	VMINPS       Z27, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
@@ -2183,24 +4195,24 @@ word_end:
 	VADDPS       (DX), Z20, Z20
 	VFMADD231PS  Z10, Z3, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z13, Z3
-	VMINPS       Z3, Z14, Z14
-	VMAXPS       Z20, Z12, Z3
-	VMINPS       Z3, Z13, Z13
-	VMAXPS       Z20, Z11, Z3
-	VMINPS       Z3, Z12, Z12
+	VMAXPS       Z20, Z13, Z27
+	VMINPS       Z27, Z14, Z14
+	VMAXPS       Z20, Z12, Z27
+	VMINPS       Z27, Z13, Z13
+	VMAXPS       Z20, Z11, Z27
+	VMINPS       Z27, Z12, Z12
 	VMINPS       Z20, Z11, Z11
 	VCVTDQ2PS    Z21, Z21
 	VBROADCASTSS (BX)(R10*4), Z20
 	VADDPS       64(DX), Z20, Z20
 	VFMADD231PS  Z10, Z21, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z17, Z21
-	VMINPS       Z21, Z18, Z18
-	VMAXPS       Z20, Z16, Z21
-	VMINPS       Z21, Z17, Z17
-	VMAXPS       Z20, Z15, Z21
-	VMINPS       Z21, Z16, Z16
+	VMAXPS       Z20, Z17, Z19
+	VMINPS       Z19, Z18, Z18
+	VMAXPS       Z20, Z16, Z19
+	VMINPS       Z19, Z17, Z17
+	VMAXPS       Z20, Z15, Z19
+	VMINPS       Z19, Z16, Z16
 	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
@@ -2213,24 +4225,24 @@ word_end:
 	VADDPS       (DX), Z20, Z20
 	VFMADD231PS  Z10, Z4, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z13, Z4
-	VMINPS       Z4, Z14, Z14
-	VMAXPS       Z20, Z12, Z4
-	VMINPS       Z4, Z13, Z13
-	VMAXPS       Z20, Z11, Z4
-	VMINPS       Z4, Z12, Z12
+	VMAXPS       Z20, Z13, Z21
+	VMINPS       Z21, Z14, Z14
+	VMAXPS       Z20, Z12, Z21
+	VMINPS       Z21, Z13, Z13
+	VMAXPS       Z20, Z11, Z21
+	VMINPS       Z21, Z12, Z12
 	VMINPS       Z20, Z11, Z11
 	VCVTDQ2PS    Z22, Z22
 	VBROADCASTSS (BX)(R10*4), Z20
 	VADDPS       64(DX), Z20, Z20
 	VFMADD231PS  Z10, Z22, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z17, Z22
-	VMINPS       Z22, Z18, Z18
-	VMAXPS       Z20, Z16, Z22
-	VMINPS       Z22, Z17, Z17
-	VMAXPS       Z20, Z15, Z22
-	VMINPS       Z22, Z16, Z16
+	VMAXPS       Z20, Z17, Z19
+	VMINPS       Z19, Z18, Z18
+	VMAXPS       Z20, Z16, Z19
+	VMINPS       Z19, Z17, Z17
+	VMAXPS       Z20, Z15, Z19
+	VMINPS       Z19, Z16, Z16
 	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
@@ -2243,24 +4255,24 @@ word_end:
 	VADDPS       (DX), Z20, Z20
 	VFMADD231PS  Z10, Z5, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z13, Z5
-	VMINPS       Z5, Z14, Z14
-	VMAXPS       Z20, Z12, Z5
-	VMINPS       Z5, Z13, Z13
-	VMAXPS       Z20, Z11, Z5
-	VMINPS       Z5, Z12, Z12
+	VMAXPS       Z20, Z13, Z21
+	VMINPS       Z21, Z14, Z14
+	VMAXPS       Z20, Z12, Z21
+	VMINPS       Z21, Z13, Z13
+	VMAXPS       Z20, Z11, Z21
+	VMINPS       Z21, Z12, Z12
 	VMINPS       Z20, Z11, Z11
 	VCVTDQ2PS    Z23, Z23
 	VBROADCASTSS (BX)(R10*4), Z20
 	VADDPS       64(DX), Z20, Z20
 	VFMADD231PS  Z10, Z23, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z17, Z23
-	VMINPS       Z23, Z18, Z18
-	VMAXPS       Z20, Z16, Z23
-	VMINPS       Z23, Z17, Z17
-	VMAXPS       Z20, Z15, Z23
-	VMINPS       Z23, Z16, Z16
+	VMAXPS       Z20, Z17, Z19
+	VMINPS       Z19, Z18, Z18
+	VMAXPS       Z20, Z16, Z19
+	VMINPS       Z19, Z17, Z17
+	VMAXPS       Z20, Z15, Z19
+	VMINPS       Z19, Z16, Z16
 	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
@@ -2273,24 +4285,24 @@ word_end:
 	VADDPS       (DX), Z20, Z20
 	VFMADD231PS  Z10, Z6, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z13, Z6
-	VMINPS       Z6, Z14, Z14
-	VMAXPS       Z20, Z12, Z6
-	VMINPS       Z6, Z13, Z13
-	VMAXPS       Z20, Z11, Z6
-	VMINPS       Z6, Z12, Z12
+	VMAXPS       Z20, Z13, Z21
+	VMINPS       Z21, Z14, Z14
+	VMAXPS       Z20, Z12, Z21
+	VMINPS       Z21, Z13, Z13
+	VMAXPS       Z20, Z11, Z21
+	VMINPS       Z21, Z12, Z12
 	VMINPS       Z20, Z11, Z11
 	VCVTDQ2PS    Z24, Z24
 	VBROADCASTSS (BX)(R10*4), Z20
 	VADDPS       64(DX), Z20, Z20
 	VFMADD231PS  Z10, Z24, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z17, Z24
-	VMINPS       Z24, Z18, Z18
-	VMAXPS       Z20, Z16, Z24
-	VMINPS       Z24, Z17, Z17
-	VMAXPS       Z20, Z15, Z24
-	VMINPS       Z24, Z16, Z16
+	VMAXPS       Z20, Z17, Z19
+	VMINPS       Z19, Z18, Z18
+	VMAXPS       Z20, Z16, Z19
+	VMINPS       Z19, Z17, Z17
+	VMAXPS       Z20, Z15, Z19
+	VMINPS       Z19, Z16, Z16
 	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
@@ -2303,24 +4315,24 @@ word_end:
 	VADDPS       (DX), Z20, Z20
 	VFMADD231PS  Z10, Z7, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z13, Z7
-	VMINPS       Z7, Z14, Z14
-	VMAXPS       Z20, Z12, Z7
-	VMINPS       Z7, Z13, Z13
-	VMAXPS       Z20, Z11, Z7
-	VMINPS       Z7, Z12, Z12
+	VMAXPS       Z20, Z13, Z21
+	VMINPS       Z21, Z14, Z14
+	VMAXPS       Z20, Z12, Z21
+	VMINPS       Z21, Z13, Z13
+	VMAXPS       Z20, Z11, Z21
+	VMINPS       Z21, Z12, Z12
 	VMINPS       Z20, Z11, Z11
 	VCVTDQ2PS    Z25, Z25
 	VBROADCASTSS (BX)(R10*4), Z20
 	VADDPS       64(DX), Z20, Z20
 	VFMADD231PS  Z10, Z25, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z17, Z25
-	VMINPS       Z25, Z18, Z18
-	VMAXPS       Z20, Z16, Z25
-	VMINPS       Z25, Z17, Z17
-	VMAXPS       Z20, Z15, Z25
-	VMINPS       Z25, Z16, Z16
+	VMAXPS       Z20, Z17, Z19
+	VMINPS       Z19, Z18, Z18
+	VMAXPS       Z20, Z16, Z19
+	VMINPS       Z19, Z17, Z17
+	VMAXPS       Z20, Z15, Z19
+	VMINPS       Z19, Z16, Z16
 	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
@@ -2333,24 +4345,24 @@ word_end:
 	VADDPS       (DX), Z20, Z20
 	VFMADD231PS  Z10, Z8, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z13, Z8
-	VMINPS       Z8, Z14, Z14
-	VMAXPS       Z20, Z12, Z8
-	VMINPS       Z8, Z13, Z13
-	VMAXPS       Z20, Z11, Z8
-	VMINPS       Z8, Z12, Z12
+	VMAXPS       Z20, Z13, Z21
+	VMINPS       Z21, Z14, Z14
+	VMAXPS       Z20, Z12, Z21
+	VMINPS       Z21, Z13, Z13
+	VMAXPS       Z20, Z11, Z21
+	VMINPS       Z21, Z12, Z12
 	VMINPS       Z20, Z11, Z11
 	VCVTDQ2PS    Z26, Z26
 	VBROADCASTSS (BX)(R10*4), Z20
 	VADDPS       64(DX), Z20, Z20
 	VFMADD231PS  Z10, Z26, Z20
 	VPTERNLOGD   $0xea, Z19, Z9, Z20
-	VMAXPS       Z20, Z17, Z26
-	VMINPS       Z26, Z18, Z18
-	VMAXPS       Z20, Z16, Z26
-	VMINPS       Z26, Z17, Z17
-	VMAXPS       Z20, Z15, Z26
-	VMINPS       Z26, Z16, Z16
+	VMAXPS       Z20, Z17, Z19
+	VMINPS       Z19, Z18, Z18
+	VMAXPS       Z20, Z16, Z19
+	VMINPS       Z19, Z17, Z17
+	VMAXPS       Z20, Z15, Z19
+	VMINPS       Z19, Z16, Z16
 	VMINPS       Z20, Z15, Z15
 	INCQ         R10
 	CMPQ         R10, R9
@@ -2490,12 +4502,12 @@ word_end:
 	VADDPS       (DX), Z27, Z27
 	VFMADD231PS  Z9, Z1, Z27
 	VPTERNLOGD   $0xea, Z26, Z0, Z27
-	VMAXPS       Z27, Z12, Z1
-	VMINPS       Z1, Z13, Z13
-	VMAXPS       Z27, Z11, Z1
-	VMINPS       Z1, Z12, Z12
-	VMAXPS       Z27, Z10, Z1
-	VMINPS       Z1, Z11, Z11
+	VMAXPS       Z27, Z12, Z28
+	VMINPS       Z28, Z13, Z13
+	VMAXPS       Z27, Z11, Z28
+	VMINPS       Z28, Z12, Z12
+	VMAXPS       Z27, Z10, Z28
+	VMINPS       Z28, Z11, Z11
 	VMINPS       Z27, Z10, Z10
 	VBROADCASTSS (BX)(R9*4), Z27
 	VADDPS       64(DX), Z27, Z27
@@ -2518,23 +4530,23 @@ word_end:
 	VADDPS       (DX), Z26, Z26
 	VFMADD231PS  Z9, Z2, Z26
 	VPTERNLOGD   $0xea, Z18, Z0, Z26
-	VMAXPS       Z26, Z12, Z2
-	VMINPS       Z2, Z13, Z13
-	VMAXPS       Z26, Z11, Z2
-	VMINPS       Z2, Z12, Z12
-	VMAXPS       Z26, Z10, Z2
-	VMINPS       Z2, Z11, Z11
+	VMAXPS       Z26, Z12, Z27
+	VMINPS       Z27, Z13, Z13
+	VMAXPS       Z26, Z11, Z27
+	VMINPS       Z27, Z12, Z12
+	VMAXPS       Z26, Z10, Z27
+	VMINPS       Z27, Z11, Z11
 	VMINPS       Z26, Z10, Z10
 	VBROADCASTSS (BX)(R9*4), Z26
 	VADDPS       64(DX), Z26, Z26
 	VFMADD231PS  Z9, Z19, Z26
 	VPTERNLOGD   $0xea, Z18, Z0, Z26
-	VMAXPS       Z26, Z16, Z19
-	VMINPS       Z19, Z17, Z17
-	VMAXPS       Z26, Z15, Z19
-	VMINPS       Z19, Z16, Z16
-	VMAXPS       Z26, Z14, Z19
-	VMINPS       Z19, Z15, Z15
+	VMAXPS       Z26, Z16, Z18
+	VMINPS       Z18, Z17, Z17
+	VMAXPS       Z26, Z15, Z18
+	VMINPS       Z18, Z16, Z16
+	VMAXPS       Z26, Z14, Z18
+	VMINPS       Z18, Z15, Z15
 	VMINPS       Z26, Z14, Z14
 	INCQ         R9
 	CMPQ         R9, R8
@@ -2546,23 +4558,23 @@ word_end:
 	VADDPS       (DX), Z19, Z19
 	VFMADD231PS  Z9, Z3, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z12, Z3
-	VMINPS       Z3, Z13, Z13
-	VMAXPS       Z19, Z11, Z3
-	VMINPS       Z3, Z12, Z12
-	VMAXPS       Z19, Z10, Z3
-	VMINPS       Z3, Z11, Z11
+	VMAXPS       Z19, Z12, Z26
+	VMINPS       Z26, Z13, Z13
+	VMAXPS       Z19, Z11, Z26
+	VMINPS       Z26, Z12, Z12
+	VMAXPS       Z19, Z10, Z26
+	VMINPS       Z26, Z11, Z11
 	VMINPS       Z19, Z10, Z10
 	VBROADCASTSS (BX)(R9*4), Z19
 	VADDPS       64(DX), Z19, Z19
 	VFMADD231PS  Z9, Z20, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z16, Z20
-	VMINPS       Z20, Z17, Z17
-	VMAXPS       Z19, Z15, Z20
-	VMINPS       Z20, Z16, Z16
-	VMAXPS       Z19, Z14, Z20
-	VMINPS       Z20, Z15, Z15
+	VMAXPS       Z19, Z16, Z18
+	VMINPS       Z18, Z17, Z17
+	VMAXPS       Z19, Z15, Z18
+	VMINPS       Z18, Z16, Z16
+	VMAXPS       Z19, Z14, Z18
+	VMINPS       Z18, Z15, Z15
 	VMINPS       Z19, Z14, Z14
 	INCQ         R9
 	CMPQ         R9, R8
@@ -2574,23 +4586,23 @@ word_end:
 	VADDPS       (DX), Z19, Z19
 	VFMADD231PS  Z9, Z4, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z12, Z4
-	VMINPS       Z4, Z13, Z13
-	VMAXPS       Z19, Z11, Z4
-	VMINPS       Z4, Z12, Z12
-	VMAXPS       Z19, Z10, Z4
-	VMINPS       Z4, Z11, Z11
+	VMAXPS       Z19, Z12, Z20
+	VMINPS       Z20, Z13, Z13
+	VMAXPS       Z19, Z11, Z20
+	VMINPS       Z20, Z12, Z12
+	VMAXPS       Z19, Z10, Z20
+	VMINPS       Z20, Z11, Z11
 	VMINPS       Z19, Z10, Z10
 	VBROADCASTSS (BX)(R9*4), Z19
 	VADDPS       64(DX), Z19, Z19
 	VFMADD231PS  Z9, Z21, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z16, Z21
-	VMINPS       Z21, Z17, Z17
-	VMAXPS       Z19, Z15, Z21
-	VMINPS       Z21, Z16, Z16
-	VMAXPS       Z19, Z14, Z21
-	VMINPS       Z21, Z15, Z15
+	VMAXPS       Z19, Z16, Z18
+	VMINPS       Z18, Z17, Z17
+	VMAXPS       Z19, Z15, Z18
+	VMINPS       Z18, Z16, Z16
+	VMAXPS       Z19, Z14, Z18
+	VMINPS       Z18, Z15, Z15
 	VMINPS       Z19, Z14, Z14
 	INCQ         R9
 	CMPQ         R9, R8
@@ -2602,23 +4614,23 @@ word_end:
 	VADDPS       (DX), Z19, Z19
 	VFMADD231PS  Z9, Z5, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z12, Z5
-	VMINPS       Z5, Z13, Z13
-	VMAXPS       Z19, Z11, Z5
-	VMINPS       Z5, Z12, Z12
-	VMAXPS       Z19, Z10, Z5
-	VMINPS       Z5, Z11, Z11
+	VMAXPS       Z19, Z12, Z20
+	VMINPS       Z20, Z13, Z13
+	VMAXPS       Z19, Z11, Z20
+	VMINPS       Z20, Z12, Z12
+	VMAXPS       Z19, Z10, Z20
+	VMINPS       Z20, Z11, Z11
 	VMINPS       Z19, Z10, Z10
 	VBROADCASTSS (BX)(R9*4), Z19
 	VADDPS       64(DX), Z19, Z19
 	VFMADD231PS  Z9, Z22, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z16, Z22
-	VMINPS       Z22, Z17, Z17
-	VMAXPS       Z19, Z15, Z22
-	VMINPS       Z22, Z16, Z16
-	VMAXPS       Z19, Z14, Z22
-	VMINPS       Z22, Z15, Z15
+	VMAXPS       Z19, Z16, Z18
+	VMINPS       Z18, Z17, Z17
+	VMAXPS       Z19, Z15, Z18
+	VMINPS       Z18, Z16, Z16
+	VMAXPS       Z19, Z14, Z18
+	VMINPS       Z18, Z15, Z15
 	VMINPS       Z19, Z14, Z14
 	INCQ         R9
 	CMPQ         R9, R8
@@ -2630,23 +4642,23 @@ word_end:
 	VADDPS       (DX), Z19, Z19
 	VFMADD231PS  Z9, Z6, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z12, Z6
-	VMINPS       Z6, Z13, Z13
-	VMAXPS       Z19, Z11, Z6
-	VMINPS       Z6, Z12, Z12
-	VMAXPS       Z19, Z10, Z6
-	VMINPS       Z6, Z11, Z11
+	VMAXPS       Z19, Z12, Z20
+	VMINPS       Z20, Z13, Z13
+	VMAXPS       Z19, Z11, Z20
+	VMINPS       Z20, Z12, Z12
+	VMAXPS       Z19, Z10, Z20
+	VMINPS       Z20, Z11, Z11
 	VMINPS       Z19, Z10, Z10
 	VBROADCASTSS (BX)(R9*4), Z19
 	VADDPS       64(DX), Z19, Z19
 	VFMADD231PS  Z9, Z23, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z16, Z23
-	VMINPS       Z23, Z17, Z17
-	VMAXPS       Z19, Z15, Z23
-	VMINPS       Z23, Z16, Z16
-	VMAXPS       Z19, Z14, Z23
-	VMINPS       Z23, Z15, Z15
+	VMAXPS       Z19, Z16, Z18
+	VMINPS       Z18, Z17, Z17
+	VMAXPS       Z19, Z15, Z18
+	VMINPS       Z18, Z16, Z16
+	VMAXPS       Z19, Z14, Z18
+	VMINPS       Z18, Z15, Z15
 	VMINPS       Z19, Z14, Z14
 	INCQ         R9
 	CMPQ         R9, R8
@@ -2658,23 +4670,23 @@ word_end:
 	VADDPS       (DX), Z19, Z19
 	VFMADD231PS  Z9, Z7, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z12, Z7
-	VMINPS       Z7, Z13, Z13
-	VMAXPS       Z19, Z11, Z7
-	VMINPS       Z7, Z12, Z12
-	VMAXPS       Z19, Z10, Z7
-	VMINPS       Z7, Z11, Z11
+	VMAXPS       Z19, Z12, Z20
+	VMINPS       Z20, Z13, Z13
+	VMAXPS       Z19, Z11, Z20
+	VMINPS       Z20, Z12, Z12
+	VMAXPS       Z19, Z10, Z20
+	VMINPS       Z20, Z11, Z11
 	VMINPS       Z19, Z10, Z10
 	VBROADCASTSS (BX)(R9*4), Z19
 	VADDPS       64(DX), Z19, Z19
 	VFMADD231PS  Z9, Z24, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z16, Z24
-	VMINPS       Z24, Z17, Z17
-	VMAXPS       Z19, Z15, Z24
-	VMINPS       Z24, Z16, Z16
-	VMAXPS       Z19, Z14, Z24
-	VMINPS       Z24, Z15, Z15
+	VMAXPS       Z19, Z16, Z18
+	VMINPS       Z18, Z17, Z17
+	VMAXPS       Z19, Z15, Z18
+	VMINPS       Z18, Z16, Z16
+	VMAXPS       Z19, Z14, Z18
+	VMINPS       Z18, Z15, Z15
 	VMINPS       Z19, Z14, Z14
 	INCQ         R9
 	CMPQ         R9, R8
@@ -2686,23 +4698,23 @@ word_end:
 	VADDPS       (DX), Z19, Z19
 	VFMADD231PS  Z9, Z8, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z12, Z8
-	VMINPS       Z8, Z13, Z13
-	VMAXPS       Z19, Z11, Z8
-	VMINPS       Z8, Z12, Z12
-	VMAXPS       Z19, Z10, Z8
-	VMINPS       Z8, Z11, Z11
+	VMAXPS       Z19, Z12, Z20
+	VMINPS       Z20, Z13, Z13
+	VMAXPS       Z19, Z11, Z20
+	VMINPS       Z20, Z12, Z12
+	VMAXPS       Z19, Z10, Z20
+	VMINPS       Z20, Z11, Z11
 	VMINPS       Z19, Z10, Z10
 	VBROADCASTSS (BX)(R9*4), Z19
 	VADDPS       64(DX), Z19, Z19
 	VFMADD231PS  Z9, Z25, Z19
 	VPTERNLOGD   $0xea, Z18, Z0, Z19
-	VMAXPS       Z19, Z16, Z25
-	VMINPS       Z25, Z17, Z17
-	VMAXPS       Z19, Z15, Z25
-	VMINPS       Z25, Z16, Z16
-	VMAXPS       Z19, Z14, Z25
-	VMINPS       Z25, Z15, Z15
+	VMAXPS       Z19, Z16, Z18
+	VMINPS       Z18, Z17, Z17
+	VMAXPS       Z19, Z15, Z18
+	VMINPS       Z18, Z16, Z16
+	VMAXPS       Z19, Z14, Z18
+	VMINPS       Z18, Z15, Z15
 	VMINPS       Z19, Z14, Z14
 	INCQ         R9
 	CMPQ         R9, R8

@@ -29,18 +29,23 @@ func gatherPlain(tile []uint32, r *Rows, ids *[TileLanes]uint32) {
 	}
 }
 
+var noMembers = func() (best [Kept][TileLanes]float32) {
+	for i := range Kept * TileLanes {
+		best[i/TileLanes][i%TileLanes] = float32(math.Inf(1))
+	}
+	return best
+}()
+
 // bestMembersPlain leaves each lane's least scores in order, and +Inf where members
 // are lacking. A score has its member's number in place of its lowest bits, so that
 // one minimum keeps both.
 func bestMembersPlain(t *Tile, members *Rows, first int, biases []float32) {
+	t.best = noMembers
 	row := make([]uint32, members.width)
 	floats, bytes := arrow.GetData[float32](arrow.GetBytes(row)), arrow.GetData[int8](arrow.GetBytes(row))
 	for lane := range TileLanes {
 		for w := range row {
 			row[w] = t.words[w*TileLanes+lane]
-		}
-		for rank := range Kept {
-			t.best[rank][lane] = float32(math.Inf(1))
 		}
 		for number, bias := range biases {
 			var product float32

@@ -1,9 +1,9 @@
 package kernel
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,7 +25,10 @@ func randomIDs(random *rand.Rand, count, n int) []uint32 {
 	return ids
 }
 
-func TestRowKernelsAgreeWithTheirTwins(t *testing.T) {
+func TestRowKernelsAgreeWithTheirTwins(t *testing.T) { eachSet(t, testRowKernels) }
+
+func testRowKernels(t *testing.T) {
+	var got Tile // which is used again, as callers do
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		n, dim, floats := 1+random.IntN(1<<(seed%11)), 1+random.IntN(200), seed%3 == 0
@@ -37,7 +40,6 @@ func TestRowKernelsAgreeWithTheirTwins(t *testing.T) {
 			require.Equal(t, want, got, "seed %d", seed)
 		}
 
-		var got Tile
 		got.Load(r, ids, r.Squares)
 		want, all := Tile{words: make([]uint32, len(got.words)), own: got.own}, [TileLanes]uint32{}
 		copy(all[:], ids)
@@ -73,31 +75,73 @@ func TestRowsRoundAndClamp(t *testing.T) {
 	require.Equal(t, []float32{32523, 32523}, r.Squares)
 }
 
-func BenchmarkCompare(b *testing.B) {
-	for _, floats := range []bool{false, true} {
-		for _, dim := range []int{128, 768} {
-			b.Run(fmt.Sprint(dim, " floats ", floats), func(b *testing.B) {
-				random := rand.New(rand.NewPCG(1, 1))
-				r, ids := randomRows(random, 96, dim, floats), randomIDs(random, TileLanes, 96)
-				var tile Tile
-				for b.Loop() {
-					tile.Load(r, ids, r.Squares)
-					tile.Compare(r, 0, r.Len(), r.Squares)
+// Two products of -128 overflow an int16, and 1,024 of them the digits of a float32.
+func TestTheEndsOfAnInt8AreExact(t *testing.T) {
+	eachSet(t, func(t *testing.T) {
+		for _, dim := range []int{1, 2, 63, 64, 65, 1025, 4099} {
+			values, r := []float32{-128, 127, -127, 0, -1}, NewRows(5, dim, false)
+			for i, v := range values {
+				r.Set(i, slices.Repeat([]float32{v}, dim))
+			}
+			ids, dots := []uint32{0, 1, 2, 3, 4}, make([]float32, 5)
+			var tile Tile
+			tile.Load(r, ids, make([]float32, 5))
+			for i, a := range values {
+				r.Dots(uint32(i), ids, dots)
+				tile.Compare(r, i, i+1, make([]float32, 5))
+				for j, b := range values {
+					want := a * b * float32(dim)
+					require.Equal(t, want, dots[j], "%v by %v, dimension %d", a, b, dim)
+					_, score := tile.Best(j, 0)
+					require.Equal(t, math.Float32frombits(math.Float32bits(-2*want)&^(MaxMembers-1)), score, "%v by %v, dimension %d", a, b, dim)
 				}
-				b.ReportMetric(float64(b.N*2*TileLanes*r.Len()*dim)/b.Elapsed().Seconds()/1e9, "GOPS")
-			})
+			}
 		}
-	}
+	})
 }
 
-func BenchmarkDistances(b *testing.B) {
-	for _, dim := range []int{128, 768} {
-		b.Run(fmt.Sprint(dim), func(b *testing.B) {
-			random := rand.New(rand.NewPCG(1, 1))
-			r, ids, out := randomRows(random, 200, dim, false), randomIDs(random, 50, 200), make([]float32, 50)
-			for b.Loop() {
-				r.Distances(0, ids, out)
+func TestEveryMemberCanBeNumbered(t *testing.T) {
+	eachSet(t, func(t *testing.T) {
+		for _, floats := range []bool{false, true} {
+			random := rand.New(rand.NewPCG(1, 7))
+			r := randomRows(random, MaxMembers+3, 20, floats)
+			var tile Tile
+			for ids := range slices.Chunk(random.Perm(MaxMembers), TileLanes) {
+				var rows []uint32
+				for _, id := range ids {
+					rows = append(rows, uint32(id)+3)
+				}
+				tile.Load(r, rows, r.Squares)
+				tile.Compare(r, 3, r.Len(), r.Squares)
+				for lane, id := range ids {
+					member, _ := tile.Best(lane, 0)
+					require.EqualValues(t, id, member, "a row is nearest to itself")
+				}
 			}
-		})
-	}
+		}
+	})
+}
+
+func benchmarkCompare(b *testing.B, floats bool) {
+	eachSetAndDim(b, []int{128, 768}, func(b *testing.B, random *rand.Rand, dim int) {
+		r, ids := randomRows(random, 96, dim, floats), randomIDs(random, TileLanes, 96)
+		var tile Tile
+		for b.Loop() {
+			tile.Load(r, ids, r.Squares)
+			tile.Compare(r, 0, r.Len(), r.Squares)
+		}
+		b.ReportMetric(float64(b.N*2*TileLanes*r.Len()*dim)/b.Elapsed().Seconds()/1e9, "GOPS")
+	})
+}
+
+func BenchmarkCompareBytes(b *testing.B)  { benchmarkCompare(b, false) }
+func BenchmarkCompareFloats(b *testing.B) { benchmarkCompare(b, true) }
+
+func BenchmarkByteDistances(b *testing.B) {
+	eachSetAndDim(b, []int{128, 768}, func(b *testing.B, random *rand.Rand, dim int) {
+		r, ids, out := randomRows(random, 200, dim, false), randomIDs(random, 50, 200), make([]float32, 50)
+		for b.Loop() {
+			r.Distances(0, ids, out)
+		}
+	})
 }

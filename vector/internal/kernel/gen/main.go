@@ -20,6 +20,7 @@ func main() {
 		levels(w)
 		levelSums(w)
 	}
+	rows256()
 	rows512()
 	Generate()
 }

@@ -8,46 +8,14 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const (
-	tileLanes  = 32
-	kept       = 4
-	maxMembers = 1 << 10
-	// membersAtOnce makes sixteen registers of sums with a tile's two.
-	membersAtOnce = 8
-)
+// membersAtOnce makes sixteen registers of sums with a tile's two.
+const membersAtOnce = 8
 
 func rows512() {
-	gather512()
+	gather(zmm, transpose16)
 	byteDotsVNNI()
 	best512("bestBytesVNNI", false)
 	best512("bestFloatsAVX512", true)
-}
-
-// rowOffset returns the byte at which the row with the id at some place starts.
-func rowOffset(id Mem, stride reg.Register) reg.GPVirtual {
-	at := GP64()
-	MOVLQZX(id, at)
-	IMULQ(stride, at)
-	return at
-}
-
-func gather512() {
-	function("gatherAVX512", "func(tile, rows *uint32, stride int, ids *uint32)")
-	tile, rows, ids, stride := pointer("tile"), pointer("rows"), pointer("ids"), integer("stride")
-	repeat("block", copyOf(stride), 64, func() {
-		for half := range tileLanes / 16 {
-			block := zmm.vectors(16)
-			for i, x := range block {
-				VMOVDQU32(rows.Idx(rowOffset(ids.Offset(4*(16*half+i)), stride), 1), x)
-			}
-			for i, x := range transpose16(block) {
-				VMOVDQU32(x, tile.Offset(4*tileLanes*i+64*half))
-			}
-		}
-		advance(tile, 16*4*tileLanes)
-		advance(rows, 64)
-	})
-	finish()
 }
 
 func transpose16(in []reg.VecVirtual) []reg.VecVirtual {
@@ -74,58 +42,16 @@ func transpose16(in []reg.VecVirtual) []reg.VecVirtual {
 // byteDotsVNNI adds 128 to the other rows to make them unsigned, and takes the excess off at the end.
 func byteDotsVNNI() {
 	function("byteDotsVNNI", "func(from, rows *uint32, stride int, ids *uint32, n int, excess int32, out *float32)")
-	from, rows, ids, out := pointer("from"), pointer("rows"), pointer("ids"), pointer("out")
-	stride, left := integer("stride"), integer("n")
 	flip, excess := zmm.constant(0x80808080), XMM()
 	VPBROADCASTD(Load(Param("excess"), GP32()), excess)
-	steps := func(label string, n int, store func(reg.VecVirtual)) {
-		repeat(label, left, n, func() {
-			sums, starts, at := zmm.vectors(n), make([]reg.GPVirtual, n), GP64()
-			for i, sum := range sums {
-				starts[i] = rowOffset(ids.Offset(4*i), stride)
-				ADDQ(rows.Base, starts[i])
-				VPXORD(sum, sum, sum)
-			}
-			XORQ(at, at)
-			Label(label + "_line")
-			own := ZMM()
-			VMOVDQU32(from.Idx(at, 1), own)
-			for i, x := range zmm.vectors(n) {
-				VPXORD(Mem{Base: starts[i]}.Idx(at, 1), flip, x)
-				VPDPBUSD(own, x, sums[i])
-			}
-			ADDQ(U8(64), at)
-			CMPQ(at, stride)
-			JL(LabelRef(label + "_line"))
-			totals := sumFour(sums[0], sums[1%n], sums[2%n], sums[3%n])
-			VPSUBD(excess, totals, totals)
-			VCVTDQ2PS(totals, totals)
-			store(totals)
-			advance(ids, 4*n)
-			advance(out, 4*n)
-		})
-	}
-	steps("four", 4, func(x reg.VecVirtual) { VMOVUPS(x, out) })
-	steps("one", 1, func(x reg.VecVirtual) { VMOVSS(x, out) })
+	eachRow(zmm, 64, func(sums []reg.VecVirtual, from Mem, rows []Mem) {
+		own := zmm.load(from, 1)[0]
+		for i, x := range zmm.vectors(len(sums)) {
+			VPXORD(rows[i], flip, x)
+			VPDPBUSD(own, x, sums[i])
+		}
+	}, func(totals reg.VecVirtual) { VPSUBD(excess, totals, totals) })
 	finish()
-}
-
-// sumFour returns the sums across each of four registers, side by side.
-func sumFour(a, b, c, d reg.VecVirtual) reg.VecVirtual {
-	fold := func(x, y reg.VecVirtual, low, high func(...Op)) reg.VecVirtual {
-		l, h := ZMM(), ZMM()
-		low(y, x, l)
-		high(y, x, h)
-		VPADDD(h, l, l)
-		return l
-	}
-	all := fold(fold(a, b, VPUNPCKLDQ, VPUNPCKHDQ), fold(c, d, VPUNPCKLDQ, VPUNPCKHDQ), VPUNPCKLQDQ, VPUNPCKHQDQ)
-	half, total := YMM(), XMM()
-	VEXTRACTI64X4(U8(1), all, half)
-	VPADDD(all.AsY(), half, half)
-	VEXTRACTI32X4(U8(1), half, total)
-	VPADDD(half.AsX(), total, total)
-	return total
 }
 
 // best512 reads up to seven rows and sums past the last member, and ignores them.
@@ -196,11 +122,7 @@ func best512(name string, floats bool) {
 			VADDPS(own.Offset(64*h), score, score)
 			VFMADD231PS(minusTwo, product, score)
 			VPTERNLOGD(U8(0xea), numbers, mask, score) // score & mask | numbers
-			for rank := kept - 1; rank > 0; rank-- {
-				VMAXPS(score, best[h][rank-1], product)
-				VMINPS(product, best[h][rank], best[h][rank])
-			}
-			VMINPS(score, best[h][0], best[h][0])
+			zmm.insert(best[h], score)
 		}
 		INCQ(number)
 		CMPQ(number, n)
