@@ -8,9 +8,16 @@ import (
 )
 
 // eachSet runs a test or benchmark with each instruction set that the processor has.
-func eachSet[T interface{ Run(string, func(T)) bool }](t T, run func(T)) {
+func eachSet[T runner[T]](t T, run func(T)) { eachSetFrom(plainGo, t, run) }
+
+// eachAssembly leaves out plain Go, which need not be compared with itself.
+func eachAssembly(t *testing.T, run func(*testing.T)) { eachSetFrom(plainGo+1, t, run) }
+
+type runner[T any] interface{ Run(string, func(T)) bool }
+
+func eachSetFrom[T runner[T]](first instructionSet, t T, run func(T)) {
 	defer func(before instructionSet) { inUse = before }(inUse)
-	for inUse = plainGo; inUse <= bestInstructionSet(); inUse++ {
+	for inUse = first; inUse <= bestInstructionSet(); inUse++ {
 		t.Run(inUse.String(), run)
 	}
 }

@@ -1,9 +1,11 @@
 // Package kernel holds the arithmetic that vector indexes spend their time in.
-// On amd64 it runs in AVX2 and FMA assembly if the processor has them. Elsewhere,
-// and under the purego tag, it runs in plain Go.
+// It runs in assembly on arm64, and on amd64 with AVX2 or better. Elsewhere, and
+// under the purego tag, it runs in plain Go. Sums of floats round differently
+// between those three, so nothing may depend on two workers getting the same bits.
 package kernel
 
 //go:generate go run -C gen . -out ../kernel_amd64.s -stubs ../kernel_amd64.go -pkg kernel
+//go:generate go run -C gen ./neon
 
 import "math"
 

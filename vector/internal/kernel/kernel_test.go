@@ -25,7 +25,7 @@ func TestElementwiseKernelsAgreeWithTheirTwins(t *testing.T) {
 		"levels":         {levels(Levels, 100, 255), levels(levelsPlain, 100, 255)},
 		"infinite scale": {levels(Levels, infinity, 7), levels(levelsPlain, infinity, 7)},
 	}
-	eachSet(t, func(t *testing.T) {
+	eachAssembly(t, func(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 5))
 		for n := range 170 {
 			// What lies around the two vectors must not change.

@@ -11,7 +11,7 @@ import (
 )
 
 func TestHadamardAgreesWithItsTwin(t *testing.T) {
-	eachSet(t, func(t *testing.T) {
+	eachAssembly(t, func(t *testing.T) {
 		for seed := range uint64(60) {
 			random := rand.New(rand.NewPCG(seed, 3))
 			n, at := 1<<(seed%15), random.IntN(20)

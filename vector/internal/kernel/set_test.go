@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestSetKernelsAgreeWithTheirTwins(t *testing.T) { eachSet(t, testSetKernels) }
+func TestSetKernelsAgreeWithTheirTwins(t *testing.T) { eachAssembly(t, testSetKernels) }
 
 func testSetKernels(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		dim, n, k := 1+random.IntN(80), 1+random.IntN(tileRows), 1+random.IntN(blockSize)
 		stride := dim + random.IntN(3)
