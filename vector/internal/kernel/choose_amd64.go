@@ -30,6 +30,10 @@ func bestInstructionSet() instructionSet {
 }
 
 func nearestSIMD(tile *float32, dim int, packed *float32, groups int, numbers, best *int32, norms *float32) {
+	if inUse == avx512 {
+		nearestAVX512(tile, dim, packed, groups, numbers, best, norms)
+		return
+	}
 	nearestAVX2(tile, dim, packed, groups, numbers, best, norms)
 }
 

@@ -8,6 +8,9 @@ package kernel
 func nearestAVX2(tile *float32, dim int, packed *float32, groups int, numbers *int32, best *int32, norms *float32)
 
 //go:noescape
+func nearestAVX512(tile *float32, dim int, packed *float32, groups int, numbers *int32, best *int32, norms *float32)
+
+//go:noescape
 func packSIMD(tile *float32, rows *float32, strideBytes int, dim int, centre *float32, scaleAndLimits *float32)
 
 //go:noescape

@@ -4,9 +4,6 @@
 
 #include "textflag.h"
 
-DATA half<>+0(SB)/4, $(0.5)
-GLOBL half<>(SB), RODATA|NOPTR, $4
-
 DATA scoreMask<>+0(SB)/4, $0xffffff00
 GLOBL scoreMask<>(SB), RODATA|NOPTR, $4
 
@@ -41,12 +38,14 @@ norm:
 	JGE         norm
 
 norm_end:
-	VBROADCASTSS half<>+0(SB), Y3
+	MOVL         $0x3f000000, R9
+	VMOVD        R9, X3
+	VBROADCASTSS X3, Y3
 	VMULPS       Y3, Y0, Y0
-	VMOVUPS      Y0, (SI)
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 32(SI)
 	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
 	VMOVUPS      Y2, 64(SI)
 	CMPQ         R8, $0x01
 	JL           group_end
@@ -241,6 +240,324 @@ one_end:
 	JGE          group
 
 group_end:
+	VZEROUPPER
+	RET
+
+DATA eachTwice<>+0(SB)/4, $0x00000000
+DATA eachTwice<>+4(SB)/4, $0x00000000
+DATA eachTwice<>+8(SB)/4, $0x00000001
+DATA eachTwice<>+12(SB)/4, $0x00000001
+DATA eachTwice<>+16(SB)/4, $0x00000002
+DATA eachTwice<>+20(SB)/4, $0x00000002
+DATA eachTwice<>+24(SB)/4, $0x00000003
+DATA eachTwice<>+28(SB)/4, $0x00000003
+DATA eachTwice<>+32(SB)/4, $0x00000004
+DATA eachTwice<>+36(SB)/4, $0x00000004
+DATA eachTwice<>+40(SB)/4, $0x00000005
+DATA eachTwice<>+44(SB)/4, $0x00000005
+DATA eachTwice<>+48(SB)/4, $0x00000006
+DATA eachTwice<>+52(SB)/4, $0x00000006
+DATA eachTwice<>+56(SB)/4, $0x00000007
+DATA eachTwice<>+60(SB)/4, $0x00000007
+GLOBL eachTwice<>(SB), RODATA|NOPTR, $64
+
+// func nearestAVX512(tile *float32, dim int, packed *float32, groups int, numbers *int32, best *int32, norms *float32)
+// Requires: AVX, AVX2, AVX512F, FMA3
+TEXT ·nearestAVX512(SB), NOSPLIT, $0-56
+	MOVQ   tile+0(FP), AX
+	MOVQ   packed+16(FP), CX
+	MOVQ   numbers+32(FP), DX
+	MOVQ   best+40(FP), BX
+	MOVQ   norms+48(FP), SI
+	MOVQ   dim+8(FP), DI
+	MOVQ   groups+24(FP), R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   AX, R9
+	MOVQ   DI, R10
+	CMPQ   R10, $0x01
+	JL     norm_end
+
+norm:
+	VMOVUPS     (R9), Y3
+	VMOVUPS     32(R9), Y4
+	VMOVUPS     64(R9), Y5
+	VFMADD231PS Y3, Y3, Y0
+	VFMADD231PS Y4, Y4, Y1
+	VFMADD231PS Y5, Y5, Y2
+	ADDQ        $0x00000060, R9
+	SUBQ        $0x01, R10
+	CMPQ        R10, $0x01
+	JGE         norm
+
+norm_end:
+	MOVL         $0x3f000000, R9
+	VMOVD        R9, X3
+	VBROADCASTSS X3, Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 64(SI)
+	LEAQ         1(DI), R9
+	SHLQ         $0x04, R9
+	LEAQ         (R9)(R9*2), R10
+	VMOVUPS      eachTwice<>+0(SB), Z0
+	CMPQ         R8, $0x04
+	JL           four_end
+
+four:
+	VBROADCASTF64X4 (SI), Z1
+	VPERMPS         Z1, Z0, Z1
+	VBROADCASTF64X4 32(SI), Z2
+	VPERMPS         Z2, Z0, Z2
+	VBROADCASTF64X4 64(SI), Z3
+	VPERMPS         Z3, Z0, Z3
+	VBROADCASTSD    (CX), Z6
+	VADDPS          Z6, Z1, Z4
+	VADDPS          Z6, Z2, Z5
+	VADDPS          Z6, Z3, Z6
+	VBROADCASTSD    8(CX), Z9
+	VADDPS          Z9, Z1, Z7
+	VADDPS          Z9, Z2, Z8
+	VADDPS          Z9, Z3, Z9
+	VBROADCASTSD    (CX)(R9*1), Z12
+	VADDPS          Z12, Z1, Z10
+	VADDPS          Z12, Z2, Z11
+	VADDPS          Z12, Z3, Z12
+	VBROADCASTSD    8(CX)(R9*1), Z15
+	VADDPS          Z15, Z1, Z13
+	VADDPS          Z15, Z2, Z14
+	VADDPS          Z15, Z3, Z15
+	VBROADCASTSD    (CX)(R9*2), Z18
+	VADDPS          Z18, Z1, Z16
+	VADDPS          Z18, Z2, Z17
+	VADDPS          Z18, Z3, Z18
+	VBROADCASTSD    8(CX)(R9*2), Z21
+	VADDPS          Z21, Z1, Z19
+	VADDPS          Z21, Z2, Z20
+	VADDPS          Z21, Z3, Z21
+	VBROADCASTSD    (CX)(R10*1), Z24
+	VADDPS          Z24, Z1, Z22
+	VADDPS          Z24, Z2, Z23
+	VADDPS          Z24, Z3, Z24
+	VBROADCASTSD    8(CX)(R10*1), Z25
+	VADDPS          Z25, Z1, Z1
+	VADDPS          Z25, Z2, Z2
+	VADDPS          Z25, Z3, Z3
+	ADDQ            $0x00000010, CX
+	MOVQ            AX, R11
+	MOVQ            DI, R12
+	CMPQ            R12, $0x01
+	JL              four_line_end
+
+four_line:
+	VBROADCASTF64X4 (R11), Z25
+	VPERMPS         Z25, Z0, Z25
+	VBROADCASTF64X4 32(R11), Z26
+	VPERMPS         Z26, Z0, Z26
+	VBROADCASTF64X4 64(R11), Z27
+	VPERMPS         Z27, Z0, Z27
+	VBROADCASTSD    (CX), Z28
+	VFNMADD231PS    Z28, Z25, Z4
+	VFNMADD231PS    Z28, Z26, Z5
+	VFNMADD231PS    Z28, Z27, Z6
+	VBROADCASTSD    8(CX), Z28
+	VFNMADD231PS    Z28, Z25, Z7
+	VFNMADD231PS    Z28, Z26, Z8
+	VFNMADD231PS    Z28, Z27, Z9
+	VBROADCASTSD    (CX)(R9*1), Z28
+	VFNMADD231PS    Z28, Z25, Z10
+	VFNMADD231PS    Z28, Z26, Z11
+	VFNMADD231PS    Z28, Z27, Z12
+	VBROADCASTSD    8(CX)(R9*1), Z28
+	VFNMADD231PS    Z28, Z25, Z13
+	VFNMADD231PS    Z28, Z26, Z14
+	VFNMADD231PS    Z28, Z27, Z15
+	VBROADCASTSD    (CX)(R9*2), Z28
+	VFNMADD231PS    Z28, Z25, Z16
+	VFNMADD231PS    Z28, Z26, Z17
+	VFNMADD231PS    Z28, Z27, Z18
+	VBROADCASTSD    8(CX)(R9*2), Z28
+	VFNMADD231PS    Z28, Z25, Z19
+	VFNMADD231PS    Z28, Z26, Z20
+	VFNMADD231PS    Z28, Z27, Z21
+	VBROADCASTSD    (CX)(R10*1), Z28
+	VFNMADD231PS    Z28, Z25, Z22
+	VFNMADD231PS    Z28, Z26, Z23
+	VFNMADD231PS    Z28, Z27, Z24
+	VBROADCASTSD    8(CX)(R10*1), Z28
+	VFNMADD231PS    Z28, Z25, Z1
+	VFNMADD231PS    Z28, Z26, Z2
+	VFNMADD231PS    Z28, Z27, Z3
+	ADDQ            $0x00000060, R11
+	ADDQ            $0x00000010, CX
+	SUBQ            $0x01, R12
+	CMPQ            R12, $0x01
+	JGE             four_line
+
+four_line_end:
+	ADDQ         R10, CX
+	MOVL         $0xffffff00, R11
+	VMOVD        R11, X25
+	VBROADCASTSS X25, Z25
+	VBROADCASTSD (DX), Z26
+	VPTERNLOGD   $0xea, Z26, Z25, Z4
+	VPTERNLOGD   $0xea, Z26, Z25, Z5
+	VPTERNLOGD   $0xea, Z26, Z25, Z6
+	VBROADCASTSD 8(DX), Z26
+	VPTERNLOGD   $0xea, Z26, Z25, Z7
+	VPMINSD      Z7, Z4, Z4
+	VPTERNLOGD   $0xea, Z26, Z25, Z8
+	VPMINSD      Z8, Z5, Z5
+	VPTERNLOGD   $0xea, Z26, Z25, Z9
+	VPMINSD      Z9, Z6, Z6
+	VBROADCASTSD 16(DX), Z7
+	VPTERNLOGD   $0xea, Z7, Z25, Z10
+	VPMINSD      Z10, Z4, Z4
+	VPTERNLOGD   $0xea, Z7, Z25, Z11
+	VPMINSD      Z11, Z5, Z5
+	VPTERNLOGD   $0xea, Z7, Z25, Z12
+	VPMINSD      Z12, Z6, Z6
+	VBROADCASTSD 24(DX), Z7
+	VPTERNLOGD   $0xea, Z7, Z25, Z13
+	VPMINSD      Z13, Z4, Z4
+	VPTERNLOGD   $0xea, Z7, Z25, Z14
+	VPMINSD      Z14, Z5, Z5
+	VPTERNLOGD   $0xea, Z7, Z25, Z15
+	VPMINSD      Z15, Z6, Z6
+	VBROADCASTSD 32(DX), Z7
+	VPTERNLOGD   $0xea, Z7, Z25, Z16
+	VPMINSD      Z16, Z4, Z4
+	VPTERNLOGD   $0xea, Z7, Z25, Z17
+	VPMINSD      Z17, Z5, Z5
+	VPTERNLOGD   $0xea, Z7, Z25, Z18
+	VPMINSD      Z18, Z6, Z6
+	VBROADCASTSD 40(DX), Z7
+	VPTERNLOGD   $0xea, Z7, Z25, Z19
+	VPMINSD      Z19, Z4, Z4
+	VPTERNLOGD   $0xea, Z7, Z25, Z20
+	VPMINSD      Z20, Z5, Z5
+	VPTERNLOGD   $0xea, Z7, Z25, Z21
+	VPMINSD      Z21, Z6, Z6
+	VBROADCASTSD 48(DX), Z7
+	VPTERNLOGD   $0xea, Z7, Z25, Z22
+	VPMINSD      Z22, Z4, Z4
+	VPTERNLOGD   $0xea, Z7, Z25, Z23
+	VPMINSD      Z23, Z5, Z5
+	VPTERNLOGD   $0xea, Z7, Z25, Z24
+	VPMINSD      Z24, Z6, Z6
+	VBROADCASTSD 56(DX), Z7
+	VPTERNLOGD   $0xea, Z7, Z25, Z1
+	VPMINSD      Z1, Z4, Z4
+	VPTERNLOGD   $0xea, Z7, Z25, Z2
+	VPMINSD      Z2, Z5, Z5
+	VPTERNLOGD   $0xea, Z7, Z25, Z3
+	VPMINSD      Z3, Z6, Z6
+	VPSRLQ       $0x20, Z4, Z1
+	VPMINSD      Z1, Z4, Z4
+	VPMOVQD      Z4, Y1
+	VPMINSD      (BX), Y1, Y1
+	VMOVUPS      Y1, (BX)
+	VPSRLQ       $0x20, Z5, Z1
+	VPMINSD      Z1, Z5, Z5
+	VPMOVQD      Z5, Y1
+	VPMINSD      32(BX), Y1, Y1
+	VMOVUPS      Y1, 32(BX)
+	VPSRLQ       $0x20, Z6, Z1
+	VPMINSD      Z1, Z6, Z6
+	VPMOVQD      Z6, Y1
+	VPMINSD      64(BX), Y1, Y1
+	VMOVUPS      Y1, 64(BX)
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x04, R8
+	CMPQ         R8, $0x04
+	JGE          four
+
+four_end:
+	CMPQ R8, $0x01
+	JL   one_end
+
+one:
+	VBROADCASTF64X4 (SI), Z1
+	VPERMPS         Z1, Z0, Z1
+	VBROADCASTF64X4 32(SI), Z2
+	VPERMPS         Z2, Z0, Z2
+	VBROADCASTF64X4 64(SI), Z3
+	VPERMPS         Z3, Z0, Z3
+	VBROADCASTSD    (CX), Z6
+	VADDPS          Z6, Z1, Z4
+	VADDPS          Z6, Z2, Z5
+	VADDPS          Z6, Z3, Z6
+	VBROADCASTSD    8(CX), Z7
+	VADDPS          Z7, Z1, Z1
+	VADDPS          Z7, Z2, Z2
+	VADDPS          Z7, Z3, Z3
+	ADDQ            $0x00000010, CX
+	MOVQ            AX, R9
+	MOVQ            DI, R10
+	CMPQ            R10, $0x01
+	JL              one_line_end
+
+one_line:
+	VBROADCASTF64X4 (R9), Z7
+	VPERMPS         Z7, Z0, Z7
+	VBROADCASTF64X4 32(R9), Z8
+	VPERMPS         Z8, Z0, Z8
+	VBROADCASTF64X4 64(R9), Z9
+	VPERMPS         Z9, Z0, Z9
+	VBROADCASTSD    (CX), Z10
+	VFNMADD231PS    Z10, Z7, Z4
+	VFNMADD231PS    Z10, Z8, Z5
+	VFNMADD231PS    Z10, Z9, Z6
+	VBROADCASTSD    8(CX), Z10
+	VFNMADD231PS    Z10, Z7, Z1
+	VFNMADD231PS    Z10, Z8, Z2
+	VFNMADD231PS    Z10, Z9, Z3
+	ADDQ            $0x00000060, R9
+	ADDQ            $0x00000010, CX
+	SUBQ            $0x01, R10
+	CMPQ            R10, $0x01
+	JGE             one_line
+
+one_line_end:
+	MOVL         $0xffffff00, R9
+	VMOVD        R9, X7
+	VBROADCASTSS X7, Z7
+	VBROADCASTSD (DX), Z8
+	VPTERNLOGD   $0xea, Z8, Z7, Z4
+	VPTERNLOGD   $0xea, Z8, Z7, Z5
+	VPTERNLOGD   $0xea, Z8, Z7, Z6
+	VBROADCASTSD 8(DX), Z8
+	VPTERNLOGD   $0xea, Z8, Z7, Z1
+	VPMINSD      Z1, Z4, Z4
+	VPTERNLOGD   $0xea, Z8, Z7, Z2
+	VPMINSD      Z2, Z5, Z5
+	VPTERNLOGD   $0xea, Z8, Z7, Z3
+	VPMINSD      Z3, Z6, Z6
+	VPSRLQ       $0x20, Z4, Z1
+	VPMINSD      Z1, Z4, Z4
+	VPMOVQD      Z4, Y1
+	VPMINSD      (BX), Y1, Y1
+	VMOVUPS      Y1, (BX)
+	VPSRLQ       $0x20, Z5, Z1
+	VPMINSD      Z1, Z5, Z5
+	VPMOVQD      Z5, Y1
+	VPMINSD      32(BX), Y1, Y1
+	VMOVUPS      Y1, 32(BX)
+	VPSRLQ       $0x20, Z6, Z1
+	VPMINSD      Z1, Z6, Z6
+	VPMOVQD      Z6, Y1
+	VPMINSD      64(BX), Y1, Y1
+	VMOVUPS      Y1, 64(BX)
+	ADDQ         $0x00000010, DX
+	SUBQ         $0x01, R8
+	CMPQ         R8, $0x01
+	JGE          one
+
+one_end:
 	VZEROUPPER
 	RET
 

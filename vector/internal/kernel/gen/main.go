@@ -13,6 +13,7 @@ import (
 func main() {
 	ConstraintExpr("!purego")
 	nearest()
+	nearest512()
 	pack()
 	vectorKernels()
 	for _, w := range []width{ymm, zmm} {

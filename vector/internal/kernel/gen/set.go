@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -10,14 +12,12 @@ const (
 	tileRegs  = 3 // registers across a tile's rows
 	groupSize = 4 // centroids scored at once
 	lineBytes = tileRegs * lanes * 4
+	scoreMask = 0xffffff00
 )
 
-func nearest() {
-	half, mask := ConstData("half", F32(0.5)), ConstData("scoreMask", U32(0xffffff00))
-	function("nearestAVX2", "func(tile *float32, dim int, packed *float32, groups int, numbers, best *int32, norms *float32)")
-	tile, packed, numbers, best, norms := pointer("tile"), pointer("packed"), pointer("numbers"), pointer("best"), pointer("norms")
-	dim, groups := integer("dim"), integer("groups")
+const nearestSignature = "func(tile *float32, dim int, packed *float32, groups int, numbers, best *int32, norms *float32)"
 
+func halfNorms(tile, norms Mem, dim reg.Register) {
 	squares, line := ymm.zeros(tileRegs), Mem{Base: copyOf(tile.Base)}
 	repeat("norm", copyOf(dim), 1, func() {
 		for r, x := range ymm.load(line, tileRegs) {
@@ -25,12 +25,19 @@ func nearest() {
 		}
 		advance(line, lineBytes)
 	})
-	factor := ymm.broadcast(half)
-	for r, square := range squares {
-		VMULPS(factor, square, square)
-		VMOVUPS(square, norms.Offset(32*r))
+	half := ymm.constant(math.Float32bits(0.5))
+	for _, square := range squares {
+		VMULPS(half, square, square)
 	}
+	ymm.store(squares, norms)
+}
 
+func nearest() {
+	mask := ConstData("scoreMask", U32(scoreMask))
+	function("nearestAVX2", nearestSignature)
+	tile, packed, numbers, best, norms := pointer("tile"), pointer("packed"), pointer("numbers"), pointer("best"), pointer("norms")
+	dim, groups := integer("dim"), integer("groups")
+	halfNorms(tile, norms, dim)
 	repeat("group", groups, 1, func() {
 		scores := scoreGroup(tile, packed, norms, dim)
 		keepBest(scores, mask, numbers, best)
