@@ -14,6 +14,7 @@ const (
 	// avx2 includes FMA.
 	avx2 instructionSet = iota + 1
 	// avx512 includes VNNI. The first processors with AVX-512 lack it, and get avx2.
+	// The generator knows its number.
 	avx512
 )
 
@@ -29,35 +30,12 @@ func bestInstructionSet() instructionSet {
 	return avx512
 }
 
-func nearestSIMD(tile *float32, dim int, packed *float32, groups int, numbers, best *int32, norms *float32) {
-	if inUse == avx512 {
-		nearestAVX512(tile, dim, packed, groups, numbers, best, norms)
-		return
-	}
-	nearestAVX2(tile, dim, packed, groups, numbers, best, norms)
-}
-
 func hadamardSIMD(x *float32, n int) {
 	if inUse == avx512 && n >= 128 { // a shorter one does not fill the eight registers of the first pass
 		hadamardAVX512(x, n)
 		return
 	}
 	hadamardAVX2(x, n)
-}
-
-func levelsSIMD(levels, x *float32, n int, scale, top float32) {
-	if inUse == avx512 {
-		levelsAVX512(levels, x, n, scale, top)
-		return
-	}
-	levelsAVX2(levels, x, n, scale, top)
-}
-
-func levelSumsSIMD(x *float32, n int, scale, top float32) (along, square float32) {
-	if inUse == avx512 {
-		return levelSumsAVX512(x, n, scale, top)
-	}
-	return levelSumsAVX2(x, n, scale, top)
 }
 
 func byteDots(r *Rows, from uint32, to []uint32, out []float32) {

@@ -5,6 +5,9 @@
 package kernel
 
 //go:noescape
+func nearestSIMD(tile *float32, dim int, packed *float32, groups int, numbers *int32, best *int32, norms *float32)
+
+//go:noescape
 func nearestAVX2(tile *float32, dim int, packed *float32, groups int, numbers *int32, best *int32, norms *float32)
 
 //go:noescape
@@ -14,40 +17,88 @@ func nearestAVX512(tile *float32, dim int, packed *float32, groups int, numbers 
 func packSIMD(tile *float32, rows *float32, strideBytes int, dim int, centre *float32, scaleAndLimits *float32)
 
 //go:noescape
-func distanceSIMD(a *float32, b *float32, n int) float32
+func distanceSIMD(a *float32, b *float32, n int) (sum float32)
 
 //go:noescape
-func dotSIMD(a *float32, b *float32, n int) float32
+func distanceAVX2(a *float32, b *float32, n int) (sum float32)
+
+//go:noescape
+func distanceAVX512(a *float32, b *float32, n int) (sum float32)
+
+//go:noescape
+func dotSIMD(a *float32, b *float32, n int) (sum float32)
+
+//go:noescape
+func dotAVX2(a *float32, b *float32, n int) (sum float32)
+
+//go:noescape
+func dotAVX512(a *float32, b *float32, n int) (sum float32)
 
 //go:noescape
 func accumulateSIMD(sums *float64, x *float32, n int)
 
 //go:noescape
+func accumulateAVX2(sums *float64, x *float32, n int)
+
+//go:noescape
+func accumulateAVX512(sums *float64, x *float32, n int)
+
+//go:noescape
 func subtractSIMD(dst *float32, a *float32, b *float32, n int)
+
+//go:noescape
+func subtractAVX2(dst *float32, a *float32, b *float32, n int)
+
+//go:noescape
+func subtractAVX512(dst *float32, a *float32, b *float32, n int)
 
 //go:noescape
 func multiplySIMD(dst *float32, a *float32, b *float32, n int)
 
 //go:noescape
+func multiplyAVX2(dst *float32, a *float32, b *float32, n int)
+
+//go:noescape
+func multiplyAVX512(dst *float32, a *float32, b *float32, n int)
+
+//go:noescape
 func scaleSIMD(dst *float32, x *float32, n int, factor float32)
+
+//go:noescape
+func scaleAVX2(dst *float32, x *float32, n int, factor float32)
+
+//go:noescape
+func scaleAVX512(dst *float32, x *float32, n int, factor float32)
 
 //go:noescape
 func butterflySIMD(a *float32, b *float32, n int)
 
 //go:noescape
+func butterflyAVX2(a *float32, b *float32, n int)
+
+//go:noescape
+func butterflyAVX512(a *float32, b *float32, n int)
+
+//go:noescape
 func hadamardAVX2(x *float32, n int)
-
-//go:noescape
-func levelsAVX2(levels *float32, x *float32, n int, scale float32, top float32)
-
-//go:noescape
-func levelSumsAVX2(x *float32, n int, scale float32, top float32) (along float32, square float32)
 
 //go:noescape
 func hadamardAVX512(x *float32, n int)
 
 //go:noescape
+func levelsSIMD(levels *float32, x *float32, n int, scale float32, top float32)
+
+//go:noescape
+func levelsAVX2(levels *float32, x *float32, n int, scale float32, top float32)
+
+//go:noescape
 func levelsAVX512(levels *float32, x *float32, n int, scale float32, top float32)
+
+//go:noescape
+func levelSumsSIMD(x *float32, n int, scale float32, top float32) (along float32, square float32)
+
+//go:noescape
+func levelSumsAVX2(x *float32, n int, scale float32, top float32) (along float32, square float32)
 
 //go:noescape
 func levelSumsAVX512(x *float32, n int, scale float32, top float32) (along float32, square float32)

@@ -4,8 +4,14 @@
 
 #include "textflag.h"
 
-DATA scoreMask<>+0(SB)/4, $0xffffff00
-GLOBL scoreMask<>(SB), RODATA|NOPTR, $4
+// func nearestSIMD(tile *float32, dim int, packed *float32, groups int, numbers *int32, best *int32, norms *float32)
+TEXT ·nearestSIMD(SB), NOSPLIT, $0-56
+	CMPQ ·inUse+0(SB), $0x02
+	JNE  narrow
+	JMP  ·nearestAVX512+0(SB)
+
+narrow:
+	JMP ·nearestAVX2+0(SB)
 
 // func nearestAVX2(tile *float32, dim int, packed *float32, groups int, numbers *int32, best *int32, norms *float32)
 // Requires: AVX, AVX2, FMA3
@@ -243,23 +249,8 @@ group_end:
 	VZEROUPPER
 	RET
 
-DATA eachTwice<>+0(SB)/4, $0x00000000
-DATA eachTwice<>+4(SB)/4, $0x00000000
-DATA eachTwice<>+8(SB)/4, $0x00000001
-DATA eachTwice<>+12(SB)/4, $0x00000001
-DATA eachTwice<>+16(SB)/4, $0x00000002
-DATA eachTwice<>+20(SB)/4, $0x00000002
-DATA eachTwice<>+24(SB)/4, $0x00000003
-DATA eachTwice<>+28(SB)/4, $0x00000003
-DATA eachTwice<>+32(SB)/4, $0x00000004
-DATA eachTwice<>+36(SB)/4, $0x00000004
-DATA eachTwice<>+40(SB)/4, $0x00000005
-DATA eachTwice<>+44(SB)/4, $0x00000005
-DATA eachTwice<>+48(SB)/4, $0x00000006
-DATA eachTwice<>+52(SB)/4, $0x00000006
-DATA eachTwice<>+56(SB)/4, $0x00000007
-DATA eachTwice<>+60(SB)/4, $0x00000007
-GLOBL eachTwice<>(SB), RODATA|NOPTR, $64
+DATA scoreMask<>+0(SB)/4, $0xffffff00
+GLOBL scoreMask<>(SB), RODATA|NOPTR, $4
 
 // func nearestAVX512(tile *float32, dim int, packed *float32, groups int, numbers *int32, best *int32, norms *float32)
 // Requires: AVX, AVX2, AVX512F, FMA3
@@ -561,6 +552,24 @@ one_end:
 	VZEROUPPER
 	RET
 
+DATA eachTwice<>+0(SB)/4, $0x00000000
+DATA eachTwice<>+4(SB)/4, $0x00000000
+DATA eachTwice<>+8(SB)/4, $0x00000001
+DATA eachTwice<>+12(SB)/4, $0x00000001
+DATA eachTwice<>+16(SB)/4, $0x00000002
+DATA eachTwice<>+20(SB)/4, $0x00000002
+DATA eachTwice<>+24(SB)/4, $0x00000003
+DATA eachTwice<>+28(SB)/4, $0x00000003
+DATA eachTwice<>+32(SB)/4, $0x00000004
+DATA eachTwice<>+36(SB)/4, $0x00000004
+DATA eachTwice<>+40(SB)/4, $0x00000005
+DATA eachTwice<>+44(SB)/4, $0x00000005
+DATA eachTwice<>+48(SB)/4, $0x00000006
+DATA eachTwice<>+52(SB)/4, $0x00000006
+DATA eachTwice<>+56(SB)/4, $0x00000007
+DATA eachTwice<>+60(SB)/4, $0x00000007
+GLOBL eachTwice<>(SB), RODATA|NOPTR, $64
+
 // func packSIMD(tile *float32, rows *float32, strideBytes int, dim int, centre *float32, scaleAndLimits *float32)
 // Requires: AVX
 TEXT ·packSIMD(SB), NOSPLIT, $0-48
@@ -669,32 +678,41 @@ block_end:
 	VZEROUPPER
 	RET
 
-// func distanceSIMD(a *float32, b *float32, n int) float32
-// Requires: AVX, FMA3, SSE
+// func distanceSIMD(a *float32, b *float32, n int) (sum float32)
 TEXT ·distanceSIMD(SB), NOSPLIT, $0-28
+	CMPQ ·inUse+0(SB), $0x02
+	JNE  narrow
+	JMP  ·distanceAVX512+0(SB)
+
+narrow:
+	JMP ·distanceAVX2+0(SB)
+
+// func distanceAVX2(a *float32, b *float32, n int) (sum float32)
+// Requires: AVX, FMA3, SSE
+TEXT ·distanceAVX2(SB), NOSPLIT, $0-28
 	MOVQ   a+0(FP), AX
 	MOVQ   b+8(FP), CX
+	MOVQ   n+16(FP), DX
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	MOVQ   n+16(FP), DX
 	CMPQ   DX, $0x20
 	JL     many_end
 
 many:
 	VMOVUPS     (AX), Y4
-	VMOVUPS     32(AX), Y5
-	VMOVUPS     64(AX), Y6
-	VMOVUPS     96(AX), Y7
 	VSUBPS      (CX), Y4, Y4
 	VFMADD231PS Y4, Y4, Y0
-	VSUBPS      32(CX), Y5, Y5
-	VFMADD231PS Y5, Y5, Y1
-	VSUBPS      64(CX), Y6, Y6
-	VFMADD231PS Y6, Y6, Y2
-	VSUBPS      96(CX), Y7, Y7
-	VFMADD231PS Y7, Y7, Y3
+	VMOVUPS     32(AX), Y4
+	VSUBPS      32(CX), Y4, Y4
+	VFMADD231PS Y4, Y4, Y1
+	VMOVUPS     64(AX), Y4
+	VSUBPS      64(CX), Y4, Y4
+	VFMADD231PS Y4, Y4, Y2
+	VMOVUPS     96(AX), Y4
+	VSUBPS      96(CX), Y4, Y4
+	VFMADD231PS Y4, Y4, Y3
 	ADDQ        $0x00000080, AX
 	ADDQ        $0x00000080, CX
 	SUBQ        $0x20, DX
@@ -702,13 +720,16 @@ many:
 	JGE         many
 
 many_end:
-	CMPQ DX, $0x08
-	JL   one_end
+	VADDPS Y1, Y0, Y0
+	VADDPS Y3, Y2, Y1
+	VADDPS Y1, Y0, Y0
+	CMPQ   DX, $0x08
+	JL     one_end
 
 one:
-	VMOVUPS     (AX), Y4
-	VSUBPS      (CX), Y4, Y4
-	VFMADD231PS Y4, Y4, Y0
+	VMOVUPS     (AX), Y1
+	VSUBPS      (CX), Y1, Y1
+	VFMADD231PS Y1, Y1, Y0
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000020, CX
 	SUBQ        $0x08, DX
@@ -716,41 +737,34 @@ one:
 	JGE         one
 
 one_end:
-	VADDPS       Y1, Y0, Y0
-	VADDPS       Y3, Y2, Y1
-	VADDPS       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	VMOVHLPS     X0, X0, X1
 	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
 	VADDSS       X1, X0, X0
-	MOVSS        X0, ret+24(FP)
+	MOVSS        X0, sum+24(FP)
 	VZEROUPPER
 	RET
 
-// func dotSIMD(a *float32, b *float32, n int) float32
-// Requires: AVX, FMA3, SSE
-TEXT ·dotSIMD(SB), NOSPLIT, $0-28
+// func distanceAVX512(a *float32, b *float32, n int) (sum float32)
+// Requires: AVX, AVX512DQ, AVX512F, FMA3, SSE
+TEXT ·distanceAVX512(SB), NOSPLIT, $0-28
 	MOVQ   a+0(FP), AX
 	MOVQ   b+8(FP), CX
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
 	MOVQ   n+16(FP), DX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
 	CMPQ   DX, $0x20
 	JL     many_end
 
 many:
-	VMOVUPS     (AX), Y4
-	VMOVUPS     32(AX), Y5
-	VMOVUPS     64(AX), Y6
-	VMOVUPS     96(AX), Y7
-	VFMADD231PS (CX), Y4, Y0
-	VFMADD231PS 32(CX), Y5, Y1
-	VFMADD231PS 64(CX), Y6, Y2
-	VFMADD231PS 96(CX), Y7, Y3
+	VMOVUPS     (AX), Z2
+	VSUBPS      (CX), Z2, Z2
+	VFMADD231PS Z2, Z2, Z0
+	VMOVUPS     64(AX), Z2
+	VSUBPS      64(CX), Z2, Z2
+	VFMADD231PS Z2, Z2, Z1
 	ADDQ        $0x00000080, AX
 	ADDQ        $0x00000080, CX
 	SUBQ        $0x20, DX
@@ -758,12 +772,18 @@ many:
 	JGE         many
 
 many_end:
-	CMPQ DX, $0x08
-	JL   one_end
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y2
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VADDPS        Y0, Y2, Y0
+	CMPQ          DX, $0x08
+	JL            one_end
 
 one:
-	VMOVUPS     (AX), Y4
-	VFMADD231PS (CX), Y4, Y0
+	VMOVUPS     (AX), Y1
+	VSUBPS      (CX), Y1, Y1
+	VFMADD231PS Y1, Y1, Y0
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000020, CX
 	SUBQ        $0x08, DX
@@ -771,22 +791,143 @@ one:
 	JGE         one
 
 one_end:
-	VADDPS       Y1, Y0, Y0
-	VADDPS       Y3, Y2, Y1
-	VADDPS       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	VMOVHLPS     X0, X0, X1
 	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
 	VADDSS       X1, X0, X0
-	MOVSS        X0, ret+24(FP)
+	MOVSS        X0, sum+24(FP)
+	VZEROUPPER
+	RET
+
+// func dotSIMD(a *float32, b *float32, n int) (sum float32)
+TEXT ·dotSIMD(SB), NOSPLIT, $0-28
+	CMPQ ·inUse+0(SB), $0x02
+	JNE  narrow
+	JMP  ·dotAVX512+0(SB)
+
+narrow:
+	JMP ·dotAVX2+0(SB)
+
+// func dotAVX2(a *float32, b *float32, n int) (sum float32)
+// Requires: AVX, FMA3, SSE
+TEXT ·dotAVX2(SB), NOSPLIT, $0-28
+	MOVQ   a+0(FP), AX
+	MOVQ   b+8(FP), CX
+	MOVQ   n+16(FP), DX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	CMPQ   DX, $0x20
+	JL     many_end
+
+many:
+	VMOVUPS     (AX), Y4
+	VFMADD231PS (CX), Y4, Y0
+	VMOVUPS     32(AX), Y4
+	VFMADD231PS 32(CX), Y4, Y1
+	VMOVUPS     64(AX), Y4
+	VFMADD231PS 64(CX), Y4, Y2
+	VMOVUPS     96(AX), Y4
+	VFMADD231PS 96(CX), Y4, Y3
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, CX
+	SUBQ        $0x20, DX
+	CMPQ        DX, $0x20
+	JGE         many
+
+many_end:
+	VADDPS Y1, Y0, Y0
+	VADDPS Y3, Y2, Y1
+	VADDPS Y1, Y0, Y0
+	CMPQ   DX, $0x08
+	JL     one_end
+
+one:
+	VMOVUPS     (AX), Y1
+	VFMADD231PS (CX), Y1, Y0
+	ADDQ        $0x00000020, AX
+	ADDQ        $0x00000020, CX
+	SUBQ        $0x08, DX
+	CMPQ        DX, $0x08
+	JGE         one
+
+one_end:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDSS       X1, X0, X0
+	MOVSS        X0, sum+24(FP)
+	VZEROUPPER
+	RET
+
+// func dotAVX512(a *float32, b *float32, n int) (sum float32)
+// Requires: AVX, AVX512DQ, AVX512F, FMA3, SSE
+TEXT ·dotAVX512(SB), NOSPLIT, $0-28
+	MOVQ   a+0(FP), AX
+	MOVQ   b+8(FP), CX
+	MOVQ   n+16(FP), DX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	CMPQ   DX, $0x20
+	JL     many_end
+
+many:
+	VMOVUPS     (AX), Z2
+	VFMADD231PS (CX), Z2, Z0
+	VMOVUPS     64(AX), Z2
+	VFMADD231PS 64(CX), Z2, Z1
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, CX
+	SUBQ        $0x20, DX
+	CMPQ        DX, $0x20
+	JGE         many
+
+many_end:
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y2
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y0
+	VADDPS        Y0, Y2, Y0
+	CMPQ          DX, $0x08
+	JL            one_end
+
+one:
+	VMOVUPS     (AX), Y1
+	VFMADD231PS (CX), Y1, Y0
+	ADDQ        $0x00000020, AX
+	ADDQ        $0x00000020, CX
+	SUBQ        $0x08, DX
+	CMPQ        DX, $0x08
+	JGE         one
+
+one_end:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDSS       X1, X0, X0
+	MOVSS        X0, sum+24(FP)
 	VZEROUPPER
 	RET
 
 // func accumulateSIMD(sums *float64, x *float32, n int)
-// Requires: AVX
 TEXT ·accumulateSIMD(SB), NOSPLIT, $0-24
+	CMPQ ·inUse+0(SB), $0x02
+	JNE  narrow
+	JMP  ·accumulateAVX512+0(SB)
+
+narrow:
+	JMP ·accumulateAVX2+0(SB)
+
+// func accumulateAVX2(sums *float64, x *float32, n int)
+// Requires: AVX
+TEXT ·accumulateAVX2(SB), NOSPLIT, $0-24
 	MOVQ sums+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ n+16(FP), DX
@@ -810,9 +951,41 @@ block_end:
 	VZEROUPPER
 	RET
 
+// func accumulateAVX512(sums *float64, x *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·accumulateAVX512(SB), NOSPLIT, $0-24
+	MOVQ sums+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	CMPQ DX, $0x08
+	JL   block_end
+
+block:
+	VCVTPS2PD (CX), Z0
+	VADDPD    (AX), Z0, Z0
+	VMOVUPD   Z0, (AX)
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000040, AX
+	SUBQ      $0x08, DX
+	CMPQ      DX, $0x08
+	JGE       block
+
+block_end:
+	VZEROUPPER
+	RET
+
 // func subtractSIMD(dst *float32, a *float32, b *float32, n int)
-// Requires: AVX
 TEXT ·subtractSIMD(SB), NOSPLIT, $0-32
+	CMPQ ·inUse+0(SB), $0x02
+	JNE  narrow
+	JMP  ·subtractAVX512+0(SB)
+
+narrow:
+	JMP ·subtractAVX2+0(SB)
+
+// func subtractAVX2(dst *float32, a *float32, b *float32, n int)
+// Requires: AVX
+TEXT ·subtractAVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
 	MOVQ b+16(FP), DX
@@ -859,9 +1032,67 @@ one_end:
 	VZEROUPPER
 	RET
 
+// func subtractAVX512(dst *float32, a *float32, b *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·subtractAVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	CMPQ BX, $0x40
+	JL   many_end
+
+many:
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VSUBPS  (DX), Z0, Z0
+	VSUBPS  64(DX), Z1, Z1
+	VSUBPS  128(DX), Z2, Z2
+	VSUBPS  192(DX), Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x40, BX
+	CMPQ    BX, $0x40
+	JGE     many
+
+many_end:
+	CMPQ BX, $0x08
+	JL   one_end
+
+one:
+	VMOVUPS (CX), Y0
+	VSUBPS  (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x08, BX
+	CMPQ    BX, $0x08
+	JGE     one
+
+one_end:
+	VZEROUPPER
+	RET
+
 // func multiplySIMD(dst *float32, a *float32, b *float32, n int)
-// Requires: AVX
 TEXT ·multiplySIMD(SB), NOSPLIT, $0-32
+	CMPQ ·inUse+0(SB), $0x02
+	JNE  narrow
+	JMP  ·multiplyAVX512+0(SB)
+
+narrow:
+	JMP ·multiplyAVX2+0(SB)
+
+// func multiplyAVX2(dst *float32, a *float32, b *float32, n int)
+// Requires: AVX
+TEXT ·multiplyAVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
 	MOVQ b+16(FP), DX
@@ -908,9 +1139,67 @@ one_end:
 	VZEROUPPER
 	RET
 
+// func multiplyAVX512(dst *float32, a *float32, b *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·multiplyAVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	CMPQ BX, $0x40
+	JL   many_end
+
+many:
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VMULPS  (DX), Z0, Z0
+	VMULPS  64(DX), Z1, Z1
+	VMULPS  128(DX), Z2, Z2
+	VMULPS  192(DX), Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x40, BX
+	CMPQ    BX, $0x40
+	JGE     many
+
+many_end:
+	CMPQ BX, $0x08
+	JL   one_end
+
+one:
+	VMOVUPS (CX), Y0
+	VMULPS  (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x08, BX
+	CMPQ    BX, $0x08
+	JGE     one
+
+one_end:
+	VZEROUPPER
+	RET
+
 // func scaleSIMD(dst *float32, x *float32, n int, factor float32)
-// Requires: AVX
 TEXT ·scaleSIMD(SB), NOSPLIT, $0-28
+	CMPQ ·inUse+0(SB), $0x02
+	JNE  narrow
+	JMP  ·scaleAVX512+0(SB)
+
+narrow:
+	JMP ·scaleAVX2+0(SB)
+
+// func scaleAVX2(dst *float32, x *float32, n int, factor float32)
+// Requires: AVX
+TEXT ·scaleAVX2(SB), NOSPLIT, $0-28
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	VBROADCASTSS factor+24(FP), Y0
@@ -955,9 +1244,65 @@ one_end:
 	VZEROUPPER
 	RET
 
+// func scaleAVX512(dst *float32, x *float32, n int, factor float32)
+// Requires: AVX, AVX512F
+TEXT ·scaleAVX512(SB), NOSPLIT, $0-28
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS factor+24(FP), Z0
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $0x40
+	JL           many_end
+
+many:
+	VMOVUPS (CX), Z1
+	VMOVUPS 64(CX), Z2
+	VMOVUPS 128(CX), Z3
+	VMOVUPS 192(CX), Z4
+	VMULPS  Z0, Z1, Z1
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z0, Z3, Z3
+	VMULPS  Z0, Z4, Z4
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x40, DX
+	CMPQ    DX, $0x40
+	JGE     many
+
+many_end:
+	CMPQ DX, $0x08
+	JL   one_end
+
+one:
+	VMOVUPS (CX), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	SUBQ    $0x08, DX
+	CMPQ    DX, $0x08
+	JGE     one
+
+one_end:
+	VZEROUPPER
+	RET
+
 // func butterflySIMD(a *float32, b *float32, n int)
-// Requires: AVX
 TEXT ·butterflySIMD(SB), NOSPLIT, $0-24
+	CMPQ ·inUse+0(SB), $0x02
+	JNE  narrow
+	JMP  ·butterflyAVX512+0(SB)
+
+narrow:
+	JMP ·butterflyAVX2+0(SB)
+
+// func butterflyAVX2(a *float32, b *float32, n int)
+// Requires: AVX
+TEXT ·butterflyAVX2(SB), NOSPLIT, $0-24
 	MOVQ a+0(FP), AX
 	MOVQ b+8(FP), CX
 	MOVQ n+16(FP), DX
@@ -993,6 +1338,67 @@ many:
 	ADDQ    $0x00000080, CX
 	SUBQ    $0x20, DX
 	CMPQ    DX, $0x20
+	JGE     many
+
+many_end:
+	CMPQ DX, $0x08
+	JL   one_end
+
+one:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VSUBPS  Y1, Y0, Y2
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y2, (CX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	SUBQ    $0x08, DX
+	CMPQ    DX, $0x08
+	JGE     one
+
+one_end:
+	VZEROUPPER
+	RET
+
+// func butterflyAVX512(a *float32, b *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·butterflyAVX512(SB), NOSPLIT, $0-24
+	MOVQ a+0(FP), AX
+	MOVQ b+8(FP), CX
+	MOVQ n+16(FP), DX
+	CMPQ DX, $0x40
+	JL   many_end
+
+many:
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+	VMOVUPS 128(CX), Z6
+	VMOVUPS 192(CX), Z7
+	VSUBPS  Z4, Z0, Z8
+	VADDPS  Z4, Z0, Z0
+	VSUBPS  Z5, Z1, Z4
+	VADDPS  Z5, Z1, Z1
+	VSUBPS  Z6, Z2, Z5
+	VADDPS  Z6, Z2, Z2
+	VSUBPS  Z7, Z3, Z6
+	VADDPS  Z7, Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z8, (CX)
+	VMOVUPS Z4, 64(CX)
+	VMOVUPS Z5, 128(CX)
+	VMOVUPS Z6, 192(CX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x40, DX
+	CMPQ    DX, $0x40
 	JGE     many
 
 many_end:
@@ -1255,189 +1661,6 @@ DATA signs4AVX2<>+20(SB)/4, $(-1.0)
 DATA signs4AVX2<>+24(SB)/4, $(-1.0)
 DATA signs4AVX2<>+28(SB)/4, $(-1.0)
 GLOBL signs4AVX2<>(SB), RODATA|NOPTR, $32
-
-// func levelsAVX2(levels *float32, x *float32, n int, scale float32, top float32)
-// Requires: AVX, AVX2
-TEXT ·levelsAVX2(SB), NOSPLIT, $0-32
-	MOVQ         levels+0(FP), AX
-	MOVQ         x+8(FP), CX
-	VBROADCASTSS scale+24(FP), Y0
-	VBROADCASTSS top+28(FP), Y1
-	MOVL         $0x3f000000, DX
-	VMOVD        DX, X2
-	VBROADCASTSS X2, Y2
-	MOVL         $0x7fffffff, DX
-	VMOVD        DX, X3
-	VBROADCASTSS X3, Y3
-	MOVQ         n+16(FP), DX
-	CMPQ         DX, $0x20
-	JL           many_end
-
-many:
-	VMOVUPS  (CX), Y4
-	VMOVUPS  32(CX), Y5
-	VMOVUPS  64(CX), Y6
-	VMOVUPS  96(CX), Y7
-	VANDPS   Y4, Y3, Y8
-	VMULPS   Y0, Y8, Y9
-	VMINPS   Y1, Y9, Y9
-	VROUNDPS $0x0b, Y9, Y9
-	VADDPS   Y2, Y9, Y9
-	VXORPS   Y8, Y4, Y4
-	VORPS    Y4, Y9, Y9
-	VMOVUPS  Y9, (AX)
-	VANDPS   Y5, Y3, Y4
-	VMULPS   Y0, Y4, Y8
-	VMINPS   Y1, Y8, Y8
-	VROUNDPS $0x0b, Y8, Y8
-	VADDPS   Y2, Y8, Y8
-	VXORPS   Y4, Y5, Y5
-	VORPS    Y5, Y8, Y8
-	VMOVUPS  Y8, 32(AX)
-	VANDPS   Y6, Y3, Y4
-	VMULPS   Y0, Y4, Y5
-	VMINPS   Y1, Y5, Y5
-	VROUNDPS $0x0b, Y5, Y5
-	VADDPS   Y2, Y5, Y5
-	VXORPS   Y4, Y6, Y6
-	VORPS    Y6, Y5, Y5
-	VMOVUPS  Y5, 64(AX)
-	VANDPS   Y7, Y3, Y4
-	VMULPS   Y0, Y4, Y5
-	VMINPS   Y1, Y5, Y5
-	VROUNDPS $0x0b, Y5, Y5
-	VADDPS   Y2, Y5, Y5
-	VXORPS   Y4, Y7, Y7
-	VORPS    Y7, Y5, Y5
-	VMOVUPS  Y5, 96(AX)
-	ADDQ     $0x00000080, AX
-	ADDQ     $0x00000080, CX
-	SUBQ     $0x20, DX
-	CMPQ     DX, $0x20
-	JGE      many
-
-many_end:
-	CMPQ DX, $0x08
-	JL   one_end
-
-one:
-	VMOVUPS  (CX), Y4
-	VANDPS   Y4, Y3, Y5
-	VMULPS   Y0, Y5, Y6
-	VMINPS   Y1, Y6, Y6
-	VROUNDPS $0x0b, Y6, Y6
-	VADDPS   Y2, Y6, Y6
-	VXORPS   Y5, Y4, Y4
-	VORPS    Y4, Y6, Y6
-	VMOVUPS  Y6, (AX)
-	ADDQ     $0x00000020, AX
-	ADDQ     $0x00000020, CX
-	SUBQ     $0x08, DX
-	CMPQ     DX, $0x08
-	JGE      one
-
-one_end:
-	VZEROUPPER
-	RET
-
-// func levelSumsAVX2(x *float32, n int, scale float32, top float32) (along float32, square float32)
-// Requires: AVX, AVX2, FMA3, SSE
-TEXT ·levelSumsAVX2(SB), NOSPLIT, $0-32
-	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
-	VBROADCASTSS scale+16(FP), Y0
-	VBROADCASTSS top+20(FP), Y1
-	MOVL         $0x3f000000, DX
-	VMOVD        DX, X2
-	VBROADCASTSS X2, Y2
-	MOVL         $0x7fffffff, DX
-	VMOVD        DX, X3
-	VBROADCASTSS X3, Y3
-	VXORPS       Y4, Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	CMPQ         CX, $0x20
-	JL           many_end
-
-many:
-	VANDPS      (AX), Y3, Y12
-	VMULPS      Y0, Y12, Y13
-	VMINPS      Y1, Y13, Y13
-	VROUNDPS    $0x0b, Y13, Y13
-	VADDPS      Y2, Y13, Y13
-	VFMADD231PS Y12, Y13, Y4
-	VFMADD231PS Y13, Y13, Y8
-	VANDPS      32(AX), Y3, Y12
-	VMULPS      Y0, Y12, Y13
-	VMINPS      Y1, Y13, Y13
-	VROUNDPS    $0x0b, Y13, Y13
-	VADDPS      Y2, Y13, Y13
-	VFMADD231PS Y12, Y13, Y5
-	VFMADD231PS Y13, Y13, Y9
-	VANDPS      64(AX), Y3, Y12
-	VMULPS      Y0, Y12, Y13
-	VMINPS      Y1, Y13, Y13
-	VROUNDPS    $0x0b, Y13, Y13
-	VADDPS      Y2, Y13, Y13
-	VFMADD231PS Y12, Y13, Y6
-	VFMADD231PS Y13, Y13, Y10
-	VANDPS      96(AX), Y3, Y12
-	VMULPS      Y0, Y12, Y13
-	VMINPS      Y1, Y13, Y13
-	VROUNDPS    $0x0b, Y13, Y13
-	VADDPS      Y2, Y13, Y13
-	VFMADD231PS Y12, Y13, Y7
-	VFMADD231PS Y13, Y13, Y11
-	ADDQ        $0x00000080, AX
-	SUBQ        $0x20, CX
-	CMPQ        CX, $0x20
-	JGE         many
-
-many_end:
-	VADDPS Y5, Y4, Y4
-	VADDPS Y7, Y6, Y5
-	VADDPS Y5, Y4, Y4
-	VADDPS Y9, Y8, Y5
-	VADDPS Y11, Y10, Y6
-	VADDPS Y6, Y5, Y5
-	CMPQ   CX, $0x08
-	JL     one_end
-
-one:
-	VANDPS      (AX), Y3, Y6
-	VMULPS      Y0, Y6, Y7
-	VMINPS      Y1, Y7, Y7
-	VROUNDPS    $0x0b, Y7, Y7
-	VADDPS      Y2, Y7, Y7
-	VFMADD231PS Y6, Y7, Y4
-	VFMADD231PS Y7, Y7, Y5
-	ADDQ        $0x00000020, AX
-	SUBQ        $0x08, CX
-	CMPQ        CX, $0x08
-	JGE         one
-
-one_end:
-	VEXTRACTF128 $0x01, Y4, X0
-	VADDPS       X0, X4, X4
-	VMOVHLPS     X4, X4, X0
-	VADDPS       X0, X4, X4
-	VMOVSHDUP    X4, X0
-	VADDSS       X0, X4, X4
-	MOVSS        X4, along+24(FP)
-	VEXTRACTF128 $0x01, Y5, X0
-	VADDPS       X0, X5, X5
-	VMOVHLPS     X5, X5, X0
-	VADDPS       X0, X5, X5
-	VMOVSHDUP    X5, X0
-	VADDSS       X0, X5, X5
-	MOVSS        X5, square+28(FP)
-	VZEROUPPER
-	RET
 
 // func hadamardAVX512(x *float32, n int)
 // Requires: AVX, AVX512F
@@ -1740,6 +1963,99 @@ DATA signs8AVX512<>+56(SB)/4, $(-1.0)
 DATA signs8AVX512<>+60(SB)/4, $(-1.0)
 GLOBL signs8AVX512<>(SB), RODATA|NOPTR, $64
 
+// func levelsSIMD(levels *float32, x *float32, n int, scale float32, top float32)
+TEXT ·levelsSIMD(SB), NOSPLIT, $0-32
+	CMPQ ·inUse+0(SB), $0x02
+	JNE  narrow
+	JMP  ·levelsAVX512+0(SB)
+
+narrow:
+	JMP ·levelsAVX2+0(SB)
+
+// func levelsAVX2(levels *float32, x *float32, n int, scale float32, top float32)
+// Requires: AVX, AVX2
+TEXT ·levelsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         levels+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS scale+24(FP), Y0
+	VBROADCASTSS top+28(FP), Y1
+	MOVL         $0x3f000000, DX
+	VMOVD        DX, X2
+	VBROADCASTSS X2, Y2
+	MOVL         $0x7fffffff, DX
+	VMOVD        DX, X3
+	VBROADCASTSS X3, Y3
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $0x20
+	JL           many_end
+
+many:
+	VMOVUPS  (CX), Y4
+	VMOVUPS  32(CX), Y5
+	VMOVUPS  64(CX), Y6
+	VMOVUPS  96(CX), Y7
+	VANDPS   Y4, Y3, Y8
+	VMULPS   Y0, Y8, Y9
+	VMINPS   Y1, Y9, Y9
+	VROUNDPS $0x0b, Y9, Y9
+	VADDPS   Y2, Y9, Y9
+	VXORPS   Y8, Y4, Y4
+	VORPS    Y4, Y9, Y9
+	VMOVUPS  Y9, (AX)
+	VANDPS   Y5, Y3, Y4
+	VMULPS   Y0, Y4, Y8
+	VMINPS   Y1, Y8, Y8
+	VROUNDPS $0x0b, Y8, Y8
+	VADDPS   Y2, Y8, Y8
+	VXORPS   Y4, Y5, Y5
+	VORPS    Y5, Y8, Y8
+	VMOVUPS  Y8, 32(AX)
+	VANDPS   Y6, Y3, Y4
+	VMULPS   Y0, Y4, Y5
+	VMINPS   Y1, Y5, Y5
+	VROUNDPS $0x0b, Y5, Y5
+	VADDPS   Y2, Y5, Y5
+	VXORPS   Y4, Y6, Y6
+	VORPS    Y6, Y5, Y5
+	VMOVUPS  Y5, 64(AX)
+	VANDPS   Y7, Y3, Y4
+	VMULPS   Y0, Y4, Y5
+	VMINPS   Y1, Y5, Y5
+	VROUNDPS $0x0b, Y5, Y5
+	VADDPS   Y2, Y5, Y5
+	VXORPS   Y4, Y7, Y7
+	VORPS    Y7, Y5, Y5
+	VMOVUPS  Y5, 96(AX)
+	ADDQ     $0x00000080, AX
+	ADDQ     $0x00000080, CX
+	SUBQ     $0x20, DX
+	CMPQ     DX, $0x20
+	JGE      many
+
+many_end:
+	CMPQ DX, $0x08
+	JL   one_end
+
+one:
+	VMOVUPS  (CX), Y4
+	VANDPS   Y4, Y3, Y5
+	VMULPS   Y0, Y5, Y6
+	VMINPS   Y1, Y6, Y6
+	VROUNDPS $0x0b, Y6, Y6
+	VADDPS   Y2, Y6, Y6
+	VXORPS   Y5, Y4, Y4
+	VORPS    Y4, Y6, Y6
+	VMOVUPS  Y6, (AX)
+	ADDQ     $0x00000020, AX
+	ADDQ     $0x00000020, CX
+	SUBQ     $0x08, DX
+	CMPQ     DX, $0x08
+	JGE      one
+
+one_end:
+	VZEROUPPER
+	RET
+
 // func levelsAVX512(levels *float32, x *float32, n int, scale float32, top float32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·levelsAVX512(SB), NOSPLIT, $0-32
@@ -1824,19 +2140,127 @@ one_end:
 	VZEROUPPER
 	RET
 
+// func levelSumsSIMD(x *float32, n int, scale float32, top float32) (along float32, square float32)
+TEXT ·levelSumsSIMD(SB), NOSPLIT, $0-32
+	CMPQ ·inUse+0(SB), $0x02
+	JNE  narrow
+	JMP  ·levelSumsAVX512+0(SB)
+
+narrow:
+	JMP ·levelSumsAVX2+0(SB)
+
+// func levelSumsAVX2(x *float32, n int, scale float32, top float32) (along float32, square float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·levelSumsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         x+0(FP), AX
+	VBROADCASTSS scale+16(FP), Y0
+	VBROADCASTSS top+20(FP), Y1
+	MOVL         $0x3f000000, CX
+	VMOVD        CX, X2
+	VBROADCASTSS X2, Y2
+	MOVL         $0x7fffffff, CX
+	VMOVD        CX, X3
+	VBROADCASTSS X3, Y3
+	MOVQ         n+8(FP), CX
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VXORPS       Y11, Y11, Y11
+	CMPQ         CX, $0x20
+	JL           many_end
+
+many:
+	VANDPS      (AX), Y3, Y12
+	VMULPS      Y0, Y12, Y13
+	VMINPS      Y1, Y13, Y13
+	VROUNDPS    $0x0b, Y13, Y13
+	VADDPS      Y2, Y13, Y13
+	VFMADD231PS Y12, Y13, Y4
+	VFMADD231PS Y13, Y13, Y5
+	VANDPS      32(AX), Y3, Y12
+	VMULPS      Y0, Y12, Y13
+	VMINPS      Y1, Y13, Y13
+	VROUNDPS    $0x0b, Y13, Y13
+	VADDPS      Y2, Y13, Y13
+	VFMADD231PS Y12, Y13, Y6
+	VFMADD231PS Y13, Y13, Y7
+	VANDPS      64(AX), Y3, Y12
+	VMULPS      Y0, Y12, Y13
+	VMINPS      Y1, Y13, Y13
+	VROUNDPS    $0x0b, Y13, Y13
+	VADDPS      Y2, Y13, Y13
+	VFMADD231PS Y12, Y13, Y8
+	VFMADD231PS Y13, Y13, Y9
+	VANDPS      96(AX), Y3, Y12
+	VMULPS      Y0, Y12, Y13
+	VMINPS      Y1, Y13, Y13
+	VROUNDPS    $0x0b, Y13, Y13
+	VADDPS      Y2, Y13, Y13
+	VFMADD231PS Y12, Y13, Y10
+	VFMADD231PS Y13, Y13, Y11
+	ADDQ        $0x00000080, AX
+	SUBQ        $0x20, CX
+	CMPQ        CX, $0x20
+	JGE         many
+
+many_end:
+	VADDPS Y6, Y4, Y4
+	VADDPS Y10, Y8, Y6
+	VADDPS Y6, Y4, Y4
+	VADDPS Y7, Y5, Y5
+	VADDPS Y11, Y9, Y6
+	VADDPS Y6, Y5, Y5
+	CMPQ   CX, $0x08
+	JL     one_end
+
+one:
+	VANDPS      (AX), Y3, Y6
+	VMULPS      Y0, Y6, Y7
+	VMINPS      Y1, Y7, Y7
+	VROUNDPS    $0x0b, Y7, Y7
+	VADDPS      Y2, Y7, Y7
+	VFMADD231PS Y6, Y7, Y4
+	VFMADD231PS Y7, Y7, Y5
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x08, CX
+	CMPQ        CX, $0x08
+	JGE         one
+
+one_end:
+	VEXTRACTF128 $0x01, Y4, X0
+	VADDPS       X0, X4, X4
+	VMOVHLPS     X4, X4, X0
+	VADDPS       X0, X4, X4
+	VMOVSHDUP    X4, X0
+	VADDSS       X0, X4, X4
+	MOVSS        X4, along+24(FP)
+	VEXTRACTF128 $0x01, Y5, X0
+	VADDPS       X0, X5, X5
+	VMOVHLPS     X5, X5, X0
+	VADDPS       X0, X5, X5
+	VMOVSHDUP    X5, X0
+	VADDSS       X0, X5, X5
+	MOVSS        X5, square+28(FP)
+	VZEROUPPER
+	RET
+
 // func levelSumsAVX512(x *float32, n int, scale float32, top float32) (along float32, square float32)
 // Requires: AVX, AVX512DQ, AVX512F, FMA3, SSE
 TEXT ·levelSumsAVX512(SB), NOSPLIT, $0-32
 	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
 	VBROADCASTSS scale+16(FP), Z0
 	VBROADCASTSS top+20(FP), Z1
-	MOVL         $0x3f000000, DX
-	VMOVD        DX, X2
+	MOVL         $0x3f000000, CX
+	VMOVD        CX, X2
 	VBROADCASTSS X2, Z2
-	MOVL         $0x7fffffff, DX
-	VMOVD        DX, X3
+	MOVL         $0x7fffffff, CX
+	VMOVD        CX, X3
 	VBROADCASTSS X3, Z3
+	MOVQ         n+8(FP), CX
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VXORPS       Z6, Z6, Z6
@@ -1851,13 +2275,13 @@ many:
 	VRNDSCALEPS $0x0b, Z9, Z9
 	VADDPS      Z2, Z9, Z9
 	VFMADD231PS Z8, Z9, Z4
-	VFMADD231PS Z9, Z9, Z6
+	VFMADD231PS Z9, Z9, Z5
 	VANDPS      64(AX), Z3, Z8
 	VMULPS      Z0, Z8, Z9
 	VMINPS      Z1, Z9, Z9
 	VRNDSCALEPS $0x0b, Z9, Z9
 	VADDPS      Z2, Z9, Z9
-	VFMADD231PS Z8, Z9, Z5
+	VFMADD231PS Z8, Z9, Z6
 	VFMADD231PS Z9, Z9, Z7
 	ADDQ        $0x00000080, AX
 	SUBQ        $0x20, CX
@@ -1867,45 +2291,45 @@ many:
 many_end:
 	VEXTRACTF64X4 $0x01, Z4, Y8
 	VADDPS        Y8, Y4, Y8
-	VEXTRACTF64X4 $0x01, Z5, Y4
-	VADDPS        Y4, Y5, Y4
-	VADDPS        Y4, Y8, Y8
 	VEXTRACTF64X4 $0x01, Z6, Y4
 	VADDPS        Y4, Y6, Y4
+	VADDPS        Y4, Y8, Y4
+	VEXTRACTF64X4 $0x01, Z5, Y6
+	VADDPS        Y6, Y5, Y6
 	VEXTRACTF64X4 $0x01, Z7, Y5
 	VADDPS        Y5, Y7, Y5
-	VADDPS        Y5, Y4, Y4
+	VADDPS        Y5, Y6, Y5
 	CMPQ          CX, $0x08
 	JL            one_end
 
 one:
-	VANDPS      (AX), Y3, Y5
-	VMULPS      Y0, Y5, Y6
-	VMINPS      Y1, Y6, Y6
-	VROUNDPS    $0x0b, Y6, Y6
-	VADDPS      Y2, Y6, Y6
-	VFMADD231PS Y5, Y6, Y8
-	VFMADD231PS Y6, Y6, Y4
+	VANDPS      (AX), Y3, Y6
+	VMULPS      Y0, Y6, Y7
+	VMINPS      Y1, Y7, Y7
+	VROUNDPS    $0x0b, Y7, Y7
+	VADDPS      Y2, Y7, Y7
+	VFMADD231PS Y6, Y7, Y4
+	VFMADD231PS Y7, Y7, Y5
 	ADDQ        $0x00000020, AX
 	SUBQ        $0x08, CX
 	CMPQ        CX, $0x08
 	JGE         one
 
 one_end:
-	VEXTRACTF128 $0x01, Y8, X0
-	VADDPS       X0, X8, X8
-	VMOVHLPS     X8, X8, X0
-	VADDPS       X0, X8, X8
-	VMOVSHDUP    X8, X0
-	VADDSS       X0, X8, X8
-	MOVSS        X8, along+24(FP)
 	VEXTRACTF128 $0x01, Y4, X0
 	VADDPS       X0, X4, X4
 	VMOVHLPS     X4, X4, X0
 	VADDPS       X0, X4, X4
 	VMOVSHDUP    X4, X0
 	VADDSS       X0, X4, X4
-	MOVSS        X4, square+28(FP)
+	MOVSS        X4, along+24(FP)
+	VEXTRACTF128 $0x01, Y5, X0
+	VADDPS       X0, X5, X5
+	VMOVHLPS     X5, X5, X0
+	VADDPS       X0, X5, X5
+	VMOVSHDUP    X5, X0
+	VADDSS       X0, X5, X5
+	MOVSS        X5, square+28(FP)
 	VZEROUPPER
 	RET
 

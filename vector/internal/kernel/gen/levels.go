@@ -9,6 +9,13 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+func levelKernels() {
+	hadamard(ymm)
+	hadamard(zmm)
+	both("levels", "func(levels, x *float32, n int, scale, top float32)", levels)
+	both("levelSums", "func(x *float32, n int, scale, top float32) (along, square float32)", levelSums)
+}
+
 // butterflies does the stages of a Hadamard transform that pair whole registers,
 // from those that are half apart.
 func (w width) butterflies(all []reg.VecVirtual, half int) {
@@ -141,7 +148,6 @@ func (r rounder) sizeAndLevel(w width, x Op) (size, level reg.VecVirtual) {
 }
 
 func levels(w width) {
-	function(w.name("levels"), "func(levels, x *float32, n int, scale, top float32)")
 	out, x, r := pointer("levels"), pointer("x"), newRounder(w)
 	w.each([]Mem{out, x}, func(w width, n int) {
 		for i, v := range w.load(x, n) {
@@ -151,25 +157,13 @@ func levels(w width) {
 			VMOVUPS(level, out.Offset(int(w)*i))
 		}
 	})
-	finish()
 }
 
-// levelSums keeps 32 lanes of each sum at either width, so that both round alike.
 func levelSums(w width) {
-	function(w.name("levelSums"), "func(x *float32, n int, scale, top float32) (along, square float32)")
-	x, left, r, count := pointer("x"), integer("n"), newRounder(w), 32/w.lanes()
-	along, square := w.zeros(count), w.zeros(count)
-	add := func(w width, n int) {
-		for i := range n {
-			size, level := r.sizeAndLevel(w, x.Offset(int(w)*i))
-			VFMADD231PS(size, level, along[i])
-			VFMADD231PS(level, level, square[i])
-		}
-	}
-	w.along("many", left, count, []Mem{x}, add)
-	along[0], square[0] = fold(along), fold(square)
-	ymm.along("one", left, 1, []Mem{x}, add)
-	Store(sumAcross(along[0]), Return("along"))
-	Store(sumAcross(square[0]), Return("square"))
-	finish()
+	x, r := pointer("x"), newRounder(w)
+	w.sum([]string{"along", "square"}, []Mem{x}, func(w width, offset int, sums []reg.VecVirtual) {
+		size, level := r.sizeAndLevel(w, x.Offset(offset))
+		VFMADD231PS(size, level, sums[0])
+		VFMADD231PS(level, level, sums[1])
+	})
 }

@@ -1,26 +1,21 @@
 // Command gen writes the kernels for amd64. Each has a Go twin in the parent
 // folder, which says what it computes.
 //
-// A kernel whose name ends in SIMD is in AVX2, and has a namesake in NEON.
+// A kernel whose name ends in SIMD needs no more than AVX2, and has a namesake in NEON.
 package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
 func main() {
 	ConstraintExpr("!purego")
-	nearest()
-	nearest512()
-	pack()
+	setKernels()
 	vectorKernels()
-	for _, w := range []width{ymm, zmm} {
-		hadamard(w)
-		levels(w)
-		levelSums(w)
-	}
+	levelKernels()
 	rows256()
 	rows512()
 	Generate()
@@ -29,6 +24,27 @@ func main() {
 func function(name, signature string) {
 	TEXT(name, NOSPLIT, signature)
 	Pragma("noescape")
+}
+
+// both writes a kernel at either width, and a third function that jumps to the one in use.
+// Choosing in Go would add a call, which short vectors feel.
+func both(kernel, signature string, body func(width)) {
+	const avx512 = 2 // the instructionSet
+	symbol := func(name string) Mem { return NewDataAddr(Symbol{Name: "·" + name}, 0) }
+	jump := func(w width) {
+		Instruction(&ir.Instruction{Opcode: "JMP", Operands: []Op{symbol(w.name(kernel))}, IsTerminal: true})
+	}
+	function(kernel+"SIMD", signature)
+	CMPQ(symbol("inUse"), U8(avx512))
+	JNE(LabelRef("narrow"))
+	jump(zmm)
+	Label("narrow")
+	jump(ymm)
+	for _, w := range []width{ymm, zmm} {
+		function(w.name(kernel), signature)
+		body(w)
+		finish()
+	}
 }
 
 func finish() {

@@ -15,7 +15,12 @@ const (
 	scoreMask = 0xffffff00
 )
 
-const nearestSignature = "func(tile *float32, dim int, packed *float32, groups int, numbers, best *int32, norms *float32)"
+func setKernels() {
+	nearest := map[width]func(){ymm: nearest256, zmm: nearest512}
+	both("nearest", "func(tile *float32, dim int, packed *float32, groups int, numbers, best *int32, norms *float32)",
+		func(w width) { nearest[w]() })
+	pack()
+}
 
 func halfNorms(tile, norms Mem, dim reg.Register) {
 	squares, line := ymm.zeros(tileRegs), Mem{Base: copyOf(tile.Base)}
@@ -32,17 +37,14 @@ func halfNorms(tile, norms Mem, dim reg.Register) {
 	ymm.store(squares, norms)
 }
 
-func nearest() {
-	mask := ConstData("scoreMask", U32(scoreMask))
-	function("nearestAVX2", nearestSignature)
+func nearest256() {
 	tile, packed, numbers, best, norms := pointer("tile"), pointer("packed"), pointer("numbers"), pointer("best"), pointer("norms")
 	dim, groups := integer("dim"), integer("groups")
 	halfNorms(tile, norms, dim)
 	repeat("group", groups, 1, func() {
 		scores := scoreGroup(tile, packed, norms, dim)
-		keepBest(scores, mask, numbers, best)
+		keepBest(scores, numbers, best)
 	})
-	finish()
 }
 
 // scoreGroup leaves twelve registers of scores, which is what hides the latency
@@ -79,8 +81,8 @@ func scoreGroup(tile, packed, norms Mem, dim reg.Register) [][]reg.VecVirtual {
 }
 
 // keepBest uses integer instructions only, which leave the FMA units free.
-func keepBest(scores [][]reg.VecVirtual, maskAt, numbers, best Mem) {
-	mask := ymm.broadcast(maskAt)
+func keepBest(scores [][]reg.VecVirtual, numbers, best Mem) {
+	mask := ymm.broadcast(ConstData("scoreMask", U32(scoreMask)))
 	for c := range scores {
 		number := ymm.broadcast(numbers.Offset(4 * c))
 		for r, score := range scores[c] {

@@ -6,7 +6,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// nearest512 works on the same tiles and groups as nearest, and rounds alike. A line of
+// nearest512 works on the same tiles and groups as nearest256, and rounds alike. A line of
 // a tile would not fill two zmm, so a register has eight rows, each in two lanes, and
 // meets a pair of centroids.
 func nearest512() {
@@ -14,7 +14,6 @@ func nearest512() {
 	for lane := range zmm.lanes() {
 		DATA(4*lane, U32(lane/2))
 	}
-	function("nearestAVX512", nearestSignature)
 	tile, packed, numbers, best, norms := pointer("tile"), pointer("packed"), pointer("numbers"), pointer("best"), pointer("norms")
 	dim, groups, stride, triple := integer("dim"), integer("groups"), GP64(), GP64()
 	halfNorms(tile, norms, dim)
@@ -89,5 +88,4 @@ func nearest512() {
 	}
 	steps("four", 4)
 	steps("one", 1)
-	finish()
 }
