@@ -50,7 +50,10 @@ COLUMNS = [
     column("packed", POINT, lambda r: {"x": r.randrange(9), "y": r.random()}, "2.0", PACKED),
     column("blob", pa.large_binary(), lambda r: maybe(r, r.randbytes(r.randrange(3) * 50)), "2.0", BLOB),
 ]
-KINDS = {"key": ["btree", "bitmap", "zonemap"], "v": ["ivf_flat", "ivf_sq", "ivf_pq"]}
+KINDS = {
+    "key": ["btree", "bitmap", "zonemap"],
+    "v": ["ivf_flat", "ivf_sq", "ivf_pq", "ivf_rq", "ivf_hnsw_flat"],
+}
 
 
 class History:

@@ -48,7 +48,7 @@ class Job:
             "ivf_pq": {"column": "v", "type": kind, "num_partitions": 8, "num_sub_vectors": 4},
             "inverted": {"column": "text", "type": kind},
         }.get(kind, {"column": "key", "type": kind})
-        if kind in ("ivf_flat", "ivf_sq"):
+        if kind in ("ivf_flat", "ivf_sq", "ivf_rq", "ivf_hnsw_sq"):
             own |= {"column": "v", "num_partitions": 8}
         self.on_disk = False
         self.flags = {"dataset": table, "threads": 1} | own | flags
@@ -160,7 +160,11 @@ def test_killed_at_random_moments(job):
     count("kills", kills)
 
 
-@pytest.mark.parametrize("job", [*JOBS, "bitmap", "zonemap", "inverted", "ivf_flat", "ivf_sq"], indirect=True)
+@pytest.mark.parametrize(
+    "job",
+    [*JOBS, "bitmap", "zonemap", "inverted", "ivf_flat", "ivf_sq", "ivf_rq", "ivf_hnsw_sq"],
+    indirect=True,
+)
 def test_a_rerun_reuses_finished_parts(job):
     job.crash()
     # A vector part counts only under the very model that encoded it.

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from vectors import (
+    GRAPHS,
     KINDS,
     METRICS,
     clustered,
@@ -30,7 +31,11 @@ def table(tmp_path):
     ("kind", "metric", "element", "bits"),
     [(kind, metric, "f4", 8) for kind in KINDS for metric in METRICS]
     + [(kind, METRICS[(i + j) % 3], e, 8) for i, kind in enumerate(KINDS) for j, e in enumerate(["f2", "f8"])]
-    + [("ivf_pq", metric, "f4", 4) for metric in METRICS],
+    + [("ivf_pq", metric, "f4", 4) for metric in METRICS]
+    + [(kind, metric, "f4", 8) for kind in GRAPHS for metric in METRICS]
+    + [("ivf_hnsw_flat", "l2", "f2", 8), ("ivf_hnsw_sq", "dot", "f8", 8), ("ivf_hnsw_pq", "cosine", "f4", 4)]
+    + [("ivf_rq", METRICS[bits % 3], "f4", bits) for bits in range(1, 10)]
+    + [("ivf_rq", "dot", "f2", 1), ("ivf_rq", "l2", "f8", 5)],
 )
 def test_recall_is_that_of_stock(buildindex, tmp_path, kind, metric, element, bits):
     x, queries = clustered(3000), clustered(40, seed=1).astype(element)
@@ -38,7 +43,7 @@ def test_recall_is_that_of_stock(buildindex, tmp_path, kind, metric, element, bi
         x *= 10 ** np.random.default_rng(2).uniform(-1, 1, (len(x), 1))
     x = x.astype(element)
     ours, stock = write(tmp_path / "ours", x), write(tmp_path / "stock", x)
-    settings = shape(kind) | {"metric": metric} | ({"num_bits": bits} if kind == "ivf_pq" else {})
+    settings = shape(kind) | {"metric": metric} | ({"num_bits": bits} if kind.endswith(("pq", "rq")) else {})
     buildindex(dataset=ours, column="v", type=kind, **settings)
     lance.dataset(stock).create_index("v", kind.upper(), **settings)
 
@@ -46,8 +51,8 @@ def test_recall_is_that_of_stock(buildindex, tmp_path, kind, metric, element, bi
     assert found > recall(stock, x, queries, metric, nprobes=5) - 0.08
     mine, theirs = (lance.dataset(path).describe_indices()[0] for path in (ours, stock))
     assert (mine.index_type, mine.num_rows_indexed) == (theirs.index_type, 3000)
-    assert mine.details["metric_type"] == theirs.details["metric_type"]
-    assert mine.details.get("compression") == theirs.details.get("compression")
+    for key in ["metric_type", "compression", "hnsw"]:
+        assert mine.details.get(key) == theirs.details.get(key)
 
     report = buildindex.json("verify", dataset=ours, name="v_idx")["quality"]
     assert report["nprobes"] == [1, 5, 8]
@@ -57,9 +62,13 @@ def test_recall_is_that_of_stock(buildindex, tmp_path, kind, metric, element, bi
     assert buildindex.json("verify", dataset=stock, name="v_idx")["ok"]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+LIVES = [(False, 1, "2.0"), (True, 3, "2.1"), (False, 3, "2.2")]
+
+
 @pytest.mark.parametrize(
-    ("stable", "segments", "version"), [(False, 1, "2.0"), (True, 3, "2.1"), (False, 3, "2.2")]
+    ("kind", "stable", "segments", "version"),
+    [(kind, *life) for kind in [*KINDS, "ivf_rq", "ivf_hnsw_sq"] for life in LIVES]
+    + [("ivf_hnsw_pq", *LIVES[1]), ("ivf_hnsw_flat", *LIVES[2])],
 )
 def test_life_of_a_table(buildindex, table, kind, stable, segments, version):
     x = clustered(3000)
@@ -138,7 +147,7 @@ def test_any_dimension(buildindex, table, dim, sub_vectors):
     assert search(dataset, x[9], refine_factor=5) == list(exact(x, x[9])[:10])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, *GRAPHS, "ivf_rq"])
 def test_identical_vectors(buildindex, table, kind):
     buildindex(dataset=write(table, np.ones((400, 16), "f4")), column="v", type=kind, **shape(kind))
     assert indexed_ids(table) == list(range(400))
@@ -151,7 +160,7 @@ def test_thousands_of_partitions(buildindex, table):
     assert buildindex.json("verify", dataset=table, name="v_idx")["quality"]["empty_partitions"] < 50
 
 
-@pytest.mark.parametrize("kind", ["ivf_pq", "ivf_flat"])
+@pytest.mark.parametrize("kind", ["ivf_pq", "ivf_flat", "ivf_rq"])
 def test_a_partition_larger_than_the_budget_allows(buildindex, table, kind):
     x = clustered(200_000, dim=64)
     settings = {"num_sub_vectors": 64, "num_bits": 4} if kind == "ivf_pq" else {}
@@ -178,7 +187,13 @@ def test_prism(buildindex, table):
         (300, {"num_partitions": 301}, 1, ["301 partitions"]),
         (300, {"num_partitions": 1_000_000, "memory": "128MiB"}, 1, ["partitions"]),
         (300, {"column": "id"}, 1, ["int64", "fixed-size list"]),
-        (300, {"metric": "hamming"}, 2, ["l2, cosine, dot"]),
+        (300, {"metric": "manhattan"}, 2, ["l2, cosine, dot, hamming"]),
+        (300, {"metric": "hamming"}, 1, ["uint8", "float32"]),
+        (300, {"type": "ivf_rq", "num_bits": 10}, 2, ["10 bits"]),
+        (300, {"type": "ivf_hnsw_sq", "m": 3}, 2, ["m must be from 4"]),
+        (300, {"type": "ivf_hnsw_sq", "m": 30, "ef_construction": 20}, 2, ["ef_construction", "30"]),
+        (300, {"type": "ivf_sq", "m": 8}, 2, ["only for ivf_hnsw_sq"]),
+        (300, {"type": "ivf_hnsw_rq"}, 2, ["stock Lance"]),
         (300, {"num_bits": 5}, 2, ["5 bits"]),
         (300, {"type": "ivf_sq", "num_sub_vectors": 4}, 2, ["only for ivf_pq"]),
     ],

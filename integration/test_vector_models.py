@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from lance.file import LanceFileReader
-from vectors import KINDS, clustered, indexed_ids, live_ids, recall, search, segments_of, shape, write
+from vectors import GRAPHS, KINDS, clustered, indexed_ids, live_ids, recall, search, segments_of, shape, write
 
 X = clustered(2000)
 
@@ -38,7 +38,7 @@ def test_a_seed_gives_the_same_model_on_any_machine(buildindex, table, tmp_path)
     assert train(threads=1, memory="128MiB") == train(threads=5) != train(seed=1)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "ivf_rq", "ivf_hnsw_sq"])
 def test_segments_of_one_model_merge(buildindex, table, tmp_path, kind):
     common = {"dataset": table, "column": "v", "type": kind, "model": tmp_path / "m"}
     buildindex("train", metric="cosine", **shape(kind), **common)
@@ -47,6 +47,16 @@ def test_segments_of_one_model_merge(buildindex, table, tmp_path, kind):
     lines = "".join(buildindex(fragments=some, uncommitted=True, **common) for some in ["0", "1-3"])
     merge_and_commit(buildindex, table, lines)
     assert [search(lance.dataset(table), q, nprobes=2) for q in X[:5]] == whole
+
+
+def test_rotations_must_be_the_same_to_merge(buildindex, table, tmp_path):
+    np.save(tmp_path / "c.npy", X[:4])
+    common = {"dataset": table, "column": "v", "type": "ivf_rq", "centroids": tmp_path / "c.npy"}
+    first = buildindex(fragments="0-1", uncommitted=True, **common)
+    other = buildindex(fragments="2-3", uncommitted=True, seed=1, **common)
+    assert "has model" in buildindex.fails("merge", "-", dataset=table, stdin=first + other)
+    merge_and_commit(buildindex, table, first + buildindex(fragments="2-3", uncommitted=True, **common))
+    assert recall(table, X, X[:20]) > 0.9
 
 
 def test_segments_of_different_models_only_commit_together(buildindex, table):
@@ -62,7 +72,7 @@ def test_segments_of_different_models_only_commit_together(buildindex, table):
     assert buildindex.json("verify", dataset=table, name="v_idx")["quality"]["partitions"] == 8
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, *GRAPHS, "ivf_rq"])
 @pytest.mark.parametrize("builder", ["stock", "ours"])
 def test_refresh_and_merge(buildindex, tmp_path, kind, builder):
     table = write(tmp_path / "t", X, enable_stable_row_ids=kind != "ivf_sq")
@@ -86,9 +96,9 @@ def test_refresh_and_merge(buildindex, tmp_path, kind, builder):
     lance.dataset(table).delete("id % 9 = 0")
     lance.dataset(table).update({"v": str([0.5] * 16)}, where="id = 5")
     buildindex(**refresh)
-    before = [search(lance.dataset(table), q) for q in X[:8]]
+    before = [search(lance.dataset(table), q, ef=500) for q in X[:8]]
     merge_and_commit(buildindex, table, buildindex("list", dataset=table, segments=True))
-    assert [set(search(lance.dataset(table), q)) for q in X[:8]] == [set(ids) for ids in before]
+    assert [set(search(lance.dataset(table), q, ef=500)) for q in X[:8]] == [set(ids) for ids in before]
     assert 5 not in before[5]
     assert indexed_ids(table) == live_ids(table)
 
@@ -150,7 +160,7 @@ def test_an_empty_table_takes_a_stored_model(buildindex, table, tmp_path):
 
 
 def test_other_vector_indexes_are_not_ours(buildindex, table):
-    lance.dataset(table).create_index("v", "IVF_HNSW_SQ", num_partitions=1)
+    lance.dataset(table).create_index("v", "IVF_HNSW_RQ", num_partitions=1)
     assert "not supported" in buildindex.fails(dataset=table, name="v_idx", incremental=True)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pyarrow as pa
 
 KINDS = ["ivf_pq", "ivf_sq", "ivf_flat"]
+GRAPHS = ["ivf_hnsw_sq", "ivf_hnsw_pq", "ivf_hnsw_flat"]
 METRICS = ["l2", "cosine", "dot"]
 
 
@@ -29,7 +30,7 @@ def write(path, x, first=0, nulls=None, fragments=4, **options):
 
 def shape(kind, partitions=8):
     """Settings that both builders take."""
-    return {"num_partitions": partitions} | ({"num_sub_vectors": 8} if kind == "ivf_pq" else {})
+    return {"num_partitions": partitions} | ({"num_sub_vectors": 8} if kind.endswith("_pq") else {})
 
 
 def search(dataset, query, k=10, nprobes=1000, filter=None, **nearest):

@@ -17,6 +17,7 @@ type builder struct {
 	coder   *model.Coder
 	finder  *kmeans.Finder
 	out     *runWriter
+	rows    int64
 	skipped map[string]int64
 	fit     fit
 
@@ -37,7 +38,7 @@ func (k kind) Build(ctx context.Context, env indexkind.Env, rows indexkind.Rows)
 	}
 	n := finder.Batch
 	b := builder{
-		coder: c, finder: finder, out: newRunWriter(env, c, rows.AtMost), skipped: map[string]int64{},
+		coder: c, finder: finder, out: newRunWriter(env, c, rows.AtMost*max(2*env.EntriesPerRow, 1)), skipped: map[string]int64{},
 		points: make([]float32, n*c.Space.Dim), codes: make([]byte, n*c.CodeBytes()), matches: make([]kernel.Match, n),
 	}
 	err = rows.Each(func(values arrow.Array, ids []uint64) error { return b.add(ctx, vectorsOf(c.Space, values), ids) })
@@ -48,24 +49,33 @@ func (k kind) Build(ctx context.Context, env indexkind.Env, rows indexkind.Rows)
 		return indexkind.Part{}, err
 	}
 	part, err := b.out.finish(ctx, b.fit)
-	part.Skipped = b.skipped
+	part.Rows, part.Skipped = b.rows, b.skipped
 	return part, err
 }
 
+// add skips a row only if none of its vectors can be indexed.
 func (b *builder) add(ctx context.Context, batch vectors, ids []uint64) error {
 	dim, verbatim := b.coder.Space.Dim, b.coder.Verbatim()
 	for row, id := range ids {
-		if unfit := batch.load(b.points[len(b.ids)*dim:][:dim], row); unfit != "" {
-			b.skipped[unfit]++
-			continue
-		}
-		if verbatim {
-			copy(b.codes[len(b.ids)*b.coder.CodeBytes():], batch.at(row))
-		}
-		if b.ids = append(b.ids, id); len(b.ids) == len(b.matches) {
-			if err := b.encode(ctx); err != nil {
-				return err
+		i, end, unfit := batch.of(row)
+		indexed := false
+		for ; i < end; i++ {
+			if unfit = batch.load(b.points[len(b.ids)*dim:][:dim], i); unfit != "" {
+				continue
 			}
+			if indexed = true; verbatim {
+				copy(b.codes[len(b.ids)*b.coder.CodeBytes():], batch.at(i))
+			}
+			if b.ids = append(b.ids, id); len(b.ids) == len(b.matches) {
+				if err := b.encode(ctx); err != nil {
+					return err
+				}
+			}
+		}
+		if indexed {
+			b.rows++
+		} else {
+			b.skipped[unfit]++
 		}
 	}
 	return nil
@@ -103,7 +113,8 @@ func (k kind) Import(ctx context.Context, env indexkind.Env, stored indexkind.St
 	}
 	defer s.close()
 	out, width := newRunWriter(env, c, 2*share.Of(s.entries.Rows()).Len()+1024), c.CodeBytes()
-	err = s.eachEntries(ctx, c, share, env.Memory, func(partition int, ids []uint64, codes []byte) (err error) {
+	first, end := s.partitionsIn(share)
+	err = s.eachEntries(ctx, c, first, end, env.Memory, func(partition int, ids []uint64, codes []byte) (err error) {
 		for i := 0; i < len(ids) && err == nil; i++ {
 			if id, ok := live(ids[i]); ok {
 				err = out.add(ctx, partition, id, codes[i*width:][:width])

@@ -63,6 +63,20 @@ func (s search) probes(c *model.Coder) map[int][]probe {
 	return visits
 }
 
+// segmentCheck is the check of a share of a segment.
+type segmentCheck struct {
+	search
+	env     indexkind.Env
+	segment *segment
+	coder   *model.Coder
+	// locate returns an entry's address, unless its row is gone.
+	locate func(id uint64) (address uint64, live bool)
+	sums   *indexkind.Checksums
+	visits map[int][]probe
+	found  answers
+	point  []float32
+}
+
 // CheckSegment also searches its share of the entries, as stock Lance would.
 func (k kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, sums *indexkind.Checksums) error {
 	segment, c, err := k.openFor(ctx, stored, env.Type)
@@ -78,30 +92,45 @@ func (k kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexk
 	if err != nil {
 		return err
 	}
-	visits, found := s.probes(c), newAnswers(s.recallQueries)
+	check := segmentCheck{
+		search: s, env: env, segment: segment, coder: c, locate: locator.Locate, sums: sums,
+		visits: s.probes(c), found: newAnswers(s.recallQueries), point: make([]float32, c.Space.Dim),
+	}
 	for query, point := range s.points {
 		s.points[query] = c.AsSearched(point)
 	}
-	point, width := make([]float32, c.Space.Dim), c.CodeBytes()
-	err = segment.eachEntries(ctx, c, share, env.Memory, func(partition int, ids []uint64, codes []byte) error {
-		probes := visits[partition]
-		for i, id := range ids {
-			address, live := locator.Locate(id)
-			if !live {
-				continue
-			}
-			code := codes[i*width:][:width]
-			if sums.Entry(address, hashOf(c, code)); len(probes) > 0 {
-				c.Decode(point, code, partition)
-			}
+	if first, end := segment.partitionsIn(share); k.hasGraphs() {
+		err = check.graphs(ctx, stored, first, end)
+	} else {
+		err = segment.eachEntries(ctx, c, first, end, env.Memory, check.scan)
+	}
+	sums.Notes = append(sums.Notes, indexkind.Encode(check.found))
+	return err
+}
+
+// count adds the live ones of some entries to the checksums.
+func (c *segmentCheck) count(ids []uint64, codes []byte) {
+	width := c.coder.CodeBytes()
+	for i, id := range ids {
+		if address, live := c.locate(id); live {
+			c.sums.Entry(address, hashOf(c.coder, codes[i*width:][:width]))
+		}
+	}
+}
+
+// scan counts entries, and compares each with all queries that visit its partition.
+func (c *segmentCheck) scan(partition int, ids []uint64, codes []byte) error {
+	c.count(ids, codes)
+	probes, width := c.visits[partition], c.coder.CodeBytes()
+	for i := 0; i < len(ids) && len(probes) > 0; i++ {
+		if address, live := c.locate(ids[i]); live {
+			excess := c.coder.Decode(c.point, codes[i*width:][:width], partition)
 			for _, p := range probes {
-				s.offer(&found.Approximate[p.query][p.level], p.query, address, c.Space.Distance(s.points[p.query], point))
+				c.offer(&c.found.Approximate[p.query][p.level], p.query, address, c.coder.Space.Distance(c.points[p.query], c.point)+excess)
 			}
 		}
-		return nil
-	})
-	sums.Notes = append(sums.Notes, indexkind.Encode(found))
-	return err
+	}
+	return nil
 }
 
 // CheckRows also finds each query's true neighbours among the rows.

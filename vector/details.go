@@ -25,9 +25,21 @@ func adoptUntrained(spec *indexkind.Spec, p *Params, stored indexkind.Stored) er
 	metric := model.Metrics[details.Metric]
 	spec.Adopted, spec.IndexKey, spec.MergeKey = false, "the metric "+metric, "no model"
 	spec.PartitionRows = int64(min(details.PartitionRows, maxPartitionRows))
-	p.NumBits = cmp.Or(p.NumBits, int(details.GetProduct().GetBits()))
+	p.NumBits = cmp.Or(p.NumBits, int(details.GetProduct().GetBits()), int(details.GetRabit().GetBits()))
 	p.NumSubVectors = cmp.Or(p.NumSubVectors, int(details.GetProduct().GetSubVectors()))
 	return agree(&p.Metric, metric, "the metric", "the index")
+}
+
+// adoptGraph takes the settings that a segment's graphs were built with, if it has any.
+func adoptGraph(p *Params, stored indexkind.Stored) error {
+	var details indexpb.VectorDetails
+	if err := proto.Unmarshal(stored.Details, &details); err != nil {
+		return err
+	}
+	graph := details.GetGraph()
+	p.M, p.EfConstruction = cmp.Or(p.M, int(graph.GetM())), cmp.Or(p.EfConstruction, int(graph.GetEfConstruction()))
+	p.MaxLevel = cmp.Or(p.MaxLevel, int(graph.GetMaxLevel()))
+	return nil
 }
 
 // Metric reads the index file if the details are empty, as old releases left them.

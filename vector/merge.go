@@ -2,16 +2,12 @@ package vector
 
 import (
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
 	"sync"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/scratch"
 )
@@ -28,15 +24,19 @@ type partitionRange struct {
 type piece struct {
 	partitionRange
 	Entries indexkind.Piece `json:"entries"`
+	Graphs  graphPiece      `json:"graphs,omitzero"`
 }
 
-func (kind) Divide(ctx context.Context, env indexkind.Env, parts []indexkind.Part, n int) ([]json.RawMessage, error) {
+func (k kind) Divide(ctx context.Context, env indexkind.Env, parts []indexkind.Part, n int) ([]json.RawMessage, error) {
 	fits, err := indexkind.Infos[fit](parts)
 	if err != nil {
 		return nil, err
 	}
 	counts, total, err := countEntries(ctx, env, indexkind.Sum(parts).Files)
 	if err != nil || total == 0 {
+		return nil, err
+	}
+	if err := k.checkGraphFits(env, slices.Max(counts)); err != nil {
 		return nil, err
 	}
 	var r partitionRange
@@ -85,48 +85,52 @@ func (k kind) Merge(ctx context.Context, env indexkind.Env, parts []indexkind.Pa
 	if err != nil {
 		return part, err
 	}
-	m := merger{
-		env: env, runs: indexkind.Sum(parts).Files, partitions: c.Centroids.Rows,
-		width: c.CodeBytes(), transposed: k.quantizer().Transposed, codeType: c.CodeField().Type,
+	if k.hasGraphs() {
+		env.Memory /= 4 // the rest is what the graphs reserve
 	}
-	m.most = int(max(min(env.Memory/4, maxWindowBytes)/int64(m.recordBytes()), 1))
-	result.Entries, err = env.WritePiece(ctx, entriesSchema(c), func(w indexkind.FileWriter) error {
-		m.out = w
-		return m.merge(ctx, result.partitionRange)
+	m := merger{env: env, runs: indexkind.Sum(parts).Files, partitions: c.Centroids.Rows, recordBytes: idBytes + c.CodeBytes()}
+	m.most = int(max(min(env.Memory/4, maxWindowBytes)/int64(m.recordBytes), 1))
+	result.Entries, err = env.WritePiece(ctx, entriesSchema(c), func(out indexkind.FileWriter) (err error) {
+		entries := newEntryWriter(out, c, m.most)
+		if !k.hasGraphs() {
+			return m.merge(ctx, result.partitionRange, entries.write)
+		}
+		result.Graphs.Piece, err = env.WritePiece(ctx, graphSchema, func(out indexkind.FileWriter) error {
+			graphs := graphWriter{env: env, coder: c, entries: entries, out: out}
+			defer func() { result.Graphs.Shapes = graphs.shapes }()
+			return m.merge(ctx, result.partitionRange, func(p partition) error { return graphs.write(ctx, p) })
+		})
+		return err
 	})
-	return indexkind.Part{Entries: result.Entries.Pages.Rows, Files: []scratch.File{result.Entries.File}, Info: indexkind.Encode(result)}, err
+	part = indexkind.Part{Entries: result.Entries.Pages.Rows, Files: []scratch.File{result.Entries.File}, Info: indexkind.Encode(result)}
+	if k.hasGraphs() {
+		part.Files = append(part.Files, result.Graphs.Piece.File)
+	}
+	return part, err
 }
 
-const (
-	maxWindowBytes = 128 << 20
-	// plainBatchBytes keeps a batch in cache between the merge and the file writer.
-	plainBatchBytes = 256 << 10
-)
+const maxWindowBytes = 128 << 20
 
 // merger reads a window of partitions from every run, and writes them out. A
 // partition that no window can hold is read a piece at a time instead.
 type merger struct {
-	env        indexkind.Env
-	runs       []scratch.File
-	partitions int
-	out        indexkind.FileWriter
-	codeType   arrow.DataType
-	width      int
-	transposed bool
-	// most is the entries that the window, and a batch, can hold.
-	most int
-
+	env         indexkind.Env
+	runs        []scratch.File
+	partitions  int
+	recordBytes int
+	// most is the entries that the window can hold.
+	most   int
 	window []byte
-	ids    []uint64
-	codes  []byte
 }
 
-// records calls visit with all the records of one partition, in one order.
-type records func(visit func(records []byte) error) error
+// partition is the entries of one partition, on their way to a file.
+type partition struct {
+	number, entries int
+	// records calls visit with all of them, in the same order each time.
+	records func(visit func(records []byte) error) error
+}
 
-func (m *merger) recordBytes() int { return idBytes + m.width }
-
-func (m *merger) merge(ctx context.Context, r partitionRange) error {
+func (m *merger) merge(ctx context.Context, r partitionRange, write func(partition) error) error {
 	// A window's starts in every run must fit in memory too.
 	mostPartitions := max(int(m.env.Memory/16/4)/len(m.runs), 1)
 	for first := 0; first < len(r.Counts); {
@@ -134,7 +138,7 @@ func (m *merger) merge(ctx context.Context, r partitionRange) error {
 		for ; end < min(len(r.Counts), first+mostPartitions) && entries+int(r.Counts[end]) <= m.most; end++ {
 			entries += int(r.Counts[end])
 		}
-		if err := m.mergeWindow(ctx, r.First+first, r.Counts[first:end], entries); err != nil {
+		if err := m.mergeWindow(ctx, r.First+first, r.Counts[first:end], entries, write); err != nil {
 			return err
 		}
 		first = end
@@ -142,7 +146,7 @@ func (m *merger) merge(ctx context.Context, r partitionRange) error {
 	return nil
 }
 
-func (m *merger) mergeWindow(ctx context.Context, first int, counts []uint32, entries int) error {
+func (m *merger) mergeWindow(ctx context.Context, first int, counts []uint32, entries int, write func(partition) error) error {
 	starts := make([][]uint32, len(m.runs))
 	err := eachAtOnce(ctx, len(m.runs), func(ctx context.Context, i int) (err error) {
 		starts[i], err = readStarts(ctx, m.env, m.runs[i], first, first+len(counts))
@@ -152,9 +156,9 @@ func (m *merger) mergeWindow(ctx context.Context, first int, counts []uint32, en
 		return err
 	}
 	if entries > m.most {
-		return m.write(entries, func(visit func([]byte) error) error { return m.stream(ctx, starts, visit) })
+		return write(partition{first, entries, func(visit func([]byte) error) error { return m.stream(ctx, starts, visit) }})
 	}
-	size, held := m.recordBytes(), make([][]byte, len(m.runs))
+	size, held := m.recordBytes, make([][]byte, len(m.runs))
 	m.window = resize(m.window, entries*size)
 	free := m.window
 	for i, own := range starts {
@@ -163,25 +167,25 @@ func (m *merger) mergeWindow(ctx context.Context, first int, counts []uint32, en
 	}
 	err = eachAtOnce(ctx, len(m.runs), func(ctx context.Context, i int) error { return m.read(ctx, i, starts[i][0], held[i]) })
 	for p := 0; p < len(counts) && err == nil; p++ {
-		err = m.write(int(counts[p]), func(visit func([]byte) error) (err error) {
+		err = write(partition{first + p, int(counts[p]), func(visit func([]byte) error) (err error) {
 			for i := 0; i < len(starts) && err == nil; i++ {
 				err = visit(held[i][int(starts[i][p]-starts[i][0])*size : int(starts[i][p+1]-starts[i][0])*size])
 			}
 			return err
-		})
+		}})
 	}
 	return err
 }
 
 func (m *merger) read(ctx context.Context, run int, record uint32, into []byte) error {
-	return m.env.Work.Locate(m.runs[run]).ReadAt(ctx, into, 4*int64(m.partitions+1)+int64(record)*int64(m.recordBytes()))
+	return m.env.Work.Locate(m.runs[run]).ReadAt(ctx, into, 4*int64(m.partitions+1)+int64(record)*int64(m.recordBytes))
 }
 
 // stream reads one partition, a window at a time.
 func (m *merger) stream(ctx context.Context, starts [][]uint32, visit func([]byte) error) error {
 	for i, own := range starts {
 		for at := own[0]; at < own[1]; at += uint32(m.most) {
-			m.window = resize(m.window, min(int(own[1]-at), m.most)*m.recordBytes())
+			m.window = resize(m.window, min(int(own[1]-at), m.most)*m.recordBytes)
 			if err := m.read(ctx, i, at, m.window); err != nil {
 				return err
 			}
@@ -191,64 +195,4 @@ func (m *merger) stream(ctx context.Context, starts [][]uint32, visit func([]byt
 		}
 	}
 	return nil
-}
-
-// write writes a partition of n entries.
-func (m *merger) write(n int, partition records) error {
-	if !m.transposed {
-		return partition(m.writePlain)
-	}
-	// A batch of transposed bytes needs some of every record, so each takes a pass.
-	for first := 0; first < n; first += m.most {
-		rows, seen := min(m.most, n-first), 0
-		m.ids, m.codes = resize(m.ids, rows), resize(m.codes, rows*m.width)
-		err := partition(func(all []byte) error {
-			for some := range slices.Chunk(all, 256*m.recordBytes()) {
-				m.transpose(some, seen, n, first)
-				seen += len(some) / m.recordBytes()
-			}
-			return nil
-		})
-		if err == nil {
-			err = m.writeBatch()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// transpose copies what some records give to the batch. They are the entries
-// from seen on of a partition of n, and the batch is its rows from first on.
-func (m *merger) transpose(records []byte, seen, n, first int) {
-	size := m.recordBytes()
-	count := len(records) / size
-	for r := max(first-seen, 0); r < min(count, first+len(m.ids)-seen); r++ {
-		m.ids[seen+r-first] = binary.LittleEndian.Uint64(records[r*size:])
-	}
-	for b := range m.width {
-		at := b*n + seen - first*m.width
-		for r := max(-at, 0); r < min(count, len(m.codes)-at); r++ {
-			m.codes[at+r] = records[r*size+idBytes+b]
-		}
-	}
-}
-
-func (m *merger) writePlain(records []byte) error {
-	size := m.recordBytes()
-	for batch := range slices.Chunk(records, max(plainBatchBytes/size, 1)*size) {
-		m.ids, m.codes = m.ids[:0], m.codes[:0]
-		for record := range slices.Chunk(batch, size) {
-			m.ids, m.codes = append(m.ids, binary.LittleEndian.Uint64(record)), append(m.codes, record[idBytes:]...)
-		}
-		if err := m.writeBatch(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *merger) writeBatch() error {
-	return m.out.WriteColumns(sortkey.Numbers(arrow.PrimitiveTypes.Uint64, m.ids), listsOf(m.codeType, len(m.ids), m.codes))
 }

@@ -33,6 +33,9 @@ const (
 func (k kind) Adopt(ctx context.Context, spec *indexkind.Spec, stored indexkind.Stored) error {
 	p := new(paramsOf(*spec))
 	defer func() { spec.Settings = indexkind.SettingsOf(p) }()
+	if err := adoptGraph(p, stored); err != nil {
+		return err
+	}
 	if unbuilt, err := stored.Unbuilt(ctx); err != nil {
 		return err
 	} else if unbuilt {
@@ -55,7 +58,7 @@ func matchModel(s *Params, m *model.Model, source string) error {
 		agree(&s.Metric, m.Metric, "the metric", source),
 		agree(&s.NumPartitions, m.Centroids.Rows, "the number of partitions", source),
 	)
-	if m.Codebook.Rows == 0 {
+	if m.Bits() == 0 {
 		return err
 	}
 	return errors.Join(err,
@@ -80,11 +83,22 @@ func (k kind) Prepare(ctx context.Context, spec *indexkind.Spec, target indexkin
 	if err := k.checkSettings(p, spec.Adopted); err != nil {
 		return err
 	}
-	space, err := model.SpaceOf(target.Type, cmp.Or(p.Metric, model.L2))
+	if err := k.settleGraph(p); err != nil {
+		return err
+	}
+	space, err := model.SpaceOf(target.Type, p.Metric)
 	if err != nil {
 		return err
 	}
-	spec.BlockRows = blockBytes / int64(space.VectorBytes())
+	if space.Metric == model.Hamming && !k.quantizer().Binary {
+		return fmt.Errorf("its vectors are bytes, which only %s and %s can index", model.Flat, model.HNSWFlat)
+	}
+	if space.Multi && !target.OnlyImports {
+		if spec.EntriesPerRow, err = entriesPerRow(ctx, target, space); err != nil {
+			return err
+		}
+	}
+	spec.BlockRows = max(blockBytes/int64(max(space.VectorBytes(), space.Dim))/max(spec.EntriesPerRow, 1), 1)
 	switch {
 	case p.Model != "":
 		err = k.prepareStored(ctx, spec, p, space, target)
@@ -94,7 +108,7 @@ func (k kind) Prepare(ctx context.Context, spec *indexkind.Spec, target indexkin
 	if err != nil {
 		return err
 	}
-	p.Metric = cmp.Or(p.Metric, model.L2)
+	p.Metric = cmp.Or(p.Metric, space.Metric)
 	most := partitionsThatFit(space, target.Memory)
 	if spec.ModelID != "" {
 		most *= 2
@@ -115,9 +129,10 @@ func (k kind) checkSettings(p *Params, adopted bool) error {
 	case p.Metric != "" && !slices.Contains(model.Metrics, p.Metric):
 		return errclass.Usagef("unknown metric %q: the metrics are %s", p.Metric, strings.Join(model.Metrics, ", "))
 	case !k.quantizer().HasCodebook && (p.NumSubVectors != 0 || p.Codebook != ""):
-		return errclass.Usagef("sub-vectors and codebooks are only for %s", model.PQ)
+		return errclass.Usagef("sub-vectors and codebooks are only for %s and %s", model.PQ, model.HNSWPQ)
 	case p.NumBits != 0 && !slices.Contains(k.quantizer().Bits, p.NumBits):
-		return errclass.Usagef("a code cannot have %d bits: %s takes 8 or 4, %s 8, and %s has no codes", p.NumBits, model.PQ, model.SQ, model.Flat)
+		return errclass.Usagef("a code cannot have %d bits: %s takes 8 or 4, %s 8, %s from 1 to 9, and %s has no codes",
+			p.NumBits, model.PQ, model.SQ, model.RQ, model.Flat)
 	case given && p.Model != "":
 		return errclass.Usagef("a stored model has its own centroids and codebook, so give one or the other")
 	case given && adopted:
@@ -148,7 +163,7 @@ func (k kind) prepareStored(ctx context.Context, spec *indexkind.Spec, p *Params
 		return fmt.Errorf("the model is for an %s index", m.Kind)
 	case c.Cols != space.Dim || c.Element != space.Element:
 		return fmt.Errorf("the model is for vectors of %d %s values, and the column's have %d %s values",
-			c.Cols, c.Element.Type(), space.Dim, space.Element.Type())
+			c.Length(), c.Element.Type(), space.Length(), space.Element.Type())
 	case spec.Adopted && m.ID() != spec.ModelID:
 		return fmt.Errorf("the index has model %s, and %s is model %s: build uncommitted segments with it, or rebuild the index",
 			spec.ModelID, p.Model, m.ID())
@@ -169,20 +184,40 @@ func (k kind) prepareTraining(ctx context.Context, spec *indexkind.Spec, p *Para
 	}
 	spec.InputsID = given.ID()
 	if p.NumPartitions == 0 {
-		p.NumPartitions = min(k.defaultPartitions(target.SegmentRows, spec.PartitionRows), partitionsThatFit(space, target.Memory))
+		p.NumPartitions = k.defaultPartitions(*spec, *p, space, target)
+	}
+	if k.name == model.RQ {
+		p.NumBits = cmp.Or(p.NumBits, k.quantizer().Bits[0])
+		if err := model.CheckRabitDim(space.Dim); err != nil {
+			return err
+		}
 	}
 	if k.quantizer().HasCodebook {
-		p.NumBits = cmp.Or(p.NumBits, defaultBits)
+		p.NumBits = cmp.Or(p.NumBits, k.quantizer().Bits[0])
 		p.NumSubVectors = cmp.Or(p.NumSubVectors, defaultSubVectors(space.Dim, p.NumBits))
 		if err := model.CheckSubVectors(space.Dim, p.NumSubVectors, p.NumBits); err != nil {
 			return err
 		}
 	}
+	if space.Multi && target.Rows > 0 { // only the sample can tell
+		return nil
+	}
 	return k.checkEnough(*p, target.Rows, "the table")
 }
 
-func (k kind) defaultPartitions(rows, wanted int64) int {
-	return int(min(max(rows/cmp.Or(wanted, k.quantizer().PartitionRows), 1), maxDefaultPartitions))
+// defaultPartitions is stock Lance's number, or as near to it as the budget allows.
+func (k kind) defaultPartitions(spec indexkind.Spec, p Params, space model.Space, target indexkind.Target) int {
+	entries := target.SegmentRows * max(spec.EntriesPerRow, 1)
+	size, least := k.quantizer().PartitionRows, int64(1)
+	if k.hasGraphs() {
+		// Partitions are uneven, and the guess of a row's vectors may be half the truth.
+		most := k.nodesThatFit(p, space, pool.Limits{Memory: target.Memory})
+		if size = graphPartitionRows; entries > most || space.Multi {
+			least = entries*unevenness*min(max(spec.EntriesPerRow, 1), 2)/most + 1
+		}
+	}
+	stock := min(entries/cmp.Or(spec.PartitionRows, size), maxDefaultPartitions)
+	return int(min(max(stock, least), int64(partitionsThatFit(space, target.Memory))))
 }
 
 // defaultSubVectors makes them 16 or else 8 long, as LanceDB does. Where neither

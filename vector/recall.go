@@ -43,9 +43,17 @@ func (ns *neighbours) offer(n neighbour) {
 	for at > 0 && n.before((*ns)[at-1]) {
 		at--
 	}
-	if at < wanted && math.Abs(n.Distance) <= math.MaxFloat64 { // damaged codes can give anything
-		*ns = slices.Insert((*ns)[:min(len(*ns), wanted-1)], at, n)
+	if at == wanted || math.IsNaN(n.Distance) || math.IsInf(n.Distance, 0) { // damaged codes can give anything
+		return
 	}
+	// A row of several vectors counts once, by the nearest.
+	switch same := slices.IndexFunc(*ns, func(old neighbour) bool { return old.Address == n.Address }); {
+	case same >= at:
+		*ns = slices.Delete(*ns, same, same+1)
+	case same >= 0:
+		return
+	}
+	*ns = slices.Insert((*ns)[:min(len(*ns), wanted-1)], at, n)
 }
 
 func (ns *neighbours) offerAll(others neighbours) {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 
@@ -107,13 +108,28 @@ func (s *sampler) draw(
 }
 
 func (k kind) SampleRows(spec indexkind.Spec) int64 {
-	switch p := paramsOf(spec); {
-	case p.Centroids == "":
-		return int64(model.SampleRows(k.name, p.NumPartitions))
-	case p.Codebook != "" || !k.quantizer().Learns:
-		return 0
+	p := paramsOf(spec)
+	if p.Centroids != "" {
+		if p.NumPartitions = 0; p.Codebook != "" || !k.quantizer().Learns {
+			return 0
+		}
 	}
-	return int64(model.SampleRows(k.name, 0))
+	// The vectors of one row are alike, so training takes only some of them.
+	return (int64(model.SampleRows(k.name, p.NumPartitions))-1)/max(spec.EntriesPerRow/4, 1) + 1
+}
+
+// entriesPerRow guesses how many vectors a row has. It rounds down to a power of
+// two, so that a rerun on a table that has changed a little keeps its finished work.
+func entriesPerRow(ctx context.Context, target indexkind.Target, space model.Space) (int64, error) {
+	const wantedRows = 64
+	var all []lance.FragmentRows
+	for _, fragment := range target.Table.Fragments() {
+		all = append(all, lance.FragmentRows{Fragment: fragment.ID})
+	}
+	var vectors uint64
+	s := newSampler(target.Table, target.Column, space, all)
+	err := s.draw(ctx, 0, wantedRows, wantedRows, nil, func(uint64, []byte, []float32) { vectors++ })
+	return 1 << (bits.Len64(max(vectors/uint64(max(min(s.total, wantedRows), 1)), 1)) - 1), err
 }
 
 // Sample writes vectors end to end, as the column has them.
@@ -211,7 +227,7 @@ type examples struct {
 	Vectors   [][]byte
 }
 
-// drawExamples draws about n vectors from the rows that some segments cover.
+// drawExamples draws a vector from each of about n of the rows that some segments cover.
 func drawExamples(
 	ctx context.Context, table *lance.Table, column string, space model.Space, n int64, segments ...lance.IndexSegment,
 ) (e examples, err error) {
@@ -221,7 +237,9 @@ func drawExamples(
 	}
 	s := newSampler(table, column, space, coveredRows(table, segments...))
 	err = s.draw(ctx, 0, n, 1000*n, restart, func(address uint64, vector []byte, _ []float32) {
-		e.Addresses, e.Vectors = append(e.Addresses, address), append(e.Vectors, slices.Clone(vector))
+		if last := len(e.Addresses) - 1; last < 0 || e.Addresses[last] != address {
+			e.Addresses, e.Vectors = append(e.Addresses, address), append(e.Vectors, slices.Clone(vector))
+		}
 	})
 	return e, err
 }

@@ -21,8 +21,8 @@ type segment struct {
 	model   *model.Model
 	entries *reader.File
 	// starts has each partition's first row, and then the number of rows.
-	starts     []int64
-	transposed bool
+	starts []int64
+	layout model.Layout
 }
 
 func (k kind) openSegment(ctx context.Context, stored indexkind.Stored) (_ *segment, err error) {
@@ -119,6 +119,8 @@ func (s *segment) readQuantizer(ctx context.Context) error {
 	if err := s.model.Quantizer().Read(s.model, says, readBuffer); err != nil {
 		return err
 	}
-	s.transposed = says.Transposed && s.model.Quantizer().Traits().Transposed
+	if says.Transposed || says.Packed {
+		s.layout = s.model.Quantizer().Traits().Layout
+	}
 	return s.model.Check()
 }

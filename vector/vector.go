@@ -1,15 +1,20 @@
-// Package vector builds, merges, checks and measures Lance's IVF_PQ, IVF_SQ and
-// IVF_FLAT indexes.
+// Package vector builds, merges, checks and measures Lance's IVF indexes: IVF_PQ, IVF_SQ,
+// IVF_FLAT and IVF_RQ, and the first three with an HNSW graph in each partition.
 //
 // A segment is two Lance files:
 //
-//	index.idx      no rows; global buffer 1 holds the centroids
+//	index.idx      global buffer 1 holds the centroids; the rows, if any, are the graphs
 //	auxiliary.idx  _rowid and a code for each entry, partition after partition;
 //	               global buffer 1 says where each partition is, and 2 holds
 //	               PQ's codebook
 //
 // PQ's codes are transposed within each partition: of n entries, byte b of entry
-// r is at b*n + r. The ids are not.
+// r is at b*n + r. The ids are not. A RaBitQ code takes several columns, of which
+// the first is packed in blocks.
+//
+// A graph has a row for each node of each level, from the lowest level up: the
+// node, its neighbours and their distances. A node is the number of an entry
+// within its partition.
 package vector
 
 import (
@@ -28,19 +33,24 @@ import (
 
 // Params are the settings of a vector index, for index.Options. Zero asks for the default.
 type Params struct {
-	// Type is ivf_pq, the default, ivf_sq or ivf_flat.
+	// Type is ivf_pq, the default, ivf_sq, ivf_flat, ivf_rq, ivf_hnsw_sq, ivf_hnsw_pq or ivf_hnsw_flat.
 	Type string `json:"-"`
 
-	Metric        string `json:"metric,omitempty" value:"METRIC" choices:"l2,cosine,dot" help:"l2, cosine or dot (default: that of the index that is replaced, or l2)"`
+	Metric        string `json:"metric,omitempty" value:"METRIC" choices:"l2,cosine,dot,hamming" help:"l2, cosine, dot or hamming (default: that of the index that is replaced, or by the column's type)"`
 	NumPartitions int    `json:"num_partitions,omitempty" help:"partitions in a segment (default: by its rows)"`
-	NumSubVectors int    `json:"num_sub_vectors,omitempty" only:"ivf_pq" help:"sub-vectors, which must divide the dimension (default: by the dimension)"`
-	NumBits       int    `json:"num_bits,omitempty" only:"ivf_pq" choices:"8,4" help:"bits in a code, 8 or 4"`
+	NumSubVectors int    `json:"num_sub_vectors,omitempty" only:"ivf_pq,ivf_hnsw_pq" help:"sub-vectors, which must divide the dimension (default: by the dimension)"`
+	NumBits       int    `json:"num_bits,omitempty" only:"ivf_pq,ivf_hnsw_pq,ivf_rq" help:"bits in a code: 8 or 4 for PQ (default 8), and 1 to 9 for ivf_rq (default 5)"`
+
+	M              int `json:"m,omitempty" only:"ivf_hnsw_sq,ivf_hnsw_pq,ivf_hnsw_flat" help:"edges that each node of a graph chooses"`
+	EfConstruction int `json:"ef_construction,omitempty" only:"ivf_hnsw_sq,ivf_hnsw_pq,ivf_hnsw_flat" help:"candidates that a node chooses its edges from"`
+	MaxLevel       int `json:"max_level,omitempty" only:"ivf_hnsw_sq,ivf_hnsw_pq,ivf_hnsw_flat" help:"the most levels in a graph"`
+
 	// Seed drives sampling and training. The same seed gives the same model.
 	Seed uint64 `json:"seed,omitempty" help:"the seed for sampling and training"`
 	// Model is the stored model to build with, or where to store the one that is trained.
 	Model     string `json:"model,omitempty" value:"URI" help:"use this model, which buildindex train stored"`
 	Centroids string `json:"centroids,omitempty" value:"FILE" help:"use the centroids in this .npy file"`
-	Codebook  string `json:"codebook,omitempty" value:"FILE" only:"ivf_pq" help:"use the codebook in this .npy file"`
+	Codebook  string `json:"codebook,omitempty" value:"FILE" only:"ivf_pq,ivf_hnsw_pq" help:"use the codebook in this .npy file"`
 
 	_ [0]func() // no unkeyed literals, so that fields can be added
 }
@@ -70,17 +80,21 @@ const (
 	// The keys of the files' metadata.
 	summaryKey    = "lance:index"
 	partitionsKey = "lance:ivf"
-	subIndexKey   = "lance:flat"
+	noGraphsKey   = "lance:flat"
+	graphsKey     = "lance:hnsw"
 	metricKey     = "distance_type"
 	storageKey    = "storage_metadata"
 
-	idBytes     = 8
-	defaultBits = 8
+	idBytes = 8
 )
 
 type kind struct{ name string }
 
-func (k kind) Params() indexkind.Params { return Params{Type: k.name, NumBits: defaultBits} }
+func (k kind) Params() indexkind.Params {
+	return Params{Type: k.name, M: defaultM, EfConstruction: defaultEfConstruction, MaxLevel: defaultMaxLevel}
+}
+
+func (k kind) hasGraphs() bool { return model.HasGraphs(k.name) }
 
 func (k kind) quantizer() model.QuantizerTraits { return model.QuantizerOf(k.name).Traits() }
 
@@ -88,14 +102,17 @@ func (k kind) quantizer() model.QuantizerTraits { return model.QuantizerOf(k.nam
 func (k kind) Owns(segment lance.IndexSegment) bool {
 	var details indexpb.VectorDetails
 	return segment.DetailsName() == detailsName && len(segment.Details) > 0 && proto.Unmarshal(segment.Details, &details) == nil &&
-		details.Graph == nil && int(details.Metric) < len(model.Metrics) && model.QuantizerOf(k.name).Owns(&details)
+		(details.Graph != nil) == k.hasGraphs() && int(details.Metric) < len(model.Metrics) && model.QuantizerOf(k.name).Owns(&details)
 }
 
-func (kind) Traits() indexkind.Traits {
+func (k kind) Traits() indexkind.Traits {
+	versions := []indexkind.Version{{Number: 0, RowIDs: true}, {Number: 1, RowIDs: true}}
+	if k.name == model.RQ {
+		versions = []indexkind.Version{{Number: 2, RowIDs: true}}
+	}
 	return indexkind.Traits{
-		Rank: 4, Details: detailsName, Serves: indexkind.Similarity,
-		Versions:    []indexkind.Version{{Number: 0, RowIDs: true}, {Number: 1, RowIDs: true}},
-		EntryPerRow: true, MaySkipRows: true, Traits: conflict.Traits{FollowsMoves: true},
+		Rank: 4, Details: detailsName, Serves: indexkind.Similarity, Versions: versions,
+		EntryPerRow: true, EntryPerItem: true, MaySkipRows: true, Traits: conflict.Traits{FollowsMoves: true},
 	}
 }
 
@@ -108,5 +125,6 @@ type summary struct {
 func summaryOf(m *model.Model) summary { return summary{strings.ToUpper(m.Kind), m.Metric} }
 
 func entriesSchema(c *model.Coder) *arrow.Schema {
-	return arrow.NewSchema([]arrow.Field{{Name: lance.RowID, Type: arrow.PrimitiveTypes.Uint64, Nullable: true}, c.CodeField()}, nil)
+	id := arrow.Field{Name: lance.RowID, Type: arrow.PrimitiveTypes.Uint64, Nullable: true}
+	return arrow.NewSchema(append([]arrow.Field{id}, c.CodeFields()...), nil)
 }

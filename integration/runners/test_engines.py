@@ -157,10 +157,11 @@ def test_a_workers_error_reaches_the_user_as_its_cause(buildindex, engine, table
     assert lance.dataset(table).version == 2
 
 
-def test_ivf_pq_answers_as_when_it_is_built_locally(buildindex, engine):
+@pytest.mark.parametrize("kind", ["ivf_pq", "ivf_rq", "ivf_hnsw_sq"])
+def test_a_vector_index_answers_as_when_it_is_built_locally(buildindex, engine, kind):
     x = vectors.clustered(8000)
     here, there = (vectors.write(f"s3://tables/{uuid.uuid4()}.lance", x) for _ in range(2))
-    settings = {"column": "v", "type": "ivf_pq", **vectors.shape("ivf_pq")}
+    settings = {"column": "v", "type": kind, **vectors.shape(kind)}
     buildindex(dataset=here, **settings)
     buildindex(dataset=there, **settings, **engine.flags(buildindex))
     for query in vectors.clustered(20, seed=1):

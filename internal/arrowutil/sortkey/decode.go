@@ -116,7 +116,7 @@ func decodeWords[T arrow.UintType](c Codec, dst []T, src []uint64) {
 }
 
 // Numbers wraps a slice as an Arrow array of the given type, without copying it.
-func Numbers[T uint32 | uint64](t arrow.DataType, values []T) arrow.Array {
+func Numbers[T uint32 | uint64 | float32](t arrow.DataType, values []T) arrow.Array {
 	data := array.NewData(t, len(values), []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(values))}, nil, 0, 0)
 	defer data.Release()
 	return array.MakeFromData(data)

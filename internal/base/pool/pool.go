@@ -109,6 +109,35 @@ func Acquire(ctx context.Context, l Limits) (release func(), err error) {
 	return nil, context.Cause(ctx)
 }
 
+// reserved is the bytes that [Reserve] has given out, under the lock of changed.
+var reserved int64
+
+// Reservable returns the most that [Reserve] can give. The rest is for the reads
+// and writes of the work that runs meanwhile.
+func (l Limits) Reservable() int64 { return l.Resolve().usable() / 4 * 3 }
+
+// Reserve waits for memory that may be more than one piece of work's share. It is for
+// steps that hold little else, and whose like are all that runs beside them. Work
+// that holds a reservation must not wait for another, nor for a slot.
+func Reserve(ctx context.Context, l Limits, bytes int64) (release func(), err error) {
+	stop := context.AfterFunc(ctx, func() { wake(0) })
+	defer stop()
+	changed.L.Lock()
+	defer changed.L.Unlock()
+	for most := l.Reservable(); ctx.Err() == nil; changed.Wait() {
+		if reserved == 0 || reserved+bytes <= most {
+			reserved += bytes
+			return sync.OnceFunc(func() {
+				changed.L.Lock()
+				defer changed.L.Unlock()
+				reserved -= bytes
+				changed.Broadcast()
+			}), nil
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
 // wake gives some slots back, and has all who wait look again.
 func wake(freed int) {
 	changed.L.Lock()

@@ -19,6 +19,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/scratch"
@@ -146,6 +147,8 @@ type Spec struct {
 	InputsID string
 	// PartitionRows is the size of partition that an untrained index asks for.
 	PartitionRows int64 `json:",omitempty"`
+	// EntriesPerRow is a guess, for a column whose rows are lists of vectors.
+	EntriesPerRow int64 `json:",omitempty"`
 	// BaselineError is how far rows that an adopted model already indexes are from it.
 	BaselineError float64
 }
@@ -175,6 +178,8 @@ type Env struct {
 	// Memory and Threads are this step's own share.
 	Memory  int64
 	Threads int
+	// Process is what the whole worker process may use.
+	Process pool.Limits
 	// IncrementalConcat, if set, has begun to join the pieces.
 	IncrementalConcat *store.IncrementalConcat
 }

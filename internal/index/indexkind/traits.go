@@ -3,6 +3,8 @@ package indexkind
 import (
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lancebeam/lancebeam/internal/lance/conflict"
 )
 
@@ -24,6 +26,8 @@ type Traits struct {
 	StockOnly []int32
 	// EntryPerRow says that each row is in exactly one entry or zone, unless it was skipped.
 	EntryPerRow bool
+	// EntryPerItem makes an exception of a column of lists, where each item has an entry.
+	EntryPerItem bool
 	// MaySkipRows says that some rows cannot be indexed, and leave no trace in a segment.
 	MaySkipRows bool
 	// OldEntriesMatch says that stock Lance returns an outdated entry of a row that
@@ -59,6 +63,11 @@ type Version struct {
 	// RightSince is the first major release that answers rightly from what we write,
 	// and StableSince the same on a table with stable row ids.
 	RightSince, StableSince int
+}
+
+// OneEntryPerRow applies EntryPerRow and EntryPerItem to a column.
+func (t Traits) OneEntryPerRow(column arrow.DataType) bool {
+	return t.EntryPerRow && (!t.EntryPerItem || column.ID() != arrow.LIST)
 }
 
 // Version finds a version by its number.

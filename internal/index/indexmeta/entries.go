@@ -38,7 +38,7 @@ func CheckEntries(ctx context.Context, kind indexkind.Kind, column lance.Column,
 	}
 	traits := kind.Traits()
 	switch err := group.Wait(); {
-	case err != nil || !traits.EntryPerRow:
+	case err != nil || !traits.OneEntryPerRow(env.Type):
 		return err
 	case entries.Load() < rows && traits.MaySkipRows:
 		return nil

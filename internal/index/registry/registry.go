@@ -17,7 +17,7 @@ import (
 	_ "github.com/lancebeam/lancebeam/fulltext"  // INVERTED
 	_ "github.com/lancebeam/lancebeam/jsonindex" // JSON
 	_ "github.com/lancebeam/lancebeam/ngram"     // NGRAM
-	_ "github.com/lancebeam/lancebeam/vector"    // IVF_PQ, IVF_SQ and IVF_FLAT
+	_ "github.com/lancebeam/lancebeam/vector"    // IVF_*
 	_ "github.com/lancebeam/lancebeam/zonemap"   // ZONEMAP and BLOOMFILTER
 )
 
@@ -34,7 +34,7 @@ func Names() []string {
 }
 
 // stockOnly are the types that stock Lance builds and we do not.
-var stockOnly = []string{"rtree", "fm", "minhashlsh", "ivf_rq", "ivf_hnsw_flat", "ivf_hnsw_pq", "ivf_hnsw_sq", "ivf_hnsw_rq"}
+var stockOnly = []string{"rtree", "fm", "minhashlsh", "ivf_hnsw_rq"}
 
 // Named returns the kind with the given name or alias, in any letter case.
 func Named(name string) (indexkind.Kind, error) {
@@ -90,7 +90,7 @@ func Require(ctx context.Context, table *lance.Table, segment lance.IndexSegment
 		return nil, fmt.Errorf("it is version %d of %s, which is not supported: %s", segment.IndexVersion, indexkind.Name(kind), advice)
 	}
 	if Serves(segment) == indexkind.Similarity {
-		return nil, errors.New("it is a type of vector index that is not supported, such as HNSW or RaBitQ")
+		return nil, errors.New("it is a type of vector index that is not supported, such as IVF_HNSW_RQ, or RaBitQ with a rotation matrix")
 	}
 	return nil, fmt.Errorf("it is of type %s, version %d, which is not supported", NameOf(segment), segment.IndexVersion)
 }

@@ -77,7 +77,7 @@ func (b Build) Divide(ctx context.Context, group []Built) ([]Range, error) {
 	if group, err = engine.Tile(group, group[0].Count); err != nil {
 		return nil, err
 	}
-	totals, err := sumParts(kind, group)
+	totals, err := sumParts(kind, env, group)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (b Build) Divide(ctx context.Context, group []Built) ([]Range, error) {
 }
 
 // sumParts checks the parts' rows against the manifest's counts.
-func sumParts(kind indexkind.Kind, group []Built) (totals Totals, _ error) {
+func sumParts(kind indexkind.Kind, env indexkind.Env, group []Built) (totals Totals, _ error) {
 	var got Expect
 	for _, built := range group {
 		part := Totals{Entries: built.Part.Entries, Rows: built.Part.Rows, Skipped: built.Part.Skipped}
@@ -125,7 +125,7 @@ func sumParts(kind indexkind.Kind, group []Built) (totals Totals, _ error) {
 	if got.Scanned != want.Scanned {
 		return totals, fmt.Errorf("the fragments hold %d live rows, and the manifest says %d", got.Scanned, want.Scanned)
 	}
-	if !kind.Traits().EntryPerRow {
+	if !kind.Traits().OneEntryPerRow(env.Type) {
 		totals.Rows += want.Imported - got.Imported // a share of the entries does not tell its rows
 	} else if got.Imported > want.Imported || got.Imported < want.Imported && !kind.Traits().MaySkipRows {
 		return totals, fmt.Errorf("the old segments hold %d live rows, and their fragments %d: verify the index, or build it again", got.Imported, want.Imported)

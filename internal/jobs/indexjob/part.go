@@ -151,7 +151,7 @@ func (b Build) buildPart(
 	}
 	read, err := b.scan(ctx, block, claim, table, idColumn, stageRead, func(rows indexkind.Rows) (err error) {
 		part, err = kind.Build(ctx, env, rows)
-		part = withRows(kind, part)
+		part = withRows(kind, env, part)
 		return err
 	})
 	if err == nil && accounted(part) != read {
@@ -178,12 +178,12 @@ func (b Build) importPart(ctx context.Context, kind indexkind.Kind, env indexkin
 		if err != nil {
 			return part, fmt.Errorf("segment %s: %w", stored.UUID, err)
 		}
-		return withRows(kind, part), nil
+		return withRows(kind, env, part), nil
 	}, inputs...)
 }
 
-func withRows(kind indexkind.Kind, part indexkind.Part) indexkind.Part {
-	if kind.Traits().EntryPerRow {
+func withRows(kind indexkind.Kind, env indexkind.Env, part indexkind.Part) indexkind.Part {
+	if kind.Traits().OneEntryPerRow(env.Type) {
 		part.Rows = part.Entries
 	}
 	return part

@@ -47,7 +47,7 @@ func newSubject(table *lance.Table, column lance.Column, kind indexkind.Kind, na
 
 // env returns what one of the kind's steps works with.
 func (s Subject) env(ctx context.Context) (indexkind.Kind, indexkind.Env, error) {
-	env := indexkind.Env{Spec: s.Spec, Work: s.Work.Dir, StorageOptions: s.Table.StorageOptions, Memory: s.Limits.Share(), Threads: 1}
+	env := indexkind.Env{Spec: s.Spec, Work: s.Work.Dir, StorageOptions: s.Table.StorageOptions, Memory: s.Limits.Share(), Threads: 1, Process: s.Limits}
 	kind, err := registry.Named(s.Kind)
 	if err != nil {
 		return nil, env, err

@@ -16,6 +16,7 @@ type Coder struct {
 	Space Space
 
 	codec
+	codeBytes int
 
 	centroids []float32
 
@@ -27,14 +28,20 @@ type Coder struct {
 // NewCoder refuses a column that the model is not for.
 func NewCoder(m *Model, column Space) (*Coder, error) {
 	if m.Centroids.Cols != column.Dim {
-		return nil, fmt.Errorf("the model is for vectors of %d dimensions, and the column's have %d", m.Centroids.Cols, column.Dim)
+		return nil, fmt.Errorf("the model is for vectors of %d dimensions, and the column's have %d", m.Centroids.Length(), column.Length())
 	}
 	column.Metric = m.Metric
 	c := &Coder{Model: m, Space: column.around(m.Centroids), making: semaphore.NewWeighted(1)}
 	c.centroids = c.Space.points(m.Centroids)
 	c.codec = m.Quantizer().codec(c)
+	for _, field := range c.CodeFields() {
+		c.codeBytes += ValueBytes(field)
+	}
 	return c, nil
 }
+
+// CodeBytes returns the size of a code.
+func (c *Coder) CodeBytes() int { return c.codeBytes }
 
 // Centroid returns a partition's centroid as a point.
 func (c *Coder) Centroid(partition int) []float32 {

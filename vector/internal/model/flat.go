@@ -13,7 +13,9 @@ import (
 // flatQuantizer keeps vectors whole. Under cosine they have unit length.
 type flatQuantizer struct{}
 
-func (flatQuantizer) Traits() QuantizerTraits { return QuantizerTraits{PartitionRows: 4096} }
+func (flatQuantizer) Traits() QuantizerTraits {
+	return QuantizerTraits{PartitionRows: 4096, Binary: true}
+}
 
 func (flatQuantizer) Owns(details *indexpb.VectorDetails) bool {
 	return details.Codes == nil || details.GetFlat() != nil
@@ -21,7 +23,7 @@ func (flatQuantizer) Owns(details *indexpb.VectorDetails) bool {
 
 func (flatQuantizer) Describe(m *Model, details *indexpb.VectorDetails) (Storage, []proto.Message) {
 	details.Codes = &indexpb.VectorDetails_Flat{Flat: &indexpb.VectorDetails_Present{}}
-	return Storage{Dim: m.Centroids.Cols}, nil
+	return Storage{Dim: m.Centroids.Length()}, nil
 }
 
 func (flatQuantizer) Read(*Model, Storage, func(int, proto.Message) error) error { return nil }
@@ -31,11 +33,11 @@ func (flatQuantizer) codec(c *Coder) codec                                      
 
 type flatCodec struct{ space Space }
 
-func (c flatCodec) CodeField() arrow.Field {
-	return arrow.Field{Name: "flat", Type: arrow.FixedSizeListOf(int32(c.space.Dim), c.space.Element.Type())}
+func (c flatCodec) CodeFields() []arrow.Field {
+	vector := arrow.FixedSizeListOf(int32(c.space.Length()), c.space.Element.Type())
+	return []arrow.Field{{Name: "flat", Type: vector, Nullable: c.space.Element == Bit}}
 }
 
-func (c flatCodec) CodeBytes() int                     { return c.space.VectorBytes() }
 func (c flatCodec) Verbatim() bool                     { return c.space.Metric != Cosine }
 func (flatCodec) AsSearched(query []float32) []float32 { return query }
 
@@ -44,10 +46,22 @@ func (c flatCodec) Encode(codes []byte, points []float32, matches []kernel.Match
 		return
 	}
 	for r := range matches {
-		c.space.store(codes[r*c.CodeBytes():], points[r*c.space.Dim:][:c.space.Dim])
+		c.space.store(codes[r*c.space.VectorBytes():], points[r*c.space.Dim:][:c.space.Dim])
 	}
 }
 
-func (c flatCodec) Decode(point []float32, code []byte, _ int) {
+func (c flatCodec) Decode(point []float32, code []byte, _ int) float64 {
 	c.space.widen(point, c.space.Element, code)
+	return 0
+}
+
+// grid keeps floats whole, since eight bits may not tell near vectors apart.
+func (c flatCodec) grid(centroid []float32) grid {
+	switch c.space.Metric {
+	case Hamming:
+		return grid{centre: make([]float32, c.space.Dim), scale: 1}
+	case Dot:
+		return grid{centre: make([]float32, c.space.Dim), floats: true}
+	}
+	return grid{centre: centroid, floats: true}
 }

@@ -43,10 +43,25 @@ type Model struct {
 	SubVectors int
 	// Low and High are the values that SQ's codes 0 and 255 stand for.
 	Low, High float64
+	// Rotation has the random signs of RaBitQ's rotation, and RabitBits is its bits for a component.
+	Rotation  []byte
+	RabitBits int
 }
 
 // Quantizer returns that of the model's kind, or nil if there is none such.
-func (m *Model) Quantizer() Quantizer { return quantizers[m.Kind] }
+func (m *Model) Quantizer() Quantizer { return QuantizerOf(m.Kind) }
+
+// Bits returns the size of the code of a sub-vector or, for RaBitQ, of a component.
+// It is 0 in a model that has neither.
+func (m *Model) Bits() int {
+	switch m.Codebook.Rows {
+	case 0:
+		return m.RabitBits
+	case 1 << 4:
+		return 4
+	}
+	return 8
+}
 
 // Check refuses a model that makes no sense in itself.
 func (m *Model) Check() error {
@@ -55,6 +70,9 @@ func (m *Model) Check() error {
 	}
 	if err := m.Centroids.check(); err != nil {
 		return fmt.Errorf("bad centroids: %w", err)
+	}
+	if binary := m.Metric == Hamming; binary != (m.Centroids.Element == Bit) || binary && !m.Quantizer().Traits().Binary {
+		return fmt.Errorf("the kind %q with the metric %q cannot have %s centroids", m.Kind, m.Metric, m.Centroids.Element.Type())
 	}
 	if width := m.High - m.Low; width < 0 || math.IsNaN(width) {
 		return fmt.Errorf("bad bounds: %g to %g", m.Low, m.High)
@@ -70,7 +88,7 @@ func (m *Model) Marshal() ([]byte, error) {
 	data := binary.LittleEndian.AppendUint32([]byte(magic), format)
 	body := &indexpb.Model{
 		Kind: m.Kind, Metric: m.Metric, Centroids: m.Centroids.Tensor(), Codebook: m.Codebook.Tensor(),
-		SubVectors: uint32(m.SubVectors), Low: m.Low, High: m.High,
+		SubVectors: uint32(m.SubVectors), Low: m.Low, High: m.High, Rotation: m.Rotation, RabitBits: uint32(m.RabitBits),
 	}
 	data, err := proto.MarshalOptions{Deterministic: true}.MarshalAppend(slices.Grow(data, proto.Size(body)+sumSize), body)
 	return binary.LittleEndian.AppendUint64(data, xxh3.Hash(data)), err
@@ -82,6 +100,9 @@ func (m *Model) ID() string {
 	fmt.Fprintln(digest, m.Kind, m.Metric, m.SubVectors, m.Low, m.High)
 	for _, matrix := range []Matrix{m.Centroids, m.Codebook} {
 		fmt.Fprintln(digest, matrix.Element, matrix.Rows, matrix.Cols, xxh3.Hash(matrix.Data))
+	}
+	if m.RabitBits > 0 {
+		fmt.Fprintf(digest, "%d %x\n", m.RabitBits, m.Rotation)
 	}
 	return fmt.Sprintf("%016x", digest.Sum64())
 }
@@ -100,7 +121,7 @@ func Unmarshal(data []byte) (*Model, error) {
 	}
 	m := &Model{
 		Kind: body.Kind, Metric: body.Metric, Centroids: MatrixOf(body.Centroids), Codebook: MatrixOf(body.Codebook),
-		SubVectors: int(body.SubVectors), Low: body.Low, High: body.High,
+		SubVectors: int(body.SubVectors), Low: body.Low, High: body.High, Rotation: body.Rotation, RabitBits: int(body.RabitBits),
 	}
 	return m, m.Check()
 }

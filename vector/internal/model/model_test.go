@@ -47,6 +47,19 @@ func TestStoredModel(t *testing.T) {
 	require.ErrorContains(t, err, "format 2")
 }
 
+func TestStoredRotation(t *testing.T) {
+	want := &Model{Kind: RQ, Metric: Dot, Centroids: counting(Float32, 2, 8), Rotation: []byte{1, 2, 254, 255}, RabitBits: 5}
+	written, err := want.Marshal()
+	require.NoError(t, err)
+	golden, err := os.ReadFile("testdata/format1-rq.model")
+	require.NoError(t, err)
+	require.Equal(t, golden, written)
+	got, err := Unmarshal(golden)
+	require.NoError(t, err)
+	require.Equal(t, want.ID(), got.ID())
+	require.Equal(t, want.Rotation, got.Rotation)
+}
+
 func TestHalves(t *testing.T) {
 	for bits, v := range halves() {
 		if wide := float64(v); !math.IsNaN(wide) && !math.IsInf(wide, 0) {

@@ -26,8 +26,8 @@ func (m *Model) SetCentroids(npy []byte, column Space) error {
 	if err != nil {
 		return err
 	}
-	if len(shape) != 2 || shape[1] != column.Dim {
-		return fmt.Errorf("its shape is %v, and should be [partitions %d]", shape, column.Dim)
+	if len(shape) != 2 || shape[1] != column.Length() {
+		return fmt.Errorf("its shape is %v, and should be [partitions %d]", shape, column.Length())
 	}
 	m.Centroids, err = column.convert(values, shape[0])
 	return err
@@ -49,6 +49,9 @@ func (m *Model) SetCodebook(npy []byte, column Space) error {
 
 // convert makes rows of the column's type from values of any.
 func (s Space) convert(values Matrix, rows int) (Matrix, error) {
+	if (values.Element == Bit) != (s.Element == Bit) {
+		return Matrix{}, fmt.Errorf("its values are of type %s, and the column's of type %s", values.Element.Type(), s.Element.Type())
+	}
 	values.Rows, values.Cols = rows, s.Dim
 	if err := values.check(); err != nil {
 		return Matrix{}, err
@@ -77,9 +80,9 @@ func readNPY(data []byte) (m Matrix, shape []int, err error) {
 	if element == nil || sizes == nil {
 		return m, nil, errNotNPY
 	}
-	m = Matrix{Element: map[string]Element{"<f2": Float16, "<f4": Float32, "<f8": Float64}[string(element[1])], Data: data[start+length:]}
+	m = Matrix{Element: map[string]Element{"<f2": Float16, "<f4": Float32, "<f8": Float64, "|u1": Bit}[string(element[1])], Data: data[start+length:]}
 	if m.Element == 0 {
-		return m, nil, fmt.Errorf("its values are of type %q, not little-endian float16, float32 or float64", element[1])
+		return m, nil, fmt.Errorf("its values are of type %q, not little-endian float16, float32, float64 or uint8", element[1])
 	}
 	if !npyCOrder.Match(header) {
 		return m, nil, errors.New("it is in Fortran order: save numpy.ascontiguousarray of the array")

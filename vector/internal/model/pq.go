@@ -3,9 +3,11 @@ package model
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/protobuf/proto"
@@ -19,18 +21,10 @@ import (
 type productQuantizer struct{}
 
 func (productQuantizer) Traits() QuantizerTraits {
-	return QuantizerTraits{Bits: []int{8, 4}, PartitionRows: 8192, Learns: true, HasCodebook: true, Transposed: true}
+	return QuantizerTraits{Bits: []int{8, 4}, PartitionRows: 8192, Learns: true, HasCodebook: true, Layout: Transposed}
 }
 
 func (productQuantizer) Owns(details *indexpb.VectorDetails) bool { return details.GetProduct() != nil }
-
-// Bits returns the size of one sub-vector's code, in a model that has a codebook.
-func (m *Model) Bits() int {
-	if m.Codebook.Rows == 1<<4 {
-		return 4
-	}
-	return 8
-}
 
 // residual reports whether PQ encodes a point less its centroid.
 func (m *Model) residual() bool { return m.Metric != Dot }
@@ -98,10 +92,17 @@ type productCodec struct {
 	*Coder
 	codebook  []float32
 	codewords []*kernel.Set
+
+	// The rest is for graphs.
+	measured sync.Once
+	middle   []float32
+	scale    float64
 }
 
-func (c *productCodec) CodeField() arrow.Field             { return byteCodes("__pq_code", c.CodeBytes()) }
-func (c *productCodec) CodeBytes() int                     { return c.SubVectors * c.Bits() / 8 }
+func (c *productCodec) CodeFields() []arrow.Field {
+	return []arrow.Field{byteCodes("__pq_code", c.SubVectors*c.Bits()/8)}
+}
+
 func (*productCodec) Verbatim() bool                       { return false }
 func (*productCodec) AsSearched(query []float32) []float32 { return query }
 
@@ -136,7 +137,7 @@ func (c *productCodec) putCodes(codes []byte, stride, sub int, matches []kernel.
 	}
 }
 
-func (c *productCodec) Decode(point []float32, code []byte, partition int) {
+func (c *productCodec) Decode(point []float32, code []byte, partition int) float64 {
 	length, bits, words := c.Space.Dim/c.SubVectors, c.Bits(), c.Codebook.Rows
 	for sub := range c.SubVectors {
 		word := int(code[sub*bits/8]>>(sub*bits%8)) & (words - 1)
@@ -146,5 +147,39 @@ func (c *productCodec) Decode(point []float32, code []byte, partition int) {
 		for i, v := range c.Centroid(partition) {
 			point[i] += v
 		}
+	}
+	return 0
+}
+
+// grid spans the codewords, but for any that lie far from all others.
+func (c *productCodec) grid(centroid []float32) grid {
+	c.measured.Do(c.measure)
+	g := grid{centre: slices.Clone(c.middle), scale: c.scale}
+	if c.residual() {
+		for i, v := range centroid {
+			g.centre[i] += v
+		}
+	}
+	return g
+}
+
+func (c *productCodec) measure() {
+	length, words := c.Space.Dim/c.SubVectors, c.Codebook.Rows
+	values, offsets := make([]float32, words), make([]float64, 0, len(c.codebook))
+	for d := range c.Space.Dim {
+		for word := range values {
+			values[word] = c.codebook[(d/length*words+word)*length+d%length]
+		}
+		slices.Sort(values)
+		c.middle = append(c.middle, values[words/2])
+		for _, v := range values {
+			if offset := math.Abs(float64(v) - float64(values[words/2])); offset > 0 {
+				offsets = append(offsets, offset)
+			}
+		}
+	}
+	if c.scale = 1; len(offsets) > 0 {
+		slices.Sort(offsets)
+		c.scale = math.MaxInt8 / min(offsets[len(offsets)-1], 3*offsets[len(offsets)*99/100])
 	}
 }

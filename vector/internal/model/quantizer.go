@@ -12,15 +12,25 @@ import (
 
 // The kinds of index, by their names on the command line.
 const (
-	PQ   = "ivf_pq"
-	SQ   = "ivf_sq"
-	Flat = "ivf_flat"
+	PQ       = "ivf_pq"
+	SQ       = "ivf_sq"
+	Flat     = "ivf_flat"
+	RQ       = "ivf_rq"
+	HNSWSQ   = "ivf_hnsw_sq"
+	HNSWPQ   = "ivf_hnsw_pq"
+	HNSWFlat = "ivf_hnsw_flat"
 )
 
 // Kinds starts with the most common.
-var Kinds = []string{PQ, SQ, Flat}
+var Kinds = []string{PQ, SQ, Flat, RQ, HNSWSQ, HNSWPQ, HNSWFlat}
 
-var quantizers = map[string]Quantizer{PQ: productQuantizer{}, SQ: scalarQuantizer{}, Flat: flatQuantizer{}}
+var quantizers = map[string]Quantizer{
+	PQ: productQuantizer{}, SQ: scalarQuantizer{}, Flat: flatQuantizer{}, RQ: rabitQuantizer{},
+	HNSWPQ: productQuantizer{}, HNSWSQ: scalarQuantizer{}, HNSWFlat: flatQuantizer{},
+}
+
+// HasGraphs reports whether a kind has an HNSW graph in each partition.
+func HasGraphs(kind string) bool { return kind == HNSWSQ || kind == HNSWPQ || kind == HNSWFlat }
 
 // QuantizerOf returns that of one of the [Kinds].
 func QuantizerOf(kind string) Quantizer { return quantizers[kind] }
@@ -44,29 +54,44 @@ type Quantizer interface {
 
 // QuantizerTraits are the plain facts about a quantizer.
 type QuantizerTraits struct {
-	// Bits are the sizes that the code of a component or sub-vector can have.
+	// Bits are the sizes that the code of a component or sub-vector can have. The first is the default.
 	Bits []int
 	// PartitionRows is stock Lance's default.
 	PartitionRows int64
 	// Learns says that it is trained on a sample, even if the centroids are given.
 	Learns      bool
 	HasCodebook bool
-	// Transposed says that a partition's codes are stored byte by byte, not row by row.
-	Transposed bool
+	// Binary says that it can store bits, for hamming.
+	Binary bool
+	// Layout is that of the first column of codes, within each partition.
+	Layout Layout
 }
+
+// Layout is an order of the bytes in a column of codes.
+type Layout int
+
+// The layouts.
+const (
+	// ByRow has one code after another.
+	ByRow Layout = iota
+	// Transposed has the first byte of every code, then the second, and so on.
+	Transposed
+	// Blocked is that of rabitq.PackSigns.
+	Blocked
+)
 
 // codec is a quantizer that is bound to a model and a column.
 type codec interface {
-	// CodeField returns the column of the codes, and CodeBytes the size of one.
-	CodeField() arrow.Field
-	CodeBytes() int
+	// CodeFields returns the columns of the codes. A code is its values in them, end to end.
+	CodeFields() []arrow.Field
 	// Verbatim reports whether a row's code is its vector, byte for byte.
 	Verbatim() bool
 	// Encode writes the codes of assigned points end to end, unless they are
 	// verbatim. It may overwrite the points.
 	Encode(codes []byte, points []float32, matches []kernel.Match)
-	// Decode sets point to what a code in a partition stands for.
-	Decode(point []float32, code []byte, partition int)
+	// Decode sets point to what a code in a partition stands for. It returns what stock
+	// Lance adds to a query's distance from that point.
+	Decode(point []float32, code []byte, partition int) float64
 	// AsSearched returns the point that stock Lance compares with decoded rows for a query.
 	AsSearched(query []float32) []float32
 }
@@ -75,12 +100,20 @@ func byteCodes(name string, size int) arrow.Field {
 	return arrow.Field{Name: name, Type: arrow.FixedSizeListOf(int32(size), arrow.PrimitiveTypes.Uint8), Nullable: true}
 }
 
+// ValueBytes returns the size of a value in a column of codes.
+func ValueBytes(field arrow.Field) int {
+	if list, ok := field.Type.(*arrow.FixedSizeListType); ok {
+		return int(list.Len()) * ValueBytes(list.ElemField())
+	}
+	return field.Type.(arrow.FixedWidthDataType).Bytes()
+}
+
 // Storage is the JSON that describes a file's codes. Each quantizer has some of the fields.
 type Storage struct {
 	Dim int `json:"dim,omitzero"`
 
-	ScalarBits int     `json:"num_bits,omitzero"`
-	Bounds     *bounds `json:"bounds,omitzero"`
+	Bits   int     `json:"num_bits,omitzero"`
+	Bounds *bounds `json:"bounds,omitzero"`
 
 	CodebookBuffer int   `json:"codebook_position,omitzero"`
 	ProductBits    int   `json:"nbits,omitzero"`
@@ -88,6 +121,13 @@ type Storage struct {
 	ProductDim     int   `json:"dimension,omitzero"`
 	InlineCodebook []int `json:"codebook_tensor,omitzero"`
 	Transposed     bool  `json:"transposed,omitzero"`
+
+	// Signs are bytes, which as a []byte would be written in base64.
+	Signs     []uint16 `json:"fast_rotation_signs,omitzero"`
+	Rotation  string   `json:"rotation_type,omitzero"`
+	RabitDim  int      `json:"code_dim,omitzero"`
+	Packed    bool     `json:"packed,omitzero"`
+	Estimator string   `json:"query_estimator,omitzero"`
 }
 
 type bounds struct {

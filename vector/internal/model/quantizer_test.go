@@ -1,10 +1,10 @@
 package model
 
 import (
-	"slices"
-	"testing"
-
 	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
@@ -14,17 +14,17 @@ import (
 )
 
 func TestEveryQuantizerGivesBackNearlyWhatItEncoded(t *testing.T) {
-	const rows, dim = 600, 4
+	const rows, dim = 600, 8
 	random, vectors := rand.New(rand.NewPCG(1, 2)), newMatrix(Float32, rows, dim)
 	for i := range rows * dim {
 		Float32.set(vectors.Data, i, random.Float64())
 	}
-	// Random points of this cube are 0.67 apart on average, squared.
-	tolerances := map[string]float64{Flat: 0, SQ: 1e-4, PQ: 3e-3}
+	// Random points of this cube are 1.33 apart on average, squared.
+	tolerances := map[string]float64{Flat: 0, SQ: 1e-4, PQ: 6e-3, RQ: 1e-4}
 	for _, kind := range Kinds {
 		m, space := &Model{Kind: kind, Metric: L2}, Space{Element: Float32, Dim: dim, Metric: L2}
 		if m.Quantizer().Traits().HasCodebook {
-			m.SubVectors = 2
+			m.SubVectors = 4
 		}
 		sample := Sample{Count: rows, Read: func(visit func([]byte)) error { visit(vectors.Data); return nil }}
 		require.NoError(t, Training{Space: space, Sample: sample, Partitions: 2, Bits: 8, Threads: 1, Memory: 1 << 26}.Complete(t.Context(), m))
@@ -38,17 +38,23 @@ func TestEveryQuantizerGivesBackNearlyWhatItEncoded(t *testing.T) {
 			copy(codes, vectors.Data)
 		}
 		c.Encode(codes, slices.Clone(points), matches)
+		rotated := func(point []float32) []float32 {
+			if kind == RQ {
+				return c.AsSearched(point)
+			}
+			return point
+		}
 		decoded, total := make([]float32, dim), 0.0
 		for r, match := range matches {
 			c.Decode(decoded, codes[r*c.CodeBytes():][:c.CodeBytes()], match.Index)
-			total += space.Distance(decoded, points[r*dim:][:dim])
+			total += space.Distance(decoded, rotated(points[r*dim:][:dim]))
 		}
-		require.LessOrEqual(t, total/rows, tolerances[kind], kind)
+		require.LessOrEqual(t, total/rows, tolerances[strings.Replace(kind, "hnsw_", "", 1)], kind)
 
 		var details indexpb.VectorDetails
 		says, buffers := m.Quantizer().Describe(m, &details)
 		for _, other := range Kinds {
-			require.Equal(t, other == kind, QuantizerOf(other).Owns(&details))
+			require.Equal(t, QuantizerOf(other) == m.Quantizer(), QuantizerOf(other).Owns(&details))
 		}
 		back := &Model{Kind: kind, Metric: L2, Centroids: m.Centroids}
 		require.NoError(t, m.Quantizer().Read(back, says, func(number int, into proto.Message) error {

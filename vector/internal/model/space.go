@@ -12,18 +12,19 @@ import (
 	"github.com/lancebeam/lancebeam/vector/internal/kmeans"
 )
 
-// MaxDim is the most components that a vector may have.
+// MaxDim is the most items that a vector may have.
 const MaxDim = 1 << 14
 
 // The metrics, by their names in Lance's files.
 const (
-	L2     = "l2"
-	Cosine = "cosine"
-	Dot    = "dot"
+	L2      = "l2"
+	Cosine  = "cosine"
+	Dot     = "dot"
+	Hamming = "hamming"
 )
 
 // Metrics is in the order of their numbers in a segment's details.
-var Metrics = []string{L2, Cosine, Dot}
+var Metrics = []string{L2, Cosine, Dot, Hamming}
 
 // Why a row cannot be indexed.
 const (
@@ -31,38 +32,65 @@ const (
 	NullComponent = "null component"
 	NotFinite     = "NaN or infinite component"
 	Zero          = "zero vector, which has no cosine"
+	Empty         = "empty list of vectors"
 )
 
 // Space turns a column's vectors into points: the float32 rows that all the
-// arithmetic works on. Under cosine, a point has unit length.
+// arithmetic works on. Under cosine, a point has unit length. Under hamming it has
+// a 0 or a 1 for each bit, so that its squared distances are the hamming distances.
 type Space struct {
 	Element Element
-	Dim     int
-	Metric  string
+	// Dim is the components of a point.
+	Dim    int
+	Metric string
+	// Multi says that each row is a list of vectors.
+	Multi bool
 	// origin is subtracted from float64 vectors, so that ones which are far from
 	// zero keep their differences. It is nil otherwise.
 	origin []float64
 }
 
-// SpaceOf refuses a type that cannot be indexed.
+// SpaceOf refuses a type that cannot be indexed with the metric. An empty metric
+// asks for the type's default.
 func SpaceOf(t arrow.DataType, metric string) (Space, error) {
-	if list, ok := t.(*arrow.FixedSizeListType); ok {
-		for e := Float16; e <= Float64; e++ {
-			if list.Elem().ID() != e.Type().ID() {
-				continue
-			}
-			if list.Len() < 1 || list.Len() > MaxDim {
-				return Space{}, fmt.Errorf("its vectors have %d dimensions, and the limit is %d", list.Len(), MaxDim)
-			}
-			return Space{Element: e, Dim: int(list.Len()), Metric: metric}, nil
+	s, vector := Space{Metric: L2}, t
+	if list, ok := t.(*arrow.ListType); ok {
+		s.Multi, s.Metric, vector = true, Cosine, list.Elem()
+	}
+	list, ok := vector.(*arrow.FixedSizeListType)
+	for e := Float16; ok && e <= Bit; e++ {
+		if list.Elem().ID() == e.Type().ID() {
+			s.Element, s.Dim = e, int(list.Len())*e.perItem()
 		}
 	}
-	return Space{}, fmt.Errorf("its type is %s, not a fixed-size list of float16, float32 or float64: "+
-		"cast a list to one, and give other columns a btree", t)
+	switch {
+	case s.Element == 0 || s.Element == Bit && s.Multi:
+		return Space{}, fmt.Errorf("its type is %s, not a fixed-size list of float16, float32, float64 or uint8, or a list of such float vectors: "+
+			"cast a list to one, and give other columns a btree", t)
+	case list.Len() < 1 || list.Len() > MaxDim:
+		return Space{}, fmt.Errorf("its vectors have %d dimensions, and the limit is %d", list.Len(), MaxDim)
+	case s.Element == Bit:
+		s.Metric = Hamming
+	}
+	switch {
+	case metric == "" || metric == s.Metric:
+	case s.Multi:
+		return Space{}, fmt.Errorf("its rows are lists of vectors, which Lance searches only by cosine, not by %s", metric)
+	case s.Element == Bit:
+		return Space{}, fmt.Errorf("its vectors are bytes, which Lance searches only by hamming: cast them to floats for %s", metric)
+	case metric == Hamming:
+		return Space{}, fmt.Errorf("hamming compares the bits of uint8 vectors, and its vectors are of %s", s.Element.Type())
+	default:
+		s.Metric = metric
+	}
+	return s, nil
 }
 
+// Length returns the items in a stored vector.
+func (s Space) Length() int { return s.Dim / s.Element.perItem() }
+
 // VectorBytes returns the size of a stored vector.
-func (s Space) VectorBytes() int { return s.Dim * s.Element.Size() }
+func (s Space) VectorBytes() int { return s.Element.size(s.Dim) }
 
 // around returns the space with its origin among some vectors, if that helps.
 func (s Space) around(vectors Matrix) Space {
@@ -134,6 +162,10 @@ func (s Space) widen(point []float32, e Element, vector []byte) {
 		for i := range point {
 			point[i] = table[binary.LittleEndian.Uint16(vector[2*i:])]
 		}
+	case e == Bit:
+		for i := range point {
+			point[i] = float32(vector[i/8] >> (i % 8) & 1)
+		}
 	default:
 		for i := range point {
 			point[i] = narrow(e.at(vector, i) - s.offset(i))
@@ -143,7 +175,7 @@ func (s Space) widen(point []float32, e Element, vector []byte) {
 
 // points converts the rows of a matrix.
 func (s Space) points(m Matrix) []float32 {
-	points, size := make([]float32, m.Rows*s.Dim), s.Dim*m.Element.Size()
+	points, size := make([]float32, m.Rows*s.Dim), m.Element.size(s.Dim)
 	for r := range m.Rows {
 		s.widen(points[r*s.Dim:][:s.Dim], m.Element, m.Data[r*size:][:size])
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math"
@@ -24,11 +25,11 @@ func (scalarQuantizer) Owns(details *indexpb.VectorDetails) bool { return detail
 
 func (scalarQuantizer) Describe(m *Model, details *indexpb.VectorDetails) (Storage, []proto.Message) {
 	details.Codes = &indexpb.VectorDetails_Scalar_{Scalar: &indexpb.VectorDetails_Scalar{Bits: 8}}
-	return Storage{Dim: m.Centroids.Cols, ScalarBits: 8, Bounds: &bounds{m.Low, m.High}}, nil
+	return Storage{Dim: m.Centroids.Cols, Bits: 8, Bounds: &bounds{m.Low, m.High}}, nil
 }
 
 func (scalarQuantizer) Read(m *Model, says Storage, _ func(int, proto.Message) error) error {
-	if says.Bounds == nil || says.ScalarBits != 8 {
+	if says.Bounds == nil || says.Bits != 8 {
 		return errors.New("it does not hold 8-bit codes with their bounds")
 	}
 	m.Low, m.High = says.Bounds.Low, says.Bounds.High
@@ -57,9 +58,10 @@ type scalarCodec struct {
 	low, high float64
 }
 
-func (c scalarCodec) CodeField() arrow.Field { return byteCodes("__sq_code", c.CodeBytes()) }
-func (c scalarCodec) CodeBytes() int         { return c.space.Dim }
-func (scalarCodec) Verbatim() bool           { return false }
+func (c scalarCodec) CodeFields() []arrow.Field {
+	return []arrow.Field{byteCodes("__sq_code", c.space.Dim)}
+}
+func (scalarCodec) Verbatim() bool { return false }
 
 func (c scalarCodec) Encode(codes []byte, points []float32, matches []kernel.Match) {
 	dim := c.space.Dim
@@ -91,11 +93,20 @@ func (c scalarCodec) encode(code []byte, point []float32) {
 	}
 }
 
-func (c scalarCodec) Decode(point []float32, code []byte, _ int) {
+func (c scalarCodec) Decode(point []float32, code []byte, _ int) float64 {
 	step := (c.high - c.low) / 255
 	for i, level := range code {
 		point[i] = narrow(c.low + float64(level)*step - c.space.offset(i))
 	}
+	return 0
+}
+
+func (c scalarCodec) grid([]float32) grid {
+	g := grid{centre: make([]float32, c.space.Dim), scale: 1, levels: true}
+	if c.Decode(g.centre, bytes.Repeat([]byte{128}, c.space.Dim), 0); c.high > c.low {
+		g.scale = 255 / (c.high - c.low)
+	}
+	return g
 }
 
 // AsSearched quantizes the query too, except under dot.

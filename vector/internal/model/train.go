@@ -24,7 +24,7 @@ func partitionRows(partitions int) int {
 
 // SampleRows returns how many vectors training can use.
 func SampleRows(kind string, partitions int) int {
-	if !quantizers[kind].Traits().Learns {
+	if !QuantizerOf(kind).Traits().Learns {
 		return partitionRows(partitions)
 	}
 	return max(partitionRows(partitions), quantizerRows)

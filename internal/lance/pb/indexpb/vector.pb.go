@@ -31,7 +31,7 @@ type VectorDetails struct {
 	// The rows that a partition should hold, or 0 for the default.
 	PartitionRows uint64 `protobuf:"varint,2,opt,name=partition_rows,json=partitionRows,proto3" json:"partition_rows,omitempty"`
 	// Set if each partition has an HNSW graph.
-	Graph *VectorDetails_Present `protobuf:"bytes,3,opt,name=graph,proto3" json:"graph,omitempty"`
+	Graph *VectorDetails_Graph `protobuf:"bytes,3,opt,name=graph,proto3" json:"graph,omitempty"`
 	// None at all also means flat.
 	//
 	// Types that are valid to be assigned to Codes:
@@ -89,7 +89,7 @@ func (x *VectorDetails) GetPartitionRows() uint64 {
 	return 0
 }
 
-func (x *VectorDetails) GetGraph() *VectorDetails_Present {
+func (x *VectorDetails) GetGraph() *VectorDetails_Graph {
 	if x != nil {
 		return x.Graph
 	}
@@ -121,7 +121,7 @@ func (x *VectorDetails) GetScalar() *VectorDetails_Scalar {
 	return nil
 }
 
-func (x *VectorDetails) GetRabit() *VectorDetails_Present {
+func (x *VectorDetails) GetRabit() *VectorDetails_RaBitQ {
 	if x != nil {
 		if x, ok := x.Codes.(*VectorDetails_Rabit); ok {
 			return x.Rabit
@@ -152,7 +152,7 @@ type VectorDetails_Scalar_ struct {
 }
 
 type VectorDetails_Rabit struct {
-	Rabit *VectorDetails_Present `protobuf:"bytes,6,opt,name=rabit,proto3,oneof"`
+	Rabit *VectorDetails_RaBitQ `protobuf:"bytes,6,opt,name=rabit,proto3,oneof"`
 }
 
 type VectorDetails_Flat struct {
@@ -169,7 +169,7 @@ func (*VectorDetails_Flat) isVectorDetails_Codes() {}
 
 type Tensor struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// 1 is float16, 2 float32 and 3 float64.
+	// 1 is float16, 2 float32, 3 float64 and 4 uint8.
 	Element       uint32   `protobuf:"varint,1,opt,name=element,proto3" json:"element,omitempty"`
 	Shape         []uint32 `protobuf:"varint,2,rep,packed,name=shape,proto3" json:"shape,omitempty"`
 	Data          []byte   `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
@@ -299,6 +299,8 @@ type Model struct {
 	SubVectors    uint32                 `protobuf:"varint,5,opt,name=sub_vectors,json=subVectors,proto3" json:"sub_vectors,omitempty"`
 	Low           float64                `protobuf:"fixed64,6,opt,name=low,proto3" json:"low,omitempty"`
 	High          float64                `protobuf:"fixed64,7,opt,name=high,proto3" json:"high,omitempty"`
+	Rotation      []byte                 `protobuf:"bytes,8,opt,name=rotation,proto3" json:"rotation,omitempty"`
+	RabitBits     uint32                 `protobuf:"varint,9,opt,name=rabit_bits,json=rabitBits,proto3" json:"rabit_bits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -378,6 +380,20 @@ func (x *Model) GetLow() float64 {
 func (x *Model) GetHigh() float64 {
 	if x != nil {
 		return x.High
+	}
+	return 0
+}
+
+func (x *Model) GetRotation() []byte {
+	if x != nil {
+		return x.Rotation
+	}
+	return nil
+}
+
+func (x *Model) GetRabitBits() uint32 {
+	if x != nil {
+		return x.RabitBits
 	}
 	return 0
 }
@@ -478,6 +494,119 @@ func (x *VectorDetails_Scalar) GetBits() uint32 {
 	return 0
 }
 
+type VectorDetails_RaBitQ struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Bits  uint32                 `protobuf:"varint,1,opt,name=bits,proto3" json:"bits,omitempty"`
+	// 0 is the fast rotation, and 1 a dense matrix.
+	Rotation      uint32 `protobuf:"varint,2,opt,name=rotation,proto3" json:"rotation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VectorDetails_RaBitQ) Reset() {
+	*x = VectorDetails_RaBitQ{}
+	mi := &file_indexpb_vector_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VectorDetails_RaBitQ) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VectorDetails_RaBitQ) ProtoMessage() {}
+
+func (x *VectorDetails_RaBitQ) ProtoReflect() protoreflect.Message {
+	mi := &file_indexpb_vector_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VectorDetails_RaBitQ.ProtoReflect.Descriptor instead.
+func (*VectorDetails_RaBitQ) Descriptor() ([]byte, []int) {
+	return file_indexpb_vector_proto_rawDescGZIP(), []int{0, 2}
+}
+
+func (x *VectorDetails_RaBitQ) GetBits() uint32 {
+	if x != nil {
+		return x.Bits
+	}
+	return 0
+}
+
+func (x *VectorDetails_RaBitQ) GetRotation() uint32 {
+	if x != nil {
+		return x.Rotation
+	}
+	return 0
+}
+
+type VectorDetails_Graph struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	M              uint32                 `protobuf:"varint,1,opt,name=m,proto3" json:"m,omitempty"`
+	EfConstruction uint32                 `protobuf:"varint,2,opt,name=ef_construction,json=efConstruction,proto3" json:"ef_construction,omitempty"`
+	MaxLevel       uint32                 `protobuf:"varint,3,opt,name=max_level,json=maxLevel,proto3" json:"max_level,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *VectorDetails_Graph) Reset() {
+	*x = VectorDetails_Graph{}
+	mi := &file_indexpb_vector_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VectorDetails_Graph) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VectorDetails_Graph) ProtoMessage() {}
+
+func (x *VectorDetails_Graph) ProtoReflect() protoreflect.Message {
+	mi := &file_indexpb_vector_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VectorDetails_Graph.ProtoReflect.Descriptor instead.
+func (*VectorDetails_Graph) Descriptor() ([]byte, []int) {
+	return file_indexpb_vector_proto_rawDescGZIP(), []int{0, 3}
+}
+
+func (x *VectorDetails_Graph) GetM() uint32 {
+	if x != nil {
+		return x.M
+	}
+	return 0
+}
+
+func (x *VectorDetails_Graph) GetEfConstruction() uint32 {
+	if x != nil {
+		return x.EfConstruction
+	}
+	return 0
+}
+
+func (x *VectorDetails_Graph) GetMaxLevel() uint32 {
+	if x != nil {
+		return x.MaxLevel
+	}
+	return 0
+}
+
 type VectorDetails_Present struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -486,7 +615,7 @@ type VectorDetails_Present struct {
 
 func (x *VectorDetails_Present) Reset() {
 	*x = VectorDetails_Present{}
-	mi := &file_indexpb_vector_proto_msgTypes[6]
+	mi := &file_indexpb_vector_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +627,7 @@ func (x *VectorDetails_Present) String() string {
 func (*VectorDetails_Present) ProtoMessage() {}
 
 func (x *VectorDetails_Present) ProtoReflect() protoreflect.Message {
-	mi := &file_indexpb_vector_proto_msgTypes[6]
+	mi := &file_indexpb_vector_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,28 +640,35 @@ func (x *VectorDetails_Present) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VectorDetails_Present.ProtoReflect.Descriptor instead.
 func (*VectorDetails_Present) Descriptor() ([]byte, []int) {
-	return file_indexpb_vector_proto_rawDescGZIP(), []int{0, 2}
+	return file_indexpb_vector_proto_rawDescGZIP(), []int{0, 4}
 }
 
 var File_indexpb_vector_proto protoreflect.FileDescriptor
 
 const file_indexpb_vector_proto_rawDesc = "" +
 	"\n" +
-	"\x14indexpb/vector.proto\x12\x0flancebeam.index\"\x81\x04\n" +
+	"\x14indexpb/vector.proto\x12\x0flancebeam.index\"\x95\x05\n" +
 	"\rVectorDetails\x12\x16\n" +
 	"\x06metric\x18\x01 \x01(\rR\x06metric\x12%\n" +
-	"\x0epartition_rows\x18\x02 \x01(\x04R\rpartitionRows\x12<\n" +
-	"\x05graph\x18\x03 \x01(\v2&.lancebeam.index.VectorDetails.PresentR\x05graph\x12B\n" +
+	"\x0epartition_rows\x18\x02 \x01(\x04R\rpartitionRows\x12:\n" +
+	"\x05graph\x18\x03 \x01(\v2$.lancebeam.index.VectorDetails.GraphR\x05graph\x12B\n" +
 	"\aproduct\x18\x04 \x01(\v2&.lancebeam.index.VectorDetails.ProductH\x00R\aproduct\x12?\n" +
-	"\x06scalar\x18\x05 \x01(\v2%.lancebeam.index.VectorDetails.ScalarH\x00R\x06scalar\x12>\n" +
-	"\x05rabit\x18\x06 \x01(\v2&.lancebeam.index.VectorDetails.PresentH\x00R\x05rabit\x12<\n" +
+	"\x06scalar\x18\x05 \x01(\v2%.lancebeam.index.VectorDetails.ScalarH\x00R\x06scalar\x12=\n" +
+	"\x05rabit\x18\x06 \x01(\v2%.lancebeam.index.VectorDetails.RaBitQH\x00R\x05rabit\x12<\n" +
 	"\x04flat\x18\b \x01(\v2&.lancebeam.index.VectorDetails.PresentH\x00R\x04flat\x1a>\n" +
 	"\aProduct\x12\x12\n" +
 	"\x04bits\x18\x01 \x01(\rR\x04bits\x12\x1f\n" +
 	"\vsub_vectors\x18\x02 \x01(\rR\n" +
 	"subVectors\x1a\x1c\n" +
 	"\x06Scalar\x12\x12\n" +
-	"\x04bits\x18\x01 \x01(\rR\x04bits\x1a\t\n" +
+	"\x04bits\x18\x01 \x01(\rR\x04bits\x1a8\n" +
+	"\x06RaBitQ\x12\x12\n" +
+	"\x04bits\x18\x01 \x01(\rR\x04bits\x12\x1a\n" +
+	"\brotation\x18\x02 \x01(\rR\brotation\x1a[\n" +
+	"\x05Graph\x12\f\n" +
+	"\x01m\x18\x01 \x01(\rR\x01m\x12'\n" +
+	"\x0fef_construction\x18\x02 \x01(\rR\x0eefConstruction\x12\x1b\n" +
+	"\tmax_level\x18\x03 \x01(\rR\bmaxLevel\x1a\t\n" +
 	"\aPresentB\a\n" +
 	"\x05codes\"L\n" +
 	"\x06Tensor\x12\x18\n" +
@@ -545,7 +681,7 @@ const file_indexpb_vector_proto_rawDesc = "" +
 	"first_rows\x18\x02 \x03(\x04R\tfirstRows\x12\x1d\n" +
 	"\n" +
 	"row_counts\x18\x03 \x03(\rR\trowCounts\x125\n" +
-	"\tcentroids\x18\x04 \x01(\v2\x17.lancebeam.index.TensorR\tcentroids\"\xe6\x01\n" +
+	"\tcentroids\x18\x04 \x01(\v2\x17.lancebeam.index.TensorR\tcentroids\"\xa1\x02\n" +
 	"\x05Model\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06metric\x18\x02 \x01(\tR\x06metric\x125\n" +
@@ -554,7 +690,10 @@ const file_indexpb_vector_proto_rawDesc = "" +
 	"\vsub_vectors\x18\x05 \x01(\rR\n" +
 	"subVectors\x12\x10\n" +
 	"\x03low\x18\x06 \x01(\x01R\x03low\x12\x12\n" +
-	"\x04high\x18\a \x01(\x01R\x04highB:Z8github.com/lancebeam/lancebeam/internal/lance/pb/indexpbb\x06proto3"
+	"\x04high\x18\a \x01(\x01R\x04high\x12\x1a\n" +
+	"\brotation\x18\b \x01(\fR\brotation\x12\x1d\n" +
+	"\n" +
+	"rabit_bits\x18\t \x01(\rR\trabitBitsB:Z8github.com/lancebeam/lancebeam/internal/lance/pb/indexpbb\x06proto3"
 
 var (
 	file_indexpb_vector_proto_rawDescOnce sync.Once
@@ -568,7 +707,7 @@ func file_indexpb_vector_proto_rawDescGZIP() []byte {
 	return file_indexpb_vector_proto_rawDescData
 }
 
-var file_indexpb_vector_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_indexpb_vector_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_indexpb_vector_proto_goTypes = []any{
 	(*VectorDetails)(nil),         // 0: lancebeam.index.VectorDetails
 	(*Tensor)(nil),                // 1: lancebeam.index.Tensor
@@ -576,14 +715,16 @@ var file_indexpb_vector_proto_goTypes = []any{
 	(*Model)(nil),                 // 3: lancebeam.index.Model
 	(*VectorDetails_Product)(nil), // 4: lancebeam.index.VectorDetails.Product
 	(*VectorDetails_Scalar)(nil),  // 5: lancebeam.index.VectorDetails.Scalar
-	(*VectorDetails_Present)(nil), // 6: lancebeam.index.VectorDetails.Present
+	(*VectorDetails_RaBitQ)(nil),  // 6: lancebeam.index.VectorDetails.RaBitQ
+	(*VectorDetails_Graph)(nil),   // 7: lancebeam.index.VectorDetails.Graph
+	(*VectorDetails_Present)(nil), // 8: lancebeam.index.VectorDetails.Present
 }
 var file_indexpb_vector_proto_depIdxs = []int32{
-	6, // 0: lancebeam.index.VectorDetails.graph:type_name -> lancebeam.index.VectorDetails.Present
+	7, // 0: lancebeam.index.VectorDetails.graph:type_name -> lancebeam.index.VectorDetails.Graph
 	4, // 1: lancebeam.index.VectorDetails.product:type_name -> lancebeam.index.VectorDetails.Product
 	5, // 2: lancebeam.index.VectorDetails.scalar:type_name -> lancebeam.index.VectorDetails.Scalar
-	6, // 3: lancebeam.index.VectorDetails.rabit:type_name -> lancebeam.index.VectorDetails.Present
-	6, // 4: lancebeam.index.VectorDetails.flat:type_name -> lancebeam.index.VectorDetails.Present
+	6, // 3: lancebeam.index.VectorDetails.rabit:type_name -> lancebeam.index.VectorDetails.RaBitQ
+	8, // 4: lancebeam.index.VectorDetails.flat:type_name -> lancebeam.index.VectorDetails.Present
 	1, // 5: lancebeam.index.Partitions.centroids:type_name -> lancebeam.index.Tensor
 	1, // 6: lancebeam.index.Model.centroids:type_name -> lancebeam.index.Tensor
 	1, // 7: lancebeam.index.Model.codebook:type_name -> lancebeam.index.Tensor
@@ -611,7 +752,7 @@ func file_indexpb_vector_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_indexpb_vector_proto_rawDesc), len(file_indexpb_vector_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
