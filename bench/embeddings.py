@@ -95,9 +95,12 @@ def true_neighbours(vectors: Vectors, queries: Vectors, metric: str) -> list[set
     return truth
 
 
-def search(dataset: lance.LanceDataset, queries: Vectors, nprobes: int) -> list[list[int]]:
-    nearest = {"column": "v", "q": queries, "k": 10, "nprobes": nprobes}
-    rows = dataset.to_table(["_distance"], nearest=nearest, with_row_id=True)
+def search(
+    dataset: lance.LanceDataset, queries: Vectors, nprobes: int, filter: str | None = None, **settings: int
+) -> list[list[int]]:
+    """The row ids that each query finds."""
+    nearest = {"column": "v", "q": queries, "k": 10, "nprobes": nprobes} | settings
+    rows = dataset.to_table(["_distance"], filter=filter, nearest=nearest, prefilter=True, with_row_id=True)
     found: list[list[int]] = [[] for _ in queries]
     for query, row in zip(rows["query_index"].to_pylist(), rows["_rowid"].to_pylist(), strict=True):
         found[query].append(row)

@@ -1,4 +1,4 @@
-"""IVF_PQ builds beside pylance's and faiss-cpu's, with the recall of each."""
+"""Vector index builds beside pylance's and faiss-cpu's, with the recall of each."""
 
 import os
 import statistics
@@ -14,12 +14,15 @@ from bench.harness import PLAIN_BLAS, Bench, Contender, Result, measure, on_one_
 from bench.scalar import build
 
 NPROBES = 20
-QUERIES = 1000
+QUERIES, BATCH = 1000, 50
+
+EFS = [15, 30, 60, 120, 240]
 
 FAISS = """
 dim = ds.schema.field('v').type.list_size
 x = ds.to_table()['v'].combine_chunks().flatten().to_numpy().reshape(-1, dim)
-index = faiss.IndexIVFPQ(faiss.IndexFlatL2(dim), dim, {partitions}, {sub_vectors}, 8)
+index = faiss.index_factory(dim, '{factory}')
+{settings}
 index.train(x)
 index.add(x)
 faiss.write_index(index, sys.argv[1] + '/index.faiss')
@@ -34,6 +37,10 @@ print(json.dumps({'flops': 2 * 2048**3 / min(timeit.repeat(lambda: a @ a, number
 
 def peer(call: str, setup: str = "") -> Contender:
     return lambda table: [*PLAIN_BLAS, *pylance(call, setup)(table)]
+
+
+def faiss_peer(factory: str, settings: str = "") -> Contender:
+    return peer(FAISS.format(factory=factory, settings=settings), "import faiss")
 
 
 def floor(bench: Bench, rows: int, dim: int, partitions: int) -> None:
@@ -73,11 +80,56 @@ def ivf_pq(bench: Bench, rows: int, dim: int, partitions: int, sub_vectors: int)
         "pylance": peer(
             f"ds.create_index('v', 'IVF_PQ', num_partitions={partitions}, num_sub_vectors={sub_vectors})"
         ),
-        "faiss-cpu": peer(FAISS.format(partitions=partitions, sub_vectors=sub_vectors), "import faiss"),
+        "faiss-cpu": faiss_peer(f"IVF{partitions},PQ{sub_vectors}np"),
     }
     results = bench.compare(table, contenders)
     floor(bench, rows, dim, partitions)
     compare_queries(bench, results, table, dim)
+
+
+def ivf_rq(bench: Bench, rows: int, dim: int, partitions: int) -> None:
+    table = embeddings.synthetic_table(bench, rows, dim)
+    contenders = {
+        "lancebeam": build("ivf_rq", "--num_partitions", partitions, column="v"),
+        "pylance": peer(f"ds.create_index('v', 'IVF_RQ', num_partitions={partitions})"),
+        "faiss-cpu": faiss_peer(f"RR,IVF{partitions},RaBitQ5"),
+    }
+    compare_queries(bench, bench.compare(table, contenders), table, dim)
+
+
+def compare_curves(bench: Bench, results: dict[str, Result], table: Path, dim: int, partitions: int) -> None:
+    """Queries go in batches, so that the time is the search's and not the planner's."""
+    queries = embeddings.synthetic(bench.rows(2 * QUERIES), dim, seed=1)
+    truth = embeddings.true_neighbours(embeddings.read(table), queries, "l2")
+    datasets = {name: lance.dataset(results[name].table) for name in ["lancebeam", "pylance"]}
+    index = faiss.read_index(os.fspath(results["faiss-cpu"].table / "index.faiss"))
+    for ef in EFS:
+        found: dict[str, list[list[int]]] = {name: [] for name in datasets}
+        seconds: dict[str, list[float]] = {name: [] for name in datasets}
+        for turn, batch in enumerate(queries.reshape(-1, BATCH, dim)):
+            for name in sorted(datasets, reverse=turn % 2 == 0):
+                start = time.perf_counter()
+                found[name] += embeddings.search(datasets[name], batch, partitions, ef=ef)
+                seconds[name].append((time.perf_counter() - start) / BATCH)
+        points = ", ".join(
+            f"{name} {embeddings.recall(found[name], truth):.3f} in {1000 * statistics.median(each):.3f} ms"
+            for name, each in seconds.items()
+        )
+        theirs = index.search(queries, 10, params=faiss.SearchParametersHNSW(efSearch=ef))[1].tolist()
+        bench.note(f"recall@10 at ef {ef}: {points}; faiss-cpu {embeddings.recall(theirs, truth):.3f}")
+
+
+def ivf_hnsw_sq(bench: Bench, rows: int, dim: int, partitions: int) -> None:
+    table = embeddings.synthetic_table(bench, rows, dim)
+    contenders = {
+        "lancebeam": build("ivf_hnsw_sq", "--num_partitions", partitions, column="v"),
+        "lancebeam, one graph": build("ivf_hnsw_sq", "--num_partitions", 1, column="v"),
+        "the same on one core": on_one_core(build("ivf_hnsw_sq", "--num_partitions", 1, column="v")),
+        "lancebeam, 256 MiB": build("ivf_hnsw_sq", "--memory", "256MiB", column="v"),
+        "pylance": peer(f"ds.create_index('v', 'IVF_HNSW_SQ', num_partitions={partitions})"),
+        "faiss-cpu": faiss_peer("HNSW20,SQ8", "index.hnsw.efConstruction = 150"),
+    }
+    compare_curves(bench, bench.compare(table, contenders), table, dim, partitions)
 
 
 def run(bench: Bench) -> None:
@@ -85,3 +137,11 @@ def run(bench: Bench) -> None:
         ivf_pq(bench, bench.rows(1_000_000), 128, 256, 16)
     if bench.case("IVF_PQ, 200k x 768, 128 partitions, 48 sub-vectors"):
         ivf_pq(bench, bench.rows(200_000), 768, 128, 48)
+    if bench.case("IVF_RQ, 500k x 128, 128 partitions"):
+        ivf_rq(bench, bench.rows(500_000), 128, 128)
+    if bench.case("IVF_RQ, 200k x 768, 48 partitions"):
+        ivf_rq(bench, bench.rows(200_000), 768, 48)
+    if bench.case("IVF_HNSW_SQ, 500k x 128, 4 partitions"):
+        ivf_hnsw_sq(bench, bench.rows(500_000), 128, 4)
+    if bench.case("IVF_HNSW_SQ, 200k x 768, 2 partitions"):
+        ivf_hnsw_sq(bench, bench.rows(200_000), 768, 2)
