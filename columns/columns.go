@@ -63,10 +63,12 @@ type Summary struct {
 	RowsMatched   int64 `json:"rows_matched"`
 	RowsUnmatched int64 `json:"rows_unmatched"`
 	InputRows     int64 `json:"input_rows"`
-	// InputRowsUnmatched counts those that matched nothing.
+	// InputRowsUnmatched counts those that matched nothing in the version that was planned on.
 	InputRowsUnmatched int64 `json:"input_rows_unmatched"`
 	// RowsResumed counts the matched rows that an earlier run had written.
 	RowsResumed int64 `json:"rows_resumed"`
+	// CatchUpRounds is how often the commit took in what other writers had changed.
+	CatchUpRounds int `json:"catch_up_rounds,omitempty"`
 	// Fragments counts those that got a file, and Bytes is the files' size.
 	Fragments int   `json:"fragments"`
 	Bytes     int64 `json:"bytes"`

@@ -147,7 +147,7 @@ func Commit(ctx context.Context, table *lanceio.Table, fragments []Merged) (*lan
 		return nil, err
 	}
 	target.Version = lancefile.Version(table.FileVersion())
-	committed, _, err := target.Commit(ctx, (*lance.Table)(table), transactionID(files), files)
+	committed, _, err := target.Commit(ctx, (*lance.Table)(table), transactionID(files), files, false)
 	return (*lanceio.Table)(committed), err
 }
 

@@ -49,7 +49,7 @@ for suite in ${SUITES:-go words crashes mix fuzz}; do
 	case $suite in
 	go) logged go test -count=1 -timeout=2h -v ./pipelines ;;
 	words) logged go test -count=1 -timeout=1h -v ./fulltext/internal/stem ./fulltext/internal/stopwords ;;
-	crashes) logged .venv/bin/python -m pytest -q -rP integration/test_crashes.py integration/test_compact_races.py ;;
+	crashes) logged .venv/bin/python -m pytest -q -rP integration/test_crashes.py integration/test_compact_races.py integration/test_live_columns.py ;;
 	mix) logged .venv/bin/python -m pytest -q -rP integration/test_soak.py ;;
 	fuzz)
 		while IFS=: read -r file target; do

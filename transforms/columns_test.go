@@ -24,8 +24,7 @@ import (
 )
 
 func TestOtherWritersDuringAMergeOfColumns(t *testing.T) {
-	always := []string{"update", "compaction", "hidden compaction", "key rewritten"}
-	conflicts := map[string][]string{"new": append([]string{"column added"}, always...), "old": append([]string{"old rewritten"}, always...)}
+	conflicts := map[string][]string{"new": {"hidden compaction", "column added"}, "old": {"hidden compaction"}}
 	ctx, folder := t.Context(), t.TempDir()
 	pylance.Python(t, "testdata/columns.py", folder, "make")
 	paths, err := filepath.Glob(folder + "/*/*")

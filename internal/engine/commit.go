@@ -38,14 +38,19 @@ func (c Config) Commit(ctx context.Context, outputs []workdir.Output, check func
 	c.noteAttempt(func(a *attempts) { a.outputs, a.begun = outputs, a.begun+1 })
 	err := c.Work.Keep(ctx, outputs, by)
 	if err == nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
-		defer cancel()
-		err = commit(ctx)
+		err = Uninterrupted(ctx, commit)
 	}
 	if err != nil && !errors.Is(err, errclass.ErrCommitUnknown) {
 		c.noteAttempt(func(a *attempts) { a.lost++ })
 	}
 	return err == nil, err
+}
+
+// Uninterrupted does work that must not be left half done, even if ctx ends.
+func Uninterrupted(ctx context.Context, work func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+	defer cancel()
+	return work(ctx)
 }
 
 // succeeded judges a run whose records are gone.

@@ -26,8 +26,13 @@ func (b blanksNeeded) Error() string {
 
 func (blanksNeeded) Unwrap() error { return errclass.ErrConflict }
 
+// NeedsBlanks reports whether new columns need a file in every fragment.
+func (t *Table) NeedsBlanks(added *schema.Schema) bool {
+	return t.fileVersion == lancefile.V20 && slices.ContainsFunc(added.Fields, func(f *schema.Field) bool { return f.Type.ID() == arrow.STRUCT })
+}
+
 func (d *draft) checkStructsStored(added *schema.Schema, files []ColumnFile) error {
-	if d.latest.fileVersion != lancefile.V20 || !slices.ContainsFunc(added.Fields, func(f *schema.Field) bool { return f.Type.ID() == arrow.STRUCT }) {
+	if !d.latest.NeedsBlanks(added) {
 		return nil
 	}
 	var missing blanksNeeded
@@ -62,7 +67,7 @@ func (t *Table) CommitColumns(
 		}
 	}
 	for _, file := range op.blanks {
-		if errors.Is(err, errclass.ErrCommitUnknown) || err == nil && committed.hasFile(file) {
+		if errors.Is(err, errclass.ErrCommitUnknown) || err == nil && committed.HasColumnFile(file) {
 			blanks = append(blanks, file)
 		} else if file.Name != "" {
 			discard(ctx, t.root.Join(manifest.DataDir, file.Name))

@@ -1,6 +1,7 @@
 package lance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,22 @@ type ColumnFile struct {
 	// Changed is the offsets that an update set, as a portable Roaring bitmap.
 	// Only tables with stable row ids record them. Empty means all.
 	Changed []byte `json:"changed,omitempty"`
+	// Checked says that a commit has just found the file, so the next need not look.
+	Checked bool `json:"-"`
 }
+
+// OutdatedError is a conflict that lies only in which rows have files. With files
+// that suit Latest, the same change can be committed from there.
+type OutdatedError struct {
+	Latest *Table
+	// Moved has the fragments from which rows have moved since the version read, or may have.
+	Moved *roaring.Bitmap
+	cause error
+}
+
+func (e *OutdatedError) Error() string { return e.cause.Error() }
+
+func (e *OutdatedError) Unwrap() error { return e.cause }
 
 // AddColumns adds nullable columns. Fragments without a file, such as those that
 // were appended meanwhile, read as null. See [Table.CommitColumns] for the exception.
@@ -43,6 +59,8 @@ type AddColumns struct {
 	// Basis has the ids of the fields by which the values were matched to rows. It
 	// is a conflict if one has been rewritten in a fragment with a file.
 	Basis []int32
+	// AllRows makes it a conflict if any fragment is new, or has had Basis rewritten.
+	AllRows bool
 	// blanks are files without values. They suit their fragments whatever has happened to those.
 	blanks []ColumnFile
 }
@@ -79,10 +97,10 @@ func (op AddColumns) apply(_ context.Context, d *draft) error {
 		return err
 	}
 	fields := added.Proto().Fields
-	if err := d.judgeColumnFiles(op.Files, op.Basis); err != nil {
+	if err := cmp.Or(d.judgeColumns(op.Files, op.Basis), d.race.CheckNewFields(fields)); err != nil {
 		return err
 	}
-	if err := d.race.CheckNewFields(fields); err != nil {
+	if err := d.judgeRows(op.Files, op.Basis, nil, op.AllRows); err != nil {
 		return err
 	}
 	files := slices.Concat(op.Files, op.blanks)
@@ -121,7 +139,7 @@ func (t *Table) checkColumnFiles(ctx context.Context, files []ColumnFile, column
 				file.Name, file.Rows, file.FieldIDs, fragment.Id, fragment.PhysicalRows, stored)
 		}
 		path, err := t.locate(nil, manifest.DataDir, file.Name)
-		if err != nil {
+		if err != nil || file.Checked {
 			return err
 		}
 		info, err := path.Stat(ctx)
@@ -140,20 +158,34 @@ func fragmentsOf(files []ColumnFile) *roaring.Bitmap {
 	return ids
 }
 
-func (t *Table) hasFile(file ColumnFile) bool {
+// HasColumnFile reports whether file is one of its fragment's in this version.
+func (t *Table) HasColumnFile(file ColumnFile) bool {
 	return slices.ContainsFunc(t.fragments[file.Fragment].GetFiles(), func(f *tablepb.DataFile) bool { return f.Path == file.Name })
 }
 
-func (d *draft) judgeColumnFiles(files []ColumnFile, basis []int32) error {
+// judgeColumns finds the conflicts that other files would not cure.
+func (d *draft) judgeColumns(files []ColumnFile, fields []int32) error {
 	for _, file := range files {
-		if d.latest.hasFile(file) {
+		if d.latest.HasColumnFile(file) {
 			return errLanded
 		}
 	}
-	if err := d.checkFileVersion(); err != nil {
+	return cmp.Or(d.checkFileVersion(), d.race.CheckFields(fields))
+}
+
+// judgeRows must be the last check, since an [OutdatedError] vouches for all else.
+func (d *draft) judgeRows(files []ColumnFile, basis, replaced []int32, allRows bool) error {
+	moved, err := d.race.Moved()
+	if err != nil {
 		return err
 	}
-	return d.race.CheckColumnFiles(fragmentsOf(files), basis)
+	if err = d.race.CheckColumnFiles(fragmentsOf(files), moved, slices.Concat(basis, replaced)); err == nil && allRows {
+		err = d.race.CheckSameKeys(basis)
+	}
+	if err != nil {
+		return &OutdatedError{Latest: d.latest, Moved: moved, cause: err}
+	}
+	return nil
 }
 
 // attach puts each file on its fragment, after prepare, unless that was deleted

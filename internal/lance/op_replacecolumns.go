@@ -1,6 +1,7 @@
 package lance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,8 +32,9 @@ type ReplaceColumns struct {
 	// Columns are names, in the order of the files.
 	Columns []string
 	Files   []ColumnFile
-	// Basis is as for [AddColumns].
-	Basis []int32
+	// Basis and AllRows are as for [AddColumns].
+	Basis   []int32
+	AllRows bool
 }
 
 func (op ReplaceColumns) check(ctx context.Context, read *Table) error {
@@ -57,10 +59,10 @@ func (op ReplaceColumns) apply(ctx context.Context, d *draft) error {
 		return err
 	}
 	ids := idsOf(columns)
-	if err := d.judgeColumnFiles(op.Files, slices.Concat(op.Basis, ids)); err != nil {
+	if err := cmp.Or(d.judgeColumns(op.Files, slices.Concat(op.Basis, ids)), d.race.CheckSameParts(ids)); err != nil {
 		return err
 	}
-	if err := d.race.CheckSameParts(ids); err != nil {
+	if err := d.judgeRows(op.Files, op.Basis, ids, op.AllRows); err != nil {
 		return err
 	}
 	update := &tablepb.Transaction_Update{Mode: inPlace, ChangedOffsets: map[uint64][]byte{}}

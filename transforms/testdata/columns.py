@@ -78,4 +78,6 @@ for column in ["new", "old"]:
             unmatched = None if column == "new" else 0
             for row in ds.to_table().to_pylist():
                 assert row[column] == (1000 + row["id"] if row["id"] < 20 else unmatched), (name, row)
-            assert ds.count_rows(f"{column} >= 1000") == (9 if name == "delete" else 20), name
+            assert ds.count_rows(f"{column} >= 1000") == {"delete": 9, "key rewritten": 19}.get(name, 20), (
+                name
+            )

@@ -28,6 +28,9 @@ func printSummary(w io.Writer, c *cli.Call, s columns.Summary) {
 	fmt.Fprintf(w, "  %s matched, %s %s\n", cli.Counted(s.RowsMatched, "row"), cli.Counted(s.RowsUnmatched, "row"), others)
 	fmt.Fprintf(w, "  %s read, %s matched nothing\n", cli.Counted(s.InputRows, "input row"), cli.Counted(s.InputRowsUnmatched, "row"))
 	fmt.Fprintf(w, "  %s in %s, %s\n", cli.Bytes(s.Bytes), cli.Counted(s.Fragments, "fragment"), cli.Duration(c.Elapsed()))
+	if s.CatchUpRounds > 0 {
+		fmt.Fprintf(w, "  caught up with other writers in %s\n", cli.Counted(s.CatchUpRounds, "round"))
+	}
 	cli.ResumedLine(w, s.RowsResumed)
 	for _, index := range s.StaleIndexes {
 		fmt.Fprintf(w, "Index %s no longer covers %s, which queries now scan. Refresh it with:\n  %s\n",

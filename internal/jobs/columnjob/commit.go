@@ -16,6 +16,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/lance/rowids"
+	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -24,6 +25,25 @@ type Written struct {
 	File                   lance.ColumnFile
 	Output                 workdir.Output
 	Matched, Dead, Resumed int64
+	Rows                   matchedRows
+}
+
+// inlineRowBytes keeps what the commit gathers small, however the matches are spread.
+const inlineRowBytes = 4 << 10
+
+// matchedRows is the offsets of a fragment's matches, as a portable Roaring bitmap.
+type matchedRows struct {
+	Inline []byte       `json:",omitempty"`
+	File   scratch.File `json:",omitzero"`
+}
+
+func (m matchedRows) load(ctx context.Context, j Job) (_ *roaring.Bitmap, err error) {
+	if m.Inline == nil {
+		if m.Inline, err = j.Work.ReadFile(ctx, m.File); err != nil {
+			return nil, err
+		}
+	}
+	return rowids.DecodeBitmap(m.Inline)
 }
 
 // Position tells repeated attempts at an element from other elements.
@@ -68,7 +88,7 @@ func (j Job) writeFile(ctx context.Context, w *Written, pieces []Piece) error {
 		}
 		pages, sources, w.File.Size = append(pages, p.Pages), append(sources, j.Work.Source(p.File)), w.File.Size+p.File.Size
 	}
-	if w.File.Changed, err = changedRows(pieces); err != nil {
+	if err := j.noteRows(ctx, w, pieces); err != nil {
 		return err
 	}
 	tail, err := writer.Tail(target.Stored, j.Plan.Version, pages, nil, nil)
@@ -96,19 +116,29 @@ func (j Job) writeUnmatched(ctx context.Context, target *colwriter.Target, p *Pi
 	return out.finish(p)
 }
 
-func changedRows(pieces []Piece) ([]byte, error) {
+// noteRows records which rows of the fragment have a match.
+func (j Job) noteRows(ctx context.Context, w *Written, pieces []Piece) error {
 	all := roaring.New()
 	for _, p := range pieces {
-		if p.Changed == nil {
-			return nil, nil
-		}
-		changed, err := rowids.DecodeBitmap(p.Changed)
+		rows, err := rowids.DecodeBitmap(p.Rows)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		all.Or(changed)
+		all.Or(rows)
 	}
-	return all.ToBytes()
+	data, err := all.ToBytes()
+	if err != nil {
+		return err
+	}
+	if j.Plan.Update && j.StableRowIDs {
+		w.File.Changed = data
+	}
+	if len(data) <= inlineRowBytes {
+		w.Rows.Inline = data
+	} else {
+		w.Rows.File, err = j.Work.WriteFile(ctx, "rowset", data)
+	}
+	return err
 }
 
 // Commit is the last step: it puts all files into the table in one transaction,
@@ -122,45 +152,63 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 	if err != nil {
 		return nil, err
 	}
-	var files []lance.ColumnFile
 	var outputs []workdir.Output
 	for _, w := range all {
 		if w.Output != "" {
-			files, outputs = append(files, w.File), append(outputs, w.Output)
+			outputs = append(outputs, w.Output)
 		}
 	}
 	var snapshot lance.Snapshot
+	var counted rowCounts
 	summary := describe(target)
 	done, err := j.Config.Commit(ctx, outputs, func() error {
-		var counted rowCounts
 		if err := cmp.Or(j.Work.Load(ctx, countsRecord, &counted), j.Work.Load(ctx, tableRecord, &snapshot)); err != nil {
 			return err
 		}
 		return j.count(&summary, all, counted)
-	}, func(ctx context.Context) error {
+	}, func(context.Context) error { // catching up may take long, and can be interrupted
 		read, err := snapshot.Open(ctx)
 		if err != nil {
 			return err
 		}
-		committed, blanks, err := target.Commit(ctx, read, j.ID, files)
+		c := j.newCatchUp(target, read, counted.Input, all)
+		committed, files, err := c.commit(ctx)
 		if err != nil {
 			return err
 		}
-		summary.Version, summary.RowsUnmatched = committed.Version(), read.CountRows()-summary.RowsMatched
-		for _, file := range slices.Concat(files, blanks) {
-			summary.Fragments, summary.Bytes = summary.Fragments+1, summary.Bytes+file.Size
-		}
-		if target.Update {
-			if summary.StaleIndexes, err = lostCoverage(ctx, read, committed); err != nil {
-				summary.Warnings = append(summary.Warnings, fmt.Sprintf("indexes on these columns may need a refresh, but could not be read: %v", err))
-			}
-		}
-		return nil
+		return engine.Uninterrupted(ctx, func(ctx context.Context) error {
+			c.report(ctx, &summary, committed, files)
+			return nil
+		})
 	})
 	if !done {
 		return nil, err
 	}
 	return []columns.Summary{summary}, j.Publish(ctx, summary)
+}
+
+// report completes the summary of a commit.
+func (c *catchUp) report(ctx context.Context, summary *columns.Summary, committed *lance.Table, files []lance.ColumnFile) {
+	warn := func(format string, args ...any) {
+		summary.Warnings = append(summary.Warnings, fmt.Sprintf(format, args...))
+	}
+	var err error
+	if summary.RowsMatched, err = c.matched(ctx, committed); err != nil {
+		warn("the matched rows may include some that other writers have deleted: %v", err)
+	}
+	summary.Version, summary.RowsUnmatched, summary.CatchUpRounds = committed.Version(), committed.CountRows()-summary.RowsMatched, c.rounds
+	summary.RowsResumed = min(summary.RowsResumed, summary.RowsMatched)
+	for _, file := range files {
+		summary.Fragments, summary.Bytes = summary.Fragments+1, summary.Bytes+file.Size
+	}
+	if len(c.target.Basis) > 0 && !c.exact() && committed.NextFragmentID() > c.table.NextFragmentID() {
+		warn("other writers did not pause, so rows that they added after version %d were not matched", c.table.Version())
+	}
+	if c.target.Update {
+		if summary.StaleIndexes, err = lostCoverage(ctx, c.table, committed); err != nil {
+			warn("indexes on these columns may need a refresh, but could not be read: %v", err)
+		}
+	}
 }
 
 // count refuses a result that has lost rows on the way, or has none.

@@ -43,10 +43,11 @@ type Piece struct {
 	Resumed       bool
 	// A piece without a match is not written, as its fragment may need no file. It
 	// has Table instead, so that it can be written later.
-	File    scratch.File
-	Pages   writer.Piece
-	Changed []byte         `json:",omitempty"`
-	Table   *lance.Excerpt `json:",omitempty"`
+	File  scratch.File
+	Pages writer.Piece
+	Table *lance.Excerpt `json:",omitempty"`
+	// Rows has the offsets of the matches, as a portable Roaring bitmap.
+	Rows []byte `json:",omitempty"`
 }
 
 // GroupKey groups pieces by fragment.
@@ -68,7 +69,8 @@ func (j Job) Blocks(ctx context.Context, all []Spilled) ([]FillTask, error) {
 	for i := range tasks {
 		tasks[i].Runs = runs
 	}
-	return tasks, j.Work.Save(ctx, countsRecord, rowCounts{InputRows: total.Read, Joined: total.Matched, Routed: total.Records})
+	counted := rowCounts{InputRows: total.Read, Joined: total.Matched, Routed: total.Records, Input: cmp.Or(total.Input, runs)}
+	return tasks, j.Work.Save(ctx, countsRecord, counted)
 }
 
 func (j Job) errNoMatch(rows int64) error {
@@ -97,7 +99,7 @@ func (j Job) Fill(ctx context.Context, task FillTask) (_ []Piece, err error) {
 		defer f.abort()
 		err := f.fill(ctx)
 		return f.pieces, f.files, err
-	}, "fill", j.InputID, content, task.Moved)
+	}, "pieces with rows", j.InputID, content, task.Moved)
 	for i := range pieces {
 		if pieces[i].Resumed = reused; pieces[i].Matched == 0 && pieces[i].End-pieces[i].Start < pieces[i].FragmentRows {
 			pieces[i].Table = &task.Block.Table
@@ -248,7 +250,10 @@ func (j Job) newPieceWriter(ctx context.Context, target *colwriter.Target, table
 }
 
 func (w *pieceWriter) finish(piece *Piece) (err error) {
-	if piece.Changed, err = w.Finish(); err != nil {
+	if err := w.Finish(); err != nil {
+		return err
+	}
+	if piece.Rows, err = w.Rows().ToBytes(); err != nil {
 		return err
 	}
 	if piece.Pages, err = w.ClosePiece(); err != nil {

@@ -5,6 +5,7 @@
 // by way of scratch files, each block is written as pieces of data files, and a
 // fragment's pieces are joined as bytes. An address names its block. With a key,
 // both sides are first partitioned by hash and joined, which gives the address.
+// The commit looks up the rows that others have written meanwhile in the same buckets.
 package columnjob
 
 import (
@@ -30,6 +31,9 @@ const (
 	routesRecord = "routes"
 	tableRecord  = "table"
 	countsRecord = "counts"
+	// A job that follows addresses has these too.
+	originsRecord = "origins"
+	sourceRecord  = "source"
 )
 
 // Job is what every step knows. Its methods are the steps, in this order: Tasks
@@ -44,6 +48,12 @@ type Job struct {
 	Count struct{ Tasks, Partitions, Blocks, Fragments int }
 	// PartitionRows is the table's rows in a partition on average, by which progress counts.
 	PartitionRows int64
+	// BlockRows is the most rows in a block.
+	BlockRows    int64
+	StableRowIDs bool `json:",omitempty"`
+	// Follows is the version that the input's addresses refer to, if they are the key
+	// and stable row ids can follow their rows.
+	Follows uint64 `json:",omitempty"`
 	// IDLimit is the first stable row id that the table never had, if those are the key.
 	IDLimit *uint64 `json:",omitempty"`
 }
@@ -61,6 +71,8 @@ type Spilled struct {
 	// Read counts the input rows seen, and Records those written. A join also
 	// counts the input rows that it Matched.
 	Read, Records, Matched int64
+	// Input lists the runs that a join read.
+	Input scratch.File `json:",omitzero"`
 }
 
 // Position tells repeated attempts at an element from other elements.
@@ -70,9 +82,14 @@ func (s Spilled) Position() int { return s.Number }
 type rowCounts struct {
 	// Routed counts the records that the blocks must account for.
 	InputRows, Joined, Routed int64
+	// Input lists the runs that the input was first sorted into.
+	Input scratch.File
 }
 
 // once does a step's work, unless an earlier run did it on the same inputs.
 func once[T any](ctx context.Context, j Job, work func() (T, []scratch.File, error), inputs ...any) (T, bool, error) {
+	if j.Keyed() && j.Follows != 0 {
+		inputs = append(inputs, j.Follows)
+	}
 	return scratch.Once(ctx, j.Work.Dir, scratch.Fingerprint(j.Plan, j.Count.Partitions, inputs), work)
 }

@@ -41,6 +41,7 @@ func (j Job) collect(ctx context.Context, all []Spilled, count int) (list scratc
 		}
 		runs.Input = append(runs.Input, s.Runs...)
 		total.Read, total.Records, total.Matched = total.Read+s.Read, total.Records+s.Records, total.Matched+s.Matched
+		total.Input = s.Input
 	}
 	data, err := json.Marshal(runs)
 	if err == nil {
@@ -110,7 +111,7 @@ func (j Job) Join(ctx context.Context, p Partition) ([]Spilled, error) {
 		return joiner.Spilled, joiner.Runs, err
 	}, "join", p.Number, p.Runs.Sum, joiner.routes.Fragments, j.Count.Blocks)
 	progress.Add(ctx, stageJoin, j.PartitionRows)
-	spilled.Number, spilled.Read = p.Number, p.Read
+	spilled.Number, spilled.Read, spilled.Input = p.Number, p.Read, p.Runs
 	return []Spilled{spilled}, err
 }
 

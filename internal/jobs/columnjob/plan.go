@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/bits"
 	"slices"
 	"strings"
@@ -147,7 +148,7 @@ func checkNeverMoved(ctx context.Context, table *lance.Table, key string) error 
 
 func (r *request) plan(in *input.Input, inputID string, paths ...string) (p *Plan, err error) {
 	p = &Plan{request: r, input: in, Plan: engine.Plan[Job, columns.Summary]{
-		Options: r.how, Steps: Job{InputID: inputID}, Paths: paths, Table: r.Table,
+		Options: r.how, Steps: Job{InputID: inputID, StableRowIDs: r.Table.HasStableRowIDs()}, Paths: paths, Table: r.Table,
 		// A rerun finds its folder even if the table or the input has changed meanwhile.
 		Identity: scratch.Fingerprint("columns", strings.Join(r.On, ","), r.Update, input.Names(in.Schema)),
 		Recovered: func(version uint64) columns.Summary {
@@ -188,7 +189,13 @@ func (p *Plan) addTasks() error {
 		tasks = append(tasks, Task{Number: i, Rows: cmp.Or(in.Rows, table.CountRows()) / int64(len(in.Tasks)), Input: &in.Tasks[i]})
 	}
 	p.Stages = append(p.Stages, progress.Stage{Name: stageRead, Total: cmp.Or(in.Rows, table.CountRows())})
-	if r.source == nil {
+	p.Records = map[string]any{}
+	if err := p.followAddresses(); err != nil {
+		return err
+	}
+	source, moved := cmp.Or(r.source, table), cmp.Or(r.moved, roaring.New())
+	if r.source == nil || j.Follows != 0 && !moved.IsEmpty() {
+		source, moved = table, roaring.New() // the join gives this version's addresses
 		j.Count.Partitions = int(min(powerOfTwo(max(rows/cachedRows, in.Rows/max(fitting, 1))), shuffle.MaxBuckets))
 		j.PartitionRows = rows/int64(j.Count.Partitions) + 1
 		if tasks, err = appendKeyTasks(tasks, table, fragments, j.Plan.On); err != nil {
@@ -200,15 +207,28 @@ func (p *Plan) addTasks() error {
 		}
 	}
 	p.Stages = append(p.Stages, progress.Stage{Name: stageWrite, Total: rows})
-	j.Count.Tasks, j.Count.Blocks, j.Count.Fragments = len(tasks), len(cut), len(fragments)
+	j.Count.Tasks, j.Count.Blocks, j.Count.Fragments, j.BlockRows = len(tasks), len(cut), len(fragments), size
 
-	moved := cmp.Or(r.moved, roaring.New())
-	routes := newRoutes(cmp.Or(r.source, table), table, cut, moved)
+	routes := newRoutes(source, table, cut, moved)
 	if !r.pinned {
-		routes.DeletedBelow = cmp.Or(r.source, table).NextFragmentID()
+		routes.DeletedBelow = source.NextFragmentID()
 	}
 	snapshot, err := table.Snapshot()
-	p.Records = map[string]any{tableRecord: snapshot, tasksRecord: tasks, routesRecord: routes, blocksRecord: fillTasks(cut, moved)}
+	maps.Copy(p.Records, map[string]any{tableRecord: snapshot, tasksRecord: tasks, routesRecord: routes, blocksRecord: fillTasks(cut, moved)})
+	return err
+}
+
+// followAddresses prepares to find the input's rows wherever they move, if the table can tell.
+func (p *Plan) followAddresses() (err error) {
+	r := p.request
+	if r.source == nil || !r.source.HasStableRowIDs() {
+		return nil
+	}
+	p.Steps.Follows = r.source.Version()
+	if !r.moved.IsEmpty() { // these routes lead nowhere, and only refuse an address that never was
+		p.Records[sourceRecord] = newRoutes(r.source, r.source, nil, roaring.New())
+	}
+	p.Records[originsRecord], err = newOrigins(r.source, r.moved)
 	return err
 }
 

@@ -83,5 +83,5 @@ func describeAddress(address uint64) string {
 
 func errMoved(address uint64) error {
 	return fmt.Errorf("a compaction or an update has moved rows since the version that the input refers to, and the row at %s is no longer there: "+
-		"join on a key column, or compute the input from the newest version", describeAddress(address))
+		"only stable row ids can follow it, so join on a key column, or compute the input from the newest version", describeAddress(address))
 }

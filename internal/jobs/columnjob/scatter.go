@@ -82,6 +82,8 @@ func (j Job) NewScatterer(ctx context.Context) (s *Scatterer, err error) {
 	s.out = shuffle.NewWriter(ctx, j.Work.Dir, j.buckets(), j.Limits.Share()/2)
 	if !j.Keyed() {
 		err = j.Work.Load(ctx, routesRecord, &s.routes)
+	} else if j.Follows != 0 {
+		err = j.Work.Load(ctx, sourceRecord, &s.routes)
 	}
 	return s, err
 }
@@ -125,24 +127,27 @@ func (s *Scatterer) add(arrays []arrow.Array) error {
 		return err
 	}
 	keyed, limit := s.job.Keyed(), s.job.IDLimit
+	addressed := s.routes.Fragments != nil
 	for row := range arrays[0].Len() {
 		key, ok := keys(row)
 		switch {
 		case !ok:
 			continue
-		case (!keyed || limit != nil) && (len(key) != 8 || (limit != nil && binary.LittleEndian.Uint64(key) >= *limit)):
+		case (addressed || limit != nil) && (len(key) != 8 || (limit != nil && binary.LittleEndian.Uint64(key) >= *limit)):
 			return fmt.Errorf("the table has never had a row whose %s is %s", s.target.On[0], rowcodec.FormatKey(key, arrow.PrimitiveTypes.Uint64))
-		case keyed:
+		}
+		var block int
+		var position uint32
+		if addressed {
+			if block, position, err = s.routes.find(binary.LittleEndian.Uint64(key)); err != nil {
+				return err
+			}
+		}
+		if keyed {
 			s.record = append(binary.AppendUvarint(s.record[:0], uint64(len(key))), key...)
 			s.record = values.Append(s.record, row)
 			s.addByHash(key)
-			continue
-		}
-		block, position, err := s.routes.find(binary.LittleEndian.Uint64(key))
-		if err != nil {
-			return err
-		}
-		if block >= 0 {
+		} else if block >= 0 {
 			s.record = values.Append(s.record[:0], row)
 			s.out.Add(block, position, s.record)
 			s.spilled.Records++
@@ -152,9 +157,14 @@ func (s *Scatterer) add(arrays []arrow.Array) error {
 	return cmp.Or(s.target.Misfit(keys, values), s.out.Err())
 }
 
-func (s *Scatterer) addByHash(key []byte) {
+func partitionOf(key []byte, partitions int) (partition int, tag uint32) {
 	hash := xxh3.Hash(key)
-	s.out.Add(int((hash>>32)*uint64(s.job.Count.Partitions)>>32), uint32(hash), s.record)
+	return int((hash >> 32) * uint64(partitions) >> 32), uint32(hash)
+}
+
+func (s *Scatterer) addByHash(key []byte) {
+	partition, tag := partitionOf(key, s.job.Count.Partitions)
+	s.out.Add(partition, tag, s.record)
 	s.spilled.Records++
 }
 
@@ -169,18 +179,37 @@ func (s *Scatterer) scatterKeys(ctx context.Context, block blocks.Block) (Spille
 	}
 	defer progress.Add(ctx, stageKeys, block.PhysicalRows)
 	spilled, _, err := once(ctx, s.job, func() (Spilled, []scratch.File, error) {
-		rows, err := block.Scan(ctx, table, s.target.KeyColumns(), s.job.Limits.Share(), lance.Claim{})
+		followed, err := s.job.loadOrigins(ctx)
 		if err != nil {
 			return s.closeAfter(err)
 		}
-		defer rows.Release()
-		return s.closeAfter(s.target.EachKey(rows, func(key []byte, address uint64) {
+		return s.closeAfter(s.job.eachKey(ctx, s.target, followed, table, block, func(key []byte, address uint64) {
 			s.record = append(binary.LittleEndian.AppendUint64(s.record[:0], address), key...)
 			s.addByHash(key)
 		}))
 	}, "keys", content)
 	spilled.TableKeys = true
 	return spilled, err
+}
+
+// keyUser takes a table row's key, which is valid during the call, and its address.
+type keyUser = func(key []byte, address uint64)
+
+// eachKey hands use the live rows of a block. followed is nil unless the job follows addresses.
+func (j Job) eachKey(ctx context.Context, target *colwriter.Target, followed *origins, table *lance.Table, block blocks.Block, use keyUser) (err error) {
+	columns := target.KeyColumns()
+	if followed != nil {
+		columns = []string{lance.RowID, lance.RowAddress}
+		if use, err = followed.translate(ctx, block, use); err != nil {
+			return err
+		}
+	}
+	rows, err := block.Scan(ctx, table, columns, j.Limits.Share(), lance.Claim{})
+	if err != nil {
+		return err
+	}
+	defer rows.Release()
+	return target.EachKey(rows, use)
 }
 
 // contentOf digests a block's rows, and their values in some fields.

@@ -62,25 +62,40 @@ func (r Race) Moved() (*roaring.Bitmap, error) {
 	return moved, nil
 }
 
-// CheckColumnFiles decides whether files that were written for some fragments
-// still line up with their rows. Their values were worked out from the fields in
-// basis. Rows that were deleted or appended meanwhile do no harm.
-func (r Race) CheckColumnFiles(fragments *roaring.Bitmap, basis []int32) error {
-	moved, err := r.Moved()
-	if err != nil {
-		return err
-	}
-	if moved.And(fragments); !moved.IsEmpty() {
-		return conflictf("a compaction or an update has moved rows of fragment %d, which would miss their new values", moved.Minimum())
-	}
-	for _, id := range basis {
-		field := r.Read.field(id)
-		if err := r.checkValuesFit(field); err != nil {
+// CheckFields makes sure that fields are still those that were read, and take the same values.
+func (r Race) CheckFields(ids []int32) error {
+	for _, id := range ids {
+		if err := r.checkValuesFit(r.Read.field(id)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// CheckColumnFiles decides whether files that were written for some fragments
+// still line up with their rows. Their values were worked out from the fields in
+// basis, and moved is what [Race.Moved] gave. Rows that were deleted or appended
+// meanwhile do no harm.
+func (r Race) CheckColumnFiles(fragments, moved *roaring.Bitmap, basis []int32) error {
+	if moved.Intersects(fragments) {
+		return conflictf("a compaction or an update has moved rows of fragment %d, which would miss their new values", roaring.And(moved, fragments).Minimum())
+	}
+	return r.checkNotRewritten(fragments, basis)
+}
+
+// CheckSameKeys makes sure that no row has come, or may have got other values in the given fields.
+func (r Race) CheckSameKeys(ids []int32) error {
+	if r.grew() {
+		return conflictf("the table has new fragments, whose rows would miss their values")
+	}
+	return r.checkNotRewritten(fragmentIDs(r.Latest.Manifest.Fragments), ids)
+}
+
+func (r Race) checkNotRewritten(fragments *roaring.Bitmap, ids []int32) error {
+	for _, id := range ids {
 		for fragment := range roaring.Values(fragments) {
 			if now := r.Latest.Fingerprint(fragment, id); now != "" && now != r.Read.Fingerprint(fragment, id) {
-				return conflictf("column %q was rewritten in fragment %d", field.Name, fragment)
+				return conflictf("column %q was rewritten in fragment %d", r.Read.field(id).Name, fragment)
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/fileio/input"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
@@ -34,8 +35,13 @@ func (t *Target) WriteFile(ctx context.Context, table *lance.Table, file *lance.
 	if err := fill(filler); err != nil {
 		return err
 	}
-	if file.Changed, err = filler.Finish(); err != nil {
+	if err := filler.Finish(); err != nil {
 		return err
+	}
+	if t.Update && table.HasStableRowIDs() {
+		if file.Changed, err = filler.Rows().ToBytes(); err != nil {
+			return err
+		}
 	}
 	written, err := filler.Close()
 	if err != nil {
@@ -45,14 +51,34 @@ func (t *Target) WriteFile(ctx context.Context, table *lance.Table, file *lance.
 	return out.Commit()
 }
 
-// Commit puts files that were written for read into the table. It also returns the
-// files that it had to write for fragments without a match.
-func (t *Target) Commit(ctx context.Context, read *lance.Table, id string, files []lance.ColumnFile) (*lance.Table, []lance.ColumnFile, error) {
+// CheckNames makes sure that the plan's names mean the same columns in a newer version.
+func (t *Target) CheckNames(table *lance.Table) error {
+	ids := map[string]int32{}
+	for i, id := range t.Basis {
+		ids[t.On[i]] = id
+	}
 	if t.Update {
-		committed, err := read.Commit(ctx, lance.Transaction{ID: id, Operation: lance.ReplaceColumns{Columns: input.Names(t.Columns), Files: files, Basis: t.Basis}})
+		for _, f := range t.Stored.Fields {
+			ids[f.Name] = f.ID
+		}
+	}
+	for name, id := range ids {
+		if column, err := table.Column(name); err != nil || column.ID != id {
+			return errclass.Conflictf("column %q was renamed during the job", name)
+		}
+	}
+	return nil
+}
+
+// Commit puts files that were written for read into the table. It also returns the
+// files that it had to write for fragments without a match. For allRows, see [lance.AddColumns].
+func (t *Target) Commit(ctx context.Context, read *lance.Table, id string, files []lance.ColumnFile, allRows bool) (*lance.Table, []lance.ColumnFile, error) {
+	if t.Update {
+		replace := lance.ReplaceColumns{Columns: input.Names(t.Columns), Files: files, Basis: t.Basis, AllRows: allRows}
+		committed, err := read.Commit(ctx, lance.Transaction{ID: id, Operation: replace})
 		return committed, nil, err
 	}
-	add := lance.AddColumns{Schema: t.Columns, MaxFieldID: t.MaxFieldID, Files: files, Basis: t.Basis}
+	add := lance.AddColumns{Schema: t.Columns, MaxFieldID: t.MaxFieldID, Files: files, Basis: t.Basis, AllRows: allRows}
 	return read.CommitColumns(ctx, id, add, func(ctx context.Context, file *lance.ColumnFile) error {
 		return t.WriteFile(ctx, read, file, blankMemory, func(*Filler) error { return nil })
 	})

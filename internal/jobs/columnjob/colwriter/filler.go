@@ -20,6 +20,9 @@ import (
 // batchBytes keeps a batch in the processor's cache on its way to the writer.
 const batchBytes = 512 << 10
 
+// recentRows is how many offsets go into the bitmap at once.
+const recentRows = 1024
+
 // Stretch is consecutive physical rows of one fragment.
 type Stretch struct {
 	Fragment uint32
@@ -32,8 +35,9 @@ type Filler struct {
 	*writer.Writer
 	builder   *rowcodec.Builder
 	next, end int64
-	// changed is nil unless the commit needs to know the rows that were set.
-	changed *roaring.Bitmap
+	// The rows that were set. They go into the bitmap a batch at a time, which is faster.
+	set    roaring.Bitmap
+	recent []uint32
 
 	// The values before an update, the batch of them at hand, and its first offset.
 	old              array.RecordReader
@@ -56,9 +60,6 @@ func (t *Target) NewFiller(ctx context.Context, table *lance.Table, s Stretch, o
 	for _, field := range t.Columns.Fields() {
 		f.oldFields = append(f.oldFields, jsonb.Retype(field, arrow.BinaryTypes.LargeBinary)) // copied as it is
 	}
-	if table.HasStableRowIDs() {
-		f.changed = roaring.New()
-	}
 	f.old, err = table.Scan(ctx, lance.ScanOptions{
 		Columns: input.Names(t.Columns), Rows: []lance.FragmentRows{{Fragment: s.Fragment, Ranges: []lance.RowRange{s.RowRange}}},
 		IncludeDeleted: true, BatchBytes: min(memory/8, 4<<20), Parallelism: 1,
@@ -73,8 +74,9 @@ func (f *Filler) Set(offset int64, row []byte) error {
 			return err
 		}
 	}
-	if f.changed != nil {
-		f.changed.Add(uint32(offset))
+	if f.recent = append(f.recent, uint32(offset)); len(f.recent) == recentRows {
+		f.set.AddMany(f.recent)
+		f.recent = f.recent[:0]
 	}
 	if err := f.builder.Append(row); err != nil {
 		return err
@@ -116,17 +118,19 @@ func (f *Filler) keepOld() (err error) {
 	return cmp.Or(f.batch.Err(), f.builder.Append(f.row))
 }
 
-// Finish fills the rest of the stretch, after which the writer can be closed. It
-// returns what [lance.ColumnFile] records of the rows that were set.
-func (f *Filler) Finish() (changed []byte, _ error) {
+// Finish fills the rest of the stretch, after which the writer can be closed.
+func (f *Filler) Finish() error {
 	if err := f.keepUntil(f.end); err != nil {
-		return nil, err
+		return err
 	}
-	if err := f.builder.Flush(f.Write); err != nil || f.changed == nil {
-		return nil, err
-	}
-	f.changed.RunOptimize()
-	return f.changed.ToBytes()
+	return f.builder.Flush(f.Write)
+}
+
+// Rows returns the offsets that were set.
+func (f *Filler) Rows() *roaring.Bitmap {
+	f.set.AddMany(f.recent)
+	f.set.RunOptimize()
+	return f.set.Clone()
 }
 
 // Release frees what the filler reads from.
