@@ -38,8 +38,9 @@ func (b builder) choose(points Points, l leaves) Lists {
 						p.ids = append(p.ids, id)
 					}
 				}
-				p.shortlist(uint32(node), max(b.Candidates*3/5, b.M))
-				chosen.add(node, p.prune(uint32(node), b.M, b.M)...)
+				p.measure(uint32(node))
+				p.shortlist(max(b.Candidates*3/5, b.M))
+				chosen.add(node, p.prune(b.M, b.M)...)
 			}
 		}
 	})

@@ -39,7 +39,11 @@ func (b builder) link(points Points, chosen Lists, above Level, room int, lowest
 					far = above.neighbours(uint32(node))
 					far = far[max(len(far)-b.M*2/5, 0):]
 				}
-				picked := p.prune(uint32(node), fill, most)
+				picked := p.ids
+				if len(picked) > fill {
+					p.measure(uint32(node))
+					picked = p.prune(fill, most)
+				}
 				edges.add(node, picked[:min(len(picked), 2*b.M-len(far))]...)
 				for _, to := range far {
 					if !slices.Contains(edges.At(node), to) {

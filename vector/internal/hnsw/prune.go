@@ -11,9 +11,11 @@ type pruner struct {
 	points Points
 	// ids are the candidates, each once.
 	ids []uint32
+	// distances are theirs from the node.
+	distances []float32
 
-	distances, fromPicked []float32
-	picked                []uint32
+	fromPicked []float32
+	picked     []uint32
 	// dropped has each candidate's distance above its id, so that they sort by distance.
 	dropped []uint64
 }
@@ -28,32 +30,35 @@ func (p *pruner) offer(ids []uint32) {
 	}
 }
 
-// shortlist keeps only the nearest candidates. The others would cost time, and make for longer edges.
-func (p *pruner) shortlist(node uint32, keep int) {
+func (p *pruner) measure(node uint32) {
+	p.distances = resize(p.distances, len(p.ids))
+	p.points.Distances(node, p.ids, p.distances)
+}
+
+// shortlist keeps only the nearest of the measured candidates. The others would cost time, and make for longer edges.
+func (p *pruner) shortlist(keep int) {
 	if len(p.ids) <= keep {
 		return
 	}
-	p.distances, p.dropped = resize(p.distances, len(p.ids)), resize(p.dropped, len(p.ids))
-	p.points.Distances(node, p.ids, p.distances)
+	p.dropped = resize(p.dropped, len(p.ids))
 	for i, id := range p.ids {
 		p.dropped[i] = uint64(sortable(p.distances[i]))<<32 | uint64(id)
 	}
-	p.ids = p.ids[:keep]
+	p.ids, p.distances = p.ids[:keep], p.distances[:keep]
 	for i, key := range smallest(p.dropped, keep) {
-		p.ids[i] = uint32(key)
+		p.ids[i], p.distances[i] = uint32(key), floatOf(uint32(key>>32))
 	}
 }
 
-// prune returns up to most of the candidates. If the rule leaves fewer than fill,
+// prune returns up to most of the measured candidates. If the rule leaves fewer than fill,
 // the nearest of the others make up for it.
-func (p *pruner) prune(node uint32, fill, most int) []uint32 {
+func (p *pruner) prune(fill, most int) []uint32 {
 	ids := p.ids
 	if len(ids) <= fill {
 		return ids
 	}
-	p.distances, p.fromPicked, p.dropped = resize(p.distances, len(ids)), resize(p.fromPicked, len(ids)), resize(p.dropped, len(ids)+1)
+	p.fromPicked, p.dropped = resize(p.fromPicked, len(ids)), resize(p.dropped, len(ids)+1)
 	distances, picked, dropped := p.distances, p.picked[:0], 0
-	p.points.Distances(node, ids, distances)
 	for len(ids) > 0 && len(picked) < most {
 		nearest, last := least(distances), len(ids)-1
 		picked = append(picked, ids[nearest])
@@ -93,6 +98,11 @@ func least(values []float32) int {
 func sortable(v float32) uint32 {
 	bits := math.Float32bits(v)
 	return bits ^ (uint32(int32(bits)>>31) | 1<<31)
+}
+
+// floatOf undoes sortable.
+func floatOf(key uint32) float32 {
+	return math.Float32frombits(key ^ (uint32(int32(^key)>>31) | 1<<31))
 }
 
 // smallest moves the k smallest of some distinct keys to the front, by quickselect.

@@ -22,6 +22,8 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lancebeam/lancebeam/vector/internal/kernel"
 )
 
@@ -112,10 +114,11 @@ var steps = [...]float64{0.996, 0.586, 0.335, 0.188, 0.104, 0.0569, 0.0308, 0.01
 // bestScale returns the scale at which the levels point most nearly as a unit vector does.
 // Stock Lance sorts every scale at which a level changes, which gains little over a few tries.
 func (e *Encoder) bestScale(unit []float32, top float32) (best float32) {
-	var largest float32
-	for _, v := range unit {
-		largest = max(largest, math.Float32frombits(math.Float32bits(v)&math.MaxInt32))
+	var size uint32 // sizes sort as their bits do, which is quicker
+	for _, bits := range arrow.GetData[uint32](arrow.GetBytes(unit)) {
+		size = max(size, bits&math.MaxInt32)
 	}
+	largest := math.Float32frombits(size)
 	if largest == 0 {
 		return 0
 	}
