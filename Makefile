@@ -3,8 +3,9 @@ export CGO_ENABLED := 0
 export PYTHON ?= python3
 VENV := .venv
 LATEST := .data/latest
-GOLANGCI_LINT_VERSION := v2.15.0
-GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
+GOLANGCI_LINT_VERSION := 2.12.2
+LINTER_HOME := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
+GOLANGCI_LINT := $(LINTER_HOME)/bin/golangci-lint
 DEMO := .data/readings.lance
 DICTIONARIES := .data/dictionaries
 DIST := dist
@@ -19,7 +20,7 @@ ARM64_TESTS := $(KERNELS) ./internal/lance/lancefile/fsst \
 	./internal/lance/lancefile/reader/... ./internal/lance/lancefile/writer ./internal/arrowutil/sortkey ./internal/scratch/extsort
 
 .PHONY: build demo venv dictionaries test test-go test-race test-integration test-runners soak lint bench templates generate clean
-.PHONY: test-latest build-race check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
+.PHONY: vet prebuilt-linter test-latest build-race check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
 
 build: needs-go
 	go build -o bin/ ./cmd/lancebeam
@@ -35,7 +36,7 @@ demo: build
 test: needs-go needs-python needs-network test-go check-api test-integration
 
 test-go: needs-go venv dictionaries
-	go test ./...
+	go test -vet=off ./...
 
 # The race detector needs cgo, which the product does not. Compiling is most of the
 # time, and is quicker without inlining, debug information and GCS's gRPC extras.
@@ -48,7 +49,7 @@ build-race: needs-go
 	CGO_ENABLED=1 go build $(RACE_FLAGS) $(RACE)
 
 test-integration: needs-network build venv
-	$(VENV)/bin/python -m pytest -q --numprocesses 2 --dist worksteal
+	$(VENV)/bin/python -m pytest -q --numprocesses 2 --dist worksteal $(PYTEST)
 
 # Runs the judge's tests against whatever `pip install` gives today.
 test-latest: needs-go needs-network build dictionaries
@@ -106,16 +107,22 @@ $(DICTIONARIES)/installed: scripts/dictionaries.py | needs-python
 	$(PYTHON) $< $(DICTIONARIES)
 	touch $@
 
-lint: needs-go needs-git venv $(GOLANGCI_LINT)
+vet: needs-go
 	go vet ./...
+
+lint: needs-git vet venv $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy $$(git ls-files '*.py' | grep -vE '^integration/|/testdata/')
 
 $(GOLANGCI_LINT):
-	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
-	mv .tools/golangci-lint $@
+	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+
+# Spares the minutes that the rule above compiles for.
+prebuilt-linter:
+	test -x $(GOLANGCI_LINT) || micromamba create --yes --quiet --prefix $(CURDIR)/$(LINTER_HOME) \
+		--channel conda-forge golangci-lint=$(GOLANGCI_LINT_VERSION)
 
 bench: build venv
 	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
