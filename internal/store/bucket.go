@@ -160,9 +160,10 @@ func (b *bucket) Stat(ctx context.Context, key string) (info Info, err error) {
 	return info, err
 }
 
-// walk passes each page of the objects under a folder to visit.
-func (b *bucket) walk(ctx context.Context, key string, visit func(prefix string, page []*blob.ListObject) error) error {
-	options := &blob.ListOptions{Prefix: strings.TrimPrefix(key+"/", "/")}
+// walk passes each page of the objects under a folder to visit. With the delimiter "/",
+// a folder inside it stands for all that it holds.
+func (b *bucket) walk(ctx context.Context, key, delimiter string, visit func(prefix string, page []*blob.ListObject) error) error {
+	options := &blob.ListOptions{Prefix: strings.TrimPrefix(key+"/", "/"), Delimiter: delimiter}
 	for token := blob.FirstPageToken; len(token) > 0; {
 		var page []*blob.ListObject
 		err := b.send(ctx, request{"list", key, 0}, func(ctx context.Context) error {
@@ -183,7 +184,7 @@ func (b *bucket) walk(ctx context.Context, key string, visit func(prefix string,
 }
 
 func (b *bucket) List(ctx context.Context, key string) (files []Info, err error) {
-	err = b.walk(ctx, key, func(prefix string, page []*blob.ListObject) error {
+	err = b.walk(ctx, key, "", func(prefix string, page []*blob.ListObject) error {
 		for _, o := range page {
 			// Consoles mark a folder with an empty object.
 			if !strings.HasSuffix(o.Key, "/") {
@@ -194,6 +195,19 @@ func (b *bucket) List(ctx context.Context, key string) (files []Info, err error)
 	})
 	slices.SortFunc(files, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
 	return files, err
+}
+
+func (b *bucket) Folders(ctx context.Context, key string) (names []string, err error) {
+	err = b.walk(ctx, key, "/", func(prefix string, page []*blob.ListObject) error {
+		for _, o := range page {
+			if o.IsDir {
+				names = append(names, strings.TrimSuffix(strings.TrimPrefix(o.Key, prefix), "/"))
+			}
+		}
+		return nil
+	})
+	slices.Sort(names)
+	return names, err
 }
 
 func (b *bucket) Remove(ctx context.Context, key string) error {
@@ -208,7 +222,7 @@ func (b *bucket) Remove(ctx context.Context, key string) error {
 }
 
 func (b *bucket) RemoveAll(ctx context.Context, key string) error {
-	return b.walk(ctx, key, func(_ string, page []*blob.ListObject) error {
+	return b.walk(ctx, key, "", func(_ string, page []*blob.ListObject) error {
 		return InParallel(ctx, len(page), parallelRequests, func(ctx context.Context, i int) error { return b.Remove(ctx, page[i].Key) })
 	})
 }

@@ -227,6 +227,11 @@ func checkFolders(t *testing.T, dir store.Path) {
 	files, err := dir.Join("a").List(ctx)
 	require.NoError(t, err)
 	require.Equal(t, []store.Info{{"x", 3, files[0].Modified}, {"y/z", 5, files[1].Modified}}, files)
+	for folder, want := range map[string][]string{"": {"a", "ab"}, "a": {"y"}, "a.b": nil, "missing": nil} {
+		folders, err := dir.Join(folder).Folders(ctx)
+		require.NoError(t, err)
+		require.Equal(t, want, folders, folder)
+	}
 	require.NoError(t, dir.Join("a").RemoveAll(ctx))
 	require.NoError(t, dir.Join("a.b").Remove(ctx))
 	require.Equal(t, []string{"ab/x"}, names(t, dir))

@@ -215,6 +215,20 @@ func (disk) List(ctx context.Context, key string) ([]Info, error) {
 	return files, err
 }
 
+func (disk) Folders(_ context.Context, key string) (names []string, _ error) {
+	entries, err := os.ReadDir(key)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		// A link may lead to a folder.
+		if info, err := os.Stat(filepath.Join(key, entry.Name())); entry.IsDir() || err == nil && info.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
 func (disk) Remove(_ context.Context, key string) error {
 	if err := os.Remove(key); !errors.Is(err, fs.ErrNotExist) {
 		return err

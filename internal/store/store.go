@@ -56,6 +56,7 @@ type Backend interface {
 	PutIfAbsent(ctx context.Context, key string, data []byte) error
 	Stat(ctx context.Context, key string) (Info, error)
 	List(ctx context.Context, key string) ([]Info, error)
+	Folders(ctx context.Context, key string) ([]string, error)
 	Remove(ctx context.Context, key string) error
 	RemoveAll(ctx context.Context, key string) error
 	Concat(ctx context.Context, key string, sources []Source, tail []byte) error
@@ -155,6 +156,11 @@ func (p Path) Stat(ctx context.Context) (Info, error) {
 // A folder that does not exist is empty.
 func (p Path) List(ctx context.Context) ([]Info, error) {
 	return call(ctx, p, func(b Backend) ([]Info, error) { return b.List(ctx, p.Key) })
+}
+
+// Folders returns the names of the folders right under p, sorted.
+func (p Path) Folders(ctx context.Context) ([]string, error) {
+	return call(ctx, p, func(b Backend) ([]string, error) { return b.Folders(ctx, p.Key) })
 }
 
 // Remove deletes the file at p, or on local disk an empty folder. It is no

@@ -156,6 +156,10 @@ func (h hooked) List(ctx context.Context, key string) ([]store.Info, error) {
 	return fetch(h, OpList, func() ([]store.Info, error) { return h.next.List(ctx, key) })
 }
 
+func (h hooked) Folders(ctx context.Context, key string) ([]string, error) {
+	return fetch(h, OpList, func() ([]string, error) { return h.next.Folders(ctx, key) })
+}
+
 func (h hooked) Remove(ctx context.Context, key string) error {
 	return h.run(OpRemove, func() error { return h.next.Remove(ctx, key) })
 }
