@@ -46,6 +46,19 @@ func Open(ctx context.Context, uri string, options ...Option) (*Table, error) {
 // Latest opens the newest version of the same branch.
 func (t *Table) Latest(ctx context.Context) (*Table, error) { return t.open(ctx, 0) }
 
+// OldestAfter opens the first version after a given one that has not been cleaned up.
+func (t *Table) OldestAfter(ctx context.Context, version uint64) (*Table, error) {
+	listing, err := manifest.List(ctx, t.root)
+	if err != nil {
+		return nil, err
+	}
+	at, _ := slices.BinarySearch(listing.Versions, version+1)
+	if at == len(listing.Versions) {
+		return nil, fmt.Errorf("a version after %d of table %s: %w", version, t.root, errclass.ErrNotFound)
+	}
+	return t.open(ctx, listing.Versions[at])
+}
+
 // place is what all versions of a table share.
 type place struct {
 	root     store.Path

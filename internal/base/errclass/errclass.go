@@ -26,6 +26,8 @@ var (
 	ErrGaveUp = errors.New("gave up")
 	// ErrTruncated marks a read that reaches past the end of a file.
 	ErrTruncated = errors.New("file is truncated")
+	// ErrUnsupported marks an index that may well be right, but that we cannot read or check.
+	ErrUnsupported = errors.New("not supported")
 	// ErrResumable marks a failure that left finished work for a rerun.
 	ErrResumable = errors.New("finished work was kept")
 )

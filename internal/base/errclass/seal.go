@@ -34,6 +34,7 @@ var sentinels = []struct {
 	{"no_space", syscall.ENOSPC},
 	{"quota", syscall.EDQUOT},
 	{"read_only", syscall.EROFS},
+	{"unsupported", ErrUnsupported},
 }
 
 var sealed = regexp.MustCompile(`\[lancebeam ([\w.]+) ([\w-]*)\]`)

@@ -2,6 +2,7 @@ package indexkind
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/reader"
@@ -99,6 +101,9 @@ func (s Stored) FragmentRows(id uint32) int64 {
 	return fragment.PhysicalRows
 }
 
+// ErrUnreadable marks a segment's file that cannot be opened as a Lance file.
+var ErrUnreadable = errors.New("the file cannot be read")
+
 // Open opens one of the segment's files, and checks that its first columns have
 // the given types.
 func (s Stored) Open(ctx context.Context, name string, types ...arrow.DataType) (*reader.File, error) {
@@ -112,7 +117,7 @@ func (s Stored) Open(ctx context.Context, name string, types ...arrow.DataType) 
 	}
 	file, err := reader.Open(ctx, place, options)
 	if err != nil {
-		return nil, err
+		return nil, errclass.Mark(err, ErrUnreadable)
 	}
 	fields := file.Schema().Fields
 	for i, want := range types {

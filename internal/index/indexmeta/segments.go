@@ -69,18 +69,23 @@ func Existing(ctx context.Context, table *lance.Table, name string) ([]lance.Ind
 	if segments, err := Named(ctx, table, name); err != nil || len(segments) > 0 {
 		return segments, err
 	}
-	all, err := table.Indexes(ctx)
+	names, err := Names(ctx, table)
 	if err != nil {
 		return nil, err
+	} else if len(names) == 0 {
+		return nil, fmt.Errorf("index %q %w: the table has no index", name, errclass.ErrNotFound)
 	}
-	var names []string
+	return nil, fmt.Errorf("index %q %w: the table has %q", name, errclass.ErrNotFound, names)
+}
+
+// Names returns those of a table's indexes, sorted.
+func Names(ctx context.Context, table *lance.Table) (names []string, _ error) {
+	all, err := table.Indexes(ctx)
 	for _, segment := range all {
 		names = append(names, segment.Name)
 	}
-	if slices.Sort(names); len(names) == 0 {
-		return nil, fmt.Errorf("index %q %w: the table has no index", name, errclass.ErrNotFound)
-	}
-	return nil, fmt.Errorf("index %q %w: the table has %q", name, errclass.ErrNotFound, slices.Compact(names))
+	slices.Sort(names)
+	return slices.Compact(names), err
 }
 
 // Displace sorts an index's segments into those that new ones covering the given

@@ -21,6 +21,10 @@ import (
 // are stable row ids, when an update moves the row. A table does not record
 // which segment had the row, so Stale errs towards suspicion.
 type Stale struct {
+	// Release is the oldest major release of Lance that reads the table, or 0 for any. Where it
+	// masks old entries, only a column that is known to be rewritten raises suspicion.
+	Release int
+
 	table   *lance.Table
 	kind    indexkind.Kind
 	fieldID int32
@@ -32,7 +36,7 @@ type Stale struct {
 
 // NewStale prepares to judge segments of the named index.
 func NewStale(ctx context.Context, table *lance.Table, kind indexkind.Kind, name string, fieldID int32) (*Stale, error) {
-	s := &Stale{table, kind, fieldID, roaring.New(), map[uint64]*lance.Table{table.Version(): table}}
+	s := &Stale{table: table, kind: kind, fieldID: fieldID, claimed: roaring.New(), past: map[uint64]*lance.Table{table.Version(): table}}
 	segments, err := table.Indexes(ctx)
 	for _, segment := range segments {
 		if segment.Name == name {
@@ -40,6 +44,15 @@ func NewStale(ctx context.Context, table *lance.Table, kind indexkind.Kind, name
 		}
 	}
 	return s, err
+}
+
+// masksOldEntriesSince is the first release that ignores a segment's addresses, and a
+// full-text segment's row ids, in fragments which the segment no longer covers.
+const masksOldEntriesSince = 15
+
+// MasksOldEntries reports whether a major release of Lance ignores a segment's old entries.
+func MasksOldEntries(release int, kind indexkind.Kind, segment indexkind.Stored) bool {
+	return release >= masksOldEntriesSince && (!segment.HoldsRowIDs || kind.Traits().Serves == indexkind.Words)
 }
 
 // MayHoldStaleEntries reports whether a segment may hold entries for rows of other fragments.
@@ -51,8 +64,15 @@ func (s *Stale) MayHoldStaleEntries(ctx context.Context, segment indexkind.Store
 	if err != nil {
 		return false, err
 	}
-	if then == nil {
-		return segment.HoldsRowIDs || !s.lookAppended(others), nil
+	masked := MasksOldEntries(s.Release, s.kind, segment)
+	switch {
+	case then != nil:
+	case masked:
+		return false, nil
+	case segment.HoldsRowIDs:
+		return s.haveOldRowIDs(ctx, others, segment.TableVersion)
+	default:
+		return !s.lookAppended(others), nil
 	}
 	var added []lance.FragmentRows
 	for id := range roaring.Values(others) {
@@ -62,7 +82,7 @@ func (s *Stale) MayHoldStaleEntries(ctx context.Context, segment indexkind.Store
 			return true, nil
 		}
 	}
-	if len(added) == 0 {
+	if len(added) == 0 || masked {
 		return false, nil
 	}
 	if segment.HoldsRowIDs {
@@ -117,6 +137,22 @@ func (s *Stale) lookAppended(fragments *roaring.Bitmap) bool {
 		}
 	}
 	return s.claimed.IsEmpty() || fragments.Minimum() > s.claimed.Maximum()
+}
+
+// haveOldRowIDs reports whether some rows may have existed in a version that was cleaned
+// up. Ids only grow, so the oldest version after it gives a bound.
+func (s *Stale) haveOldRowIDs(ctx context.Context, fragments *roaring.Bitmap, version uint64) (bool, error) {
+	later, err := s.table.OldestAfter(ctx, version)
+	if errors.Is(err, errclass.ErrNotFound) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	var rows []lance.FragmentRows
+	for id := range roaring.Values(fragments) {
+		rows = append(rows, lance.FragmentRows{Fragment: id})
+	}
+	return s.haveRowIDBelow(ctx, rows, later.NextRowID())
 }
 
 func (s *Stale) haveRowIDBelow(ctx context.Context, rows []lance.FragmentRows, limit uint64) (bool, error) {

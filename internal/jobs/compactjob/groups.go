@@ -16,6 +16,9 @@ type source struct {
 	class string
 	// held says that it must stay as it is, and outdated that it must be rewritten.
 	held, outdated bool
+	// segmentRows is the rows of the largest segment that covers it, and remappedRows
+	// of the largest that holds its addresses. Only a tiered compaction sets them.
+	segmentRows, remappedRows int64
 }
 
 func (f source) rows() int64 { return f.PhysicalRows - f.DeletedRows }

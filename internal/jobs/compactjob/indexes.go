@@ -31,8 +31,9 @@ type segment struct {
 	class int
 }
 
-// surveyIndexes returns the segments that cover candidates, by their first fragment.
-func surveyIndexes(ctx context.Context, table *lance.Table, candidates *roaring.Bitmap) ([]segment, error) {
+// surveyIndexes returns the segments that cover candidates, by their first fragment. It
+// adds the one that each of the refreshed indexes will have for what it does not cover yet.
+func surveyIndexes(ctx context.Context, table *lance.Table, candidates *roaring.Bitmap, refreshed []string) ([]segment, error) {
 	coverage, err := table.Coverage(ctx)
 	if err != nil {
 		return nil, err
@@ -40,6 +41,18 @@ func surveyIndexes(ctx context.Context, table *lance.Table, candidates *roaring.
 	stored, err := indexmeta.Segments(ctx, table)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range refreshed {
+		uncovered, last := indexmeta.Fragments(table), 0
+		for i, s := range stored {
+			if s.Name == name {
+				uncovered.AndNot(s.Fragments)
+				last = i
+			}
+		}
+		next := stored[last]
+		next.Fragments = uncovered
+		stored, coverage = append(stored, next), append(coverage, coverage[last])
 	}
 	var segments []segment
 	for i, s := range stored {

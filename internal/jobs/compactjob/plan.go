@@ -43,6 +43,7 @@ const stageRewrite = "rewrite"
 type Plan struct {
 	engine.Plan[Job, compact.Summary]
 	settings Settings
+	sources  group
 	groups   []group
 	outline  outline
 	copied   int64
@@ -61,10 +62,11 @@ type outline struct {
 }
 
 // PlanCompaction chooses the fragments to rewrite, and the segments to remap.
-func PlanCompaction(ctx context.Context, table *lance.Table, options compact.Options, how job.Options) (p *Plan, err error) {
-	if err := table.CheckWritable(); err != nil {
-		return nil, err
-	}
+func PlanCompaction(ctx context.Context, table *lance.Table, options compact.Options, how job.Options) (*Plan, error) {
+	return plan(ctx, table, options, how, func(p *Plan) ([]segment, error) { return p.chooseGroups(ctx, options.ExcludedFragmentIDs) })
+}
+
+func newPlan(table *lance.Table, options compact.Options, how job.Options) (p *Plan, err error) {
 	p = &Plan{}
 	p.Options, p.Table, p.Identity, p.Steps.About = how, table, scratch.Fingerprint("compact"), "table "+table.URI()
 	if p.settings, err = resolve(options, table.Config, lancefile.Version(table.FileVersion())); err != nil {
@@ -73,7 +75,18 @@ func PlanCompaction(ctx context.Context, table *lance.Table, options compact.Opt
 		}
 		return nil, err
 	}
-	segments, err := p.chooseGroups(ctx, options.ExcludedFragmentIDs)
+	return p, nil
+}
+
+func plan(ctx context.Context, table *lance.Table, options compact.Options, how job.Options, choose func(*Plan) ([]segment, error)) (*Plan, error) {
+	if err := table.CheckWritable(); err != nil {
+		return nil, err
+	}
+	p, err := newPlan(table, options, how)
+	if err != nil {
+		return nil, err
+	}
+	segments, err := choose(p)
 	if err != nil {
 		return nil, err
 	}
@@ -95,19 +108,24 @@ func PlanCompaction(ctx context.Context, table *lance.Table, options compact.Opt
 	return p, err
 }
 
-// chooseGroups returns the segments that cover any fragment that it considered.
-func (p *Plan) chooseGroups(ctx context.Context, excluded []uint32) ([]segment, error) {
-	upgrades := p.settings.FileVersion != p.Table.FileVersion()
-	isExcluded := roaring.BitmapOf(excluded...).Contains
-	fragments, err := pool.Map(ctx, pool.Limits{Waits: true}, p.Table.Fragments(), func(ctx context.Context, f lance.Fragment) (source, error) {
+func (p *Plan) upgrades() bool { return p.settings.FileVersion != p.Table.FileVersion() }
+
+func (p *Plan) loadSources(ctx context.Context, excluded []uint32) (err error) {
+	isExcluded, upgrades := roaring.BitmapOf(excluded...).Contains, p.upgrades()
+	p.sources, err = pool.Map(ctx, pool.Limits{Waits: true}, p.Table.Fragments(), func(ctx context.Context, f lance.Fragment) (source, error) {
 		bytes, err := p.Table.DataBytes(ctx, f.ID)
 		return source{Fragment: f, bytes: bytes, held: isExcluded(f.ID), outdated: upgrades}, err
 	})
-	if err != nil {
+	return err
+}
+
+// chooseGroups returns the segments that cover any fragment that it considered.
+func (p *Plan) chooseGroups(ctx context.Context, excluded []uint32) ([]segment, error) {
+	if err := p.loadSources(ctx, excluded); err != nil {
 		return nil, err
 	}
 	// Only the indexes of what could be compacted without them are looked at.
-	unbounded, candidates := p.settings, roaring.New()
+	fragments, unbounded, candidates := p.sources, p.settings, roaring.New()
 	unbounded.MaxSourceFragments, unbounded.MaxSourceRows, unbounded.MaxSourceBytes = 0, 0, 0
 	for i, f := range fragments {
 		hasNeighbour := i > 0 && p.settings.isCandidate(fragments[i-1]) || i+1 < len(fragments) && p.settings.isCandidate(fragments[i+1])
@@ -115,7 +133,7 @@ func (p *Plan) chooseGroups(ctx context.Context, excluded []uint32) ([]segment, 
 			candidates.Add(f.ID)
 		}
 	}
-	segments, err := surveyIndexes(ctx, p.Table, candidates)
+	segments, err := surveyIndexes(ctx, p.Table, candidates, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -125,25 +143,40 @@ func (p *Plan) chooseGroups(ctx context.Context, excluded []uint32) ([]segment, 
 		return nil, err
 	}
 	p.outline.Warnings = append(p.outline.Warnings, apart...)
-	if p.groups = p.settings.groups(fragments); len(p.groups) == 0 && len(unbounded.groups(fragments)) > 0 {
+	return segments, p.takeGroups(unbounded.groups(fragments))
+}
+
+// takeGroups takes on as many groups as one run may.
+func (p *Plan) takeGroups(all []group) error {
+	if p.groups = p.settings.withinBudget(all); len(p.groups) == 0 && len(all) > 0 {
 		p.outline.Warnings = append(p.outline.Warnings, "the first group alone is above a max_source bound, so nothing is compacted: raise the bound")
 	}
-	if rewritten := len(slices.Concat(p.groups...)); upgrades && rewritten < len(fragments) {
-		return nil, errors.New(strings.Join(append([]string{fmt.Sprintf("moving to file version %s must rewrite all %d fragments, and only %d can be",
-			p.settings.FileVersion, len(fragments), rewritten)}, p.outline.Warnings...), ": "))
+	if rewritten := len(slices.Concat(p.groups...)); p.upgrades() && rewritten < len(p.sources) {
+		return errors.New(strings.Join(append([]string{fmt.Sprintf("moving to file version %s must rewrite all %d fragments, and only %d can be",
+			p.settings.FileVersion, len(p.sources), rewritten)}, p.outline.Warnings...), ": "))
 	}
-	return segments, nil
+	return nil
+}
+
+func (p *Plan) rewriter() (lance.Rewriter, error) {
+	version := lancefile.Version(p.settings.FileVersion)
+	if version == lancefile.Legacy {
+		return lance.Rewriter{}, errors.New("the table has legacy files (version 0.1), which cannot be written: move it to a newer version with --data_storage_version 2.1")
+	}
+	rewriter, err := p.Table.Rewriter(version)
+	if err != nil {
+		return rewriter, fmt.Errorf("cannot compact table %s: %w", p.Table.URI(), err)
+	}
+	return rewriter, nil
 }
 
 func (p *Plan) addRewrites() ([]Task, error) {
 	if len(p.groups) == 0 {
 		return nil, nil
-	} else if p.Steps.FileVersion == lancefile.Legacy {
-		return nil, errors.New("the table has legacy files (version 0.1), which cannot be written: move it to a newer version with --data_storage_version 2.1")
 	}
-	rewriter, err := p.Table.Rewriter(p.Steps.FileVersion)
+	rewriter, err := p.rewriter()
 	if err != nil {
-		return nil, fmt.Errorf("cannot compact table %s: %w", p.Table.URI(), err)
+		return nil, err
 	}
 	var rows int64
 	for _, g := range p.groups {

@@ -28,8 +28,10 @@ type Finding struct {
 // asFault tells a segment that cannot be read, which is a finding, from a store
 // that cannot be reached.
 func asFault(segment string, err error) (*index.Fault, error) {
-	if err == nil || errclass.Retryable(err) || errors.Is(err, indexkind.ErrCannotCheck) {
+	if err == nil || errclass.Retryable(err) {
 		return nil, err
+	} else if errors.Is(err, indexkind.ErrCannotCheck) {
+		return nil, errclass.Mark(err, errclass.ErrUnsupported)
 	}
 	if row, ok := errors.AsType[*indexkind.Fault](err); ok {
 		return &index.Fault{Segment: segment, Address: &row.Address, Reason: row.Error()}, nil

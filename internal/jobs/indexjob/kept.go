@@ -40,7 +40,7 @@ func (r *request) matchKept(ctx context.Context, options index.Options, kept []l
 			return nil, err
 		}
 	}
-	return kept, r.renewStale(ctx, stored)
+	return kept, r.renewStale(ctx, stored, options.LanceVersion)
 }
 
 // inherit keeps the metric of the index that is built again, and notes what it was.
@@ -68,10 +68,16 @@ func (r *request) inherit(ctx context.Context, options index.Options, existing [
 
 // renewStale writes anew, each by itself, the segments that stay and may hold
 // old entries for the rows being indexed.
-func (r *request) renewStale(ctx context.Context, kept []indexkind.Stored) error {
+func (r *request) renewStale(ctx context.Context, kept []indexkind.Stored, release int) error {
 	stale, err := indexmeta.NewStale(ctx, r.table, r.kind, r.name, r.column.ID)
 	if err != nil {
 		return err
+	}
+	if release == 0 {
+		release, _ = r.table.StockRelease(ctx).Major()
+	}
+	if !r.uncommitted { // a separate commit assumes any release
+		stale.Release = release
 	}
 	covered := roaring.New()
 	for _, segment := range r.segments {
@@ -108,8 +114,11 @@ func (r *request) absorb(ctx context.Context, kept []lance.IndexSegment, specs [
 			mergeable, rows = append(mergeable, segment), append(rows, indexmeta.LiveRows(r.table, segment.Fragments.ToArray()))
 		}
 	}
-	for _, i := range absorbable(rows, liveRows(last.fragments)) {
-		last.imports = append(last.imports, mergeable[i])
+	small := absorbable(rows, liveRows(last.fragments))
+	for i, segment := range mergeable {
+		if r.merge == nil && slices.Contains(small, i) || r.merge != nil && slices.Contains(*r.merge, segment.UUID) {
+			last.imports = append(last.imports, segment)
+		}
 	}
 	r.remove = append(r.remove, last.imports...)
 	return nil

@@ -55,7 +55,7 @@ type Plan struct {
 
 // PlanBuild plans a build.
 func PlanBuild(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*Plan, error) {
-	r, err := newRequest(ctx, table, options, how, false)
+	r, err := newRequest(ctx, table, options, how, purpose{})
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func PlanMerge(ctx context.Context, table *lance.Table, segments []index.Segment
 // PlanTrain plans a job that only trains a model, and stores it where its settings say.
 func PlanTrain(ctx context.Context, table *lance.Table, options index.Options, how job.Options) (*Plan, error) {
 	options.Uncommitted, options.Incremental = true, false
-	r, err := newRequest(ctx, table, options, how, true)
+	r, err := newRequest(ctx, table, options, how, purpose{onlyTrains: true})
 	if err != nil {
 		return nil, err
 	}

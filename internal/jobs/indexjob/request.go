@@ -29,6 +29,7 @@ type request struct {
 	name   string
 	spec   indexkind.Spec
 
+	purpose
 	uncommitted bool
 	// modelOutput is set if the job only trains.
 	modelOutput string
@@ -39,6 +40,13 @@ type request struct {
 	remove   []lance.IndexSegment
 	// notes go into the summary.
 	notes notes
+}
+
+// purpose is what a caller can ask for besides the options.
+type purpose struct {
+	onlyTrains bool
+	// merge, unless nil, has the segments that an incremental build takes in.
+	merge *[]string
 }
 
 // contents is what goes into one new segment.
@@ -67,7 +75,7 @@ func liveRows(fragments []lance.Fragment) (rows int64) {
 	return rows
 }
 
-func newRequest(ctx context.Context, table *lance.Table, options index.Options, how job.Options, onlyTrains bool) (*request, error) {
+func newRequest(ctx context.Context, table *lance.Table, options index.Options, how job.Options, purpose purpose) (*request, error) {
 	if err := table.CheckOpen(); err != nil {
 		return nil, err
 	}
@@ -77,12 +85,12 @@ func newRequest(ctx context.Context, table *lance.Table, options index.Options, 
 	if options.LanceVersion < 0 {
 		return nil, errclass.Usagef("the Lance version must be positive, not %d", options.LanceVersion)
 	}
-	r := &request{table: table, how: how, uncommitted: options.Uncommitted}
+	r := &request{table: table, how: how, purpose: purpose, uncommitted: options.Uncommitted}
 	existing, err := r.resolve(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.useSettings(options, onlyTrains); err != nil {
+	if err := r.useSettings(options, r.onlyTrains); err != nil {
 		return nil, err
 	}
 	wanted, err := chosenFragments(table, options.Fragments)
@@ -113,7 +121,7 @@ func newRequest(ctx context.Context, table *lance.Table, options index.Options, 
 		return r, err
 	}
 	// An empty table gets an empty index, which later refreshes fill.
-	if !wanted.IsEmpty() || len(kept) == 0 {
+	if !wanted.IsEmpty() || len(kept) == 0 || r.merge != nil && len(*r.merge) > 1 {
 		if err := r.assign(ctx, wanted, options.NumSegments); err != nil {
 			return nil, err
 		}
@@ -209,7 +217,7 @@ func findColumn(table *lance.Table, path string) (lance.Column, error) {
 func kindAndColumn(ctx context.Context, table *lance.Table, segment lance.IndexSegment) (indexkind.Kind, lance.Column, error) {
 	kind, err := registry.Require(ctx, table, segment)
 	if err != nil {
-		return nil, lance.Column{}, fmt.Errorf("index %q: %w", segment.Name, err)
+		return nil, lance.Column{}, errclass.Mark(fmt.Errorf("index %q: %w", segment.Name, err), errclass.ErrUnsupported)
 	}
 	column, ok := table.ColumnByID(segment.FieldIDs[0])
 	if !ok {

@@ -8,13 +8,8 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
-const (
-	// assumedRelease stands in for a writer that cannot be told.
-	assumedRelease = 14
-	// masksOldEntriesSince is the first release that ignores a segment's addresses
-	// in fragments which it no longer covers.
-	masksOldEntriesSince = 15
-)
+// assumedRelease stands in for a writer that cannot be told.
+const assumedRelease = 14
 
 // chooseVersion sets the index version: the oldest of the given segments, or
 // else the newest that the release uses. Zero means the table's last stock writer.

@@ -61,7 +61,7 @@ func (v Verify) findOldEntry(ctx context.Context, id string) (*index.Fault, erro
 	if err != nil {
 		return nil, err
 	}
-	if release, _ := s.Table.StockRelease(ctx).Major(); release >= masksOldEntriesSince && !s.HoldsRowIDs {
+	if release, _ := s.Table.StockRelease(ctx).Major(); indexmeta.MasksOldEntries(release, s.kind, s.Stored) {
 		return nil, nil
 	}
 	stale, err := indexmeta.NewStale(ctx, s.Table, s.kind, v.Name, v.FieldID)

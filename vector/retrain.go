@@ -1,0 +1,133 @@
+package vector
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/dustin/go-humanize"
+
+	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/vector/internal/kernel"
+)
+
+var _ indexkind.Retrainer = kind{}
+
+const (
+	// outgrownBy is how many times the rows, or the partitions, call for a new model.
+	outgrownBy = 4
+	// driftShare keeps less than a tenth of the rows from counting as drift.
+	driftShare = 10
+)
+
+func liveRowsOf(table *lance.Table, fragments *roaring.Bitmap) (rows int64) {
+	for id := range roaring.Values(fragments) {
+		f, _ := table.Fragment(id)
+		rows += f.PhysicalRows - f.DeletedRows
+	}
+	return rows
+}
+
+// Outgrown judges the last segment's model, since that is the one that new rows get.
+func (k kind) Outgrown(ctx context.Context, segments []indexkind.Stored, target indexkind.Target) (string, indexkind.Settings, error) {
+	var p Params
+	var modelID string
+	// others is the rows of the segments with other models.
+	var covered, others, entries int64
+	for _, stored := range slices.Backward(segments) {
+		spec, err := indexkind.Adopt(ctx, k, stored, indexkind.Settings{})
+		if err != nil {
+			return "", nil, err
+		}
+		if modelID == "" {
+			p, modelID = paramsOf(spec), spec.ModelID
+		}
+		s, err := k.openSegment(ctx, stored)
+		if err != nil {
+			return "", nil, err
+		}
+		s.close()
+		rows := liveRowsOf(target.Table, stored.Fragments)
+		if covered, entries = covered+rows, entries+s.entries.Rows(); spec.ModelID != modelID {
+			others += rows
+		}
+	}
+	// A row without a vector needs no room in a partition.
+	vectors := min(target.Rows-others, target.SegmentRows)
+	if entries < covered {
+		vectors = int64(float64(vectors) * float64(entries) / float64(covered))
+	}
+	has, wants := p.NumPartitions, k.defaultPartitions(vectors, 0)
+	p.NumPartitions = max(has, wants)
+	var reason string
+	switch {
+	case wants >= outgrownBy*has:
+		reason = fmt.Sprintf("the table has outgrown its model: %s vectors call for %d partitions, and it has %d", humanize.Comma(vectors), wants, has)
+	case target.Rows > 0 && target.Rows >= outgrownBy*covered:
+		reason = fmt.Sprintf("the table has outgrown its model: only %s of its %s rows are in the index", humanize.Comma(covered), humanize.Comma(target.Rows))
+	}
+	return reason, indexkind.SettingsOf(p), nil
+}
+
+// Drifted compares the newer rows with those of the oldest large segment, which
+// stand in for the ones that the model was trained on.
+func (k kind) Drifted(ctx context.Context, segments []indexkind.Stored, target indexkind.Target) (string, error) {
+	table, uncovered := target.Table, roaring.New()
+	for _, f := range table.Fragments() {
+		uncovered.Add(f.ID)
+	}
+	var oldest *indexkind.Stored
+	for i, s := range segments {
+		uncovered.AndNot(s.Fragments)
+		if liveRowsOf(table, s.Fragments)*driftShare >= target.Rows && (oldest == nil || s.TableVersion < oldest.TableVersion) {
+			oldest = &segments[i]
+		}
+	}
+	if oldest == nil {
+		return "", nil
+	}
+	newer := []*roaring.Bitmap{uncovered}
+	for _, s := range segments {
+		if s.TableVersion > oldest.TableVersion {
+			newer = append(newer, s.Fragments)
+		}
+	}
+	if liveRowsOf(table, roaring.FastOr(newer...))*driftShare < target.Rows {
+		return "", nil
+	}
+	s, c, err := k.openFor(ctx, *oldest, target.Type)
+	if err != nil {
+		return "", err
+	}
+	s.close()
+	measure := func(fragments *roaring.Bitmap) (fit, error) {
+		some, err := drawExamples(ctx, table, target.Column, c.Space, fitExamples, lance.IndexSegment{Fragments: fragments})
+		if err != nil {
+			return fit{}, err
+		}
+		matches := make([]kernel.Match, len(some.Vectors))
+		err = c.Assign(ctx, some.points(c.Space), matches, 1)
+		return fitOf(matches), err
+	}
+	usual, err := measure(oldest.Fragments)
+	if err != nil || usual.Rows < minFitRows || usual.mean() <= 0 {
+		return "", err
+	}
+	var bad fit
+	for _, fragments := range newer {
+		f, err := measure(fragments)
+		if err != nil {
+			return "", err
+		}
+		if rows := liveRowsOf(table, fragments); f.Rows >= minFitRows && f.mean() >= badFit*usual.mean() {
+			bad.add(fit{Rows: rows, Error: f.mean() * float64(rows)})
+		}
+	}
+	if bad.Rows*driftShare < target.Rows {
+		return "", nil
+	}
+	return fmt.Sprintf("the table has drifted from its model: the squared distance of %s newer rows from its centroids is %.1f times that of the older ones",
+		humanize.Comma(bad.Rows), bad.mean()/usual.mean()), nil
+}
