@@ -51,6 +51,7 @@ linters:
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
             - github.com/lancebeam/lancebeam/lanceio
+            - github.com/lancebeam/lancebeam/maintain
             - github.com/lancebeam/lancebeam/splits
             - github.com/lancebeam/lancebeam/internal/beam/
             - github.com/lancebeam/lancebeam/internal/jobs/
@@ -65,7 +66,7 @@ linters:
             - github.com/lancebeam/lancebeam/internal/base/
           deny: *project
         public:
-          files: ["**/lanceio/*.go", "**/columns/*.go", "**/compact/*.go", "!**/internal/cli/**", "**/splits/*.go", "**/job/*.go", "**/index/*.go", "**/index/build/*.go", "!$test"]
+          files: ["**/lanceio/*.go", "**/columns/*.go", "**/compact/*.go", "**/maintain/*.go", "!**/internal/cli/**", "**/splits/*.go", "**/job/*.go", "**/index/*.go", "**/index/build/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/lancebeam/lancebeam/index
@@ -95,7 +96,7 @@ linters:
         kinds:
           # Every folder at the top that has no other rule.
           files: ["$all", "!**/internal/{arrowutil,base,beam,cli,engine,fileio,index,jobs,lance,query,scratch,store,testutil,tools}/**",
-            "!**/{bench,cleanup,cmd,columns,compact,examples,index,job,lanceio,pipelines,splits,transforms}/**", "!$test"]
+            "!**/{bench,cleanup,cmd,columns,compact,examples,index,job,lanceio,maintain,pipelines,splits,transforms}/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/lancebeam/lancebeam/fulltext/internal/
@@ -117,6 +118,7 @@ linters:
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
             - github.com/lancebeam/lancebeam/lanceio
+            - github.com/lancebeam/lancebeam/maintain
             - github.com/lancebeam/lancebeam/splits
             - github.com/lancebeam/lancebeam/internal/cli
             - github.com/lancebeam/lancebeam/internal/beam/
@@ -141,6 +143,7 @@ linters:
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
             - github.com/lancebeam/lancebeam/lanceio
+            - github.com/lancebeam/lancebeam/maintain
             - github.com/lancebeam/lancebeam/splits
             - github.com/lancebeam/lancebeam/internal/beam/
             - github.com/lancebeam/lancebeam/internal/jobs/
@@ -163,6 +166,8 @@ linters:
             - github.com/lancebeam/lancebeam/compact
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
+            - github.com/lancebeam/lancebeam/lanceio
+            - github.com/lancebeam/lancebeam/maintain
             - github.com/lancebeam/lancebeam/splits
             - github.com/lancebeam/lancebeam/internal/jobs/
             - github.com/lancebeam/lancebeam/internal/fileio/

@@ -30,8 +30,11 @@ demo: build
 	rm -rf $(DEMO)
 	go run ./examples/sampletable --dataset $(DEMO)
 	bin/lancebeam buildindex --dataset $(DEMO) --column sensor --type btree
-	bin/lancebeam buildindex verify --dataset $(DEMO) --name sensor_idx
-	bin/lancebeam buildindex list --dataset $(DEMO)
+	bin/lancebeam buildindex --dataset $(DEMO) --column taken_at --type zonemap
+	go run ./examples/sampletable --dataset $(DEMO) --rows 200000 --appends 40
+	bin/lancebeam status --dataset $(DEMO) --older_than 0s
+	bin/lancebeam maintain --dataset $(DEMO) --older_than 0s --verify
+	bin/lancebeam status --dataset $(DEMO) --older_than 0s --check
 
 test: needs-go needs-python needs-network test-go check-api test-integration
 

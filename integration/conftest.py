@@ -40,6 +40,16 @@ def cleanup():
 
 
 @pytest.fixture(scope="session")
+def maintain():
+    return Command("lancebeam", "maintain")
+
+
+@pytest.fixture(scope="session")
+def status():
+    return Command("lancebeam", "status")
+
+
+@pytest.fixture(scope="session")
 def s3():
     """Lance's storage options for an S3 server on loopback, whose one bucket is s3://tables."""
     argv = [sys.executable, ROOT / "internal" / "testutil" / "objectstore" / "s3server.py", "tables"]

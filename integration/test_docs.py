@@ -24,7 +24,7 @@ from manual import PROGRAMS, blocks_of, commands_of, flags_of, help_of, run_bloc
 PAGES = [str(path.relative_to(ROOT)) for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])]
 TOUR = "docs/tour.md"
 NOT_RUN = {"sh cloud", "sh cluster", "sh toolchain"}
-NOT_SHELL = {"go", "python", "json", "mermaid", "text"}
+NOT_SHELL = {"go", "python", "json", "mermaid", "text", "yaml"}
 OUR_CALL = re.compile(rf"(?:^|\| )\s*((?:lancebeam|{'|'.join(PROGRAMS)}) .*?)(?= \| | > | #|$)", re.M)
 
 
@@ -88,6 +88,13 @@ def check_compaction(folder):
     assert_agrees(folder / "readings.lance", "sensor")
 
 
+def check_maintain(folder):
+    assert coverage_of(folder / "readings.lance", "sensor_idx") == [[8]]
+    assert_agrees(folder / "readings.lance", "sensor")
+    assert "1 with nothing to do" in (folder / "maintain.log").read_text()
+    assert "lancebeam_table_rows{" in (folder / "lance.prom").read_text()
+
+
 def check_migrating(folder):
     rows = lance.dataset(folder / "readings.lance").to_table()
     assert np.allclose(rows["kelvin"], rows["celsius"].to_numpy() + 273.15)
@@ -95,6 +102,7 @@ def check_migrating(folder):
 
 OUTCOMES = {
     "README.md": check_readme,
+    "docs/maintain.md": check_maintain,
     "docs/indexes.md": check_indexes,
     "docs/compaction.md": check_compaction,
     "docs/vectors.md": check_vectors,
@@ -127,6 +135,8 @@ def test_the_commands_of_a_page(page, samples, tmp_path):
     for label, text in blocks_of(page):
         if label == "sh":
             run_block(text, folder)
+        elif label == "crontab":
+            run_block(text.split(maxsplit=5)[-1], folder)
         elif label in NOT_RUN:
             check_without_running(text)
         else:

@@ -96,10 +96,11 @@ class Soak:
         Command("buildindex")(**self.index_job(column))
 
     def our_job(self):
-        """An index job, a compaction or a clean-up, as a command and its flags."""
+        """An index job, a compaction, a clean-up or all three, as a command and its flags."""
         compact = {"dataset": self.path, "target_rows_per_fragment": self.chance.choice([150, 400])}
         cleanup = {"dataset": self.path, "older_than": "0s"}
         others = [(Command("lancebeam", "compact"), compact), (Command("lancebeam", "cleanup"), cleanup)]
+        others.append((Command("lancebeam", "maintain"), cleanup))
         return self.chance.choice([(Command("buildindex"), self.index_job())] * 2 + others + others[:1])
 
     def maintain(self):

@@ -15,6 +15,7 @@ import (
 	"github.com/lancebeam/lancebeam/index/build"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/maintain"
 	"github.com/lancebeam/lancebeam/pipelines"
 	"github.com/lancebeam/lancebeam/splits"
 	"github.com/lancebeam/lancebeam/transforms"
@@ -45,6 +46,8 @@ func TestATableThatIsNotOpenIsRefused(t *testing.T) {
 			errorOf(pipelines.Compact(ctx, table, compact.Options{}, run)),
 			errorOf(transforms.PrepareCompact(ctx, table, compact.Options{}, how)),
 			errorOf(cleanup.Run(ctx, table, cleanup.Options{})),
+			errorOf(pipelines.Maintain(ctx, table, maintain.Options{}, run)),
+			errorOf(pipelines.Status(ctx, table, maintain.Options{}, run)),
 			errorOf(pipelines.BuildIndex(ctx, table, options, run)),
 			errorOf(pipelines.MergeColumns(ctx, table, columns.Input{}, on, run)),
 		} {

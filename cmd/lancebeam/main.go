@@ -7,10 +7,12 @@ import (
 	"github.com/lancebeam/lancebeam/internal/cli/buildindex"
 	"github.com/lancebeam/lancebeam/internal/cli/cleanup"
 	"github.com/lancebeam/lancebeam/internal/cli/compact"
+	"github.com/lancebeam/lancebeam/internal/cli/maintain"
 	"github.com/lancebeam/lancebeam/internal/cli/mergecolumns"
 	"github.com/lancebeam/lancebeam/internal/cli/plansplits"
+	"github.com/lancebeam/lancebeam/internal/cli/status"
 )
 
 func main() {
-	cli.Main(compact.Program, cleanup.Program, buildindex.Program, plansplits.Program, mergecolumns.Program)
+	cli.Main(status.Program, maintain.Program, compact.Program, cleanup.Program, buildindex.Program, plansplits.Program, mergecolumns.Program)
 }

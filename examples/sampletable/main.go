@@ -26,20 +26,39 @@ var schema = arrow.NewSchema([]arrow.Field{
 func main() {
 	uri := flag.String("dataset", "readings.lance", "where to write the table")
 	rows := flag.Int("rows", 2_000_000, "how many rows to write")
+	appends := flag.Int("appends", 0, "add the rows to the table that is there, in this many commits")
 	flag.Parse()
 
-	reader := array.ReaderFromIter(schema, func(yield func(arrow.RecordBatch, error) bool) {
-		const batchRows = 50_000
-		for first := 0; first < *rows && yield(readings(first, min(first+batchRows, *rows)), nil); {
-			first += batchRows
-		}
-	})
-	table, err := lanceio.Create(context.Background(), *uri, reader, lanceio.WithRowsPerFragment(250_000))
-	reader.Release()
+	table, err := write(context.Background(), *uri, *rows, *appends)
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("Wrote %d rows in %d fragments to %s.\n", table.CountRows(), len(table.Fragments()), *uri)
+	fmt.Printf("%s has %d rows in %d fragments.\n", *uri, table.CountRows(), len(table.Fragments()))
+}
+
+func write(ctx context.Context, uri string, rows, appends int) (*lanceio.Table, error) {
+	if appends == 0 {
+		reader := readerOf(0, rows)
+		defer reader.Release()
+		return lanceio.Create(ctx, uri, reader, lanceio.WithRowsPerFragment(250_000))
+	}
+	table, err := lanceio.Open(ctx, uri)
+	for i := 0; i < appends && err == nil; i++ {
+		first := int(table.CountRows())
+		reader := readerOf(first, first+(rows+i)/appends)
+		table, err = table.Append(ctx, reader)
+		reader.Release()
+	}
+	return table, err
+}
+
+func readerOf(first, end int) array.RecordReader {
+	return array.ReaderFromIter(schema, func(yield func(arrow.RecordBatch, error) bool) {
+		const batchRows = 50_000
+		for first < end && yield(readings(first, min(first+batchRows, end)), nil) {
+			first += batchRows
+		}
+	})
 }
 
 func readings(first, end int) arrow.RecordBatch {

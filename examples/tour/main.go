@@ -20,6 +20,7 @@ import (
 	"github.com/lancebeam/lancebeam/index/build"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
+	"github.com/lancebeam/lancebeam/maintain"
 	"github.com/lancebeam/lancebeam/pipelines"
 	"github.com/lancebeam/lancebeam/splits"
 )
@@ -33,7 +34,7 @@ func main() {
 }
 
 func tour(ctx context.Context, uri string) error {
-	for _, example := range []func(context.Context, *lanceio.Table) error{scan, buildIndex, buildSegments, readSplits, compactAndClean} {
+	for _, example := range []func(context.Context, *lanceio.Table) error{scan, buildIndex, buildSegments, readSplits, compactAndClean, keepHealthy} {
 		table, err := lanceio.Open(ctx, uri)
 		if err != nil {
 			return err
@@ -109,4 +110,12 @@ func compactAndClean(ctx context.Context, table *lanceio.Table) error {
 	}
 	fmt.Println(summary.FragmentsRemoved, "fragments compacted, versions removed:", removed.VersionsRemoved)
 	return nil
+}
+
+func keepHealthy(ctx context.Context, table *lanceio.Table) error {
+	summary, err := pipelines.Maintain(ctx, table, maintain.Options{RetainVersions: 1}, pipelines.Options{})
+	for _, step := range summary.Steps {
+		fmt.Println(step.Action, "because of", step.Reason)
+	}
+	return err
 }

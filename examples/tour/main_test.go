@@ -36,6 +36,7 @@ func Example() {
 	// sensor_idx is in version 2
 	// [21.5]
 	// 0 fragments compacted, versions removed: [1]
+	// cleanup because of 1 version beyond the newest 1
 }
 
 func TestTheDocsShowRealCode(t *testing.T) {

@@ -76,6 +76,18 @@ def test_compaction(compact, engine, table, bucket):
     assert keys_under(bucket, f"{table}/_lancebeam") == []
 
 
+def test_maintain(maintain, engine, table, bucket):
+    lance.dataset(table).create_scalar_index("id", "BTREE")
+    for first in [600_000, 601_000]:
+        rows = tables.append(table, tables.rows(1000, first)).to_table()
+    done = maintain.json(dataset=table, older_than="0s", verify=True, **engine.flags(maintain))
+    assert {step["action"] for step in done["steps"]} == {"compact", "refresh", "verify", "cleanup"}
+    assert (done["after"]["fragments"], done["after"]["coverage"], done["after"]["versions"]) == (1, 1, 1)
+    assert lance.dataset(table).to_table().sort_by("id").equals(rows)
+    assert_agrees(table, "id")
+    assert keys_under(bucket, f"{table}/_lancebeam") == []
+
+
 @pytest.mark.parametrize("kind", ["zonemap", "bitmap"])
 def test_other_scalar_kinds_and_verify(buildindex, engine, table, kind):
     buildindex(dataset=table, column="key", type=kind, **engine.flags(buildindex))

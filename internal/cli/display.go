@@ -93,6 +93,15 @@ func (d *display) Write(lines []byte) (int, error) {
 	return len(lines), nil
 }
 
+func (d *display) clear() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.hasBars {
+		_, _ = io.WriteString(d.out, eraseBelow)
+	}
+	d.meter, d.hasBars = nil, false
+}
+
 // stop leaves the bars as they are, so that other output can follow.
 func (d *display) stop() {
 	d.mu.Lock()

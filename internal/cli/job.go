@@ -125,6 +125,15 @@ func (c *Call) Submitted() bool {
 	return true
 }
 
+// RequireWaiting refuses a detached runner, for something that runs several jobs in turn.
+func (c *Call) RequireWaiting(what string) error { return runner.RequireWaiting(c.job.runner, what) }
+
+// Explains reports whether --explain was given.
+func (c *Call) Explains() bool { return c.job.explain }
+
+// ClearProgress removes a finished job's bars, to make room for the next job's.
+func (c *Call) ClearProgress() { c.display.clear() }
+
 // Costs is what --json adds to every job's result. The traffic with buckets is
 // this process's alone.
 type Costs struct {

@@ -48,7 +48,7 @@ func Main(programs ...Program) {
 	}
 	root := &cobra.Command{
 		Use: "lancebeam", Short: "Maintain Lance tables with Apache Beam.", Version: version.Number,
-		Example: "  lancebeam buildindex --dataset flights.lance --column tailnum --type btree",
+		Example: "  lancebeam maintain --database s3://lake/db\n  lancebeam buildindex --dataset flights.lance --column tailnum --type btree",
 		Args:    noArguments, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	root.SetVersionTemplate("lancebeam {{.Version}}\n")

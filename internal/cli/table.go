@@ -19,6 +19,7 @@ const tableSuffix = ".lance"
 
 type tableFlags struct {
 	uri, version, branch string
+	database             string
 	storage              []string
 }
 

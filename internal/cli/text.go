@@ -25,12 +25,7 @@ func safeLines(text string) string {
 }
 
 // Counted writes a number with its noun, such as "1 row" or "1,024 rows".
-func Counted[T int | int64](n T, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
+func Counted[T int | int64](n T, noun string) string { return printable.Counted(n, noun) }
 
 // Or writes two or more choices, such as "a, b or c".
 func Or(choices []string) string {

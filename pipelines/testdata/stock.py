@@ -1,4 +1,4 @@
-"""Usage: stock.py create FOLDER, or stock.py judge JOB FOLDER...
+"""Usage: stock.py create|append FOLDER, or stock.py judge JOB FOLDER...
 
 A folder holds a table, an input for it, and whatever a job made of them.
 """
@@ -40,7 +40,20 @@ def judge_new_version(job, dataset):
         judge.assert_agrees(dataset, "key")
 
 
+def append(folder):
+    tables.append(folder / "table", ROWS.slice(0, 10))
+
+
+def judge_maintained(folder):
+    dataset = lance.dataset(folder / "table")
+    dataset.validate()
+    assert dataset.to_table().sort_by("id").equals(ROWS)
+    judge.assert_agrees(dataset, "id")
+
+
 def judge_folder(job, folder):
+    if job == "maintain":
+        return judge_maintained(folder)
     for version in range(3, lance.dataset(folder / "table").version + 1):
         dataset = lance.dataset(folder / "table", version=version)
         dataset.validate()
@@ -53,6 +66,8 @@ def judge_folder(job, folder):
 
 if sys.argv[1] == "create":
     create(Path(sys.argv[2]))
+elif sys.argv[1] == "append":
+    append(Path(sys.argv[2]))
 else:
     for name in sys.argv[3:]:
         print(name, flush=True)

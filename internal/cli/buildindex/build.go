@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/lancebeam/lancebeam/index"
-	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/beam/graph"
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
@@ -26,7 +25,7 @@ var buildCommand = cli.Command{
 		"buildindex --dataset flights.lance --column tailnum --type btree",
 		"buildindex --dataset s3://lake/docs.lance --column embedding --type ivf_pq --metric cosine",
 		"buildindex --dataset flights.lance --name tailnum_idx --incremental",
-		"buildindex --dataset flights.lance --name tailnum_idx --incremental --explain",
+		"buildindex --dataset flights.lance --incremental --explain",
 		"buildindex --dataset flights.lance --column tailnum --type btree --fragments 0-5 --uncommitted > a.json",
 	},
 	Setup: setupBuild,
@@ -40,7 +39,7 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 	f.StringVar(&options.Name, "name", "", "the index's `NAME` (default: <column>_idx)")
 	c.OfferIndexes("name")
 	replace := f.Bool("replace", true, "replace an index of that name; --replace=false refuses instead")
-	f.BoolVar(&options.Incremental, "incremental", false, "index only the fragments that the index does not cover yet")
+	f.BoolVar(&options.Incremental, "incremental", false, "index only the fragments that the index does not cover yet; without --name or --column, for every index")
 	f.BoolVar(&options.Uncommitted, "uncommitted", false, "commit nothing, and print each segment as a line of JSON")
 	f.Var(cli.Count(&options.LanceVersion), "lance_version", "write an index that this major release of Lance can use, such as 14 (default: the one that last wrote the table)")
 	settings := settingFlags(c, registry.All())
@@ -50,8 +49,12 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 	c.ConflictFlag()
 
 	return func(ctx context.Context) error {
-		if err := requireSubject(ctx, c, options); err != nil {
-			return err
+		if !options.Incremental {
+			if err := c.Require(ctx, "dataset", "column", "type"); err != nil {
+				return err
+			}
+		} else if options.Name == "" && options.Column == "" {
+			return refreshAll(ctx, c, options)
 		}
 		options.NoReplace = !*replace
 		settings.noteIgnored(c, options.Type)
@@ -89,15 +92,6 @@ func indexJob(ctx context.Context, c *cli.Call, plan func(*lance.Table, job.Opti
 type buildResult struct {
 	index.Summary
 	cli.Costs
-}
-
-func requireSubject(ctx context.Context, c *cli.Call, options index.Options) error {
-	if !options.Incremental {
-		return c.Require(ctx, "dataset", "column", "type")
-	} else if options.Name == "" && options.Column == "" {
-		return errclass.Usagef("--incremental needs the index's --name, or its --column")
-	}
-	return nil
 }
 
 func describeSegments(c *cli.Call, s index.Summary) string {

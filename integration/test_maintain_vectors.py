@@ -1,0 +1,61 @@
+"""When maintain trains a vector index again, and verify's --min_recall."""
+
+import json
+
+import lance
+import numpy as np
+import pytest
+import tables
+import vectors
+
+
+def training_reasons(result):
+    return [step["reason"] for step in result["steps"] if step["action"] == "train"]
+
+
+def assert_healthy(status, table):
+    assert vectors.indexed_ids(table) == vectors.live_ids(table)
+    assert lance.dataset(table).stats.index_stats("v_idx")["num_unindexed_rows"] == 0
+    status(dataset=table, check=True)
+
+
+def test_an_untrained_index_waits_for_rows_and_is_then_trained(maintain, status, tmp_path):
+    x = vectors.clustered(2000)
+    dataset = lance.write_dataset(vectors.rows_of(x[:20]), tmp_path)
+    dataset.create_index("v", "IVF_PQ", train=False, metric="cosine", **vectors.shape("ivf_pq", 4))
+    done = maintain.json(dataset=tmp_path)
+    assert done["steps"] == [] and "cannot be trained yet" in done["warnings"][0]
+    tables.append(tmp_path, vectors.rows_of(x[20:], 20))
+    assert training_reasons(maintain.json(dataset=tmp_path)) == ["it has never been trained"]
+    assert [segment["metric_type"] for segment in vectors.segments_of(tmp_path)] == ["cosine"]
+    assert_healthy(status, tmp_path)
+
+
+@pytest.mark.parametrize(("rows", "cause"), [(2000, "only 400 of its 2,400 rows"), (17_000, "4 partitions")])
+def test_an_outgrown_index_gets_a_new_model_and_keeps_its_settings(maintain, status, tmp_path, rows, cause):
+    vectors.write(tmp_path, vectors.clustered(400), fragments=1)
+    lance.dataset(tmp_path).create_index("v", "IVF_FLAT", metric="dot", num_partitions=1)
+    tables.append(tmp_path, vectors.rows_of(vectors.clustered(rows, seed=1), 400))
+    assert training_reasons(status.json(dataset=tmp_path, skip="retrain")) == []
+    (reason,) = training_reasons(maintain.json(dataset=tmp_path))
+    assert "outgrown" in reason and cause in reason
+    (segment,) = vectors.segments_of(tmp_path)
+    assert (segment["index_type"], segment["metric_type"]) == ("IVF_FLAT", "dot")
+    assert segment["num_partitions"] == max(1, (400 + rows) // 4096)
+    assert_healthy(status, tmp_path)
+
+
+@pytest.mark.parametrize("shift", [0, 8])
+def test_drift_is_told_from_growth(maintain, status, buildindex, tmp_path, shift):
+    x = np.concatenate([vectors.clustered(3000), vectors.clustered(1500, seed=1) + shift])
+    vectors.write(tmp_path, x[:3000])
+    lance.dataset(tmp_path).create_index("v", "IVF_PQ", **vectors.shape("ivf_pq"))
+    tables.append(tmp_path, vectors.rows_of(x[3000:], 3000))
+    reasons = training_reasons(maintain.json(dataset=tmp_path))
+    assert ["drifted" in reason for reason in reasons] == [True] * bool(shift)
+    assert vectors.recall(tmp_path, x, x[-20:]) > 0.7
+    assert_healthy(status, tmp_path)
+
+    assert buildindex.json("verify", dataset=tmp_path, name="v_idx", min_recall=0.5)["status"] == "ok"
+    done = buildindex.run("verify", dataset=tmp_path, name="v_idx", min_recall=0.999, json=True)
+    assert (done.returncode, json.loads(done.stdout)["status"]) == (1, "low_recall")

@@ -1,0 +1,60 @@
+package maintain
+
+import (
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/jobs/maintainjob"
+	"github.com/lancebeam/lancebeam/maintain"
+)
+
+func printSummary(w io.Writer, r maintain.Summary) {
+	outcome := "nothing to do"
+	switch {
+	case r.Error != "":
+		outcome = "failed"
+	case r.Stopped:
+		outcome = "stopped at --max_duration; the next run goes on"
+	case len(r.Steps) > 0:
+		outcome = "maintained"
+	}
+	fmt.Fprintf(w, "%s: %s\n", cli.Safe(r.Table), outcome)
+	for _, step := range r.Steps {
+		if step.Error != "" {
+			step.Result = "failed"
+		}
+		if step.Reason != "" {
+			step.Reason = " (" + step.Reason + ")"
+		}
+		took := cli.Duration(time.Duration(step.Seconds * float64(time.Second)))
+		fmt.Fprintf(w, "  %6s  %s\n", took, cli.Safe(maintainjob.Title(step)+step.Reason+": "+step.Result))
+	}
+	if len(r.Steps) == 0 {
+		return
+	}
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintln(columns, "\tfragments\tdeleted rows\tsegments\tcoverage\tversions\tsize\t")
+	for i, f := range []maintain.Figures{r.Before, r.After} {
+		fmt.Fprintf(columns, "%s\t%s\t%s\t%d\t%s\t%s\t%s\t\n", []string{"before", "after"}[i], humanize.Comma(int64(f.Fragments)),
+			humanize.Comma(f.DeletedRows), f.Segments, cli.Percent(f.Coverage), humanize.Comma(int64(f.Versions)), cli.Bytes(f.Bytes))
+	}
+	_ = columns.Flush() // the last write to standard output reports a failure
+}
+
+func printTotals(w io.Writer, d databaseResult) {
+	var changed, stopped int
+	for _, r := range d.Tables {
+		if r.Error == "" && r.Stopped {
+			stopped++
+		} else if r.Error == "" && len(r.Steps) > 0 {
+			changed++
+		}
+	}
+	fmt.Fprintf(w, "%s: %d maintained, %d with nothing to do, %d left for the next run, %d failed.\n",
+		cli.Counted(len(d.Tables), "table"), changed, len(d.Tables)-changed-stopped-d.Failed, stopped, d.Failed)
+}
