@@ -8,7 +8,8 @@ from pathlib import Path
 from bench.harness import ROOT, Bench
 
 SUITES = (
-    "scalar text tpch scan splits vector recall columns compact stores runners cluster_peer scale chart"
+    "scalar text tpch scan splits vector recall columns compact nightly "
+    "stores runners cluster_peer scale chart"
 ).split()
 
 

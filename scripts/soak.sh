@@ -12,7 +12,7 @@
 #   FUZZONLY          a regular expression that picks targets by file or name
 #   FUZZWORKERS       fuzzing processes
 #   FUZZMEMORY        the cap on each fuzzing process's data, in KiB
-#   SUITES            which of go, words, crashes, mix and fuzz to run
+#   SUITES            which of go, words, crashes, mix, nights and fuzz to run
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
@@ -45,12 +45,13 @@ fuzz() {
 	((status == 0)) || { grep -qx ' *context deadline exceeded' "$scratch/fuzz" && ! grep -q 'Failing input' "$scratch/fuzz"; }
 }
 
-for suite in ${SUITES:-go words crashes mix fuzz}; do
+for suite in ${SUITES:-go words crashes mix nights fuzz}; do
 	case $suite in
 	go) logged go test -count=1 -timeout=2h -v ./pipelines ;;
 	words) logged go test -count=1 -timeout=1h -v ./fulltext/internal/stem ./fulltext/internal/stopwords ;;
 	crashes) logged .venv/bin/python -m pytest -q -rP integration/test_crashes.py integration/test_compact_races.py integration/test_live_columns.py ;;
 	mix) logged .venv/bin/python -m pytest -q -rP integration/test_soak.py ;;
+	nights) logged .venv/bin/python -m pytest -q -rP integration/test_nights.py integration/test_maintain.py ;;
 	fuzz)
 		while IFS=: read -r file target; do
 			logged fuzz "$(dirname "$file")" "${target#func }" </dev/null
