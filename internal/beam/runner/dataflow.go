@@ -1,8 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -22,6 +25,8 @@ const (
 	dataflowPollEvery = 10 * time.Second
 	// maxPollFailures lets a job outlast a short loss of the connection.
 	maxPollFailures = 30
+	// runLabel holds our id for a job.
+	runLabel = "lancebeam-run"
 )
 
 // checkDataflowFlags comes before Beam's own checks, which look up credentials first.
@@ -50,6 +55,16 @@ func setFlag[T any](flag *T, value T) (restore func()) {
 	return func() { *flag = old }
 }
 
+func withRunLabel(given, id string) (string, error) {
+	var labels map[string]string
+	if err := json.Unmarshal([]byte(cmp.Or(given, "{}")), &labels); err != nil || labels == nil {
+		return "", errclass.Usagef("--labels must be a JSON object of strings, not %q", given)
+	}
+	labels[runLabel] = id
+	text, err := json.Marshal(labels)
+	return string(text), err
+}
+
 func submitToDataflow(ctx context.Context, p *beam.Pipeline, id string) (beam.PipelineResult, error) {
 	binary, err := workerBinary()
 	if err != nil {
@@ -57,6 +72,12 @@ func submitToDataflow(ctx context.Context, p *beam.Pipeline, id string) (beam.Pi
 	}
 	submitting.Lock()
 	defer submitting.Unlock()
+	labels, err := withRunLabel(beamFlag("labels"), id)
+	if err != nil {
+		return nil, err
+	}
+	defer flag.Set("labels", beamFlag("labels")) //nolint:errcheck // it takes any text
+	_ = flag.Set("labels", labels)
 	defer setFlag(jobopts.WorkerBinary, binary)()
 	defer setFlag(jobopts.JobName, jobName(id))()
 	defer setFlag(jobopts.Async, true)() // Beam's own wait cannot be interrupted
@@ -65,22 +86,55 @@ func submitToDataflow(ctx context.Context, p *beam.Pipeline, id string) (beam.Pi
 
 func (r Runner) runOnDataflow(ctx context.Context, p *beam.Pipeline, id string) error {
 	result, err := submitToDataflow(ctx, p, id)
-	if err != nil || r.Detached() {
+	// A template's launcher submits the job itself.
+	if err != nil || beamFlag("template_location") != "" {
 		return err
 	}
 	if beamFlag("dry_run") == "true" {
 		return errors.New("it was a dry run, and nothing was submitted")
 	}
-	service, err := dataflowlib.NewClient(ctx, beamFlag("dataflow_endpoint"))
+	service, err := dataflowlib.NewClient(context.WithoutCancel(ctx), beamFlag("dataflow_endpoint"))
 	if err != nil {
 		return err
 	}
-	return dataflowJob{service.Projects.Locations.Jobs, beamFlag("project"), beamFlag("region"), result.JobID()}.wait(ctx, dataflowPollEvery)
+	return r.follow(ctx, dataflowJob{service.Projects.Locations.Jobs, beamFlag("project"), beamFlag("region"), result.JobID()}, id, dataflowPollEvery)
+}
+
+// follow takes over the job that Beam says it submitted for a run.
+func (r Runner) follow(ctx context.Context, job dataflowJob, run string, every time.Duration) error {
+	// If a job of that name is running, Beam submits nothing and returns that one.
+	if *jobopts.JobName != "" {
+		if err := job.checkOwner(ctx, run, every/10); err != nil {
+			return err
+		}
+	}
+	if r.announce(job.id); r.Detached() {
+		return nil
+	}
+	return job.wait(ctx, every)
 }
 
 type dataflowJob struct {
 	jobs                *df.ProjectsLocationsJobsService
 	project, region, id string
+}
+
+// checkOwner outlasts an interrupt, which may cancel the job only if it is ours.
+func (j dataflowJob) checkOwner(ctx context.Context, run string, every time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
+	defer cancel()
+	for ; ; time.Sleep(every) {
+		job, err := j.jobs.Get(j.project, j.region, j.id).View("JOB_VIEW_ALL").Context(ctx).Do()
+		switch {
+		case err == nil && job.Labels[runLabel] == run:
+			return nil
+		case err == nil:
+			return fmt.Errorf("nothing was submitted, since Dataflow job %s is running under the name %q: "+
+				"wait for it, or choose another --job_name", j.id, job.Name)
+		case ctx.Err() != nil:
+			return fmt.Errorf("cannot tell whether Dataflow job %s is this one, or another of its name: %w", j.id, err)
+		}
+	}
 }
 
 func (j dataflowJob) wait(ctx context.Context, every time.Duration) error {

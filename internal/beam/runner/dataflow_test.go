@@ -22,6 +22,11 @@ import (
 // It returns the body of any update.
 func fakeJob(t *testing.T, polled func(), states ...string) (dataflowJob, *string) {
 	update := new(string)
+	text, err := withRunLabel(`{"team": "search"}`, "first")
+	require.NoError(t, err)
+	var labels map[string]string
+	require.NoError(t, json.Unmarshal([]byte(text), &labels))
+	require.Equal(t, "search", labels["team"])
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var reply any = df.Job{}
 		switch {
@@ -32,7 +37,7 @@ func fakeJob(t *testing.T, polled func(), states ...string) (dataflowJob, *strin
 			text := "plan dump\ncaused by: " + errclass.Seal(errors.New("fragment 7 is cut short")).Error()
 			reply = df.ListJobMessagesResponse{JobMessages: []*df.JobMessage{{MessageText: text}, {MessageText: "Workflow failed."}}}
 		default:
-			if reply = (df.Job{CurrentState: "JOB_STATE_" + states[0]}); states[0] == "" {
+			if reply = (df.Job{CurrentState: "JOB_STATE_" + states[0], Labels: labels}); states[0] == "" {
 				w.WriteHeader(http.StatusServiceUnavailable)
 			}
 			states = states[min(1, len(states)-1):]
@@ -63,4 +68,22 @@ func TestAnInterruptCancelsTheDataflowJob(t *testing.T) {
 	job, update := fakeJob(t, interrupt, "RUNNING")
 	require.ErrorIs(t, job.wait(ctx, time.Millisecond), context.Canceled)
 	require.Contains(t, *update, "JOB_STATE_CANCELLED")
+}
+
+func TestARunningJobOfTheSameNameIsLeftAlone(t *testing.T) {
+	for _, async := range []string{"false", "true"} {
+		setFlags(t, map[string]string{"job_name": "nightly", "async": async})
+		var announced []string
+		r := Runner{name: "dataflow", Submitted: func(id string) { announced = append(announced, id) }}
+
+		ctx, interrupt := context.WithCancel(t.Context())
+		job, update := fakeJob(t, interrupt, "", "RUNNING")
+		require.ErrorContains(t, r.follow(ctx, job, "second", time.Millisecond), "nothing was submitted")
+		require.Empty(t, *update)
+		require.Empty(t, announced)
+
+		job, _ = fakeJob(t, func() {}, "RUNNING", "DONE")
+		require.NoError(t, r.follow(t.Context(), job, "first", time.Millisecond))
+		require.Equal(t, []string{"job"}, announced)
+	}
 }

@@ -61,6 +61,7 @@ func run[S engine.Steps, Result any](
 	graph(root, j.Steps)
 	r, _ := Named(o.Runner) // which Plan has checked
 	r.Options = o.RunnerOptions
+	r.Submitted = func(id string) { engine.Notef(o.Options, "submitted to %s as job %s", r.name, id) }
 	if err = r.Run(ctx, p, j.ID()); err == nil && r.Detached() {
 		return result, nil
 	}

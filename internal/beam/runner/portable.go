@@ -62,6 +62,7 @@ func (r Runner) runOnJobServer(ctx context.Context, p *beam.Pipeline, endpoint, 
 	if err := job.submit(ctx, r); err != nil {
 		return fmt.Errorf("the job server at %s did not take the job: %w", endpoint, err)
 	}
+	r.announce(job.id)
 	if r.Detached() && r.Remote() && !r.ownPrism() {
 		return nil
 	}

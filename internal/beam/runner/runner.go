@@ -6,8 +6,6 @@ import (
 	"context"
 	"flag"
 	"log/slog"
-	"os"
-	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -27,6 +25,8 @@ var Names = []string{"direct", "prism", "flink", "spark", "dataflow", "universal
 type Runner struct {
 	// Options are for a job server's own runner, which Beam's Go flags do not reach.
 	Options map[string]string
+	// Submitted, if set, is given the id that a cluster has for the job.
+	Submitted func(id string)
 
 	name string
 }
@@ -53,10 +53,14 @@ func Named(name string) (Runner, error) {
 	if r.Cluster() && !r.Remote() && r.Detached() {
 		return r, errclass.Usagef("a LOOPBACK worker ends with this process, so it cannot be used with --async")
 	}
-	if r.Remote() && runtime.GOOS != "linux" && *jobopts.WorkerBinary == "" {
-		return r, errclass.Usagef("workers run Linux: pass a Linux build of this same release as --worker_binary")
+	if !r.Remote() || workersHaveBinary() {
+		return r, nil
 	}
-	return r, nil
+	binary, err := workerBinary()
+	if err != nil {
+		return r, err
+	}
+	return r, r.checkWorkerBinary(binary, *jobopts.WorkerBinary != "")
 }
 
 // ownPrism reports whether the job server runs in this process.
@@ -113,6 +117,12 @@ func (r Runner) Run(ctx context.Context, p *beam.Pipeline, id string) (err error
 	return r.runOnJobServer(ctx, p, endpoint, id)
 }
 
+func (r Runner) announce(id string) {
+	if r.Submitted != nil && !r.ownPrism() {
+		r.Submitted(id)
+	}
+}
+
 const cancelTimeout = 15 * time.Second
 
 // interrupted asks a runner to cancel the job whose context has ended, and
@@ -129,15 +139,6 @@ func jobName(id string) string {
 		return *jobopts.JobName
 	}
 	return "lancebeam-" + id
-}
-
-// workerBinary is this program, unless the user names another build of it. Beam
-// would otherwise compile one from source.
-func workerBinary() (string, error) {
-	if *jobopts.WorkerBinary != "" {
-		return *jobopts.WorkerBinary, nil
-	}
-	return os.Executable()
 }
 
 // initBeam calls beam.Init for a program that has not, and undoes its change of logger.
