@@ -67,7 +67,7 @@ func (kind) Merge(ctx context.Context, env indexkind.Env, parts []indexkind.Part
 		sorted, before = all.Nulls, 0
 	}
 	params := paramsOf(env.Spec)
-	merger, err := extsort.Merge(ctx, env.Work, sorted, r.Span, extsort.MergeOptions{Memory: env.Memory / 2, Prefetch: params.Prefetch})
+	merger, err := extsort.Merge(ctx, env.Work, sorted, r.Span, extsort.MergeOptions{Memory: env.Memory * 5 / 8, Prefetch: params.Prefetch})
 	if err != nil {
 		return part, err
 	}

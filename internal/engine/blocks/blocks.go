@@ -12,6 +12,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/arrowutil/bufpool"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/scratch"
+	"github.com/lancebeam/lancebeam/internal/store"
 )
 
 const (
@@ -21,7 +22,8 @@ const (
 	maxRows = 1 << 22
 	// maxFragments keeps a block of tiny fragments from being all file opens.
 	maxFragments = 256
-	batchRows    = 1 << 15
+	// A batch from disk stays in cache. One from a bucket takes a request.
+	localBatchRows, remoteBatchRows = 1 << 15, 1 << 18
 )
 
 // Block is a stretch of one large fragment, or several small ones whole. It
@@ -97,6 +99,10 @@ func (b Block) Open(ctx context.Context) (*lance.Table, error) {
 // Scan reads the claimed live rows in the caller's goroutine, in batches that
 // take a small part of memory. table is the block's own, opened.
 func (b Block) Scan(ctx context.Context, table *lance.Table, columns []string, memory int64, claim lance.Claim) (array.RecordReader, error) {
+	batchRows := localBatchRows
+	if root, err := store.Parse(table.URI(), nil); err == nil && !root.IsLocal() {
+		batchRows = remoteBatchRows
+	}
 	return table.ScanClaimed(ctx, lance.ScanOptions{
 		Columns: columns, Rows: b.Rows, BatchRows: batchRows, BatchBytes: min(memory/16, 8<<20), Parallelism: 1,
 	}, claim)

@@ -135,7 +135,10 @@ func sumParts(kind indexkind.Kind, env indexkind.Env, group []Built) (totals Tot
 
 // rangeCount gives every thread the same number of ranges, even with one segment.
 func (b Build) rangeCount(entries, size int64) int {
-	n := int(max(entries/maxRangeEntries, size/maxRangeBytes, min(size/overlapBytes, overlapRanges))) + 1
+	n := int(max(entries/maxRangeEntries, size/maxRangeBytes)) + 1
+	if b.Work.Path.IsLocal() { // in a bucket they would only cost requests
+		n = max(n, int(min(size/overlapBytes, overlapRanges))+1)
+	}
 	threads := (b.Threads + b.Segments - 1) / b.Segments
 	n = (n + threads - 1) / threads * threads
 	return min(n, int(max(entries/minRangeEntries, size/maxRangeBytes))+1, maxRanges)

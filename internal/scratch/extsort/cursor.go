@@ -20,6 +20,8 @@ type cursor struct {
 	// The current entry is at pos of page, and the slice's part of page ends at end.
 	page     sortkey.Entries
 	pos, end int
+	// before is how many of the run's entries lie before the span, once a page is read.
+	before int64
 
 	run     openRun
 	slice   slice // its pages are those not yet asked for
@@ -35,8 +37,16 @@ type readOptions struct {
 	background bool
 }
 
-// nextPage moves to the next page, and reports whether there is one.
+// nextPage moves to the next page with entries of the span, and reports whether there is one.
 func (c *cursor) nextPage(ctx context.Context) (bool, error) {
+	for {
+		if more, err := c.readPage(ctx); !more || err != nil || c.pos < c.end {
+			return more, err
+		}
+	}
+}
+
+func (c *cursor) readPage(ctx context.Context) (bool, error) {
 	if len(c.current.pages) == 0 {
 		if c.ahead.done == nil && !c.readAhead(ctx) {
 			return false, nil
@@ -56,8 +66,18 @@ func (c *cursor) nextPage(ctx context.Context) (bool, error) {
 	ref := c.current.pages[0]
 	data := c.current.data[c.used:][:ref.size]
 	c.current.pages, c.used = c.current.pages[1:], c.used+ref.size
-	c.pos, c.end = int(max(c.slice.start-ref.firstRow, 0)), int(min(c.slice.end-ref.firstRow, int64(ref.rows)))
-	return true, c.run.parse(&c.page, ref, data)
+	if err := c.run.parse(&c.page, ref, data); err != nil {
+		return false, err
+	}
+	c.pos, c.end = 0, ref.rows
+	if start := c.slice.start; start != nil {
+		c.pos = start.entry(c.slice.number, ref, &c.page)
+		c.before, c.slice.start = ref.firstRow+int64(c.pos), nil
+	}
+	if last := len(c.current.pages)+len(c.slice.pages) == 0 && c.ahead.done == nil; last && c.slice.end != nil {
+		c.end = c.slice.end.entry(c.slice.number, ref, &c.page)
+	}
+	return true, nil
 }
 
 // readAhead starts the next read, and reports whether any pages were left.

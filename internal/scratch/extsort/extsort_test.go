@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,6 +17,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/store"
+	"github.com/lancebeam/lancebeam/internal/store/storetest"
 )
 
 type shape struct {
@@ -148,6 +150,25 @@ func TestSpansJoinIntoTheSortedInput(t *testing.T) {
 			}
 			requireStablySorted(t, input, got)
 		})
+	}
+}
+
+func TestAMergeReadsEachRunOnceIfMemoryAllows(t *testing.T) {
+	dir := tempDir(t)
+	runs := sortAll(t, dir, shapes[0].entries(1, 400_000), 40_000*2*pairBytes)
+	spans, err := Divide(t.Context(), dir, runs, 4)
+	require.NoError(t, err)
+	var reads atomic.Int64
+	defer storetest.Intercept(dir.Path, func(op *storetest.Op, proceed func() error) error {
+		if op.Kind == storetest.OpRead {
+			reads.Add(1)
+		}
+		return proceed()
+	})()
+	for _, span := range spans {
+		// Less than two buffers for each slice would take.
+		mergeInto(t, dir, runs, span, MergeOptions{Memory: 3 << 20, Prefetch: 1000}, nil)
+		require.LessOrEqual(t, reads.Swap(0), int64(len(runs)))
 	}
 }
 

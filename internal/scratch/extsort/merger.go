@@ -2,7 +2,7 @@ package extsort
 
 import (
 	"context"
-	"slices"
+	"sort"
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
 	"github.com/lancebeam/lancebeam/internal/scratch"
@@ -14,7 +14,7 @@ const (
 	// A local read is only a copy, so it is kept small enough to stay in cache.
 	// A remote one has to pay for its latency.
 	localReadBytes  = 128 << 10
-	remoteReadBytes = 4 << 20
+	remoteReadBytes = 16 << 20
 )
 
 // MergeOptions bounds a merge.
@@ -36,18 +36,14 @@ type Merger struct {
 // Merge opens a span of the runs. Where it touches more of them than can be open
 // at once, it first merges them in groups.
 func Merge(ctx context.Context, dir scratch.Dir, runs []Run, span Span, options MergeOptions) (*Merger, error) {
-	cuts, err := span.cut(ctx, dir, runs)
+	cuts, before, err := span.cut(ctx, dir, runs)
 	if err != nil {
 		return nil, err
 	}
-	m := &Merger{}
-	for _, cut := range cuts {
-		m.Rank += cut.start
-	}
-	cuts = slices.DeleteFunc(cuts, func(cut slice) bool { return cut.start == cut.end })
+	m := &Merger{Rank: before}
 	fanIn := int(min(max(options.Memory/int64(3*largestPage(cuts)), 2), maxFanIn))
 	for len(cuts) > fanIn {
-		if cuts, err = mergeLevel(ctx, dir, cuts, fanIn, options); err != nil {
+		if cuts, err = m.mergeLevel(ctx, dir, cuts, fanIn, options); err != nil {
 			return nil, err
 		}
 	}
@@ -88,11 +84,14 @@ func (m *Merger) open(ctx context.Context, dir scratch.Dir, cuts []slice, option
 		}
 		m.depth = len(commonPrefix(cuts[0].run.Prefix[:m.depth], run.Prefix))
 	}
-	err := m.start(ctx)
-	if err != nil {
+	if err := m.start(ctx); err != nil {
 		m.Close()
+		return err
 	}
-	return err
+	for i := range m.cursors {
+		m.Rank += m.cursors[i].before
+	}
+	return nil
 }
 
 func planReads(dir scratch.Dir, cuts []slice, options MergeOptions) readOptions {
@@ -106,8 +105,14 @@ func planReads(dir scratch.Dir, cuts []slice, options MergeOptions) readOptions 
 	default:
 		reads.pagesPerRead = remoteReadBytes / page
 	}
-	affordable := int(options.Memory / int64(2*page*max(len(cuts), 1)))
-	reads.pagesPerRead = max(min(reads.pagesPerRead, affordable), 1)
+	// A slice that takes one read needs no second buffer.
+	held := func(pagesPerRead int) (bytes int64) {
+		for _, cut := range cuts {
+			bytes += min(cut.bytes(), int64(2*pagesPerRead*page)) + pageRows*pairBytes
+		}
+		return bytes
+	}
+	reads.pagesPerRead = max(sort.Search(reads.pagesPerRead, func(n int) bool { return held(n+1) > options.Memory }), 1)
 	return reads
 }
 
@@ -122,20 +127,21 @@ func largestPage(cuts []slice) int {
 
 // mergeLevel merges groups of neighbouring slices, until fanIn are left or all
 // have been merged once.
-func mergeLevel(ctx context.Context, dir scratch.Dir, cuts []slice, fanIn int, options MergeOptions) ([]slice, error) {
+func (m *Merger) mergeLevel(ctx context.Context, dir scratch.Dir, cuts []slice, fanIn int, options MergeOptions) ([]slice, error) {
 	var merged []slice
 	for len(cuts) > 1 && len(merged)+len(cuts) > fanIn {
 		n := min(fanIn, len(cuts), len(merged)+len(cuts)-fanIn+1)
-		var m Merger
-		if err := m.open(ctx, dir, cuts[:n], options); err != nil {
+		var group Merger
+		if err := group.open(ctx, dir, cuts[:n], options); err != nil {
 			return nil, err
 		}
-		run, err := writeRun(ctx, dir, m.wide, func(page *sortkey.Entries) error { return m.fill(ctx, page, pageRows) })
-		m.Close()
+		m.Rank += group.Rank
+		run, err := writeRun(ctx, dir, group.wide, func(page *sortkey.Entries) error { return group.fill(ctx, page, pageRows) })
+		group.Close()
 		if err != nil {
 			return nil, err
 		}
-		whole, err := Span{}.cut(ctx, dir, []Run{run})
+		whole, _, err := Span{}.cut(ctx, dir, []Run{run})
 		if err != nil {
 			return nil, err
 		}

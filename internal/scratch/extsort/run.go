@@ -106,7 +106,7 @@ func (r Run) open(ctx context.Context, dir scratch.Dir) (openRun, error) {
 	return openRun{r, file}, err
 }
 
-func (r openRun) damaged() error {
+func (r Run) damaged() error {
 	return fmt.Errorf("temporary file %s is damaged: its checksum is wrong", r.File.Name)
 }
 
@@ -130,7 +130,7 @@ func (r openRun) lookup(ctx context.Context) ([]pageRef, error) {
 	return pages, nil
 }
 
-func (r openRun) parse(page *sortkey.Entries, ref pageRef, data []byte) error {
+func (r Run) parse(page *sortkey.Entries, ref pageRef, data []byte) error {
 	if xxh3.Hash(data) != ref.sum {
 		return r.damaged()
 	}

@@ -31,10 +31,34 @@ func (b Bound) compare(other Bound) int {
 	return cmp.Or(bytes.Compare(b.Key, other.Key), cmp.Compare(b.Run, other.Run), cmp.Compare(b.Row, other.Row))
 }
 
+// precedes reports whether b lies before a row of the given run, whose key compares
+// to b's as order says.
+func (b Bound) precedes(run int, row int64, order int) bool {
+	if run == b.Run {
+		return row >= b.Row
+	}
+	return order > 0 || order == 0 && run > b.Run
+}
+
+// page returns the last of a run's pages that begins before b, or -1.
+func (b Bound) page(run int, pages []pageRef) int {
+	return sort.Search(len(pages), func(i int) bool {
+		return b.precedes(run, pages[i].firstRow, bytes.Compare(pages[i].firstKey, b.Key))
+	}) - 1
+}
+
+// entry returns how many of a page's entries lie before b.
+func (b Bound) entry(run int, ref pageRef, page *sortkey.Entries) int {
+	return sort.Search(ref.rows, func(i int) bool { return b.precedes(run, ref.firstRow+int64(i), page.Compare(i, b.Key)) })
+}
+
 // Span is a stretch of the merged order of a list of runs. A nil bound is open.
 type Span struct {
 	Start *Bound `json:"start,omitempty"`
 	End   *Bound `json:"end,omitempty"`
+	// Pages says where the span lies in each run, so that a merge reads no lookup.
+	// Without it the span is all of the runs.
+	Pages [][]byte `json:"pages,omitempty"`
 }
 
 // Rows returns the number of entries in runs.
@@ -70,7 +94,26 @@ func Divide(ctx context.Context, dir scratch.Dir, runs []Run, n int) ([]Span, er
 		}
 		seen += s.rows
 	}
-	return spans, nil
+	return spans, findPages(ctx, dir, runs, spans)
+}
+
+// findPages reads the lookups again, since all of them might not fit in memory.
+func findPages(ctx context.Context, dir scratch.Dir, runs []Run, spans []Span) error {
+	for i := range spans {
+		spans[i].Pages = make([][]byte, len(runs))
+	}
+	return eachRun(ctx, dir, runs, func(i int, pages []pageRef) {
+		for _, span := range spans {
+			first, last := 0, len(pages)-1
+			if span.Start != nil {
+				first = max(span.Start.page(i, pages), 0)
+			}
+			if span.End != nil {
+				last = span.End.page(i, pages)
+			}
+			span.Pages[i] = encodePages(pages[first : last+1])
+		}
+	})
 }
 
 type sample struct {
@@ -82,7 +125,7 @@ type sample struct {
 func sampleRuns(ctx context.Context, dir scratch.Dir, runs []Run, wanted int) ([]sample, error) {
 	stride := max(Rows(runs)/int64(wanted), 1)
 	perRun := make([][]sample, len(runs))
-	err := eachRun(ctx, dir, runs, func(_ context.Context, i int, _ openRun, pages []pageRef) error {
+	err := eachRun(ctx, dir, runs, func(i int, pages []pageRef) {
 		for len(pages) > 0 {
 			n, rows := 0, int64(0)
 			for ; n < len(pages) && rows < stride; n++ {
@@ -95,14 +138,13 @@ func sampleRuns(ctx context.Context, dir scratch.Dir, runs []Run, wanted int) ([
 			}
 			perRun[i], pages = append(perRun[i], sample{bound, rows}), pages[n:]
 		}
-		return nil
 	})
 	samples := slices.Concat(perRun...)
 	slices.SortFunc(samples, func(a, b sample) int { return a.compare(b.Bound) })
 	return samples, err
 }
 
-func eachRun(ctx context.Context, dir scratch.Dir, runs []Run, visit func(context.Context, int, openRun, []pageRef) error) error {
+func eachRun(ctx context.Context, dir scratch.Dir, runs []Run, visit func(run int, pages []pageRef)) error {
 	return store.InParallel(ctx, len(runs), openAtOnce, func(ctx context.Context, i int) error {
 		opened, err := runs[i].open(ctx, dir)
 		if err != nil {
@@ -110,61 +152,9 @@ func eachRun(ctx context.Context, dir scratch.Dir, runs []Run, visit func(contex
 		}
 		defer opened.file.Close()
 		pages, err := opened.lookup(ctx)
-		if err != nil {
-			return err
+		if err == nil {
+			visit(i, pages)
 		}
-		return visit(ctx, i, opened, pages)
-	})
-}
-
-// slice is the rows of one run that lie in a span, and the pages that hold them.
-type slice struct {
-	run        Run
-	start, end int64
-	pages      []pageRef
-}
-
-// cut finds the span in each of the runs.
-func (s Span) cut(ctx context.Context, dir scratch.Dir, runs []Run) ([]slice, error) {
-	cuts := make([]slice, len(runs))
-	err := eachRun(ctx, dir, runs, func(ctx context.Context, i int, run openRun, pages []pageRef) (err error) {
-		cut := slice{run: run.Run, end: run.Rows}
-		if s.Start != nil {
-			cut.start, err = run.seek(ctx, i, pages, *s.Start)
-		}
-		if s.End != nil && err == nil {
-			cut.end, err = run.seek(ctx, i, pages, *s.End)
-		}
-		for _, page := range pages {
-			if page.firstRow < cut.end && page.firstRow+int64(page.rows) > cut.start {
-				page.firstKey = nil // lets go of the lookup
-				cut.pages = append(cut.pages, page)
-			}
-		}
-		cuts[i] = cut
 		return err
 	})
-	return cuts, err
-}
-
-// seek returns how many entries of this run, whose number is given, lie before b.
-func (r openRun) seek(ctx context.Context, number int, pages []pageRef, b Bound) (int64, error) {
-	if number == b.Run {
-		return b.Row, nil
-	}
-	past := func(order int) bool { return order > 0 || order == 0 && number > b.Run }
-	i := sort.Search(len(pages), func(i int) bool { return past(bytes.Compare(pages[i].firstKey, b.Key)) })
-	if i == 0 {
-		return 0, nil
-	}
-	ref := pages[i-1]
-	data := make([]byte, ref.size)
-	if err := r.file.ReadAt(ctx, data, ref.offset); err != nil {
-		return 0, err
-	}
-	var page sortkey.Entries
-	if err := r.parse(&page, ref, data); err != nil {
-		return 0, err
-	}
-	return ref.firstRow + int64(sort.Search(ref.rows, func(i int) bool { return past(page.Compare(i, b.Key)) })), nil
 }
