@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -99,6 +101,7 @@ func (c *cleaner) remove(ctx context.Context) error {
 	}
 	c.removeEmptyFolders()
 	err := removeAll(ctx, c.notes)
+	c.removeEmptiedInBucket(ctx)
 	if c.root().IsLocal() {
 		_ = os.Remove(c.notesFolder().Key)
 		_ = os.Remove(c.root().Join(workdir.DefaultName).Key)
@@ -142,6 +145,24 @@ func (c *cleaner) removeEmptyFolders() {
 			}
 		}
 	}
+}
+
+// removeEmptiedInBucket is for a bucket with real folders, which keeps any that is not empty.
+func (c *cleaner) removeEmptiedInBucket(ctx context.Context) {
+	if c.root().IsLocal() || !c.root().HasFolders(ctx) {
+		return
+	}
+	emptied := names{}
+	for _, file := range c.files {
+		for folder := path.Dir(file.Path); strings.Contains(folder, "/"); folder = path.Dir(folder) {
+			emptied[folder] = true
+		}
+	}
+	for _, folder := range slices.Backward(slices.Sorted(maps.Keys(emptied))) {
+		c.root().Join(folder).RemoveIfEmpty(ctx)
+	}
+	c.notesFolder().RemoveIfEmpty(ctx)
+	c.root().Join(workdir.DefaultName).RemoveIfEmpty(ctx)
 }
 
 // removeIfEmpty removes a folder that holds nothing but empty folders.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/lanceio"
 )
 
@@ -54,6 +55,9 @@ func (c *Call) checkStorageOptions() error {
 		if key, _, ok := strings.Cut(option, "="); option != "" && (!ok || key == "") {
 			return errclass.Mark(errors.New("--storage_option takes KEY=VALUE"), errclass.ErrUsage)
 		}
+	}
+	if ignored := store.IgnoredOptions(c.StorageOptions()); len(ignored) > 0 {
+		c.Note("these storage options have no effect here: " + strings.Join(ignored, ", "))
 	}
 	return nil
 }

@@ -181,7 +181,7 @@ func (t *Table) locate(baseID *uint32, dir, name string) (store.Path, error) {
 		return store.Path{}, fmt.Errorf("file %s is in base path %d, which the table does not have", name, *baseID)
 	}
 	base := t.manifest.Bases[i]
-	folder, err := store.Parse(base.Path, t.settings.storage)
+	folder, err := store.Parse(base.Path, store.ForBase(t.settings.storage, base.Id))
 	if err != nil {
 		return store.Path{}, fmt.Errorf("base path %d: %w", base.Id, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/md5"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ import (
 	"gocloud.dev/blob/azureblob"
 )
 
-type azureWrites struct {
+type azureAPI struct {
 	bucket *bucket
 	client *container.Client
 	// A copy must prove its right to read the source: with a signature made from
@@ -54,8 +55,9 @@ func connectAzure(ctx context.Context, b *bucket, s settings, client *http.Clien
 	}
 	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
 		Transport: client, Retry: policy.RetryOptions{MaxRetries: -1}, InsecureAllowCredentialWithHTTP: s.on("allow_http"),
+		PerCallPolicies: []policy.Policy{azureHeaders(s.headers())},
 	}}
-	w := &azureWrites{bucket: b}
+	w := &azureAPI{bucket: b}
 	switch key, signed := s["azure_storage_account_key"], s["azure_storage_sas_key"]; {
 	case s.on("azure_skip_signature"):
 		w.client, err = container.NewClientWithNoCredential(address, options)
@@ -75,9 +77,36 @@ func connectAzure(ctx context.Context, b *bucket, s settings, client *http.Clien
 	if err != nil {
 		return err
 	}
-	b.writes, b.reserved = w, "\\\"#%?\x7f"
+	b.api, b.reserved = w, "\\\"#%?\x7f"
 	b.blobs, err = azureblob.OpenBucket(ctx, w.client, nil)
 	return err
+}
+
+// azureHeaders adds those of the user's headers that must be signed.
+type azureHeaders http.Header
+
+func (h azureHeaders) Do(request *policy.Request) (*http.Response, error) {
+	for name, values := range h {
+		if strings.HasPrefix(name, "X-Ms-") {
+			request.Raw().Header[name] = values
+		}
+	}
+	return request.Next()
+}
+
+// classify adds to the statuses that azcore retries, all of which failureOfStatus has.
+// azcore renews tokens ahead of time, and drops one that was refused.
+func (*azureAPI) classify(err error) failure {
+	if fetch, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok {
+		if fetch.RawResponse == nil {
+			return failureOfIssuer(0)
+		}
+		return failureOfIssuer(fetch.RawResponse.StatusCode)
+	}
+	if bloberror.HasCode(err, bloberror.MD5Mismatch) {
+		return transient
+	}
+	return final
 }
 
 func azureTokens(s settings) (azcore.TokenCredential, error) {
@@ -105,8 +134,8 @@ func (t fixedToken) GetToken(context.Context, policy.TokenRequestOptions) (azcor
 	return azcore.AccessToken{Token: string(t), ExpiresOn: time.Now().Add(time.Hour)}, nil
 }
 
-func (w *azureWrites) put(ctx context.Context, key string, data []byte, ifAbsent bool) error {
-	var options blockblob.UploadOptions
+func (w *azureAPI) put(ctx context.Context, key string, data []byte, ifAbsent bool) error {
+	options := blockblob.UploadOptions{TransactionalValidation: azureChecksum(data)}
 	if ifAbsent {
 		options.AccessConditions = &azblob.AccessConditions{
 			ModifiedAccessConditions: &azblob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)},
@@ -116,14 +145,27 @@ func (w *azureWrites) put(ctx context.Context, key string, data []byte, ifAbsent
 	return err
 }
 
+func azureChecksum(data []byte) azblob.TransferValidationType {
+	sum := md5.Sum(data)
+	return azblob.TransferValidationTypeMD5(sum[:])
+}
+
+func (w *azureAPI) remove(ctx context.Context, key string) error {
+	_, err := w.client.NewBlobClient(key).Delete(ctx, nil)
+	if bloberror.HasCode(err, "DirectoryIsNotEmpty") { // it stays, as it would in any other bucket
+		return nil
+	}
+	return err
+}
+
 // azureMultipart stages blocks, whose ids are the tokens.
 type azureMultipart struct {
-	*azureWrites
+	*azureAPI
 	key, id string
 	blob    *blockblob.Client
 }
 
-func (w *azureWrites) begin(_ context.Context, key string) (multipart, error) {
+func (w *azureAPI) begin(_ context.Context, key string) (multipart, error) {
 	return &azureMultipart{w, key, uuid.NewString(), w.client.NewBlockBlobClient(key)}, nil
 }
 
@@ -132,7 +174,8 @@ func (m *azureMultipart) blockID(part int) string {
 }
 
 func (m *azureMultipart) upload(ctx context.Context, part int, data []byte) (string, error) {
-	_, err := m.blob.StageBlock(ctx, m.blockID(part), streaming.NopCloser(bytes.NewReader(data)), nil)
+	options := &blockblob.StageBlockOptions{TransactionalValidation: azureChecksum(data)}
+	_, err := m.blob.StageBlock(ctx, m.blockID(part), streaming.NopCloser(bytes.NewReader(data)), options)
 	return m.blockID(part), err
 }
 
@@ -158,7 +201,7 @@ func (m *azureMultipart) copy(ctx context.Context, part int, from span) (_ strin
 }
 
 func (m *azureMultipart) complete(ctx context.Context, ids []string, _ int64) error {
-	return m.bucket.send(ctx, request{"write", m.key, joinAllowance}, func(ctx context.Context) error {
+	return m.bucket.send(ctx, request{verbJoin, m.key, joinAllowance}, func(ctx context.Context) error {
 		_, err := m.blob.CommitBlockList(ctx, ids, nil)
 		return err
 	})

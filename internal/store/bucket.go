@@ -24,30 +24,39 @@ const (
 
 	verbCreate = "create"
 	verbCopy   = "copy into"
+	verbJoin   = "join the parts of"
 )
 
 // listPage is how many objects one request lists.
 var listPage = 1000
 
-// bucket is an object store. It reads, lists and deletes through gocloud, and
-// writes through the provider's own client: gocloud has no server-side join, and
-// may split a conditional write into several requests.
+// bucket is an object store. It reads and lists through gocloud, and writes and
+// deletes through the provider's own client: gocloud has no server-side join, and
+// may split a conditional write or a deletion into several requests.
 type bucket struct {
 	root        Path
 	secrets     settings
 	retryPolicy retryPolicy
+	pacer       *pacer
+	// forgetCredentials has the next request fetch them again.
+	forgetCredentials func()
 
-	blobs  *blob.Bucket
-	writes writeAPI
-	parts  partRules
+	blobs *blob.Bucket
+	api   providerAPI
+	parts partRules
+	// hierarchical is set once a listing has shown that folders are real.
+	hierarchical atomic.Bool
 	// reserved holds further characters that gocloud would rewrite in a key.
 	reserved string
 }
 
-// writeAPI is a provider's way to write. Each call is one attempt.
-type writeAPI interface {
+// providerAPI is what a provider does in its own way. Each call is one attempt.
+type providerAPI interface {
 	put(ctx context.Context, key string, data []byte, ifAbsent bool) error
 	begin(ctx context.Context, key string) (multipart, error)
+	remove(ctx context.Context, key string) error
+	// classify says what the provider's SDK and documentation make of an error.
+	classify(err error) failure
 }
 
 var rewrittenByGocloud = regexp.MustCompile(`[\x00-\x1f]|\.\./|__0x[0-9a-fA-F]+__`)
@@ -78,7 +87,7 @@ func (f *bucketFile) ReadAt(ctx context.Context, buf []byte, offset int64) error
 		return ctx.Err()
 	}
 	// A retry asks only for what is still missing.
-	return f.bucket.send(ctx, request{"read", f.key, int64(len(buf))}, func(ctx context.Context) error {
+	return f.bucket.send(ctx, request{"read", f.key, 0}, func(ctx context.Context) error {
 		r, err := f.bucket.blobs.NewRangeReader(ctx, f.key, offset, int64(len(buf)), nil)
 		if err != nil {
 			return err
@@ -118,14 +127,16 @@ func (*bucketFile) Close() error { return nil }
 
 // ReadAll takes one request, so it sees one version of a file that is being replaced.
 func (b *bucket) ReadAll(ctx context.Context, key string, limit int64) (data []byte, err error) {
-	err = b.send(ctx, request{"read", key, min(limit, 64<<20)}, func(ctx context.Context) error {
+	err = b.send(ctx, request{"read", key, 0}, func(ctx context.Context) error {
 		r, err := b.blobs.NewReader(ctx, key, nil)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = r.Close() }()
-		if r.Size() < 0 || r.Size() > limit {
-			return fmt.Errorf("it has %d bytes, and the limit is %d", r.Size(), limit)
+		if r.Size() < 0 {
+			return errors.New("the store did not give its size")
+		} else if r.Size() > limit {
+			return errclass.Mark(fmt.Errorf("it has %d bytes, and the limit is %d", r.Size(), limit), errTooLarge)
 		}
 		data = make([]byte, r.Size())
 		_, err = readBody(ctx, r, data)
@@ -136,28 +147,36 @@ func (b *bucket) ReadAll(ctx context.Context, key string, limit int64) (data []b
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
 	return b.send(ctx, request{"write", key, int64(len(data))}, func(ctx context.Context) error {
-		return b.writes.put(ctx, key, data, false)
+		return b.api.put(ctx, key, data, false)
 	})
 }
 
 func (b *bucket) PutIfAbsent(ctx context.Context, key string, data []byte) error {
 	return b.send(ctx, request{verbCreate, key, int64(len(data))}, func(ctx context.Context) error {
-		return b.writes.put(ctx, key, data, true)
+		return b.api.put(ctx, key, data, true)
 	})
 }
 
-func (b *bucket) Stat(ctx context.Context, key string) (info Info, err error) {
+func (b *bucket) Stat(ctx context.Context, key string) (Info, error) {
 	if key == "" {
-		return info, fmt.Errorf("%s is a bucket: %w", b.root, fs.ErrNotExist)
+		return Info{}, fmt.Errorf("%s is a bucket: %w", b.root, fs.ErrNotExist)
 	}
-	err = b.send(ctx, request{"look up", key, 0}, func(ctx context.Context) error {
-		attributes, err := b.blobs.Attributes(ctx, key)
-		if err == nil {
-			info = Info{Name: path.Base(key), Size: attributes.Size, Modified: attributes.ModTime}
-		}
+	found, err := b.attributes(ctx, key)
+	if err != nil {
+		return Info{}, err
+	}
+	if describesFolder(found) {
+		return Info{}, fmt.Errorf("%s is a folder: %w", b.root.Join(key), fs.ErrNotExist)
+	}
+	return Info{Name: path.Base(key), Size: found.Size, Modified: found.ModTime}, nil
+}
+
+func (b *bucket) attributes(ctx context.Context, key string) (found *blob.Attributes, err error) {
+	err = b.send(ctx, request{"look up", key, 0}, func(ctx context.Context) (err error) {
+		found, err = b.blobs.Attributes(ctx, key)
 		return err
 	})
-	return info, err
+	return found, err
 }
 
 // walk passes each page of the objects under a folder to visit. With the delimiter "/",
@@ -187,7 +206,7 @@ func (b *bucket) List(ctx context.Context, key string) (files []Info, err error)
 	err = b.walk(ctx, key, "", func(prefix string, page []*blob.ListObject) error {
 		for _, o := range page {
 			// Consoles mark a folder with an empty object.
-			if !strings.HasSuffix(o.Key, "/") {
+			if !b.isFolder(o) && !strings.HasSuffix(o.Key, "/") {
 				files = append(files, Info{Name: strings.TrimPrefix(o.Key, prefix), Size: o.Size, Modified: o.ModTime})
 			}
 		}
@@ -214,7 +233,7 @@ func (b *bucket) Remove(ctx context.Context, key string) error {
 	if key == "" {
 		return nil
 	}
-	err := b.send(ctx, request{"delete", key, 0}, func(ctx context.Context) error { return b.blobs.Delete(ctx, key) })
+	err := b.send(ctx, request{"delete", key, 0}, func(ctx context.Context) error { return b.api.remove(ctx, key) })
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -222,7 +241,24 @@ func (b *bucket) Remove(ctx context.Context, key string) error {
 }
 
 func (b *bucket) RemoveAll(ctx context.Context, key string) error {
-	return b.walk(ctx, key, "", func(_ string, page []*blob.ListObject) error {
-		return InParallel(ctx, len(page), parallelRequests, func(ctx context.Context, i int) error { return b.Remove(ctx, page[i].Key) })
+	var folders []string
+	err := b.walk(ctx, key, "", func(_ string, page []*blob.ListObject) error {
+		var files []string
+		for _, o := range page {
+			if b.isFolder(o) {
+				folders = append(folders, o.Key)
+			} else {
+				files = append(files, o.Key)
+			}
+		}
+		return b.removeEach(ctx, files)
 	})
+	if err != nil || !b.hierarchical.Load() {
+		return err
+	}
+	return b.removeFolders(ctx, key, folders)
+}
+
+func (b *bucket) removeEach(ctx context.Context, keys []string) error {
+	return InParallel(ctx, len(keys), parallelRequests, func(ctx context.Context, i int) error { return b.Remove(ctx, keys[i]) })
 }

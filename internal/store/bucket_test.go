@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -28,6 +29,7 @@ import (
 var bucketChecks = map[string]func(*testing.T, objectstore.Bucket){
 	"flaky": checkFlakyNetwork, "refusals": checkRefusals, "paging": checkPaging,
 	"server-side": checkServerSideJoin, "aborts": checkFailedUploadsAreAborted, "stock": checkStockLanceSharesTheBucket,
+	"checksums": checkUploadsCarryChecksums,
 }
 
 // fault answers a request in place of next, the real server.
@@ -87,9 +89,10 @@ func everyOtherTime(f fault) fault {
 }
 
 func checkFlakyNetwork(t *testing.T, b objectstore.Bucket) {
+	store.SetSecond(t, second)
 	for name, f := range map[string]fault{"throttled": answer(503), "lost": loseReply, "cut": cutBody} {
 		t.Run(name, func(t *testing.T) {
-			ctx, dir, data := t.Context(), behind(t, b, everyOtherTime(f), nil), noise(1, 8*mib+5)
+			ctx, dir, data := t.Context(), behind(t, b, everyOtherTime(f), map[string]string{"timeout": "1m", "client_retry_timeout": "1m"}), noise(1, 8*mib+5)
 			big := dir.Join("big")
 			require.NoError(t, stream(ctx, big, data))
 			got, err := readAt(ctx, big, 7, mib)
@@ -119,7 +122,7 @@ func checkRefusals(t *testing.T, b objectstore.Bucket) {
 		{answer(429), "30s", "gave up after 3 attempts", 3},
 		{stall, "100ms", "gave up after 3 attempts", 3},
 		{answer(403), "30s", fs.ErrPermission.Error(), 1},
-		{answer(400), "30s", "400", 1},
+		{answer(405), "30s", "405", 1},
 	} {
 		p := behind(t, b, c.fault, map[string]string{"client_max_retries": "2", "timeout": c.timeout})
 		before := store.Traffic()
@@ -187,6 +190,41 @@ func checkFailedUploadsAreAborted(t *testing.T, b objectstore.Bucket) {
 		}
 	}
 }
+
+func checkUploadsCarryChecksums(t *testing.T, b objectstore.Bucket) {
+	// The sums of "123456789", by which checksums are catalogued.
+	sums := map[string]string{"": "JfnnlDI7RTiF9RgfG2JNCw=="}
+	if strings.HasPrefix(b.URI, "s3:") {
+		sums["crc32c"], sums["CRC64NVME"], sums["sha256"] = "4waSgw==", "rosUhgp5mIg=", "FeKw08M4keuw8e9gnsQZQgwg4yDOlMZfvIwzEkSOsiU="
+	} else if strings.HasPrefix(b.URI, "gs:") {
+		sums[""] = "4waSgw=="
+	}
+	for algorithm, sum := range sums {
+		var found, without atomic.Int32
+		dir := behind(t, b, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			body, _ := io.ReadAll(r.Body)
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			sent := r.Header.Get("Content-Md5") + r.Header.Get("X-Amz-Checksum-"+algorithm)
+			if match := gcsChecksum.FindSubmatch(body[:min(len(body), 1000)]); match != nil {
+				sent = string(match[1])
+			}
+			if sent == sum {
+				found.Add(1)
+			} else if sent == "" && len(body) > mib {
+				without.Add(1)
+			}
+			next.ServeHTTP(w, r)
+		}, map[string]string{"aws_checksum_algorithm": algorithm})
+		data := append(noise(1, 8*mib), "123456789"...)
+		require.NoError(t, dir.Join("small").Put(t.Context(), data[8*mib:]))
+		require.NoError(t, stream(t.Context(), dir.Join("large"), data))
+		require.Equal(t, [2]int32{2, 0}, [2]int32{found.Load(), without.Load()}, algorithm)
+		require.NoError(t, dir.Join("joined").Concat(t.Context(), []store.Source{{Path: dir.Join("large"), Size: int64(len(data))}}, []byte("tail")), algorithm)
+		requireContent(t, dir.Join("joined"), append(data, "tail"...))
+	}
+}
+
+var gcsChecksum = regexp.MustCompile(`"crc32c":"([^"]+)"`)
 
 func checkStockLanceSharesTheBucket(t *testing.T, b objectstore.Bucket) {
 	if strings.HasPrefix(b.URI, "gs:") {

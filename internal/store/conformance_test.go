@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -25,7 +27,15 @@ import (
 const mib = 1 << 20
 
 func TestMain(m *testing.M) {
-	if err := os.Setenv("AWS_EC2_METADATA_DISABLED", "true"); err != nil {
+	// The developer's own cloud settings must not reach the tests.
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); regexp.MustCompile(`^(AWS|AZURE|GOOGLE)_`).MatchString(name) {
+			_ = os.Unsetenv(name)
+		}
+	}
+	if err := errors.Join(
+		os.Setenv("AWS_EC2_METADATA_DISABLED", "true"), os.Setenv("AWS_CONFIG_FILE", os.DevNull), os.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull),
+	); err != nil {
 		panic(err)
 	}
 	m.Run()
@@ -223,6 +233,7 @@ func checkFolders(t *testing.T, dir store.Path) {
 	for _, name := range all {
 		require.NoError(t, dir.Join(name).Put(ctx, []byte(name)))
 	}
+	dir.Join("a").RemoveIfEmpty(ctx)
 	require.Equal(t, all, names(t, dir))
 	files, err := dir.Join("a").List(ctx)
 	require.NoError(t, err)

@@ -13,6 +13,8 @@ import (
 	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 )
 
 // provider is one kind of object store.
@@ -80,7 +82,7 @@ var endpointOptions = []string{"aws_endpoint", "google_base_url", "azure_storage
 // checkEndpoints keeps credentials out of the options that count as public.
 func checkEndpoints(s settings) error {
 	for _, name := range slices.Sorted(maps.Keys(s)) {
-		o, _ := findOption(allOptions, name)
+		o, _ := anyOption(name)
 		first, _, _ := strings.Cut(o.names, " ")
 		u, err := url.Parse(s[name])
 		if slices.Contains(endpointOptions, first) && s[name] != "" && (err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https") {
@@ -90,14 +92,24 @@ func checkEndpoints(s settings) error {
 	return nil
 }
 
+func (s settings) checkEncrypted(endpoint string) error {
+	if strings.HasPrefix(strings.ToLower(endpoint), "http:") && !s.on("allow_http") {
+		return fmt.Errorf("%s is not encrypted; set the storage option allow_http=true to use it", endpoint)
+	}
+	return nil
+}
+
 func openBucket(ctx context.Context, p Path) (*bucket, error) {
 	c := connectionOf(p)
 	c.Lock()
 	defer c.Unlock()
 	if c.bucket == nil {
-		b := &bucket{root: Path{Scheme: p.Scheme, Bucket: p.Bucket, Options: p.Options}}
-		if err := b.connect(ctx); err != nil {
-			return nil, fmt.Errorf("connect to %s: %s", b.root, b.redact(err))
+		b := &bucket{root: Path{Scheme: p.Scheme, Bucket: p.Bucket, Options: p.Options}, forgetCredentials: func() {}}
+		if err := b.connect(ctx); ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
+			// One worker without credentials says nothing against the others' work.
+			return nil, errclass.Mark(fmt.Errorf("connect to %s: %s", b.root, b.redact(err)), errclass.ErrTransient)
 		}
 		c.bucket = b
 	}
@@ -122,8 +134,8 @@ func (b *bucket) connect(ctx context.Context) error {
 	}
 	maps.Copy(s, b.secrets)
 	for _, name := range endpointOptions {
-		if strings.HasPrefix(strings.ToLower(s[name]), "http:") && !s.on("allow_http") {
-			return fmt.Errorf("%s is not encrypted; set the storage option allow_http=true to use it", s[name])
+		if err := s.checkEncrypted(s[name]); err != nil {
+			return err
 		}
 	}
 	client, err := newHTTPClient(s)
@@ -131,6 +143,9 @@ func (b *bucket) connect(ctx context.Context) error {
 		return err
 	}
 	if b.retryPolicy, err = newRetryPolicy(s); err != nil {
+		return err
+	}
+	if b.pacer, err = newPacer(s); err != nil {
 		return err
 	}
 	return provider.connect(ctx, b, s, client)

@@ -159,8 +159,19 @@ func (disk) Put(_ context.Context, key string, data []byte) error {
 }
 
 func (disk) PutIfAbsent(_ context.Context, key string, data []byte) error {
-	return publish(key, data, os.Link)
+	return publish(key, data, func(from, to string) error {
+		err := link(from, to)
+		// Linux says EPERM, though the folder has just taken a new file.
+		if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EPERM) {
+			return errclass.Mark(fmt.Errorf("create %s: the file system has no hard links, which keep two writers from taking one name: "+
+				"put the table and --work_dir on one that has them, or name a mounted bucket by its own URI, such as s3://", key), errclass.ErrTransient)
+		}
+		return err
+	})
 }
+
+// link is a variable so that tests can make it fail.
+var link = os.Link
 
 // publish writes data beside key, under a name that Lance's listings skip, and
 // then moves it into place.

@@ -20,3 +20,17 @@ func TestARenameThatCannotBeSyncedFails(t *testing.T) {
 	}
 	require.ErrorIs(t, Rename(filepath.Join(dir, "from"), filepath.Join(dir, "to")), syscall.EIO)
 }
+
+func TestAFileSystemWithoutHardLinksIsNamedAsTheCause(t *testing.T) {
+	defer func() { link = os.Link }()
+	for _, errno := range []syscall.Errno{syscall.ENOTSUP, syscall.ENOSYS, syscall.EPERM} {
+		link = func(from, to string) error { return &os.LinkError{Op: "link", Old: from, New: to, Err: errno} }
+		dir := Path{Key: t.TempDir()}
+		err := dir.Join("file").PutIfAbsent(t.Context(), nil)
+		require.ErrorContains(t, err, "has no hard links")
+		require.NotErrorIs(t, err, os.ErrPermission)
+		left, err := dir.List(t.Context())
+		require.NoError(t, err)
+		require.Empty(t, left)
+	}
+}

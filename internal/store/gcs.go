@@ -8,35 +8,38 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"cloud.google.com/go/storage"
 	"github.com/google/uuid"
 	"gocloud.dev/blob/gcsblob"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
+	"google.golang.org/api/googleapi"
 	googleoption "google.golang.org/api/option"
 )
 
 // composeLimit is the most objects that GCS joins in one request.
 const composeLimit = 32
 
-type gcsWrites struct {
+type gcsAPI struct {
 	bucket *bucket
 	handle *storage.BucketHandle
 }
 
 func connectGCS(ctx context.Context, b *bucket, s settings, client *http.Client) error {
-	// The client outlives this call, and refreshes its tokens under this context.
-	ctx = context.WithoutCancel(ctx)
+	ctx = context.WithoutCancel(ctx) // the client outlives this call
+	client.Transport = readAsStored{client.Transport}
 	if !s.on("google_skip_signature") {
-		tokens, err := googleTokens(ctx, s)
-		if err != nil {
+		if _, err := googleTokens(ctx, s); err != nil {
 			return err
 		}
-		client.Transport = &oauth2.Transport{Source: tokens, Base: client.Transport}
+		tokens := renewGoogle(b.retryPolicy, s)
+		client.Transport, b.forgetCredentials = googleTransport{client.Transport, tokens}, tokens.forget
 	}
 	options := []googleoption.ClientOption{googleoption.WithHTTPClient(client), storage.WithJSONReads()}
 	if base := s["google_base_url"]; base != "" {
@@ -47,9 +50,57 @@ func connectGCS(ctx context.Context, b *bucket, s settings, client *http.Client)
 		return err
 	}
 	gcs.SetRetry(storage.WithPolicy(storage.RetryNever))
-	b.writes, b.parts = &gcsWrites{b, gcs.Bucket(b.root.Bucket)}, partRules{whole: true}
+	b.api, b.parts = &gcsAPI{b, gcs.Bucket(b.root.Bucket)}, partRules{whole: true}
 	b.blobs, err = gcsblob.OpenBucket(ctx, nil, b.root.Bucket, &gcsblob.Options{Client: gcs})
 	return err
+}
+
+// readAsStored keeps GCS from unpacking an object with Content-Encoding: gzip, which
+// would then have neither its listed size nor ranges. The SDK's ReadCompressed fails
+// with the JSON API.
+type readAsStored struct{ http.RoundTripper }
+
+func (t readAsStored) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Query().Get("alt") == "media" {
+		request = request.Clone(request.Context())
+		request.Header.Set("Accept-Encoding", "gzip")
+	}
+	return t.RoundTripper.RoundTrip(request)
+}
+
+// renewGoogle makes a source for each fetch, since one that has a token holds on to it.
+func renewGoogle(policy retryPolicy, s settings) *renewed[*oauth2.Token] {
+	return &renewed[*oauth2.Token]{policy: policy, fetch: func(ctx context.Context) (*oauth2.Token, time.Time, error) {
+		// Some sources take only their client from the context.
+		source, err := googleTokens(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: policy.stall}), s)
+		if err != nil {
+			return nil, time.Time{}, err
+		}
+		token, err := source.Token()
+		if err != nil {
+			return nil, time.Time{}, err
+		}
+		return token, token.Expiry, nil
+	}}
+}
+
+// googleTransport is an oauth2.Transport whose wait for a token can be cancelled.
+type googleTransport struct {
+	http.RoundTripper
+	tokens *renewed[*oauth2.Token]
+}
+
+func (t googleTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	token, err := t.tokens.get(request.Context())
+	if err != nil {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, err
+	}
+	request = request.Clone(request.Context())
+	token.SetAuthHeader(request)
+	return t.RoundTripper.RoundTrip(request)
 }
 
 func googleTokens(ctx context.Context, s settings) (oauth2.TokenSource, error) {
@@ -77,7 +128,7 @@ func googleTokens(ctx context.Context, s settings) (oauth2.TokenSource, error) {
 	return credentials.TokenSource, nil
 }
 
-func (w *gcsWrites) put(ctx context.Context, key string, data []byte, ifAbsent bool) error {
+func (w *gcsAPI) put(ctx context.Context, key string, data []byte, ifAbsent bool) error {
 	object := w.handle.Object(key)
 	if ifAbsent {
 		object = object.If(storage.Conditions{DoesNotExist: true})
@@ -90,14 +141,32 @@ func (w *gcsWrites) put(ctx context.Context, key string, data []byte, ifAbsent b
 	return cmp.Or(out.Close(), err)
 }
 
+func (w *gcsAPI) remove(ctx context.Context, key string) error {
+	return w.handle.Object(key).Delete(ctx)
+}
+
+func (*gcsAPI) classify(err error) failure {
+	// Through gocloud's wrapping, which ShouldRetry cannot undo.
+	if reply, ok := errors.AsType[*googleapi.Error](err); ok {
+		err = reply
+	} else if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed
+	}
+	// An upload that arrived damaged has no code of its own.
+	if storage.ShouldRetry(err) || strings.Contains(err.Error(), "match calculated CRC32C") {
+		return transient
+	}
+	return final
+}
+
 // gcsMultipart keeps each uploaded part as an object of its own, in a folder
 // beside the file, until they are composed. A token is an object's name.
 type gcsMultipart struct {
-	*gcsWrites
+	*gcsAPI
 	key, folder string
 }
 
-func (w *gcsWrites) begin(_ context.Context, key string) (multipart, error) {
+func (w *gcsAPI) begin(_ context.Context, key string) (multipart, error) {
 	return &gcsMultipart{w, key, key + ".tmp_" + uuid.NewString()}, nil
 }
 
@@ -131,7 +200,7 @@ func (m *gcsMultipart) compose(ctx context.Context, key string, names []string) 
 	for _, name := range names {
 		sources = append(sources, m.handle.Object(name))
 	}
-	return m.bucket.send(ctx, request{"write", key, joinAllowance}, func(ctx context.Context) error {
+	return m.bucket.send(ctx, request{verbJoin, key, joinAllowance}, func(ctx context.Context) error {
 		_, err := m.handle.Object(key).ComposerFrom(sources...).Run(ctx)
 		return err
 	})

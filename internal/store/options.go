@@ -22,13 +22,25 @@ const (
 	// refused options change where or how files are stored, in a way that this
 	// package does not follow.
 	refused
+	// identity options are public, and choose credentials as secrets do.
+	identity
 )
 
 type option struct {
 	treatment treatment
 	// names holds the option's name, then its aliases. One that begins with a
-	// provider's name is also an environment variable, in capitals.
+	// provider's name is also an environment variable, in capitals. A name that ends in *
+	// stands for a family of options.
 	names string
+}
+
+func (o option) isFamily() bool { return strings.HasSuffix(o.names, "*") }
+
+func (o option) matches(name string) bool {
+	if name = strings.ToLower(name); o.isFamily() {
+		return strings.HasPrefix(name, strings.TrimSuffix(o.names, "*"))
+	}
+	return slices.Contains(strings.Fields(o.names), name)
 }
 
 var commonOptions = []option{
@@ -39,44 +51,51 @@ var commonOptions = []option{
 	{public, "timeout request_timeout"},
 	{public, "connect_timeout"},
 	{secret, "proxy_url"},
+	{secret, headerPrefix + "*"},
+	{public, "lance_aimd_max_rate"},
+	{ignored, "lance_aimd_*"},
 	{public, secretsOption},
 	{ignored, `download_retry_count block_size use_opendal user_agent default_content_type http1_only http2_only
 		http2_keep_alive_interval http2_keep_alive_timeout http2_keep_alive_while_idle http2_max_frame_size
 		pool_idle_timeout pool_max_idle_per_host randomize_addresses read_timeout expires_at_millis refresh_offset_millis
 		bucket bucket_name disable_tagging new_table_data_storage_version new_table_enable_v2_manifest_paths
-		new_table_enable_stable_row_ids`},
-	{refused, "proxy_ca_certificate proxy_excludes"},
+		new_table_enable_stable_row_ids object_store_cache_prune_threshold use_ssl`},
+	{refused, "proxy_ca_certificate proxy_excludes disable_system_certificates"},
 }
 
 var s3Options = []option{
 	{secret, "aws_access_key_id access_key_id"},
 	{secret, "aws_secret_access_key secret_access_key"},
 	{secret, "aws_session_token aws_token session_token token"},
-	{public, "aws_region region aws_default_region default_region"},
+	{public, "aws_region region"},
+	{public, "aws_default_region default_region"},
 	{public, "aws_endpoint aws_endpoint_url_s3 aws_endpoint_url endpoint endpoint_url"},
-	{public, "aws_profile profile"},
+	{identity, "aws_profile profile"},
 	{public, "aws_virtual_hosted_style_request virtual_hosted_style_request"},
 	{public, "aws_skip_signature skip_signature"},
 	{public, "aws_request_payer request_payer"},
 	{public, "aws_server_side_encryption server_side_encryption"},
 	{public, "aws_sse_kms_key_id sse_kms_key_id"},
+	{public, "aws_sse_bucket_key_enabled sse_bucket_key_enabled"},
+	{public, "aws_checksum_algorithm checksum_algorithm"},
 	{ignored, `aws_bucket aws_bucket_name aws_s3_express s3_express aws_unsigned_payload unsigned_payload
-		aws_checksum_algorithm checksum_algorithm aws_imdsv1_fallback imdsv1_fallback aws_disable_tagging
-		aws_sse_bucket_key_enabled sse_bucket_key_enabled aws_copy_if_not_exists copy_if_not_exists
+		aws_force_path_style force_path_style aws_imdsv1_fallback imdsv1_fallback aws_disable_tagging
+		aws_s3_allow_unsafe_rename aws_copy_if_not_exists copy_if_not_exists
 		aws_conditional_put conditional_put aws_disable_bulk_delete disable_bulk_delete`},
 	{refused | secret, "aws_sse_customer_key_base64 sse_customer_key_base64"},
 	// The SDK reads these from the environment alone.
 	{refused, `provider_scheme aws_provider_scheme metadata_endpoint aws_metadata_endpoint role_arn aws_role_arn
 		role_session_name aws_role_session_name web_identity_token_file aws_web_identity_token_file
 		endpoint_url_sts aws_endpoint_url_sts aws_container_credentials_relative_uri
-		aws_container_credentials_full_uri aws_container_authorization_token_file`},
+		aws_container_credentials_full_uri aws_container_authorization_token_file container_credentials_relative_uri
+		container_credentials_full_uri container_authorization_token_file`},
 }
 
 var gcsOptions = []option{
-	{public, "google_service_account google_service_account_path service_account service_account_path"},
+	{identity, "google_service_account google_service_account_path service_account service_account_path"},
 	{secret, "google_service_account_key service_account_key"},
-	{public, "google_application_credentials application_credentials"},
-	{secret, "google_storage_token"},
+	{identity, "google_application_credentials application_credentials"},
+	{secret, "google_storage_token google_bearer_token"},
 	{public, "google_base_url base_url"},
 	{public, "google_skip_signature skip_signature"},
 	{ignored, "google_bucket google_bucket_name"},
@@ -90,14 +109,17 @@ var azureOptions = []option{
 	{public, "azure_storage_client_id azure_client_id client_id"},
 	{secret, "azure_storage_client_secret azure_client_secret client_secret"},
 	{public, "azure_storage_tenant_id azure_storage_authority_id azure_tenant_id azure_authority_id tenant_id authority_id"},
-	{public, "azure_federated_token_file federated_token_file"},
+	{identity, "azure_federated_token_file federated_token_file"},
 	{public, "azure_storage_endpoint azure_endpoint endpoint"},
 	{public, "azure_use_azure_cli use_azure_cli"},
 	{public, "azure_skip_signature skip_signature"},
 	{ignored, "azure_container_name container_name azure_disable_tagging"},
+	{refused | secret, "azure_storage_encryption_key encryption_key"},
 	{refused, `azure_storage_use_emulator object_store_use_emulator use_emulator azure_use_fabric_endpoint
 		use_fabric_endpoint azure_msi_endpoint azure_identity_endpoint identity_endpoint msi_endpoint azure_object_id
-		object_id azure_msi_resource_id msi_resource_id azure_storage_authority_host azure_authority_host authority_host`},
+		object_id azure_msi_resource_id msi_resource_id azure_storage_authority_host azure_authority_host authority_host
+		azure_credential_type credential_type azure_fabric_cluster_identifier fabric_cluster_identifier
+		azure_fabric_token_service_url fabric_token_service_url azure_fabric_workload_host fabric_workload_host`},
 }
 
 var (
@@ -105,30 +127,45 @@ var (
 	environment = regexp.MustCompile(`^(aws|azure|google|object_store)_`)
 )
 
+// findOption also takes an option of all stores under a provider's prefix, as in aws_timeout.
 func findOption(options []option, name string) (option, bool) {
+	bare := environment.ReplaceAllString(strings.ToLower(name), "")
 	for _, o := range options {
-		if slices.Contains(strings.Fields(o.names), strings.ToLower(name)) {
+		if o.matches(name) || !o.isFamily() && o.matches(bare) && slices.Contains(commonOptions, o) {
 			return o, true
 		}
 	}
 	return option{}, false
 }
 
+// anyOption finds an option of any store, or of any base path.
+func anyOption(name string) (option, bool) {
+	return findOption(allOptions, baseScope.ReplaceAllString(name, ""))
+}
+
 // SecretOptions returns the sorted names of the options that hold secrets. Those
 // reach no other process, so remote workers need credentials of their own.
 func SecretOptions(options map[string]string) (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(options)) {
-		if o, _ := findOption(allOptions, name); o.treatment&secret != 0 {
+		if o, _ := anyOption(name); o.treatment&secret != 0 {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
+// IgnoredOptions returns the sorted names of the options that have no effect.
+func IgnoredOptions(options map[string]string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(options)), func(name string) bool {
+		o, _ := anyOption(name)
+		return o.treatment != ignored
+	})
+}
+
 // checkOptionNames refuses a name that Lance does not know for any store.
 func checkOptionNames(options map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(options)) {
-		if _, known := findOption(allOptions, name); known {
+		if _, known := anyOption(name); known {
 			continue
 		}
 		if near, ok := suggest.Nearest(name, optionNames()); ok {
@@ -168,6 +205,9 @@ func sortOptions(known []option, given map[string]string) (open, secrets setting
 		if o.treatment == secret {
 			into = secrets
 		}
+		if o.isFamily() {
+			first = strings.ToLower(name)
+		}
 		if earlier, set := into[first]; set && earlier != given[name] {
 			return nil, nil, fmt.Errorf("storage option %q is given twice, under different names and with different values", first)
 		}
@@ -176,10 +216,14 @@ func sortOptions(known []option, given map[string]string) (open, secrets setting
 	return open, secrets, nil
 }
 
-// addEnvironment fills in what the options left out. Secrets come from the
-// environment only if none was given, so that two identities never mix.
+// addEnvironment fills in what the options left out. Credentials come from the
+// environment only if the options chose none, so that two identities never mix.
 func addEnvironment(known []option, open, secrets settings) error {
-	hadSecrets := slices.ContainsFunc(slices.Collect(maps.Keys(secrets)), func(name string) bool { return name != "proxy_url" })
+	chosen := slices.ContainsFunc(known, func(o option) bool {
+		name := strings.Fields(o.names)[0]
+		_, isSecret := secrets[name]
+		return o.treatment == identity && open[name] != "" || isSecret && !slices.Contains(commonOptions, o)
+	})
 	for _, o := range known {
 		names := strings.Fields(o.names)
 		for _, name := range names {
@@ -188,9 +232,9 @@ func addEnvironment(known []option, open, secrets settings) error {
 			case value == "" || !environment.MatchString(name):
 			case o.treatment == refused|secret:
 				return fmt.Errorf("%s is set, and is not supported", strings.ToUpper(name))
-			case o.treatment == public && open[names[0]] == "":
+			case (o.treatment == public || o.treatment == identity && !chosen) && open[names[0]] == "":
 				open[names[0]] = value
-			case o.treatment == secret && !hadSecrets && secrets[names[0]] == "":
+			case o.treatment == secret && !chosen && secrets[names[0]] == "":
 				secrets[names[0]] = value
 			}
 		}

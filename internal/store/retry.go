@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"net/http"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
@@ -17,54 +14,114 @@ import (
 )
 
 const (
-	firstBackoff   = 50 * time.Millisecond
-	longestBackoff = 15 * time.Second
-	// slowestTransfer, in bytes a second, extends the timeout of a large request.
+	// slowestTransfer, in bytes a second, is allowed for bytes that move out of sight.
 	slowestTransfer = 256 << 10
+	// socketBuffer is what an upload may have handed to the kernel and not yet sent.
+	socketBuffer = 4 << 20
+	// maxRenewals bounds the retries with credentials that were fetched again.
+	maxRenewals = 3
 )
+
+// second is the unit of a new connection's default waits. Tests shorten it.
+var second = time.Second
 
 // retryPolicy bounds the retries of one request. The SDKs make none of their own.
 type retryPolicy struct {
-	retries        int
-	attempt, total time.Duration
+	retries int
+	// countsThrottling is set if the user chose retries. Otherwise only total ends
+	// the retries of a throttled request.
+	countsThrottling bool
+	// stall is how long an attempt may go without progress.
+	stall, total, second time.Duration
 }
 
 func newRetryPolicy(s settings) (p retryPolicy, err error) {
-	p.retries = 8
+	p.retries, p.second = 8, second
 	if text := s["client_max_retries"]; text != "" {
+		p.countsThrottling = true
 		if p.retries, err = strconv.Atoi(text); err != nil || p.retries < 0 {
 			return p, fmt.Errorf(`storage option "client_max_retries" must be a count, not %q`, text)
 		}
 	}
-	if p.attempt, err = s.duration("timeout", 30*time.Second); err != nil {
+	if p.stall, err = s.duration("timeout", 30*p.second); err != nil {
 		return p, err
 	}
-	p.total, err = s.duration("client_retry_timeout", 3*time.Minute)
+	p.total, err = s.duration("client_retry_timeout", 180*p.second)
 	return p, err
 }
 
-// request names an operation for its error, and says how many bytes it moves.
+// backoff returns the wait after some failures: from 50 ms, doubling up to 15 s.
+func (p retryPolicy) backoff(failures int) time.Duration {
+	most := min(p.second/20<<min(failures-1, 10), 15*p.second)
+	return most/2 + rand.N(most/2)
+}
+
+// patience returns how long r may show no progress.
+func (p retryPolicy) patience(r request) time.Duration {
+	unseen := min(r.size, socketBuffer)
+	if r.verb == verbCopy || r.verb == verbJoin {
+		unseen = r.size
+	}
+	return p.stall + time.Duration(unseen/slowestTransfer)*p.second
+}
+
+// request names an operation for its error, and says how many bytes it writes.
 type request struct {
 	verb, key string
 	size      int64
 }
 
-// transient matches the errors that S3 asks clients to retry whatever their status.
-var transient = regexp.MustCompile(`api error (InternalError|SlowDown|RequestTimeout|ConditionalRequestConflict|OperationAborted)\b`)
+// failure says what to do about a failed attempt.
+type failure int
+
+const (
+	final failure = iota
+	transient
+	throttled
+	// expired calls for new credentials.
+	expired
+)
+
+func failureOfStatus(status int) failure {
+	switch {
+	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
+		return throttled
+	case status == http.StatusUnauthorized:
+		return expired
+	case status == http.StatusRequestTimeout, status >= 500 && status != http.StatusNotImplemented:
+		return transient
+	}
+	return final
+}
+
+// classify asks the wire first, and then the provider's SDK.
+func (b *bucket) classify(o *outcome, err error) failure {
+	status := int(o.status.Load())
+	if fetch, ok := errors.AsType[*credentialsError](err); ok {
+		return fetch.failure()
+	}
+	switch {
+	case errors.Is(err, errCannotCopy), status == http.StatusNotImplemented, o.unreachable.Load():
+		return final
+	case failureOfStatus(status) == throttled:
+		return throttled
+	case o.broken.Load():
+		return transient
+	}
+	return max(failureOfStatus(status), b.api.classify(err))
+}
 
 // send runs op until it succeeds, fails for good, or has used up b's retryPolicy.
 func (b *bucket) send(ctx context.Context, r request, op func(context.Context) error) error {
 	if err := b.checkKey(r.key); err != nil {
 		return err
 	}
-	timeout := b.retryPolicy.attempt + time.Duration(r.size/slowestTransfer)*time.Second
-	start, backoff := time.Now(), firstBackoff
-	for attempt := 1; ; attempt++ {
-		o := new(outcome)
-		attemptCtx, cancel := context.WithTimeout(context.WithValue(ctx, outcomeKey{}, o), timeout)
-		err := panics.Catch(func() error { return op(attemptCtx) })
-		late := attemptCtx.Err() != nil
-		cancel()
+	var deadline time.Time
+	for attempts, counted, renewals := 1, 0, 0; ; attempts++ {
+		if err := b.pacer.wait(ctx); err != nil {
+			return err
+		}
+		o, err := b.attempt(ctx, r, op)
 		switch _, bug := errors.AsType[*panics.Error](err); {
 		case err == nil:
 			return nil
@@ -72,59 +129,55 @@ func (b *bucket) send(ctx context.Context, r request, op func(context.Context) e
 			return fmt.Errorf("%s %s: %s", r.verb, b.root.Join(r.key), b.redact(err))
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, errCannotCopy), !late && !o.transient() && !transient.MatchString(err.Error()):
-			return b.explain(r, int(o.status.Load()), err)
-		case attempt > b.retryPolicy.retries || time.Since(start) > b.retryPolicy.total:
-			return fmt.Errorf("%s %s: %w after %d attempts: %s", r.verb, b.root.Join(r.key), errclass.ErrGaveUp, attempt, b.redact(err))
 		}
+		f := b.classify(o, err)
+		if f == final || f == expired && renewals == min(maxRenewals, b.retryPolicy.retries) {
+			return b.explain(r, int(o.status.Load()), err)
+		}
+		switch f {
+		case throttled:
+			b.pacer.slowDown(time.Now())
+		case expired:
+			renewals++
+			b.forgetCredentials()
+		}
+		if f != throttled || b.retryPolicy.countsThrottling {
+			counted++
+		}
+		if attempts == 1 { // so that even a long first attempt is followed by another
+			deadline = time.Now().Add(b.retryPolicy.total)
+		}
+		if counted > b.retryPolicy.retries || time.Now().After(deadline) {
+			return fmt.Errorf("%s %s: %w after %d attempts: %s", r.verb, b.root.Join(r.key), errclass.ErrGaveUp, attempts, b.redact(err))
+		}
+		wait := max(b.retryPolicy.backoff(attempts), time.Duration(o.retryAfter.Load())*b.retryPolicy.second)
+		if err := sleep(ctx, min(wait, time.Until(deadline))); err != nil {
+			return err
+		}
+	}
+}
+
+// attempt runs op once, and cancels it if it stalls.
+func (b *bucket) attempt(ctx context.Context, r request, op func(context.Context) error) (*outcome, error) {
+	o := &outcome{patience: b.retryPolicy.patience(r)}
+	ctx, cancel := context.WithCancel(context.WithValue(ctx, outcomeKey{}, o))
+	defer cancel()
+	o.watchdog = time.AfterFunc(o.patience, cancel)
+	defer o.watchdog.Stop()
+	err := panics.Catch(func() error { return op(ctx) })
+	if err != nil && ctx.Err() != nil {
+		o.broken.Store(true)
+		err = fmt.Errorf("it made no progress for %s", o.patience)
+	}
+	return o, err
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(backoff/2 + rand.N(backoff/2)):
-		}
-		backoff = min(2*backoff, longestBackoff)
-	}
-}
-
-func (o *outcome) transient() bool {
-	status := o.status.Load()
-	return o.broken.Load() || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
-		status >= 500 && status != http.StatusNotImplemented
-}
-
-// explain turns an SDK's error into one of ours. The original is not wrapped,
-// because it may hold a secret.
-func (b *bucket) explain(r request, status int, err error) error {
-	text := b.redact(err)
-	switch {
-	case errors.Is(err, errclass.ErrTruncated) || errors.Is(err, errCannotCopy):
-	case status == http.StatusRequestedRangeNotSatisfiable:
-		err = errclass.ErrTruncated
-	case status == http.StatusNotFound && (strings.Contains(text, "NoSuchBucket") || strings.Contains(text, "ContainerNotFound")):
-		err = fmt.Errorf("the bucket is missing: %w", fs.ErrNotExist)
-	case status == http.StatusNotFound:
-		err = fs.ErrNotExist
-	case status == http.StatusPreconditionFailed && r.verb == verbCreate, strings.Contains(text, "BlobAlreadyExists"):
-		err = fs.ErrExist
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		err = fmt.Errorf("%w: %s", fs.ErrPermission, text)
-	case status == http.StatusNotImplemented && r.verb == verbCopy:
-		err = errCannotCopy
-	default:
-		err = errors.New(text)
-	}
-	return fmt.Errorf("%s %s: %w", r.verb, b.root.Join(r.key), err)
-}
-
-var signature = regexp.MustCompile(`(?i)\bsig=[^&\s"]+`)
-
-// redact returns err as one short line without secrets.
-func (b *bucket) redact(err error) string {
-	text := signature.ReplaceAllString(err.Error(), "sig=[secret]")
-	for _, value := range b.secrets {
-		if value != "" {
-			text = strings.ReplaceAll(text, value, "[secret]")
+		case <-time.After(d):
 		}
 	}
-	return fmt.Sprintf("%.600s", strings.Join(strings.Fields(text), " "))
+	return ctx.Err()
 }

@@ -73,7 +73,7 @@ func portable(own []option, given map[string]string) (map[string]string, error) 
 		return nil, err
 	}
 	for name, value := range given {
-		o, _ := findOption(allOptions, name)
+		o, _ := anyOption(name)
 		switch _, isOwn := findOption(own, name); {
 		case isOwn || o.treatment == ignored:
 		case o.treatment&secret != 0:

@@ -163,8 +163,8 @@ func (p Path) Folders(ctx context.Context) ([]string, error) {
 	return call(ctx, p, func(b Backend) ([]string, error) { return b.Folders(ctx, p.Key) })
 }
 
-// Remove deletes the file at p, or on local disk an empty folder. It is no
-// error if there is none.
+// Remove deletes the file at p, or an empty folder where [Path.HasFolders]. It is
+// no error if there is none.
 func (p Path) Remove(ctx context.Context) error {
 	return do(ctx, p, func(b Backend) error { return b.Remove(ctx, p.Key) })
 }

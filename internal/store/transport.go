@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -32,13 +33,49 @@ func Traffic() Counts {
 // judged by this instead.
 type outcome struct {
 	status atomic.Int32
-	broken atomic.Bool
+	// broken is a connection that failed, and unreachable one that would fail again.
+	broken, unreachable atomic.Bool
+	// retryAfter is the seconds that the store asked for.
+	retryAfter atomic.Int32
+
+	// watchdog cancels the attempt after patience without progress.
+	watchdog *time.Timer
+	patience time.Duration
+	moved    atomic.Int64
+}
+
+// leastProgress keeps a trickle of bytes from passing for progress.
+const leastProgress = 4 << 10
+
+func (o *outcome) advance(bytes int64) {
+	if moved := o.moved.Add(bytes); moved/leastProgress > (moved-bytes)/leastProgress && o.watchdog != nil {
+		o.watchdog.Reset(o.patience)
+	}
 }
 
 type outcomeKey struct{}
 
-// transport counts traffic, and fills in the outcome in a request's context.
-type transport struct{ http.RoundTripper }
+// transport adds the user's headers, counts traffic, and fills in the outcome in a
+// request's context.
+type transport struct {
+	http.RoundTripper
+	headers http.Header
+}
+
+const headerPrefix = "headers."
+
+// header matches a name and a value, with a newline between them.
+var header = regexp.MustCompile(`^[\w!#$%&'*+.^|~-]+\n[^\x00-\x08\x0a-\x1f\x7f]*$`)
+
+func (s settings) headers() http.Header {
+	headers := http.Header{}
+	for name, value := range s {
+		if name, ok := strings.CutPrefix(name, headerPrefix); ok {
+			headers.Set(name, value)
+		}
+	}
+	return headers
+}
 
 func newHTTPClient(s settings) (*http.Client, error) {
 	connectTimeout, err := s.duration("connect_timeout", 10*time.Second)
@@ -61,9 +98,15 @@ func newHTTPClient(s settings) (*http.Client, error) {
 		}
 		t.Proxy = http.ProxyURL(proxy)
 	}
+	headers := s.headers()
+	for name := range headers {
+		if !header.MatchString(name + "\n" + headers.Get(name)) {
+			return nil, fmt.Errorf("storage option %q is not a valid HTTP header", headerPrefix+strings.ToLower(name))
+		}
+	}
 	// A redirect would turn a PUT into a GET that succeeds.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &http.Client{Transport: transport{t}, CheckRedirect: stay}, nil
+	return &http.Client{Transport: transport{t, headers}, CheckRedirect: stay}, nil
 }
 
 // duration reads plain seconds, or a value such as "30s" or "1m 30s".
@@ -85,19 +128,28 @@ func (s settings) duration(name string, fallback time.Duration) (time.Duration, 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	o := outcomeOf(request.Context())
 	traffic.requests.Add(1)
+	request = request.Clone(request.Context())
+	for name, values := range t.headers {
+		if request.Header[name] == nil {
+			request.Header[name] = values
+		}
+	}
 	if request.Body != nil && request.Body != http.NoBody {
-		counted := *request
-		counted.Body = &countedBody{request.Body, &traffic.written, new(outcome)}
-		request = &counted
+		request.Body = &countedBody{request.Body, &traffic.written, o}
 	}
 	response, err := t.RoundTripper.RoundTrip(request)
 	if err != nil {
 		o.status.Store(0)
-		o.broken.Store(!isPermanent(err))
+		o.broken.Store(true)
+		o.unreachable.Store(isPermanent(err))
 		return nil, err
 	}
 	o.status.Store(int32(response.StatusCode))
 	o.broken.Store(false)
+	o.advance(leastProgress)
+	if seconds, err := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32); err == nil {
+		o.retryAfter.Store(int32(seconds))
+	}
 	response.Body = &countedBody{response.Body, &traffic.read, o}
 	return response, nil
 }
@@ -124,6 +176,7 @@ type countedBody struct {
 func (b *countedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.bytes.Add(int64(n))
+	b.outcome.advance(int64(n))
 	if err != nil && err != io.EOF {
 		b.outcome.broken.Store(true)
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"sync"
 	"time"
@@ -20,6 +21,9 @@ const (
 	// joinAllowance counts as the size of a request that joins parts, which can take minutes.
 	joinAllowance = 128 << 20
 )
+
+// errUploadGone says that an upload was completed already, or aborted by the bucket's rules.
+var errUploadGone = errors.New("the store no longer has the upload")
 
 // multipart builds one object from parts, which count from 0 and may arrive in
 // any order. A part's token stands for it in complete.
@@ -45,7 +49,7 @@ type upload struct {
 func (b *bucket) startUpload(ctx context.Context, key string) (*upload, error) {
 	u := &upload{bucket: b, key: key, tokens: map[int]string{}}
 	return u, b.send(ctx, request{"write", key, 0}, func(ctx context.Context) (err error) {
-		u.parts, err = b.writes.begin(ctx, key)
+		u.parts, err = b.api.begin(ctx, key)
 		return err
 	})
 }

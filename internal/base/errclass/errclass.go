@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"syscall"
 )
 
@@ -62,11 +63,18 @@ func Retryable(err error) bool {
 	for _, transient := range []error{
 		ErrTransient, ErrConflict, ErrCommitUnknown, context.Canceled, context.DeadlineExceeded,
 		ErrGaveUp, io.ErrShortWrite, fs.ErrPermission, // credentials expire
-		syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ESTALE,
 	} {
 		if errors.Is(err, transient) {
 			return true
 		}
 	}
-	return false
+	errno, ok := errors.AsType[syscall.Errno](err)
+	return ok && !slices.Contains(permanent, errno)
+}
+
+// permanent are the system's errors that are about a name or a file. The rest are about
+// a disk, a mount or the process, and may pass.
+var permanent = []syscall.Errno{
+	syscall.ENOENT, syscall.EEXIST, syscall.ENOTDIR, syscall.EISDIR, syscall.ENOTEMPTY, syscall.ENAMETOOLONG,
+	syscall.ELOOP, syscall.EILSEQ, syscall.EINVAL, syscall.ESPIPE, syscall.ENXIO,
 }

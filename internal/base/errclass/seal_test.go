@@ -32,6 +32,8 @@ func TestEveryPairOfSentinelsSurvives(t *testing.T) {
 
 func TestWhatCountsAsTransient(t *testing.T) {
 	require.ErrorIs(t, throughRunner(syscall.EMFILE), ErrTransient)
+	require.ErrorIs(t, throughRunner(syscall.ENOTCONN), ErrTransient) // a mounted bucket that has gone away
+	require.False(t, Retryable(throughRunner(syscall.ENOENT)))
 	require.ErrorIs(t, Unseal(errors.New("lost a worker")), ErrTransient)
 	require.NotErrorIs(t, throughRunner(ErrConflict), ErrTransient)
 	require.False(t, Retryable(throughRunner(errors.New("a value of [lancebeam error.conflict eA]"))))

@@ -79,10 +79,10 @@ func (d Dir) remove(ctx context.Context, files []store.Info, held lease) error {
 	if err := current.Remove(ctx); err != nil {
 		return err
 	}
-	// These fail, as they should, if another job is using the folder.
-	_ = d.Path.Remove(ctx)
+	// These stay if another job is using them.
+	d.Path.RemoveIfEmpty(ctx)
 	if root := d.Path.Join(".."); root.Base() == DefaultName {
-		_ = root.Remove(ctx)
+		root.RemoveIfEmpty(ctx)
 	}
 	return nil
 }

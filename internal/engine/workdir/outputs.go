@@ -94,7 +94,7 @@ func (d Dir) Discard(ctx context.Context, outputs []Output) error {
 			errs = append(errs, sidecars.RemoveAll(ctx), place.Remove(ctx))
 		} else {
 			errs = append(errs, place.RemoveAll(ctx))
-			_ = d.Table.Join("_indices").Remove(ctx) // fails unless it is empty
+			d.Table.Join("_indices").RemoveIfEmpty(ctx)
 		}
 	}
 	return errors.Join(errs...)
