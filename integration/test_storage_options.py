@@ -41,3 +41,15 @@ def test_a_local_table_with_the_rest_in_a_bucket(
     assert pq.read_table(bucket / "out").sort_by("id")["score"] == lance.dataset(table).to_table()["score"]
     assert_agrees(table, "id")
     assert vectors.indexed_ids(table) == list(range(500))
+
+
+def test_a_base_path_takes_its_own_options(buildindex, s3, tmp_path, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT", s3["aws_endpoint"])  # which is refused without allow_http
+    table, options = tmp_path / "t", {f"base_1.{name}": value for name, value in s3.items()}
+    bases = [lance.DatasetBasePath("s3://tables/base-of-its-own", name="far")]
+    rows = pa.table({"id": range(100)})
+    lance.write_dataset(rows, table, initial_bases=bases, target_bases=["far"], storage_options=options)
+    assert not list(table.glob("data/*"))
+    given = [f"{name}={value}" for name, value in options.items()]
+    buildindex(dataset=table, column="id", type="btree", storage_option=given)
+    assert_agrees(lance.dataset(table, storage_options=options), "id", ["id = 7"])
