@@ -11,6 +11,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/vector/internal/kernel"
+	"github.com/lancebeam/lancebeam/vector/internal/model"
 )
 
 var _ indexkind.Retrainer = kind{}
@@ -54,12 +55,20 @@ func (k kind) Outgrown(ctx context.Context, segments []indexkind.Stored, target 
 			others += rows
 		}
 	}
-	// A row without a vector needs no room in a partition.
-	vectors := min(target.Rows-others, target.SegmentRows)
-	if entries < covered {
-		vectors = int64(float64(vectors) * float64(entries) / float64(covered))
+	space, err := model.SpaceOf(target.Type, p.Metric)
+	if err != nil {
+		return "", nil, err
 	}
-	has, wants := p.NumPartitions, k.defaultPartitions(vectors, 0)
+	// A row without a vector needs no room in a partition, and one with several needs more.
+	largest, perRow := target, int64(1)
+	largest.SegmentRows = min(target.Rows-others, target.SegmentRows)
+	if entries < covered {
+		largest.SegmentRows = int64(float64(largest.SegmentRows) * float64(entries) / float64(covered))
+	} else if space.Multi && covered > 0 {
+		perRow = entries / covered
+	}
+	vectors := largest.SegmentRows * perRow
+	has, wants := p.NumPartitions, k.defaultPartitions(indexkind.Spec{EntriesPerRow: perRow}, p, space, largest)
 	p.NumPartitions = max(has, wants)
 	var reason string
 	switch {
