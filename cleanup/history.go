@@ -111,6 +111,8 @@ func (c *cleaner) keepNewest(ctx context.Context, after uint64) (listing manifes
 			return listing, nil, err
 		} else if listing.Latest() == 0 {
 			return listing, nil, errclass.ErrNotFound
+		} else if err := listing.CheckRecorded(); err != nil {
+			return listing, nil, err
 		}
 		var paths []store.Path
 		for _, version := range listing.Versions {

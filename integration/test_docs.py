@@ -102,6 +102,7 @@ def check_migrating(folder):
 
 OUTCOMES = {
     "README.md": check_readme,
+    "docs/catalogs.md": check_readme,
     "docs/maintain.md": check_maintain,
     "docs/indexes.md": check_indexes,
     "docs/compaction.md": check_compaction,

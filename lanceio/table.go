@@ -24,13 +24,21 @@ func public(t *lance.Table, err error) (*Table, error) { return (*Table)(t), err
 
 // Open opens the table at a local path or a URI, by default at its newest version.
 func Open(ctx context.Context, uri string, options ...Option) (*Table, error) {
-	return public(lance.Open(ctx, uri, innerOptions(options)...))
+	uri, inner, err := locate(ctx, uri, options)
+	if err != nil {
+		return nil, err
+	}
+	return public(lance.Open(ctx, uri, inner...))
 }
 
 // Create makes a table of all that rows yields, which may be nothing. If there is
 // a table at uri already, the error is [io/fs.ErrExist]. The caller releases rows.
 func Create(ctx context.Context, uri string, rows array.RecordReader, options ...Option) (*Table, error) {
-	return public(lance.Create(ctx, uri, rows, innerOptions(options)...))
+	uri, inner, err := locate(ctx, uri, options)
+	if err != nil {
+		return nil, err
+	}
+	return public(lance.Create(ctx, uri, rows, inner...))
 }
 
 // Append adds all that rows yields to the newest version, and returns the version

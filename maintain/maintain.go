@@ -31,6 +31,8 @@ type Options struct {
 // Summary is what a run did to one table.
 type Summary struct {
 	Table string `json:"table"`
+	// Name is the table's in a namespace, if a command named it so.
+	Name string `json:"name,omitempty"`
 	// Error has every failure. Stopped says that the deadline came first.
 	Error    string   `json:"error,omitempty"`
 	Stopped  bool     `json:"stopped"`

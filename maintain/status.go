@@ -5,6 +5,8 @@ import "encoding/json"
 // Status is the state of a table, and what a run would do about it.
 type Status struct {
 	Table string `json:"table"`
+	// Name is the table's in a namespace, if a command named it so.
+	Name string `json:"name,omitempty"`
 	// Healthy says that no step but a clean-up is due, and that no index is unusable.
 	Healthy bool `json:"healthy"`
 	// Error is set if the table could not be read, and then nothing below is.

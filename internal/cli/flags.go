@@ -77,6 +77,11 @@ func (s single) Set(value string) error {
 
 // Require refuses the call unless the named flags have values.
 func (c *Call) Require(ctx context.Context, names ...string) error {
+	if err := c.table.check(); err != nil {
+		return err
+	} else if i := slices.Index(names, "dataset"); i >= 0 && c.table.namespace != "" {
+		names[i] = "table"
+	}
 	missing := slices.DeleteFunc(names, func(name string) bool { return c.Flags.Lookup(name).Value.String() != "" })
 	last := len(missing) - 1
 	switch {

@@ -104,7 +104,10 @@ func (c *Call) JobOptions() (runner.Options, error) {
 	if !r.Remote() {
 		c.job.limits.Enforce()
 	} else if secrets := store.SecretOptions(c.StorageOptions()); len(secrets) > 0 {
-		if strings.Contains(secrets[0], ".") { // a header's or a base path's, which has no variable
+		if property, ok := strings.CutPrefix(secrets[0], store.NamespacePrefix); ok {
+			return options, errclass.Usagef("--namespace_option %s may be a secret, and secrets are never sent to workers: "+
+				`give it to them and to this command through the environment, as %s="Name: value"`, property, store.HeadersVariable)
+		} else if strings.Contains(secrets[0], ".") { // a header's or a base path's, which has no variable
 			return options, errclass.Usagef("--storage_option %s may be a secret, and secrets are never sent to workers: "+
 				"leave it out, or use a local runner", secrets[0])
 		}

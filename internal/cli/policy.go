@@ -29,8 +29,17 @@ func Inspect(ctx context.Context, tables []Table, policy maintain.Options, workD
 		if t.Err != nil {
 			all[i], failures = maintainjob.Unreadable(t.URI, t.Err), append(failures, fmt.Errorf("%s: %w", t.URI, t.Err))
 		}
+		all[i].Name = t.Name
 	}
 	return all, errors.Join(failures...)
+}
+
+// Named returns a table's URI, after its name in a namespace if it has one.
+func Named(name, uri string) string {
+	if name == "" || name == uri {
+		return uri
+	}
+	return name + " at " + uri
 }
 
 // DatabaseStatus is the status of every table of a database.

@@ -2,12 +2,12 @@ package lance
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lancebeam/lancebeam/internal/base/dotted"
 	"github.com/lancebeam/lancebeam/internal/base/suggest"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 )
@@ -101,7 +101,7 @@ func childNamed(fields []*schema.Field, name string) *schema.Field {
 func (t *Table) resolve(path string) (fieldPath, error) {
 	found := t.walk([]string{path})
 	if found == nil {
-		found = t.walk(splitPath(path))
+		found = t.walk(dotted.Split(path))
 	}
 	if found == nil {
 		var known []string
@@ -124,22 +124,4 @@ func (t *Table) walk(names []string) fieldPath {
 		path, fields = append(path, f), f.Children
 	}
 	return path
-}
-
-var firstName = regexp.MustCompile("^(?:`((?:[^`]|``)*)`|([^.`]+))(\\.|$)")
-
-// splitPath returns the names in a dotted path, or nil if it is malformed.
-func splitPath(path string) []string {
-	var names []string
-	for {
-		match := firstName.FindStringSubmatch(path)
-		if match == nil {
-			return nil
-		}
-		names = append(names, strings.ReplaceAll(match[1], "``", "`")+match[2])
-		if match[3] == "" {
-			return names
-		}
-		path = path[len(match[0]):]
-	}
 }

@@ -21,7 +21,9 @@ import (
 
 const (
 	commitAttempts = 50
-	longestBackoff = time.Second
+	// unrecordedAttempts gives time to a namespace that copies a manifest before it records it.
+	unrecordedAttempts = 10
+	longestBackoff     = time.Second
 	// settleTimeout bounds the look at a manifest whose creation gave an error.
 	settleTimeout = time.Minute
 )
@@ -113,7 +115,8 @@ type committer struct {
 	history *history
 	// invalid counts only if the transaction has not been committed yet: its
 	// files may be gone for the very reason that a twin has finished.
-	invalid error
+	invalid    error
+	unrecorded int
 }
 
 // attempt lists the versions first, because clean-up may have freed the number
@@ -125,6 +128,12 @@ func (c *committer) attempt(ctx context.Context) (*Table, error) {
 	}
 	if c.invalid != nil {
 		return nil, c.invalid
+	}
+	if err := h.listing.CheckRecorded(); err != nil {
+		if c.unrecorded++; c.unrecorded < unrecordedAttempts {
+			return nil, errOvertaken
+		}
+		return nil, err
 	}
 	if err := h.latest.obstacleToWriting(); err != nil {
 		return nil, err
@@ -200,10 +209,14 @@ func (c *committer) publish(ctx context.Context, next *manifest.File) (err error
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := c.history.listing.Naming.Path(root, m.Version).PutIfAbsent(ctx, data); err != nil {
-		return c.findOutcome(ctx, m, err)
+	leftovers, err := c.history.listing.Publish(ctx, root, m.Version, data)
+	if err != nil && !errors.Is(err, manifest.ErrNotSent) {
+		err = c.findOutcome(ctx, m, err)
 	}
-	return nil
+	if err != nil && !errors.Is(err, errclass.ErrCommitUnknown) {
+		discard(ctx, leftovers...)
+	}
+	return err
 }
 
 func putMessage(ctx context.Context, path store.Path, message proto.Message) error {
@@ -219,7 +232,7 @@ func putMessage(ctx context.Context, path store.Path, message proto.Message) err
 func (c *committer) findOutcome(ctx context.Context, ours *tablepb.Manifest, cause error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
 	defer cancel()
-	found, err := manifest.Read(ctx, c.history.read.root, c.history.listing.Naming, ours.Version)
+	found, err := c.history.listing.ReadPublished(ctx, c.history.read.root, ours.Version)
 	switch {
 	case err == nil && sameCommit(found.Manifest, ours):
 		return nil

@@ -49,6 +49,9 @@ func WithStorageOptions(options map[string]string) Option {
 	return func(s *settings) { maps.Copy(s.storage, options) }
 }
 
+// StorageOptionsIn returns all that [WithStorageOptions] has put in the options.
+func StorageOptionsIn(options []Option) map[string]string { return newSettings(options).storage }
+
 // WithAllocator sets where scans get the memory for their batches.
 func WithAllocator(allocator memory.Allocator) Option {
 	return func(s *settings) {

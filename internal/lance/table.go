@@ -114,6 +114,12 @@ func (t *Table) FileVersion() string { return string(t.fileVersion) }
 // Config returns a setting that is stored in the table, or "".
 func (t *Table) Config(key string) string { return t.manifest.Config[key] }
 
+// Branch is empty for the main one.
+func (t *Table) Branch() string { return t.manifest.GetBranch() }
+
+// Metadata returns a value of the table's own metadata, or "".
+func (t *Table) Metadata(key string) string { return t.manifest.TableMetadata[key] }
+
 // HasStableRowIDs reports whether row ids differ from row addresses.
 func (t *Table) HasStableRowIDs() bool {
 	return t.manifest.ReaderFlags&manifest.FlagStableRowIDs != 0
@@ -181,7 +187,7 @@ func (t *Table) locate(baseID *uint32, dir, name string) (store.Path, error) {
 		return store.Path{}, fmt.Errorf("file %s is in base path %d, which the table does not have", name, *baseID)
 	}
 	base := t.manifest.Bases[i]
-	folder, err := store.Parse(base.Path, store.ForBase(t.settings.storage, base.Id))
+	folder, err := store.Parse(base.Path, t.root.ForBase(base.Id))
 	if err != nil {
 		return store.Path{}, fmt.Errorf("base path %d: %w", base.Id, err)
 	}

@@ -32,6 +32,7 @@ type azureAPI struct {
 	// the account key, with a token, or with the signature in the client's URL.
 	hasKey bool
 	tokens azcore.TokenCredential
+	vended *azureVended
 }
 
 // azureAddress interprets "container" and "container@account.dfs.core.windows.net".
@@ -67,6 +68,10 @@ func connectAzure(ctx context.Context, b *bucket, s settings, client *http.Clien
 			w.hasKey = true
 			w.client, err = container.NewClientWithSharedKeyCredential(address, credential, options)
 		}
+	case b.isVended() && signed+s["azure_storage_token"] != "":
+		w.vended = &azureVended{&renewed[settings]{policy: b.retryPolicy, fetch: b.settings}}
+		options.PerRetryPolicies, b.forgetCredentials = []policy.Policy{w.vended}, w.vended.forget
+		w.client, err = container.NewClientWithNoCredential(address, options)
 	case signed != "":
 		w.client, err = container.NewClientWithNoCredential(address+"?"+strings.TrimPrefix(signed, "?"), options)
 	default:
@@ -96,7 +101,7 @@ func (h azureHeaders) Do(request *policy.Request) (*http.Response, error) {
 
 // classify adds to the statuses that azcore retries, all of which failureOfStatus has.
 // azcore renews tokens ahead of time, and drops one that was refused.
-func (*azureAPI) classify(err error) failure {
+func (w *azureAPI) classify(err error) failure {
 	if fetch, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok {
 		if fetch.RawResponse == nil {
 			return failureOfIssuer(0)
@@ -105,6 +110,8 @@ func (*azureAPI) classify(err error) failure {
 	}
 	if bloberror.HasCode(err, bloberror.MD5Mismatch) {
 		return transient
+	} else if w.vended != nil && bloberror.HasCode(err, bloberror.AuthenticationFailed) {
+		return expired
 	}
 	return final
 }
@@ -185,6 +192,13 @@ func (m *azureMultipart) copy(ctx context.Context, part int, from span) (_ strin
 	options := &blockblob.StageBlockFromURLOptions{Range: azblob.HTTPRange{Offset: from.offset, Count: from.size}}
 	if m.hasKey {
 		address, err = source.GetSASURL(sas.BlobPermissions{Read: true}, time.Now().Add(time.Hour), nil)
+	} else if m.vended != nil {
+		var query, authorization string
+		if query, authorization, err = m.vended.sign(ctx, ""); query != "" {
+			address += "?" + query
+		} else {
+			options.CopySourceAuthorization = &authorization
+		}
 	} else if m.tokens != nil {
 		var token azcore.AccessToken
 		token, err = m.tokens.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{"https://storage.azure.com/.default"}})

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"gocloud.dev/blob"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
@@ -34,12 +35,12 @@ var listPage = 1000
 // deletes through the provider's own client: gocloud has no server-side join, and
 // may split a conditional write or a deletion into several requests.
 type bucket struct {
-	root        Path
-	secrets     settings
-	retryPolicy retryPolicy
-	pacer       *pacer
-	// forgetCredentials has the next request fetch them again.
-	forgetCredentials func()
+	sender
+	root Path
+	// settings change only where a namespace gives them.
+	settings fetchSettings
+	// dynamoDB is set for S3.
+	dynamoDB func() (*dynamodb.Client, error)
 
 	blobs *blob.Bucket
 	api   providerAPI
@@ -68,6 +69,17 @@ func (b *bucket) checkKey(key string) error {
 	}
 	return nil
 }
+
+func (b *bucket) send(ctx context.Context, r request, op func(context.Context) error) error {
+	if err := b.checkKey(r.key); err != nil {
+		return err
+	}
+	return b.sendTo(ctx, b, r, op)
+}
+
+func (b *bucket) classify(err error) failure { return b.api.classify(err) }
+
+func (b *bucket) describe(r request) string { return r.verb + " " + b.root.Join(r.key).String() }
 
 type bucketFile struct {
 	bucket *bucket

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -42,7 +43,7 @@ var connections, _ = lru.New[string, *connection](256)
 
 func connectionOf(p Path) *connection {
 	// fmt prints a map in the order of its keys.
-	key := fmt.Sprintf("%q %q %q", p.Scheme, p.Bucket, p.Options)
+	key := fmt.Sprintf("%q %q %q", p.Scheme, p.Bucket, p.access())
 	c := new(connection)
 	if known, ok, _ := connections.PeekOrAdd(key, c); ok {
 		connections.Get(key) // which counts as a use
@@ -57,10 +58,9 @@ func bucketPath(scheme, rest string, options map[string]string) (Path, error) {
 	provider, known := providers[scheme]
 	switch {
 	case scheme == "s3+ddb":
-		return Path{}, errors.New("s3+ddb:// is not supported: there DynamoDB decides which commit wins, so a commit made " +
-			"straight to S3 could be lost. Once all writers of the table use s3://, use that here too")
+		return dynamoDBPath(rest, options)
 	case !known:
-		return Path{}, fmt.Errorf("%s:// is not a supported store (s3, gs, az, abfss and file are)", scheme)
+		return Path{}, fmt.Errorf("%s:// is not a supported store (s3, s3+ddb, gs, az, abfss and file are)", scheme)
 	case strings.ContainsAny(rest, "?#"):
 		return Path{}, fmt.Errorf("a %s:// URI cannot hold ? or #: give settings as storage options, and write %%3F or %%23 in a name", scheme)
 	}
@@ -77,7 +77,7 @@ func bucketPath(scheme, rest string, options map[string]string) (Path, error) {
 	return p, err
 }
 
-var endpointOptions = []string{"aws_endpoint", "google_base_url", "azure_storage_endpoint"}
+var endpointOptions = []string{"aws_endpoint", "google_base_url", "azure_storage_endpoint", "dynamodb_endpoint"}
 
 // checkEndpoints keeps credentials out of the options that count as public.
 func checkEndpoints(s settings) error {
@@ -104,7 +104,7 @@ func openBucket(ctx context.Context, p Path) (*bucket, error) {
 	c.Lock()
 	defer c.Unlock()
 	if c.bucket == nil {
-		b := &bucket{root: Path{Scheme: p.Scheme, Bucket: p.Bucket, Options: p.Options}, forgetCredentials: func() {}}
+		b := &bucket{sender: newSender(), root: Path{Scheme: p.Scheme, Bucket: p.Bucket, Options: p.access()}}
 		if err := b.connect(ctx); ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
@@ -116,37 +116,52 @@ func openBucket(ctx context.Context, p Path) (*bucket, error) {
 	return c.bucket, nil
 }
 
-func (b *bucket) connect(ctx context.Context) error {
+func (b *bucket) connect(ctx context.Context) (err error) {
 	provider, known := providers[b.root.Scheme]
 	if !known {
 		return errors.New("it is not a supported store")
 	}
 	if forgotten(b.root.Options) {
-		return fmt.Errorf("this process has been given more than %d sets of credentials since these: open the table again", maxSecrets)
+		return errForgotten
 	}
-	s, secrets, err := sortOptions(provider.options, withSecrets(b.root.Options))
+	var s settings
+	if b.isVended() {
+		s, b.settings, err = b.vendedSettings(ctx, provider.options)
+	} else {
+		s, err = b.resolve(provider.options, withSecrets(b.root.Options))
+		b.settings = func(context.Context) (settings, time.Time, error) { return s, time.Time{}, nil }
+	}
 	if err != nil {
 		return err
 	}
-	b.secrets = secrets
-	if err := errors.Join(addEnvironment(provider.options, s, b.secrets), checkEndpoints(s)); err != nil {
-		return err
-	}
-	maps.Copy(s, b.secrets)
-	for _, name := range endpointOptions {
-		if err := s.checkEncrypted(s[name]); err != nil {
-			return err
-		}
-	}
-	client, err := newHTTPClient(s)
+	client, err := b.configure(s)
 	if err != nil {
-		return err
-	}
-	if b.retryPolicy, err = newRetryPolicy(s); err != nil {
-		return err
-	}
-	if b.pacer, err = newPacer(s); err != nil {
 		return err
 	}
 	return provider.connect(ctx, b, s, client)
+}
+
+func (b *bucket) isVended() bool { return b.root.Options[namespaceOption] != "" }
+
+// resolve returns what the options and the environment say together.
+func (b *bucket) resolve(known []option, options map[string]string) (settings, error) {
+	s, secrets, err := sortOptions(known, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(addEnvironment(known, s, secrets), checkEndpoints(s)); err != nil {
+		return nil, err
+	}
+	for name, value := range secrets {
+		// A header such as "1" is no secret, and would blot out much else.
+		if s[name] = value; value != "" && (len(value) > 4 || !strings.HasPrefix(name, headerPrefix)) {
+			b.hide(value)
+		}
+	}
+	for _, name := range endpointOptions {
+		if err := s.checkEncrypted(s[name]); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
 }

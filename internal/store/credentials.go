@@ -3,11 +3,13 @@ package store
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"sync"
 	"time"
 
 	"golang.org/x/oauth2"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 )
 
@@ -89,6 +91,9 @@ func (e *credentialsError) Unwrap() error { return e.error }
 
 // failure is final only if the issuer has answered, and refused.
 func (e *credentialsError) failure() failure {
+	if errors.Is(e.error, errclass.ErrNotFound) || errors.Is(e.error, fs.ErrPermission) { // from a namespace
+		return final
+	}
 	status := 0
 	var fromAWS interface{ HTTPStatusCode() int }
 	if fromGoogle, ok := errors.AsType[*oauth2.RetrieveError](e.error); ok && fromGoogle.Response != nil {

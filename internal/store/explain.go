@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
@@ -14,9 +13,8 @@ import (
 // errTooLarge marks a file that is over its reader's limit.
 var errTooLarge = errors.New("too large")
 
-// explain turns an SDK's error into one of ours. The original is not wrapped,
-// because it may hold a secret. Only what the error says of a file is permanent:
-// after anything else, a job keeps its finished work.
+// explain takes only what the error says of a file as permanent: after anything else,
+// a job keeps its finished work.
 func (b *bucket) explain(r request, status int, err error) error {
 	text := b.redact(err)
 	switch {
@@ -38,19 +36,5 @@ func (b *bucket) explain(r request, status int, err error) error {
 	default:
 		err = errclass.Mark(errors.New(text), errclass.ErrTransient)
 	}
-	return fmt.Errorf("%s %s: %w", r.verb, b.root.Join(r.key), err)
-}
-
-var signature = regexp.MustCompile(`(?i)\bsig=[^&\s"]+`)
-
-// redact returns err as one short line without secrets.
-func (b *bucket) redact(err error) string {
-	text := signature.ReplaceAllString(err.Error(), "sig=[secret]")
-	for name, value := range b.secrets {
-		// A header such as "1" is no secret, and would blot out much else.
-		if value != "" && (len(value) > 4 || !strings.HasPrefix(name, headerPrefix)) {
-			text = strings.ReplaceAll(text, value, "[secret]")
-		}
-	}
-	return fmt.Sprintf("%.600s", strings.Join(strings.Fields(text), " "))
+	return err
 }

@@ -38,7 +38,7 @@ func connectGCS(ctx context.Context, b *bucket, s settings, client *http.Client)
 		if _, err := googleTokens(ctx, s); err != nil {
 			return err
 		}
-		tokens := renewGoogle(b.retryPolicy, s)
+		tokens := renewGoogle(b.retryPolicy, b.settings)
 		client.Transport, b.forgetCredentials = googleTransport{client.Transport, tokens}, tokens.forget
 	}
 	options := []googleoption.ClientOption{googleoption.WithHTTPClient(client), storage.WithJSONReads()}
@@ -69,8 +69,12 @@ func (t readAsStored) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // renewGoogle makes a source for each fetch, since one that has a token holds on to it.
-func renewGoogle(policy retryPolicy, s settings) *renewed[*oauth2.Token] {
+func renewGoogle(policy retryPolicy, fetch fetchSettings) *renewed[*oauth2.Token] {
 	return &renewed[*oauth2.Token]{policy: policy, fetch: func(ctx context.Context) (*oauth2.Token, time.Time, error) {
+		s, expires, err := fetch(ctx)
+		if err != nil {
+			return nil, expires, err
+		}
 		// Some sources take only their client from the context.
 		source, err := googleTokens(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: policy.stall}), s)
 		if err != nil {
@@ -80,7 +84,7 @@ func renewGoogle(policy retryPolicy, s settings) *renewed[*oauth2.Token] {
 		if err != nil {
 			return nil, time.Time{}, err
 		}
-		return token, token.Expiry, nil
+		return token, earlier(expires, token.Expiry), nil
 	}}
 }
 

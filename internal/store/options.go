@@ -70,6 +70,7 @@ var s3Options = []option{
 	{public, "aws_region region"},
 	{public, "aws_default_region default_region"},
 	{public, "aws_endpoint aws_endpoint_url_s3 aws_endpoint_url endpoint endpoint_url"},
+	{public, "dynamodb_endpoint"},
 	{identity, "aws_profile profile"},
 	{public, "aws_virtual_hosted_style_request virtual_hosted_style_request"},
 	{public, "aws_skip_signature skip_signature"},
@@ -123,7 +124,7 @@ var azureOptions = []option{
 }
 
 var (
-	allOptions  = slices.Concat(commonOptions, s3Options, gcsOptions, azureOptions)
+	allOptions  = slices.Concat(commonOptions, s3Options, gcsOptions, azureOptions, namespaceOptions)
 	environment = regexp.MustCompile(`^(aws|azure|google|object_store)_`)
 )
 
@@ -167,6 +168,9 @@ func checkOptionNames(options map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		if _, known := anyOption(name); known {
 			continue
+		}
+		if property, ok := strings.CutPrefix(name, NamespacePrefix); ok {
+			return fmt.Errorf("namespace option %q is not supported (headers.NAME, delimiter, tls.ssl_ca_cert, tls.cert_file and tls.key_file are)", property)
 		}
 		if near, ok := suggest.Nearest(name, optionNames()); ok {
 			return fmt.Errorf("storage option %q is unknown; did you mean %q?", name, near)

@@ -59,7 +59,7 @@ func TestABasePathHasItsOwnOptions(t *testing.T) {
 	})
 	require.NotContains(t, fmt.Sprintf("%#v", table), "hush")
 	for id := range uint32(2) {
-		base, err := store.Parse("s3://base/file", store.ForBase(table.Options, id))
+		base, err := store.Parse("s3://base/file", table.ForBase(id))
 		require.NoError(t, err)
 		require.NoError(t, base.Put(t.Context(), nil))
 	}

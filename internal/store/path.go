@@ -23,6 +23,8 @@ type Path struct {
 	Bucket string `json:"bucket,omitempty"`
 	// Key is an absolute path on local disk, and has no leading slash in a bucket.
 	Key string `json:"key"`
+	// DynamoDBTable is that of an s3+ddb:// URI, whose Scheme is s3.
+	DynamoDBTable string `json:"dynamodb_table,omitempty"`
 	// Options holds the storage options, with an id in place of the secret ones.
 	Options map[string]string `json:"options,omitempty"`
 }
@@ -68,6 +70,13 @@ func (p Path) IsLocal() bool { return p.Scheme == "" }
 
 // String returns p in a form that [Parse] accepts.
 func (p Path) String() string {
+	if p.DynamoDBTable != "" {
+		return "s3+ddb" + strings.TrimPrefix(p.address(), "s3") + dynamoDBQuery + p.DynamoDBTable
+	}
+	return p.address()
+}
+
+func (p Path) address() string {
 	if p.IsLocal() {
 		return p.Key
 	}

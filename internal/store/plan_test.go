@@ -51,7 +51,7 @@ func TestParse(t *testing.T) {
 		require.Equal(t, want, got)
 	}
 	for _, c := range []struct{ uri, option, value, want string }{
-		{"s3+ddb://b/t?ddbTableName=x", "region", "r", "DynamoDB"},
+		{"s3+ddb://b/t", "region", "r", "DynamoDB"},
 		{"hf://b/t", "region", "r", "not a supported store"},
 		{"s3:///t", "region", "r", "name of a bucket"},
 		{"s3://id:hush@b/t", "region", "r", "without credentials"},

@@ -58,9 +58,10 @@ func TestADefaultRegionIsOnlyWhereToAsk(t *testing.T) {
 	require.True(t, cfg.askRegion)
 
 	cfg.endpoint = server.URL // in S3's place
-	b := &bucket{root: Path{Scheme: "s3", Bucket: "bucket"}}
-	b.retryPolicy, _ = newRetryPolicy(s)
-	b.pacer, _ = newPacer(s)
+	b := &bucket{sender: newSender(), root: Path{Scheme: "s3", Bucket: "bucket"}}
+	b.settings = func(context.Context) (settings, time.Time, error) { return s, time.Time{}, nil }
+	_, err = b.configure(s)
+	require.NoError(t, err)
 	require.NoError(t, cfg.connect(t.Context(), b, s, server.Client()))
 	require.NoError(t, b.Put(t.Context(), "file", nil))
 	require.Contains(t, <-signed, "/default-region/")

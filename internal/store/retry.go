@@ -94,8 +94,8 @@ func failureOfStatus(status int) failure {
 	return final
 }
 
-// classify asks the wire first, and then the provider's SDK.
-func (b *bucket) classify(o *outcome, err error) failure {
+// classify asks the wire first, and then the service.
+func classify(to service, o *outcome, err error) failure {
 	status := int(o.status.Load())
 	if fetch, ok := errors.AsType[*credentialsError](err); ok {
 		return fetch.failure()
@@ -108,49 +108,46 @@ func (b *bucket) classify(o *outcome, err error) failure {
 	case o.broken.Load():
 		return transient
 	}
-	return max(failureOfStatus(status), b.api.classify(err))
+	return max(failureOfStatus(status), to.classify(err))
 }
 
-// send runs op until it succeeds, fails for good, or has used up b's retryPolicy.
-func (b *bucket) send(ctx context.Context, r request, op func(context.Context) error) error {
-	if err := b.checkKey(r.key); err != nil {
-		return err
-	}
+// sendTo runs op until it succeeds, fails for good, or has used up the retryPolicy.
+func (s *sender) sendTo(ctx context.Context, to service, r request, op func(context.Context) error) error {
 	var deadline time.Time
 	for attempts, counted, renewals := 1, 0, 0; ; attempts++ {
-		if err := b.pacer.wait(ctx); err != nil {
+		if err := s.pacer.wait(ctx); err != nil {
 			return err
 		}
-		o, err := b.attempt(ctx, r, op)
+		o, err := s.attempt(ctx, r, op)
 		switch _, bug := errors.AsType[*panics.Error](err); {
 		case err == nil:
 			return nil
 		case bug:
-			return fmt.Errorf("%s %s: %s", r.verb, b.root.Join(r.key), b.redact(err))
+			return fmt.Errorf("%s: %s", to.describe(r), s.redact(err))
 		case ctx.Err() != nil:
 			return ctx.Err()
 		}
-		f := b.classify(o, err)
-		if f == final || f == expired && renewals == min(maxRenewals, b.retryPolicy.retries) {
-			return b.explain(r, int(o.status.Load()), err)
+		f := classify(to, o, err)
+		if f == final || f == expired && renewals == min(maxRenewals, s.retryPolicy.retries) {
+			return fmt.Errorf("%s: %w", to.describe(r), to.explain(r, int(o.status.Load()), err))
 		}
 		switch f {
 		case throttled:
-			b.pacer.slowDown(time.Now())
+			s.pacer.slowDown(time.Now())
 		case expired:
 			renewals++
-			b.forgetCredentials()
+			s.forgetCredentials()
 		}
-		if f != throttled || b.retryPolicy.countsThrottling {
+		if f != throttled || s.retryPolicy.countsThrottling {
 			counted++
 		}
 		if attempts == 1 { // so that even a long first attempt is followed by another
-			deadline = time.Now().Add(b.retryPolicy.total)
+			deadline = time.Now().Add(s.retryPolicy.total)
 		}
-		if counted > b.retryPolicy.retries || time.Now().After(deadline) {
-			return fmt.Errorf("%s %s: %w after %d attempts: %s", r.verb, b.root.Join(r.key), errclass.ErrGaveUp, attempts, b.redact(err))
+		if counted > s.retryPolicy.retries || time.Now().After(deadline) {
+			return fmt.Errorf("%s: %w after %d attempts: %s", to.describe(r), errclass.ErrGaveUp, attempts, s.redact(err))
 		}
-		wait := max(b.retryPolicy.backoff(attempts), time.Duration(o.retryAfter.Load())*b.retryPolicy.second)
+		wait := max(s.retryPolicy.backoff(attempts), time.Duration(o.retryAfter.Load())*s.retryPolicy.second)
 		if err := sleep(ctx, min(wait, time.Until(deadline))); err != nil {
 			return err
 		}
@@ -158,8 +155,8 @@ func (b *bucket) send(ctx context.Context, r request, op func(context.Context) e
 }
 
 // attempt runs op once, and cancels it if it stalls.
-func (b *bucket) attempt(ctx context.Context, r request, op func(context.Context) error) (*outcome, error) {
-	o := &outcome{patience: b.retryPolicy.patience(r)}
+func (s *sender) attempt(ctx context.Context, r request, op func(context.Context) error) (*outcome, error) {
+	o := &outcome{patience: s.retryPolicy.patience(r)}
 	ctx, cancel := context.WithCancel(context.WithValue(ctx, outcomeKey{}, o))
 	defer cancel()
 	o.watchdog = time.AfterFunc(o.patience, cancel)

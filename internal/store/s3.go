@@ -10,9 +10,11 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
@@ -53,10 +55,11 @@ func (c s3Config) connect(ctx context.Context, b *bucket, s settings, client *ht
 		w.bucketKey = new(s.on("aws_sse_bucket_key_enabled"))
 	}
 	if !s.on("aws_skip_signature") {
-		if c.Credentials, err = renewAWS(ctx, b, s); err != nil {
+		if c.Credentials, err = renewAWS(ctx, b); err != nil {
 			return err
 		}
 	}
+	b.dynamoDB = sync.OnceValues(func() (*dynamodb.Client, error) { return newDynamoDB(c.Credentials, s, client) })
 	b.api, b.parts = w, partRules{least: s3LeastPart, equal: strings.Contains(c.endpoint, "r2.cloudflarestorage.com")}
 	if w.client = c.newClient(b.root.Bucket, s, client); c.askRegion {
 		c.Region = cmp.Or(w.findRegion(ctx), c.Region)
@@ -95,7 +98,7 @@ var s3Failures = map[string]failure{
 	"InternalError": transient, "ConditionalRequestConflict": transient, "OperationAborted": transient,
 	"BadDigest": transient, "IncompleteBody": transient, "XAmzContentSHA256Mismatch": transient,
 	"ServiceUnavailable": throttled,
-	"ExpiredToken":       expired, "TokenRefreshRequired": expired,
+	"ExpiredToken":       expired, "TokenRefreshRequired": expired, "ExpiredTokenException": expired,
 	// A reply to HEAD has no body, so this is all that it says of an expired token.
 	"BadRequest": expired,
 }

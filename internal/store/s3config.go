@@ -51,15 +51,19 @@ func newS3Config(ctx context.Context, s settings) (c s3Config, err error) {
 
 // renewAWS loads the configuration for each fetch. That gets past the SDK's cache,
 // and finds keys that were replaced in their file.
-func renewAWS(ctx context.Context, b *bucket, s settings) (aws.CredentialsProvider, error) {
+func renewAWS(ctx context.Context, b *bucket) (aws.CredentialsProvider, error) {
 	keys := &renewed[aws.Credentials]{policy: b.retryPolicy}
 	keys.fetch = func(ctx context.Context) (found aws.Credentials, expires time.Time, _ error) {
+		s, expires, err := b.settings(ctx)
+		if err != nil {
+			return found, expires, err
+		}
 		cfg, err := loadAWSConfig(ctx, s)
 		if err == nil {
 			found, err = cfg.Credentials.Retrieve(ctx)
 		}
 		if found.CanExpire {
-			expires = found.Expires
+			expires = earlier(expires, found.Expires)
 		}
 		return found, expires, err
 	}

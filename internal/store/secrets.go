@@ -33,6 +33,8 @@ func secretsID(secrets settings) string {
 	return id
 }
 
+var errForgotten = fmt.Errorf("this process has been given more than %d sets of credentials since these: open the table again", maxSecrets)
+
 // forgotten reports whether this process was given the options' secrets, and has dropped them.
 func forgotten(options map[string]string) bool {
 	return strings.HasPrefix(options[secretsOption], idPrefix) && !secretsByID.Contains(options[secretsOption])

@@ -178,7 +178,7 @@ func (p Path) RemoveAll(ctx context.Context) error {
 // store where it can copy them itself.
 func (p Path) Concat(ctx context.Context, sources []Source, tail []byte) error {
 	for _, s := range sources {
-		if s.Path.Scheme != p.Scheme || s.Path.Bucket != p.Bucket || !p.IsLocal() && !maps.Equal(s.Path.Options, p.Options) {
+		if s.Path.Scheme != p.Scheme || s.Path.Bucket != p.Bucket || !p.IsLocal() && !maps.Equal(s.Path.access(), p.access()) {
 			return p.streamConcat(ctx, sources, tail)
 		}
 	}

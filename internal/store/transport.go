@@ -3,12 +3,14 @@ package store
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -82,10 +84,14 @@ func newHTTPClient(s settings) (*http.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	tlsConfig, err := newTLSConfig(s)
+	if err != nil {
+		return nil, err
+	}
 	t := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSClientConfig:     &tls.Config{InsecureSkipVerify: s.on("allow_invalid_certificates")},
+		TLSClientConfig:     tlsConfig,
 		TLSHandshakeTimeout: connectTimeout,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     15 * time.Second,
@@ -107,6 +113,28 @@ func newHTTPClient(s settings) (*http.Client, error) {
 	// A redirect would turn a PUT into a GET that succeeds.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &http.Client{Transport: transport{t, headers}, CheckRedirect: stay}, nil
+}
+
+// newTLSConfig also takes the files of a namespace's settings.
+func newTLSConfig(s settings) (*tls.Config, error) {
+	config := &tls.Config{InsecureSkipVerify: s.on("allow_invalid_certificates")}
+	if file := s["tls.ssl_ca_cert"]; file != "" {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			return nil, fmt.Errorf("tls.ssl_ca_cert: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(data) {
+			return nil, fmt.Errorf("tls.ssl_ca_cert: %s holds no certificate in PEM", file)
+		}
+	}
+	if s["tls.cert_file"]+s["tls.key_file"] != "" {
+		certificate, err := tls.LoadX509KeyPair(s["tls.cert_file"], s["tls.key_file"])
+		if err != nil {
+			return nil, fmt.Errorf("tls.cert_file and tls.key_file: %w", err)
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	return config, nil
 }
 
 // duration reads plain seconds, or a value such as "30s" or "1m 30s".

@@ -24,7 +24,7 @@ var Program = cli.Program{Name: "maintain", Commands: []cli.Command{{
 	Name: "maintain",
 	Summary: "Compact a table, bring its indexes up to date and remove its old versions, as far as each is due.\n" +
 		"A flag that is not given takes the table's config value.",
-	Usage: "--dataset URI | --database URI [flags]",
+	Usage: "--dataset URI | --database URI | --namespace URI [flags]",
 	Examples: []string{
 		"maintain --dataset flights.lance --explain",
 		"maintain --dataset flights.lance",
@@ -87,7 +87,7 @@ func (c *command) run(ctx context.Context) error {
 	if c.Database() != "" {
 		return c.maintainAll(ctx, tables, jobs)
 	}
-	summary, err := maintainjob.Maintain(ctx, tables[0].Table, c.options, jobs)
+	summary, err := c.maintainOne(ctx, tables[0], jobs)
 	c.ClearProgress()
 	c.Warn(summary.Warnings)
 	return errors.Join(withAdvice(err), c.Print(tableResult{summary, c.Costs()}, func(w io.Writer) { printSummary(w, summary) }))
@@ -143,16 +143,18 @@ func (c *command) maintainAll(ctx context.Context, tables []cli.Table, jobs main
 
 func (c *command) maintainOne(ctx context.Context, t cli.Table, jobs maintainjob.Jobs) (maintain.Summary, error) {
 	if t.Err != nil {
-		return maintain.Summary{Table: t.URI, Steps: []maintain.Step{}, Error: t.Err.Error()}, t.Err
+		return maintain.Summary{Table: t.URI, Name: t.Name, Steps: []maintain.Step{}, Error: t.Err.Error()}, t.Err
 	}
-	return maintainjob.Maintain(ctx, t.Table, c.options, jobs)
+	summary, err := maintainjob.Maintain(ctx, t.Table, c.options, jobs)
+	summary.Name = t.Name
+	return summary, err
 }
 
 func (c *command) explain(ctx context.Context, tables []cli.Table, workDir string) error {
 	all, err := cli.Inspect(ctx, tables, c.options, workDir)
 	text := func(w io.Writer) {
 		for _, s := range all {
-			cli.TableLine(w, s.Table, s.Version)
+			cli.TableLine(w, cli.Named(s.Name, s.Table), s.Version)
 			cli.StepLines(w, s)
 		}
 	}

@@ -23,7 +23,7 @@ func printSummary(w io.Writer, r maintain.Summary) {
 	case len(r.Steps) > 0:
 		outcome = "maintained"
 	}
-	fmt.Fprintf(w, "%s: %s\n", cli.Safe(r.Table), outcome)
+	fmt.Fprintf(w, "%s: %s\n", cli.Safe(cli.Named(r.Name, r.Table)), outcome)
 	for _, step := range r.Steps {
 		if step.Error != "" {
 			step.Result = "failed"

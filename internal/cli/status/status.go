@@ -19,7 +19,7 @@ import (
 var Program = cli.Program{Name: "status", Commands: []cli.Command{{
 	Name:    "status",
 	Summary: "Show a table's fragments, versions and indexes, and what maintain would do.\nIt reads metadata, and changes nothing.",
-	Usage:   "--dataset URI | --database URI [flags]",
+	Usage:   "--dataset URI | --database URI | --namespace URI [flags]",
 	Examples: []string{
 		"status --dataset flights.lance",
 		"status --database s3://lake/db --check",

@@ -27,7 +27,7 @@ func printTables(w io.Writer, all []maintain.Status) {
 			fmt.Fprintln(w)
 		}
 		if s.Error != "" {
-			cli.Line(w, "Table", "%s", s.Table)
+			cli.Line(w, "Table", "%s", cli.Named(s.Name, s.Table))
 		} else {
 			printFigures(w, s)
 		}
@@ -36,7 +36,7 @@ func printTables(w io.Writer, all []maintain.Status) {
 }
 
 func printFigures(w io.Writer, s maintain.Status) {
-	cli.TableLine(w, s.Table, s.Version)
+	cli.TableLine(w, cli.Named(s.Name, s.Table), s.Version)
 	cli.Line(w, "Rows", "%s, and %s deleted (%s)", humanize.Comma(s.Rows), humanize.Comma(s.DeletedRows),
 		cli.Percent(float64(s.DeletedRows)/float64(max(s.Rows+s.DeletedRows, 1))))
 	cli.Line(w, "Size", "%s in all; this version has %s of data and %s of indexes", cli.Bytes(s.Bytes), cli.Bytes(s.DataBytes), cli.Bytes(s.IndexBytes))

@@ -24,8 +24,9 @@ func ThisProcess(after uint64) *Committer { return &Committer{thisProcess(), aft
 // neverCommitted reports whether a run's kept outputs are certain to be in no
 // version, now or later. Its commit began at began.
 func (d Dir) neverCommitted(ctx context.Context, v commitDecision, began time.Time) bool {
-	// A bucket may yet carry out a request that it got from a process now dead.
-	if v.By == nil || !v.By.ended() || !d.Table.IsLocal() && time.Since(began) < leaseDuration {
+	// A bucket or a namespace may yet carry out a request that it got from a process now dead.
+	remote := !d.Table.IsLocal() || d.Table.ManifestStore() != nil
+	if v.By == nil || !v.By.ended() || remote && time.Since(began) < leaseDuration {
 		return false
 	}
 	listing, err := manifest.List(ctx, d.Table)

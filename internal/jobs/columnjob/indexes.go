@@ -52,10 +52,21 @@ func lostCoverage(ctx context.Context, read, committed *lance.Table) (stale []co
 }
 
 func refreshCommand(table *lance.Table, index string) string {
-	words := []string{"buildindex", "--dataset", printable.ShellWord(table.URI()), "--name", printable.ShellWord(index), "--incremental"}
-	options := store.WithoutSecrets(table.StorageOptions())
+	words := []string{"buildindex", "--dataset", printable.ShellWord(table.URI())}
+	namespace, name, options := store.NamespaceOf(store.WithoutSecrets(table.StorageOptions()))
+	if namespace != "" {
+		words = []string{"buildindex", "--namespace", printable.ShellWord(namespace), "--table", printable.ShellWord(name)}
+		if branch := table.Branch(); branch != "" {
+			words = append(words, "--branch", printable.ShellWord(branch))
+		}
+	}
+	words = append(words, "--name", printable.ShellWord(index), "--incremental")
 	for _, key := range slices.Sorted(maps.Keys(options)) {
-		words = append(words, "--storage_option", printable.ShellWord(key+"="+options[key]))
+		if property, ok := strings.CutPrefix(key, store.NamespacePrefix); ok {
+			words = append(words, "--namespace_option", printable.ShellWord(property+"="+options[key]))
+		} else {
+			words = append(words, "--storage_option", printable.ShellWord(key+"="+options[key]))
+		}
 	}
 	return strings.Join(words, " ")
 }

@@ -51,10 +51,20 @@ type Listing struct {
 	// Versions ascend. Clean-up leaves gaps.
 	Versions []uint64
 	hasHint  bool
+	// unrecorded is the folder's newest version, if that is not among Versions.
+	unrecorded uint64
 }
 
 // List finds the versions of the table at root, leaving out staged and detached ones.
+// If a namespace or DynamoDB decides them, it finishes a commit that was interrupted.
 func List(ctx context.Context, root store.Path) (Listing, error) {
+	if records := root.ManifestStore(); records != nil {
+		return listRecorded(ctx, root, records)
+	}
+	return listFolder(ctx, root)
+}
+
+func listFolder(ctx context.Context, root store.Path) (Listing, error) {
 	files, err := root.Join(VersionsDir).List(ctx)
 	if err != nil {
 		return Listing{}, err
