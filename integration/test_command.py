@@ -177,4 +177,6 @@ def test_lancebeam_by_itself():
     assert "mergecolumns" in lancebeam()
     assert lancebeam("help", "plansplits", "read") == lancebeam("plansplits", "read", "--help")
     assert 'did you mean "buildindex"' in lancebeam.fails("buildindx", code=2)
-    assert "a flag of: compact, cleanup, buildindex" in lancebeam.fails(dataset="t.lance", code=2)
+    assert "a flag of: status, maintain, compact, cleanup, buildindex" in lancebeam.fails(
+        dataset="t.lance", code=2
+    )

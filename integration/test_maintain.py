@@ -248,8 +248,8 @@ def test_policy_in_the_tables_config(maintain, table):
 def test_wrong_calls(maintain, status, table):
     files = files_of(table)
     for command, flags, code, cause in [
-        (maintain, {}, 2, "either --dataset or --database"),
-        (maintain, {"dataset": table, "database": table.parent}, 2, "either --dataset or --database"),
+        (maintain, {}, 2, "one of --dataset, --database"),
+        (maintain, {"dataset": table, "database": table.parent}, 2, "one of --dataset, --database"),
         (maintain, {"database": table}, 2, "is a table"),
         (maintain, {"database": table / "data"}, 1, "has no table"),
         (maintain, {"dataset": table, "skip": "compact,vacuum"}, 2, '"vacuum" cannot be skipped'),

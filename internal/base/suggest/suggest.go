@@ -12,7 +12,7 @@ const longest = 256
 // Hint returns the end of an error message about an unknown name: the nearest
 // of the known names, or else the first few of them.
 func Hint(name string, known []string) string {
-	const shown = 12
+	const shown = 16 // which has room for every index type
 	if near, ok := Nearest(name, known); ok {
 		return fmt.Sprintf("did you mean %q?", near)
 	}

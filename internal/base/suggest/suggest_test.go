@@ -18,5 +18,5 @@ func TestHint(t *testing.T) {
 		require.Equal(t, "the choices are id, tailnum, dep_time, dep_delay, größe", Hint(name, known))
 	}
 	require.Equal(t, "there are none", Hint("id", nil))
-	require.Contains(t, Hint("origin", strings.Split("abcdefghijklmno", "")), "k, l and 3 more")
+	require.Contains(t, Hint("origin", strings.Split("abcdefghijklmnopqrs", "")), "o, p and 3 more")
 }
