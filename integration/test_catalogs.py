@@ -228,6 +228,15 @@ def test_a_branch_is_committed_through_the_namespace(local, buildindex):
     assert "no version of branch" in buildindex.fails("list", **local.flags("t", branch="fix/é"))
 
 
+def test_a_branch_is_committed_through_dynamodb(ddb, buildindex):
+    ddb.write(rows())
+    lance.write_dataset(rows(400, 1), ddb.open().create_branch("fix/é"), mode="append")
+    buildindex(**ddb.flags(branch="fix/é", column="a", type="btree"))
+    recorded = {(item["base_uri"].removeprefix(ddb.key), item["version"]) for item in ddb.items()}
+    assert recorded == {("", 1), *(("/tree/fix/é", version) for version in [1, 2, 3])}
+    assert_agrees(ddb.open().checkout_version(("fix/é", None)), "a", ["a = 400"])
+
+
 def test_an_interrupted_commit_in_dynamodb_is_finished(ddb, buildindex):
     ddb.write(rows())
     ddb.write(rows(400, 1), mode="append")
@@ -290,6 +299,20 @@ def test_walking_a_namespace(kind, maintain, status, buildindex, tmp_path):
         assert "a.b.50%" in status(**flags, check=True)
         for name in ["gone", "a.no", "../root/t"]:
             assert "lancebeam status --namespace" in buildindex.fails("list", **flags, table=f"`{name}`")
+
+
+@pytest.mark.parametrize("code", [403, 404])
+def test_a_closed_level_stops_no_other_table(local, maintain, code):
+    local.write(rows(), "closed", "u")
+    local.write(rows(), "open", "u")
+    refused = ["/namespace/closed/"]
+    local.intercept = lambda request, forward: (code, b"{}") if refused[0] in request.path else forward()
+    done = maintain.run(**local.flags(json=True))
+    assert done.returncode == 0 and "list the tables of closed" in done.stderr, done.stderr
+    assert [table["name"] for table in json.loads(done.stdout)["tables"]] == ["open.u", "t"]
+    assert len(local.open("t").get_fragments()) == 1
+    refused[0] = "/namespace/"
+    assert "the root" in maintain.fails(**local.flags())
 
 
 def test_a_directory_namespace_that_is_not_understood(buildindex, tmp_path):

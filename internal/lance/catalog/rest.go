@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/lancebeam/lancebeam/internal/base/dotted"
@@ -36,15 +37,17 @@ func (r rest) Locate(ctx context.Context, name string) (string, map[string]strin
 }
 
 func (r rest) Tables(ctx context.Context) (names, notes []string, err error) {
-	// Some servers keep tables at one level, and refuse a listing at the others.
-	tolerate := func(found []string, err error) ([]string, error) {
-		if errors.Is(err, errclass.ErrUnsupported) {
-			notes, err = append(notes, err.Error()), nil
-		}
-		return found, err
-	}
 	var walk func(parent []string) error
 	walk = func(parent []string) error {
+		// Some servers keep tables at one level, and refuse a listing at the others.
+		// A namespace below the root may be closed to this user, or just have been dropped.
+		tolerate := func(found []string, err error) ([]string, error) {
+			closed := errors.Is(err, fs.ErrPermission) || errors.Is(err, errclass.ErrNotFound)
+			if errors.Is(err, errclass.ErrUnsupported) || closed && len(parent) > 0 {
+				notes, err = append(notes, err.Error()), nil
+			}
+			return found, err
+		}
 		if len(parent) > maxDepth {
 			return fmt.Errorf("namespace %s is over %d levels deep at %s", r, maxDepth, dotted.Join(parent))
 		}
