@@ -1,6 +1,8 @@
 package store_test
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -154,6 +156,38 @@ func TestANamespaceWithItsOwnAuthority(t *testing.T) {
 	require.NoError(t, err)
 	_, err = n.Tables(t.Context(), nil)
 	require.ErrorContains(t, err, "certificate")
+}
+
+func TestANamespaceThatAsksForAClientCertificate(t *testing.T) {
+	store.SetSecond(t, second)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"tables": [%q]}`, r.TLS.PeerCertificates[0].DNSNames[0])
+	}))
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	server.StartTLS()
+	defer server.Close()
+	// The server's own pair serves for the client too.
+	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	require.NoError(t, err)
+	certFile, keyFile := filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")
+	require.NoError(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	require.NoError(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	list := func(certificate, key string) ([]string, error) {
+		n, err := store.OpenNamespace(server.URL, map[string]string{
+			"namespace.tls.ssl_ca_cert": certFile, "namespace.tls.cert_file": certificate, "namespace.tls.key_file": key,
+		})
+		if err != nil {
+			return nil, err
+		}
+		return n.Tables(t.Context(), nil)
+	}
+	tables, err := list(certFile, keyFile)
+	require.NoError(t, err)
+	require.Equal(t, server.Certificate().DNSNames[:1], tables)
+	_, err = list("", "")
+	require.Error(t, err)
+	_, err = list(certFile, "")
+	require.ErrorContains(t, err, "tls.key_file")
 }
 
 func TestADynamoDBURIKeepsItsTable(t *testing.T) {
