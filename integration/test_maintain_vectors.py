@@ -45,6 +45,40 @@ def test_an_outgrown_index_gets_a_new_model_and_keeps_its_settings(maintain, sta
     assert_healthy(status, tmp_path)
 
 
+def test_graphs_that_outgrow_the_budget_get_more_partitions(maintain, status, buildindex, tmp_path):
+    x, small = vectors.clustered(64_000), {"dataset": tmp_path, "memory": "128MiB"}
+    vectors.write(tmp_path, x[:60_000], fragments=1)
+    buildindex(dataset=tmp_path, column="v", type="ivf_hnsw_sq", num_partitions=1, ef_construction=40)
+    assert maintain.json(**small)["steps"] == []
+
+    # The compaction of these would build the large graph again.
+    lance.dataset(tmp_path).delete("id >= 50000")
+    tables.append(tmp_path, vectors.rows_of(x[50_000:], 50_000))
+    assert training_reasons(maintain.json(dataset=tmp_path, memory="1GiB", explain=True)) == []
+    foreseen = training_reasons(maintain.json(**small, explain=True))
+    (reason,) = training_reasons(maintain.json(**small))
+    assert foreseen == [reason] and "64,000 vectors" in reason and "128 MiB" in reason
+    (segment,) = vectors.segments_of(tmp_path)
+    assert segment["num_partitions"] > 1 and len(lance.dataset(tmp_path).get_fragments()) == 1
+    assert vectors.recall(tmp_path, x, x[-20:], ef=100) > 0.9
+    assert status.json(dataset=tmp_path, check=True)["indexes"][0]["settings"]["ef_construction"] == 40
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"), [("IVF_HNSW_PQ", {"m": 8, "num_sub_vectors": 4}), ("IVF_RQ", {"num_bits": 3})]
+)
+def test_a_new_model_keeps_the_settings_of_graphs_and_codes(maintain, status, tmp_path, kind, settings):
+    x = vectors.clustered(2000)
+    vectors.write(tmp_path, x[:400], fragments=1)
+    lance.dataset(tmp_path).create_index("v", kind, num_partitions=1, **settings)
+    tables.append(tmp_path, vectors.rows_of(x[400:], 400))
+    assert len(training_reasons(maintain.json(dataset=tmp_path, verify=True))) == 1
+    (index,) = status.json(dataset=tmp_path, check=True)["indexes"]
+    assert index["settings"].items() >= settings.items()
+    assert [segment["index_type"] for segment in vectors.segments_of(tmp_path)] == [kind]
+    assert vectors.recall(tmp_path, x, x[-20:], refine_factor=10) > 0.9
+
+
 @pytest.mark.parametrize("shift", [0, 8])
 def test_drift_is_told_from_growth(maintain, status, buildindex, tmp_path, shift):
     x = np.concatenate([vectors.clustered(3000), vectors.clustered(1500, seed=1) + shift])

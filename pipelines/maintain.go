@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lancebeam/lancebeam/internal/beam/runner"
+	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/jobs/maintainjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -20,11 +21,12 @@ func Maintain(ctx context.Context, table *lanceio.Table, options maintain.Option
 	if err != nil {
 		return maintain.Summary{}, err
 	}
+	jobs.Limits = engine.LimitsOf(run.internal().Options)
 	return maintainjob.Maintain(ctx, (*lance.Table)(table), options, jobs)
 }
 
 // Status says what [Maintain] would do with the same arguments. It reads only metadata,
 // and runs no pipeline.
 func Status(ctx context.Context, table *lanceio.Table, options maintain.Options, run Options) (maintain.Status, error) {
-	return maintainjob.Inspect(ctx, (*lance.Table)(table), options, run.WorkDir)
+	return maintainjob.Inspect(ctx, (*lance.Table)(table), options, run.internal().Options)
 }

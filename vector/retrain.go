@@ -3,11 +3,13 @@ package vector
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/dustin/go-humanize"
 
+	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/vector/internal/kernel"
@@ -78,6 +80,56 @@ func (k kind) Outgrown(ctx context.Context, segments []indexkind.Stored, target 
 		reason = fmt.Sprintf("the table has outgrown its model: only %s of its %s rows are in the index", humanize.Comma(covered), humanize.Comma(target.Rows))
 	}
 	return reason, indexkind.SettingsOf(p), nil
+}
+
+// Oversized goes by the fullest partition, whose graph a merge must build in memory.
+func (k kind) Oversized(ctx context.Context, segments []indexkind.Stored, target indexkind.Target, next indexkind.Settings) (string, indexkind.Settings, error) {
+	if !k.hasGraphs() {
+		return "", next, nil
+	}
+	p := paramsOf(indexkind.Spec{Settings: next})
+	space, err := model.SpaceOf(target.Type, p.Metric)
+	if err != nil {
+		return "", nil, err
+	}
+	var modelID string
+	var counts []int64
+	var covered, others, entries int64
+	for _, stored := range slices.Backward(segments) {
+		s, err := k.openSegment(ctx, stored)
+		if err != nil {
+			return "", nil, err
+		}
+		if s.close(); modelID == "" {
+			modelID, counts = s.model.ID(), make([]int64, s.model.Centroids.Rows)
+		}
+		rows := liveRowsOf(target.Table, stored.Fragments)
+		if s.model.ID() != modelID {
+			others += rows
+			continue
+		}
+		covered, entries = covered+rows, entries+s.entries.Rows()
+		for i := range counts {
+			counts[i] += s.starts[i+1] - s.starts[i]
+		}
+	}
+	perRow, share := 1.0, 1.0
+	if covered > 0 && entries > 0 {
+		perRow, share = float64(entries)/float64(covered), float64(slices.Max(counts))/float64(entries)
+	}
+	if !space.Multi { // a merge drops the entries of deleted rows
+		perRow = min(perRow, 1)
+	}
+	fullest := int64(share * perRow * float64(min(target.Rows-others, target.SegmentRows)))
+	most := k.nodesThatFit(p, space, pool.Limits{Memory: target.Memory})
+	p.NumPartitions = max(p.NumPartitions, k.defaultPartitions(indexkind.Spec{EntriesPerRow: int64(math.Ceil(perRow))}, p, space, target))
+	if fullest <= most {
+		return "", indexkind.SettingsOf(p), nil
+	}
+	// Twice as many, so that the table can double before this comes up again.
+	p.NumPartitions = max(p.NumPartitions, 2*len(counts))
+	return fmt.Sprintf("the table has outgrown its graphs: a partition would have %s vectors, and a memory budget of %s has room for %s",
+		humanize.Comma(fullest), humanize.IBytes(uint64(target.Memory)), humanize.Comma(most)), indexkind.SettingsOf(p), nil
 }
 
 // Drifted compares the newer rows with those of the oldest large segment, which

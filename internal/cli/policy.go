@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/lancebeam/lancebeam/internal/jobs/maintainjob"
+	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/maintain"
 )
 
@@ -20,11 +21,11 @@ func (c *Call) PolicyFlags(p *maintain.Options) {
 }
 
 // Inspect returns a status for each table, also for those that it gives an error for.
-func Inspect(ctx context.Context, tables []Table, policy maintain.Options, workDir string) ([]maintain.Status, error) {
+func Inspect(ctx context.Context, tables []Table, policy maintain.Options, how job.Options) ([]maintain.Status, error) {
 	all, failures := make([]maintain.Status, len(tables)), []error{}
 	for i, t := range tables {
 		if t.Err == nil {
-			all[i], t.Err = maintainjob.Inspect(ctx, t.Table, policy, workDir)
+			all[i], t.Err = maintainjob.Inspect(ctx, t.Table, policy, how)
 		}
 		if t.Err != nil {
 			all[i], failures = maintainjob.Unreadable(t.URI, t.Err), append(failures, fmt.Errorf("%s: %w", t.URI, t.Err))

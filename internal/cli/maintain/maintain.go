@@ -14,8 +14,10 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/beam/runner"
 	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/jobs/maintainjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/maintain"
 )
 
@@ -77,12 +79,13 @@ func (c *command) run(ctx context.Context) error {
 	if err := cmp.Or(maintainjob.Check(c.options), err); err != nil {
 		return err
 	}
+	jobs.Limits = engine.LimitsOf(how.Options)
 	tables, err := c.OpenTables(ctx)
 	if err != nil {
 		return err
 	}
 	if c.Explains() {
-		return c.explain(ctx, tables, how.WorkDir)
+		return c.explain(ctx, tables, how.Options)
 	}
 	if c.Database() != "" {
 		return c.maintainAll(ctx, tables, jobs)
@@ -150,8 +153,8 @@ func (c *command) maintainOne(ctx context.Context, t cli.Table, jobs maintainjob
 	return summary, err
 }
 
-func (c *command) explain(ctx context.Context, tables []cli.Table, workDir string) error {
-	all, err := cli.Inspect(ctx, tables, c.options, workDir)
+func (c *command) explain(ctx context.Context, tables []cli.Table, how job.Options) error {
+	all, err := cli.Inspect(ctx, tables, c.options, how)
 	text := func(w io.Writer) {
 		for _, s := range all {
 			cli.TableLine(w, cli.Named(s.Name, s.Table), s.Version)

@@ -12,6 +12,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/jobs/maintainjob"
+	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/maintain"
 )
 
@@ -54,7 +55,7 @@ func setup(c *cli.Call) func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		all, failure := cli.Inspect(ctx, tables, policy, *workDir)
+		all, failure := cli.Inspect(ctx, tables, policy, job.Options{WorkDir: *workDir})
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}

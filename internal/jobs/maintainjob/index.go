@@ -1,6 +1,7 @@
 package maintainjob
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,8 @@ type indexSurvey struct {
 	// training is why it needs a model, if it does. An untrained index has no nextSettings.
 	training     string
 	nextSettings indexkind.Settings
+	// oversized says that a compaction could not merge its segments before the training.
+	oversized bool
 }
 
 // surveyIndex gives an error only if the store does. What is wrong with the index is its State.
@@ -138,12 +141,22 @@ func (s *indexSurvey) examine(ctx context.Context, table *lance.Table, segments 
 		return nil
 	}
 	reason, settings, err := retrainer.Outgrown(ctx, stored, target)
-	if err == nil && reason == "" && maySample && s.UncoveredRows > 0 {
+	if err != nil {
+		return err
+	}
+	// Only an index with work ahead is held to the budget: a larger machine may have built it.
+	var oversized string
+	if reason != "" || s.UncoveredRows > 0 || len(s.merge) > 1 {
+		budgeted := target
+		budgeted.Memory = policy.limits.Resolve().Memory
+		oversized, settings, err = retrainer.Oversized(ctx, stored, budgeted, settings)
+	}
+	if reason = cmp.Or(reason, oversized); err == nil && reason == "" && maySample && s.UncoveredRows > 0 {
 		reason, err = retrainer.Drifted(ctx, stored, target)
 	}
 	// A table that has shrunk may have too few rows to train on.
 	if reason != "" && kind.Prepare(ctx, &indexkind.Spec{Settings: settings, IndexVersion: spec.IndexVersion}, target) == nil {
-		s.training, s.nextSettings = reason, settings
+		s.training, s.nextSettings, s.oversized = reason, settings, oversized != ""
 	}
 	return err
 }

@@ -51,7 +51,7 @@ func (r *run) maintain(ctx context.Context, table *lance.Table, options maintain
 	if table, err = table.Latest(ctx); err != nil {
 		return err
 	}
-	if r.policy, err = newPolicy(options, r.jobs.WorkDir, table.Config); err != nil {
+	if r.policy, err = newPolicy(options, r.jobs.WorkDir, r.jobs.Limits, table.Config); err != nil {
 		return err
 	}
 	s, err := newSurvey(ctx, table, r.policy, true)
@@ -121,7 +121,7 @@ func (r *run) change(ctx, limited context.Context, s *survey) (*survey, error) {
 func (r *run) round(ctx, limited context.Context, table *lance.Table, steps []step) (err error) {
 	if at := slices.IndexFunc(steps, func(s step) bool { return s.Action == actionCompact }); at >= 0 {
 		for _, s := range steps[:at+1] {
-			r.do(limited, s, table)
+			r.doOrRefresh(limited, s, table)
 		}
 		// The compaction has replaced segments, so the rest is planned again.
 		if table, err = table.Latest(ctx); err != nil {
@@ -135,13 +135,18 @@ func (r *run) round(ctx, limited context.Context, table *lance.Table, steps []st
 		steps = indexSteps(indexes)
 	}
 	for _, s := range steps {
-		if failed := r.do(limited, s, table); failed && s.Action == actionTrain {
-			if refresh, due := s.index.stepWithoutTraining(); due { // the old model is better than none
-				r.do(limited, refresh, table)
-			}
-		}
+		r.doOrRefresh(limited, s, table)
 	}
 	return nil
+}
+
+// doOrRefresh follows a training that fails with a refresh: the old model is better than none.
+func (r *run) doOrRefresh(limited context.Context, s step, table *lance.Table) {
+	if failed := r.do(limited, s, table); failed && s.Action == actionTrain {
+		if refresh, due := s.index.stepWithoutTraining(); due {
+			r.do(limited, refresh, table)
+		}
+	}
 }
 
 // keepTraining carries over the need for a new model, since a compaction can mix the

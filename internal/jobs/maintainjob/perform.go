@@ -9,6 +9,7 @@ import (
 	"github.com/lancebeam/lancebeam/cleanup"
 	"github.com/lancebeam/lancebeam/compact"
 	"github.com/lancebeam/lancebeam/index"
+	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/base/printable"
 	"github.com/lancebeam/lancebeam/internal/jobs/compactjob"
 	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
@@ -25,8 +26,9 @@ type Jobs struct {
 	Compact Execute[*compactjob.Plan, compact.Summary]
 	Index   Execute[*indexjob.Plan, index.Summary]
 	Verify  Execute[*indexjob.VerifyPlan, index.Report]
-	// WorkDir is the one that they are given.
+	// WorkDir and Limits are those that they are given.
 	WorkDir string
+	Limits  pool.Limits
 }
 
 // perform leaves the Result empty if it finds nothing to do.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/cleanup"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/maintain"
 )
 
@@ -43,6 +44,7 @@ const (
 type policy struct {
 	maintain.Options
 	workDir string
+	limits  pool.Limits
 }
 
 // Check refuses options that are wrong for any table.
@@ -66,8 +68,8 @@ func (p policy) cleanUp(dryRun bool) cleanup.Options {
 
 // newPolicy fills in the rest. Each bound on a clean-up keeps versions, so one in the
 // config holds until a flag replaces that very one.
-func newPolicy(options maintain.Options, workDir string, config func(key string) string) (policy, error) {
-	p := policy{options, workDir}
+func newPolicy(options maintain.Options, workDir string, limits pool.Limits, config func(key string) string) (policy, error) {
+	p := policy{options, workDir, limits}
 	if err := Check(options); err != nil {
 		return p, err
 	}

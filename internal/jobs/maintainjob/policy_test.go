@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/maintain"
 )
 
@@ -40,7 +41,7 @@ func TestABoundOfTheConfigHoldsUntilThatOneIsGiven(t *testing.T) {
 		{map[string]string{olderThanKey: "30d"}, bounds{nil, 3}, bounds{new(30 * day), 3}},
 		{map[string]string{olderThanKey: "soon"}, bounds{new(day), 0}, bounds{new(day), 0}},
 	} {
-		p, err := newPolicy(maintain.Options{OlderThan: c.given.age, RetainVersions: c.given.retain}, "", func(key string) string { return c.config[key] })
+		p, err := newPolicy(maintain.Options{OlderThan: c.given.age, RetainVersions: c.given.retain}, "", pool.Limits{}, func(key string) string { return c.config[key] })
 		require.NoError(t, err)
 		require.Equal(t, c.want, bounds{p.OlderThan, p.RetainVersions}, c.config)
 	}
@@ -48,7 +49,7 @@ func TestABoundOfTheConfigHoldsUntilThatOneIsGiven(t *testing.T) {
 
 func TestAWrongConfigIsRefusedByItsKey(t *testing.T) {
 	for key, value := range map[string]string{olderThanKey: "soon", retainKey: "0", skipKey: "index, vacuum"} {
-		_, err := newPolicy(maintain.Options{}, "", func(k string) string { return map[string]string{key: value}[k] })
+		_, err := newPolicy(maintain.Options{}, "", pool.Limits{}, func(k string) string { return map[string]string{key: value}[k] })
 		require.ErrorContains(t, err, key)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
+	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/maintain"
 )
@@ -60,12 +61,12 @@ func Unreadable(uri string, err error) maintain.Status {
 }
 
 // Inspect reads a table's metadata, and changes nothing.
-func Inspect(ctx context.Context, table *lance.Table, options maintain.Options, workDir string) (_ maintain.Status, err error) {
+func Inspect(ctx context.Context, table *lance.Table, options maintain.Options, how job.Options) (_ maintain.Status, err error) {
 	defer panics.Recover(&err)
 	if err := table.CheckOpen(); err != nil {
 		return maintain.Status{}, err
 	}
-	policy, err := newPolicy(options, workDir, table.Config)
+	policy, err := newPolicy(options, how.WorkDir, engine.LimitsOf(how), table.Config)
 	if err != nil {
 		return maintain.Status{}, err
 	}

@@ -52,6 +52,8 @@ func (s *survey) steps() []step {
 			return i.Name == step.Index && i.SegmentsRemoved > i.SegmentsAdded
 		})
 		switch {
+		case step.index.oversized:
+			before = append(before, step)
 		case step.Action == actionRefresh && s.refreshFirst:
 			step.merge = nil // the compaction merges what it remaps
 			before = append(before, step)
