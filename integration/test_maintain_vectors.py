@@ -31,6 +31,26 @@ def test_an_untrained_index_waits_for_rows_and_is_then_trained(maintain, status,
     assert_healthy(status, tmp_path)
 
 
+@pytest.mark.parametrize(("trained", "runner"), [(False, "direct"), (False, "prism"), (True, "direct")])
+def test_a_column_of_nulls_fails_no_run(maintain, status, tmp_path, trained, runner):
+    x = vectors.clustered(3000)
+    dataset = lance.write_dataset(vectors.rows_of(x[:300]), tmp_path)
+    dataset.create_index("v", "IVF_PQ", train=trained, **vectors.shape("ivf_pq", 1))
+    dataset.delete("id >= 100")
+    tables.append(tmp_path, vectors.rows_of(x[100:1000], 100, nulls=np.ones(900, bool)))
+    done = maintain.json(dataset=tmp_path, older_than="0s", runner=runner)
+    (warning,) = done["warnings"]
+    assert "cannot be trained yet" in warning and "has 100" in warning
+    assert len(lance.dataset(tmp_path).versions()) == 1
+    if trained:
+        assert done["after"]["coverage"] == 1 and vectors.indexed_ids(tmp_path) == list(range(100))
+
+    tables.append(tmp_path, vectors.rows_of(x[1000:], 1000))
+    maintain(dataset=tmp_path)
+    status(dataset=tmp_path, check=True)
+    assert vectors.indexed_ids(tmp_path) == [*range(100), *range(1000, 3000)]
+
+
 @pytest.mark.parametrize(("rows", "cause"), [(2000, "only 400 of its 2,400 rows"), (17_000, "4 partitions")])
 def test_an_outgrown_index_gets_a_new_model_and_keeps_its_settings(maintain, status, tmp_path, rows, cause):
     vectors.write(tmp_path, vectors.clustered(400), fragments=1)

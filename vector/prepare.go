@@ -232,16 +232,16 @@ func defaultSubVectors(dim, bits int) int {
 }
 
 // checkEnough refuses too few vectors for what has to be trained.
-func (k kind) checkEnough(p Params, vectors int64, where string) error {
+func (k kind) checkEnough(p Params, vectors int64, where string) (err error) {
 	switch {
 	case k.quantizer().HasCodebook && p.Codebook == "" && vectors < 1<<p.NumBits:
-		return fmt.Errorf("%d-bit PQ needs at least %d vectors to train on, and %s has %d: use IVF_FLAT for so few",
+		err = fmt.Errorf("%d-bit PQ needs at least %d vectors to train on, and %s has %d: use IVF_FLAT for so few",
 			p.NumBits, 1<<p.NumBits, where, vectors)
 	case vectors == 0 && (p.Centroids == "" || k.quantizer().Learns && p.Codebook == ""):
-		return fmt.Errorf("training needs at least 1 vector, and %s has none: add rows first, or use a stored model", where)
+		err = fmt.Errorf("training needs at least 1 vector, and %s has none: add rows first, or use a stored model", where)
 	case p.Centroids == "" && vectors < int64(p.NumPartitions):
-		return fmt.Errorf("%d partitions need at least as many vectors to train on, and %s has %d: ask for fewer partitions",
+		err = fmt.Errorf("%d partitions need at least as many vectors to train on, and %s has %d: ask for fewer partitions",
 			p.NumPartitions, where, vectors)
 	}
-	return nil
+	return errclass.Mark(err, errclass.ErrTooFewRows)
 }

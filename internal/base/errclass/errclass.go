@@ -29,6 +29,8 @@ var (
 	ErrTruncated = errors.New("file is truncated")
 	// ErrUnsupported marks an index that may well be right, but that we cannot read or check.
 	ErrUnsupported = errors.New("not supported")
+	// ErrTooFewRows marks a training that more rows would let succeed.
+	ErrTooFewRows = errors.New("too few rows to train on")
 	// ErrResumable marks a failure that left finished work for a rerun.
 	ErrResumable = errors.New("finished work was kept")
 )

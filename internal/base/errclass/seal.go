@@ -35,6 +35,7 @@ var sentinels = []struct {
 	{"quota", syscall.EDQUOT},
 	{"read_only", syscall.EROFS},
 	{"unsupported", ErrUnsupported},
+	{"too_few_rows", ErrTooFewRows},
 }
 
 var sealed = regexp.MustCompile(`\[lancebeam ([\w.]+) ([\w-]*)\]`)

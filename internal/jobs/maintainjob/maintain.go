@@ -25,6 +25,8 @@ type run struct {
 	jobs     Jobs
 	summary  maintain.Summary
 	failures []error
+	// untrainable has the indexes whose columns turned out to hold too few vectors.
+	untrainable []string
 	// commits counts the versions that the run has made.
 	commits uint64
 }
@@ -168,6 +170,8 @@ func (r *run) do(limited context.Context, s step, table *lance.Table) (failed bo
 	}
 	if r.summary.Stopped = IsLate(r.Options); r.summary.Stopped || limited.Err() != nil || slices.ContainsFunc(r.summary.Steps, failedBefore) {
 		return false
+	} else if s.Action == actionTrain && slices.Contains(r.untrainable, s.Index) {
+		return true
 	}
 	started := time.Now()
 	err := r.perform(limited, &s, table)
@@ -175,6 +179,10 @@ func (r *run) do(limited context.Context, s step, table *lance.Table) (failed bo
 	switch {
 	case errors.Is(err, context.Canceled) && !errors.Is(err, errclass.ErrCommitUnknown) && IsLate(r.Options):
 		r.summary.Stopped, s.Result, err = true, "interrupted, and left for the next run", nil
+	case s.Action == actionTrain && errors.Is(err, errclass.ErrTooFewRows): // the metadata does not count nulls
+		r.untrainable = append(r.untrainable, s.Index)
+		r.warn(fmt.Sprintf("index %q cannot be trained yet: %v", s.Index, err))
+		return true
 	case err != nil:
 		s.Error = err.Error()
 		r.failures = append(r.failures, fmt.Errorf("%s: %w", Title(s.Step), err))
