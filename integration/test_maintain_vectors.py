@@ -4,6 +4,7 @@ import json
 
 import lance
 import numpy as np
+import pyarrow as pa
 import pytest
 import tables
 import vectors
@@ -97,6 +98,21 @@ def test_a_new_model_keeps_the_settings_of_graphs_and_codes(maintain, status, tm
     assert index["settings"].items() >= settings.items()
     assert [segment["index_type"] for segment in vectors.segments_of(tmp_path)] == [kind]
     assert vectors.recall(tmp_path, x, x[-20:], refine_factor=10) > 0.9
+
+
+def test_deleted_multivector_rows_do_not_pass_for_long_ones(maintain, buildindex, tmp_path):
+    def rows(first):
+        items = vectors.rows_of(vectors.clustered(4096, seed=first))["v"].chunk(0)
+        return pa.table(
+            {"id": range(first, first + 1024), "v": pa.ListArray.from_arrays(range(0, 4097, 4), items)}
+        )
+
+    lance.write_dataset(rows(0), tmp_path)
+    buildindex(dataset=tmp_path, column="v", type="ivf_flat")
+    lance.dataset(tmp_path).delete("id >= 10")
+    tables.append(tmp_path, rows(1024))
+    assert len(training_reasons(maintain.json(dataset=tmp_path, skip="compact"))) == 1
+    assert vectors.segments_of(tmp_path)[0]["num_partitions"] <= 4
 
 
 @pytest.mark.parametrize("shift", [0, 8])

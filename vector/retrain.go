@@ -33,6 +33,12 @@ func liveRowsOf(table *lance.Table, fragments *roaring.Bitmap) (rows int64) {
 	return rows
 }
 
+// vectorsPerRow guesses from an index of a multivector column. Its entries include those
+// of deleted rows, so the few rows that are left of many must not be credited with all.
+func vectorsPerRow(entries, covered, rows int64) float64 {
+	return float64(entries) / float64(max(covered, rows/outgrownBy, 1))
+}
+
 // Outgrown judges the last segment's model, since that is the one that new rows get.
 func (k kind) Outgrown(ctx context.Context, segments []indexkind.Stored, target indexkind.Target) (string, indexkind.Settings, error) {
 	var p Params
@@ -66,8 +72,8 @@ func (k kind) Outgrown(ctx context.Context, segments []indexkind.Stored, target 
 	largest.SegmentRows = min(target.Rows-others, target.SegmentRows)
 	if entries < covered {
 		largest.SegmentRows = int64(float64(largest.SegmentRows) * float64(entries) / float64(covered))
-	} else if space.Multi && covered > 0 {
-		perRow = entries / covered
+	} else if space.Multi {
+		perRow = max(int64(vectorsPerRow(entries, covered, target.Rows)), 1)
 	}
 	vectors := largest.SegmentRows * perRow
 	has, wants := p.NumPartitions, k.defaultPartitions(indexkind.Spec{EntriesPerRow: perRow}, p, space, largest)
@@ -113,12 +119,14 @@ func (k kind) Oversized(ctx context.Context, segments []indexkind.Stored, target
 			counts[i] += s.starts[i+1] - s.starts[i]
 		}
 	}
-	perRow, share := 1.0, 1.0
-	if covered > 0 && entries > 0 {
-		perRow, share = float64(entries)/float64(covered), float64(slices.Max(counts))/float64(entries)
+	perRow, share := 1.0, 1/float64(len(counts))
+	if entries > 0 {
+		share = float64(slices.Max(counts)) / float64(entries)
 	}
-	if !space.Multi { // a merge drops the entries of deleted rows
-		perRow = min(perRow, 1)
+	if space.Multi {
+		perRow = vectorsPerRow(entries, covered, target.Rows-others)
+	} else if entries < covered {
+		perRow = float64(entries) / float64(covered)
 	}
 	fullest := int64(share * perRow * float64(min(target.Rows-others, target.SegmentRows)))
 	most := k.nodesThatFit(p, space, pool.Limits{Memory: target.Memory})
