@@ -48,6 +48,7 @@ linters:
             - github.com/lancebeam/lancebeam/cleanup
             - github.com/lancebeam/lancebeam/columns
             - github.com/lancebeam/lancebeam/compact
+            - github.com/lancebeam/lancebeam/write
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
             - github.com/lancebeam/lancebeam/lanceio
@@ -66,7 +67,7 @@ linters:
             - github.com/lancebeam/lancebeam/internal/base/
           deny: *project
         public:
-          files: ["**/lanceio/*.go", "**/columns/*.go", "**/compact/*.go", "**/maintain/*.go", "!**/internal/cli/**", "**/splits/*.go", "**/job/*.go", "**/index/*.go", "**/index/build/*.go", "!$test"]
+          files: ["**/lanceio/*.go", "**/columns/*.go", "**/compact/*.go", "**/write/*.go", "**/maintain/*.go", "!**/internal/cli/**", "**/splits/*.go", "**/job/*.go", "**/index/*.go", "**/index/build/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/lancebeam/lancebeam/index
@@ -96,7 +97,7 @@ linters:
         kinds:
           # Every folder at the top that has no other rule.
           files: ["$all", "!**/internal/{arrowutil,base,beam,cli,engine,fileio,index,jobs,lance,query,scratch,store,testutil,tools}/**",
-            "!**/{bench,cleanup,cmd,columns,compact,examples,index,job,lanceio,maintain,pipelines,splits,transforms}/**", "!$test"]
+            "!**/{bench,cleanup,cmd,columns,compact,examples,index,job,lanceio,maintain,pipelines,splits,transforms,write}/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/lancebeam/lancebeam/fulltext/internal/
@@ -115,6 +116,7 @@ linters:
             - github.com/lancebeam/lancebeam/cleanup
             - github.com/lancebeam/lancebeam/columns
             - github.com/lancebeam/lancebeam/compact
+            - github.com/lancebeam/lancebeam/write
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
             - github.com/lancebeam/lancebeam/lanceio
@@ -140,6 +142,7 @@ linters:
             - github.com/lancebeam/lancebeam/cleanup
             - github.com/lancebeam/lancebeam/columns
             - github.com/lancebeam/lancebeam/compact
+            - github.com/lancebeam/lancebeam/write
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
             - github.com/lancebeam/lancebeam/lanceio
@@ -164,6 +167,7 @@ linters:
             - github.com/lancebeam/lancebeam/cleanup
             - github.com/lancebeam/lancebeam/columns
             - github.com/lancebeam/lancebeam/compact
+            - github.com/lancebeam/lancebeam/write
             - github.com/lancebeam/lancebeam/index
             - github.com/lancebeam/lancebeam/job
             - github.com/lancebeam/lancebeam/lanceio

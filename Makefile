@@ -136,7 +136,7 @@ templates: needs-go
 	@test -n "$(IMAGES)" -a -n "$(TEMPLATES)" || \
 		{ echo "Usage: make templates IMAGES=<image repository> TEMPLATES=gs://<bucket>/<folder>"; exit 2; }
 	GOOS=linux GOARCH=amd64 go build -o dist/templates/ ./cmd/lancebeam
-	set -e; for command in compact $(LINKS); do \
+	set -e; for command in compact load $(LINKS); do \
 		docker build --platform linux/amd64 --build-arg COMMAND=$$command --tag "$(IMAGES)/$$command" \
 			--file deploy/dataflow/Dockerfile dist/templates; \
 		docker push "$(IMAGES)/$$command"; \

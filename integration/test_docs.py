@@ -82,6 +82,11 @@ def check_columns(folder):
     assert (one["score"], two["tag"], three["embedding"]) == (0.5, "two", [1.0] * 16)
 
 
+def check_load(folder):
+    assert lance.dataset(folder / "docs.lance").count_rows() == 1001
+    assert lance.dataset(folder / "scores.lance").schema.field("score").type == pa.float32()
+
+
 def check_compaction(folder):
     assert coverage_of(folder / "readings.lance", "sensor_idx") == [[8]]
     assert len(lance.dataset(folder / "readings.lance").versions()) == 2
@@ -110,6 +115,7 @@ OUTCOMES = {
     "docs/text.md": check_text,
     "docs/splits.md": check_splits,
     "docs/columns.md": check_columns,
+    "docs/load.md": check_load,
     "docs/migrating.md": check_migrating,
 }
 

@@ -17,6 +17,7 @@ ACTIONS = {
     "buildindex": ["build", "train", "merge", "verify"],
     "plansplits": ["read"],
     "mergecolumns": ["merge"],
+    "load": ["load"],
 }
 NOT_FOR_TEMPLATES = {"action", "runner", "runner_option", "shared_filesystem", "work_dir"} | {
     "conflict_retries",
@@ -95,6 +96,11 @@ def test_launching_each_template(plansplits, tmp_path):
     launch("mergecolumns", dataset=table, input=tmp_path / "tags.parquet", on="id", output=result)
     assert lance.dataset(table).to_table(filter="tag = 'seven'")["id"].to_pylist() == [7]
     assert json.loads(result.read_text())["version"] == 3
+
+    launch("load", dataset=tmp_path / "tags.lance", input=tmp_path / "tags.parquet", output=result)
+    assert (
+        json.loads(result.read_text())["version"] == lance.dataset(tmp_path / "tags.lance").count_rows() == 1
+    )
 
     launch("compact", dataset=table, materialize_deletions="true", output=result)
     assert json.loads(result.read_text())["fragments_added"] == 1

@@ -31,6 +31,16 @@ func Open(ctx context.Context, uri string, options ...Option) (*Table, error) {
 	return public(lance.Open(ctx, uri, inner...))
 }
 
+// OpenOrNew is [Open], but gives version 0 where there is no table. That has no column, and
+// is for transforms.Write and pipelines.Load, which create the table.
+func OpenOrNew(ctx context.Context, uri string, options ...Option) (*Table, error) {
+	uri, inner, err := locate(ctx, uri, options)
+	if err != nil {
+		return nil, err
+	}
+	return public(lance.OpenOrNew(ctx, uri, inner...))
+}
+
 // Create makes a table of all that rows yields, which may be nothing. If there is
 // a table at uri already, the error is [io/fs.ErrExist]. The caller releases rows.
 func Create(ctx context.Context, uri string, rows array.RecordReader, options ...Option) (*Table, error) {

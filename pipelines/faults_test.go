@@ -125,7 +125,7 @@ func survive(t *testing.T, j testJob, s site, f fault, n int) bool {
 	}
 	if added > 0 && j.name == "mergecolumns" {
 		require.ErrorContains(t, s.run(t, j), "already", where)
-	} else {
+	} else if err != nil || j.name != "load" { // which would append again
 		require.NoError(t, s.run(t, j), where)
 	}
 

@@ -12,10 +12,12 @@ import (
 	"github.com/lancebeam/lancebeam/internal/jobs/compactjob"
 	"github.com/lancebeam/lancebeam/internal/jobs/exportjob"
 	"github.com/lancebeam/lancebeam/internal/jobs/indexjob"
+	"github.com/lancebeam/lancebeam/internal/jobs/writejob"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/job"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/splits"
+	"github.com/lancebeam/lancebeam/write"
 )
 
 // BuildIndex builds an index, and commits it unless options say otherwise.
@@ -53,6 +55,13 @@ func MergeColumns(ctx context.Context, table *lanceio.Table, input columns.Input
 	return runner.ExecuteOn(ctx, run.internal(), (*lance.Table)(table), graph.Columns, func(_ *lance.Table, how job.Options) (*columnjob.Plan, error) {
 		// The input's addresses refer to table, however often the job is planned.
 		return columnjob.PlanFiles(ctx, (*lance.Table)(table), input, options, how)
+	})
+}
+
+// Load writes an input to a table, which may come from [lanceio.OpenOrNew], in one commit.
+func Load(ctx context.Context, table *lanceio.Table, input columns.Input, options write.Options, run Options) (write.Summary, error) {
+	return runner.ExecuteOn(ctx, run.internal(), (*lance.Table)(table), graph.Load, func(table *lance.Table, how job.Options) (*writejob.Plan, error) {
+		return writejob.PlanFiles(ctx, table, input, options, how)
 	})
 }
 

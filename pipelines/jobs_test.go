@@ -24,6 +24,7 @@ import (
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/pipelines"
 	"github.com/lancebeam/lancebeam/splits"
+	"github.com/lancebeam/lancebeam/write"
 )
 
 // firstVersion is the version that testdata/stock.py leaves a table at.
@@ -48,6 +49,7 @@ var jobs = []testJob{
 	indexJob(index.Options{Type: "ivf_pq", Column: "v", NumSegments: 1, Settings: index.Settings{NumPartitions: 2, NumSubVectors: 4, NumBits: 4}}),
 	{"mergecolumns", 1, 2, mergeColumns},
 	{"compact", 1, 2, compactTable},
+	{"load", 1, 1, load},
 	{"verify", 0, 0, verify},
 	{"export", 0, 0, export},
 }
@@ -62,6 +64,11 @@ func indexJob(options index.Options) testJob {
 func mergeColumns(ctx context.Context, table *lanceio.Table, s site) error {
 	summary, err := pipelines.MergeColumns(ctx, table, columns.Input{URI: s.path("input.parquet")}, columns.Options{On: "id"}, pipelines.Options{})
 	return checkReport(err, summary.Version == table.Version()+1, summary)
+}
+
+func load(ctx context.Context, table *lanceio.Table, s site) error {
+	summary, err := pipelines.Load(ctx, table, columns.Input{URI: s.path("more")}, write.Options{Mode: write.Append}, pipelines.Options{})
+	return checkReport(err, summary.Committed && summary.Version == firstVersion+1, summary)
 }
 
 func compactTable(ctx context.Context, table *lanceio.Table, _ site) error {

@@ -7,6 +7,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/cli/buildindex"
 	"github.com/lancebeam/lancebeam/internal/cli/cleanup"
 	"github.com/lancebeam/lancebeam/internal/cli/compact"
+	"github.com/lancebeam/lancebeam/internal/cli/load"
 	"github.com/lancebeam/lancebeam/internal/cli/maintain"
 	"github.com/lancebeam/lancebeam/internal/cli/mergecolumns"
 	"github.com/lancebeam/lancebeam/internal/cli/plansplits"
@@ -14,5 +15,5 @@ import (
 )
 
 func main() {
-	cli.Main(status.Program, maintain.Program, compact.Program, cleanup.Program, buildindex.Program, plansplits.Program, mergecolumns.Program)
+	cli.Main(status.Program, maintain.Program, compact.Program, cleanup.Program, buildindex.Program, plansplits.Program, mergecolumns.Program, load.Program)
 }

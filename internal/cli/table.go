@@ -22,6 +22,7 @@ const tableSuffix = ".lance"
 type tableFlags struct {
 	uri, version, branch      string
 	database, namespace, name string
+	mayBeNew                  bool
 	storage, properties       []string
 }
 
@@ -36,6 +37,9 @@ func (c *Call) TableFlags() {
 	c.OfferPaths("namespace")
 	c.StorageFlag()
 }
+
+// AllowNewTable has [Call.OpenTable] give version 0 where there is no table.
+func (c *Call) AllowNewTable() { c.table.mayBeNew = true }
 
 // StorageFlag defines --storage_option and --namespace_option, for a command that names no table.
 func (c *Call) StorageFlag() {
@@ -99,7 +103,11 @@ func (c *Call) OpenTable(ctx context.Context) (*lanceio.Table, error) {
 	default:
 		options = append(options, lanceio.WithVersion(uint64(number)))
 	}
-	table, err := lanceio.Open(ctx, cmp.Or(c.table.uri, c.table.name), options...)
+	open := lanceio.Open
+	if c.table.mayBeNew {
+		open = lanceio.OpenOrNew
+	}
+	table, err := open(ctx, cmp.Or(c.table.uri, c.table.name), options...)
 	if errors.Is(err, lanceio.ErrNotFound) {
 		return nil, Advise(err, "%s", c.whereToLook(ctx))
 	}

@@ -59,11 +59,8 @@ func (c Config) succeeded(ctx context.Context, outputs []workdir.Output) bool {
 		files, _ := c.Work.Table.Join(string(outputs[0])).List(ctx)
 		return len(files) > 0
 	}
-	table, err := lance.Open(ctx, c.Work.Table.String(), lance.WithVersion(c.Version), lance.WithStorageOptions(c.Work.Table.Options))
-	if err == nil {
-		_, err = table.FindCommit(ctx, c.ID)
-	}
-	return err == nil
+	version, _, _ := lance.FindCommitAfter(ctx, c.Work.Table, c.Version, c.ID)
+	return version != 0
 }
 
 func (c Config) noteAttempt(note func(*attempts)) {

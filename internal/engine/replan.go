@@ -44,7 +44,7 @@ func Replan[P, Result any](
 // blameCleanUp turns a missing file into a conflict, if a clean-up has removed the
 // version that the run was reading.
 func (r *run) blameCleanUp(ctx context.Context, cause error) error {
-	if !errors.Is(cause, fs.ErrNotExist) || errclass.Retryable(cause) {
+	if !errors.Is(cause, fs.ErrNotExist) || errclass.Retryable(cause) || r.Version == 0 {
 		return cause
 	}
 	_, err := lance.Open(ctx, r.table.URI(), lance.WithVersion(r.Version), lance.WithStorageOptions(r.table.StorageOptions()))

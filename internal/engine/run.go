@@ -16,6 +16,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/progress"
 	"github.com/lancebeam/lancebeam/internal/engine/workdir"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/job"
 )
@@ -166,6 +167,10 @@ func (r *run) abandon(ctx context.Context, err error) error {
 
 // fail cleans up as far as it can: the failure matters more than what is left.
 func (r *run) fail(ctx context.Context, err error) error {
+	if r.table != nil && r.Version == 0 { // LanceDB would list an empty folder as a table
+		defer r.Work.Table.RemoveIfEmpty(ctx)
+		defer r.Work.Table.Join(manifest.DataDir).RemoveIfEmpty(ctx)
+	}
 	if !errclass.Retryable(err) {
 		_ = r.Work.Remove(ctx)
 		return err

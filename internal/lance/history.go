@@ -29,6 +29,30 @@ func (t *Table) FindCommit(ctx context.Context, id string) (*Table, error) {
 	return own, err
 }
 
+// FindCommitAfter returns the version after a given one, which may be 0 or gone, that a
+// transaction made, or else 0. complete says that none of those versions has been cleaned up.
+func FindCommitAfter(ctx context.Context, root store.Path, after uint64, id string) (found uint64, complete bool, _ error) {
+	listing, err := manifest.List(ctx, root)
+	if err != nil {
+		return 0, false, err
+	}
+	h, seen := history{id: id, read: &Table{place: place{root: root}}, listing: listing}, after
+	for _, version := range listing.Versions {
+		if version <= after {
+			continue
+		}
+		s, err := h.readStep(ctx, version)
+		if err != nil {
+			return 0, false, err
+		} else if s.isOwn {
+			return version, true, nil
+		} else if s.change.Kind != conflict.Forgotten {
+			seen++
+		}
+	}
+	return 0, seen >= listing.Latest(), nil
+}
+
 // history follows a table from the version that was read to the newest, and
 // watches for one transaction.
 type history struct {

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 )
@@ -52,7 +53,7 @@ func (d *draft) addFragments(fragments []*tablepb.Fragment) error {
 		}
 		f = proto.CloneOf(f)
 		f.Id, m.MaxFragmentId = id, new(uint32(id))
-		if d.latest.HasStableRowIDs() {
+		if m.ReaderFlags&manifest.FlagStableRowIDs != 0 {
 			ids, versions, err := rowids.EncodeNew(m.NextRowId, f.PhysicalRows, m.Version)
 			if err != nil {
 				return err

@@ -10,6 +10,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
@@ -43,8 +44,29 @@ func Open(ctx context.Context, uri string, options ...Option) (*Table, error) {
 	return t, err
 }
 
-// Latest opens the newest version of the same branch.
-func (t *Table) Latest(ctx context.Context) (*Table, error) { return t.open(ctx, 0) }
+// OpenOrNew is [Open], but gives version 0 where there is no table. That has no column, and
+// a [Write] that is committed to it creates the table.
+func OpenOrNew(ctx context.Context, uri string, options ...Option) (*Table, error) {
+	t, err := Open(ctx, uri, options...)
+	s := newSettings(options)
+	if !errors.Is(err, errclass.ErrNotFound) || s.version != 0 || s.tag != "" || s.branch != "" {
+		return t, err
+	}
+	root, err := store.Parse(uri, s.storage)
+	if err != nil {
+		return nil, err
+	}
+	return place{root, s}.newTable(&manifest.File{Manifest: &tablepb.Manifest{FileFormat: &tablepb.FileFormat{Name: "lance", Version: s.fileVersion}}})
+}
+
+// Latest opens the newest version of the same branch, which is t if that is version 0 still.
+func (t *Table) Latest(ctx context.Context) (*Table, error) {
+	latest, err := t.open(ctx, 0)
+	if t.manifest != nil && t.Version() == 0 && errors.Is(err, errclass.ErrNotFound) {
+		return t, nil
+	}
+	return latest, err
+}
 
 // OldestAfter opens the first version after a given one that has not been cleaned up.
 func (t *Table) OldestAfter(ctx context.Context, version uint64) (*Table, error) {

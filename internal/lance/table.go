@@ -12,6 +12,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/tablepb"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
@@ -107,6 +108,9 @@ func (t *Table) Version() uint64 { return t.manifest.Version }
 // Schema returns the table's columns. One whose type is not supported has
 // Arrow's null type here, and cannot be scanned.
 func (t *Table) Schema() *arrow.Schema { return t.schema.Arrow() }
+
+// Fields returns the columns as the manifest has them.
+func (t *Table) Fields() []*filepb.Field { return t.manifest.Fields }
 
 // FileVersion returns the format of the data files: "0.1", "2.0", "2.1" or "2.2".
 func (t *Table) FileVersion() string { return string(t.fileVersion) }

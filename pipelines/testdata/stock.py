@@ -26,6 +26,9 @@ def create(folder):
     dataset.delete("id < 10")
     dataset.create_scalar_index("id", "BTREE")
     pq.write_table(pa.table({"id": ROWS["id"], "copy": ROWS["key"]}), folder / "input.parquet")
+    (folder / "more").mkdir()
+    for start in [0, 5]:
+        pq.write_table(ROWS.slice(start, 5), folder / "more" / f"{start}.parquet")
 
 
 def judge_new_version(job, dataset):
@@ -57,8 +60,11 @@ def judge_folder(job, folder):
     for version in range(3, lance.dataset(folder / "table").version + 1):
         dataset = lance.dataset(folder / "table", version=version)
         dataset.validate()
-        assert dataset.to_table(ROWS.column_names).equals(LIVE)
-        if version > 3:
+        loaded = job == "load" and version > 3
+        assert dataset.to_table(ROWS.column_names).equals(
+            pa.concat_tables([LIVE, ROWS.slice(0, 10 * loaded)])
+        )
+        if version > 3 and not loaded:
             judge_new_version(job, dataset)
     if job == "export":
         assert pq.read_table(folder / "out").to_pylist() == LIVE.to_pylist()

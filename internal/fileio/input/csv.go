@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/transform"
 
@@ -87,6 +88,25 @@ func (t *Text) findHeader(head []byte, key, delimiter string, fewest int) error 
 	}
 	_, err := Find(seen, key)
 	return fmt.Errorf("found no header: %w; --right_on names the input's key", err)
+}
+
+// firstLineHeader is for an input without a key, by which a header could be told from a
+// title or a row. So it refuses a first line that looks like either.
+func (t *Text) firstLineHeader(head []byte, delimiter string) error {
+	if err := t.findHeader(head, "", delimiter, 1); t.Header == nil && bytes.IndexByte(head, 0) < 0 {
+		return errors.New("its first lines are neither a CSV header nor JSON")
+	} else if err != nil {
+		return err
+	}
+	names := slices.DeleteFunc(slices.Clone(t.Header), isBlank)
+	isName := func(name string) bool { return strings.ContainsFunc(name, unicode.IsLetter) }
+	// pandas leaves the first name out, and some programs end each line with a delimiter.
+	inner := t.Header[1:max(len(t.Header)-1, 1)]
+	isTitle := slices.Contains(inner, "") || len(names) == 1 && len(t.Header) > 1 && t.Header[0] != ""
+	if !slices.ContainsFunc(names, isName) || isTitle || strings.HasPrefix(names[0], "#") {
+		return fmt.Errorf("line %d, %.60q, does not look like a header: the first line must name the columns", t.Lines, strings.Join(t.Header, string(t.Delimiter)))
+	}
+	return nil
 }
 
 func trimAll(texts []string) []string {

@@ -67,7 +67,7 @@ func (r *reader) decode(work func() error) (err error) {
 func useDecoded(arrays []arrow.Array, want *arrow.Schema, use func([]arrow.Array) error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("merging its columns %q failed unexpectedly: %v", Names(want), cause)
+			err = fmt.Errorf("reading its columns %q failed unexpectedly: %v", Names(want), cause)
 			for i, a := range arrays {
 				if invalid := (&reader{}).decode(func() error { return array.ValidateFull(a) }); invalid != nil {
 					err = fmt.Errorf("column %q: %w", want.Field(i).Name, invalid)

@@ -41,7 +41,7 @@ type Options struct {
 	Stated func(name string) bool
 }
 
-// Selection names the key, and the other columns; none means all.
+// Selection names the key if there is one, and the other columns; none means all.
 type Selection struct {
 	Key     string
 	Columns []string
@@ -133,7 +133,7 @@ func openColumnar(ctx context.Context, files []File, options Options) (*Input, e
 	for i, p := range parts {
 		at, err := Positions(p.schema, parts[0].schema)
 		if err == nil && len(at) < p.schema.NumFields() {
-			err = fmt.Errorf("it has more columns than %s: name those to merge with --columns", files[0].Path)
+			err = fmt.Errorf("it has more columns than %s: name those to read with --columns", files[0].Path)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("input %s: %w", files[i].Path, err)
@@ -212,9 +212,12 @@ func (s Selection) Project(schema *arrow.Schema) (*arrow.Schema, error) {
 
 // choose returns the selected names, the key first, and where they are in have.
 func (s Selection) choose(have []string) (names []string, at []int, _ error) {
-	names = append([]string{s.Key}, s.Columns...)
-	if len(s.Columns) == 0 {
-		key, _ := Find(have, s.Key)
+	key := -1
+	if s.Key != "" {
+		names = []string{s.Key}
+		key, _ = Find(have, s.Key)
+	}
+	if names = append(names, s.Columns...); len(s.Columns) == 0 {
 		for i, name := range have {
 			if i != key && !isIncidental(name) {
 				names = append(names, name)
@@ -231,7 +234,9 @@ func (s Selection) choose(have []string) (names []string, at []int, _ error) {
 		}
 		at = append(at, i)
 	}
-	if len(names) == 1 {
+	if len(names) == 0 {
+		return nil, nil, errors.New("it has no column with a name")
+	} else if len(names) == 1 && s.Key != "" {
 		return nil, nil, fmt.Errorf("it has no column besides the key %q", s.Key)
 	}
 	return names, at, nil

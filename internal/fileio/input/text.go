@@ -135,7 +135,12 @@ func sniff(f File, r *reader, options Options) (t *Text, size int64, _ error) {
 	if slices.ContainsFunc(f.Partition, func(p partition) bool { return fold(p.Name) == fold(key) }) {
 		key = ""
 	}
-	if err := t.findHeader(head, key, options.Text.delimiter(), max(2-len(f.Partition), 1)); err != nil {
+	if options.Key == "" {
+		err = t.firstLineHeader(head, options.Text.delimiter())
+	} else {
+		err = t.findHeader(head, key, options.Text.delimiter(), max(2-len(f.Partition), 1))
+	}
+	if err != nil {
 		return nil, 0, err
 	}
 	_, _, err = options.choose(slices.Concat(t.Header, Names(arrow.NewSchema(f.Partition.besides(t.Header), nil))))

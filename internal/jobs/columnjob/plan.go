@@ -24,7 +24,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
-	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/scratch/shuffle"
 	"github.com/lancebeam/lancebeam/job"
@@ -261,9 +260,7 @@ func fillTasks(cut []blocks.Block, moved *roaring.Bitmap) []FillTask {
 func describe(t *colwriter.Target) columns.Summary {
 	summary := columns.Summary{Update: t.Update}
 	for _, f := range t.Stored.Fields {
-		column := columns.Column{Name: f.Name, Type: fmt.Sprint(jsonb.Retype(f.Arrow(), jsonb.TextType).Type)}
-		column.Type = strings.ReplaceAll(column.Type, jsonb.TextType.String(), "json")
-		summary.Columns = append(summary.Columns, column)
+		summary.Columns = append(summary.Columns, columns.Column{Name: f.Name, Type: input.TypeName(f.Arrow())})
 		if f.Type.ID() == arrow.STRUCT && t.Version == lancefile.V20 {
 			summary.Warnings = append(summary.Warnings, fmt.Sprintf("file version 2.0 has no null struct, so a row without a value may have null fields in %q instead", f.Name))
 		}

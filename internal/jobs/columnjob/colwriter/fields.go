@@ -2,19 +2,14 @@ package colwriter
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/fileio/input"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
-	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
-	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
 )
@@ -43,51 +38,8 @@ func (r Request) fresh(fields []arrow.Field) ([]*filepb.Field, error) {
 	return s.Proto().Fields, nil
 }
 
-// storable gives dictionaries and views their plain types and JSON its binary form,
-// and drops the metadata that was meant for the input's own table or file.
 func (r Request) storable(f arrow.Field) arrow.Field {
-	metadata := f.Metadata.ToMap()
-	// A blob keeps its mark, and so is refused: its values may only point into its own table.
-	maps.DeleteFunc(metadata, func(key, _ string) bool { return schema.IsSetting(key) && key != schema.BlobKey })
-	if extension, ok := f.Type.(arrow.ExtensionType); ok {
-		f.Type = extension.StorageType()
-		metadata[ipc.ExtensionTypeKeyName], metadata[ipc.ExtensionMetadataKeyName] = extension.ExtensionName(), extension.Serialize()
-	}
-	if _, isText := f.Type.(arrow.BinaryDataType); isText && metadata[ipc.ExtensionTypeKeyName] == jsonb.TextExtension {
-		f.Type = arrow.BinaryTypes.LargeBinary
-		metadata[ipc.ExtensionTypeKeyName], metadata[ipc.ExtensionMetadataKeyName] = jsonb.StoredExtension, ""
-	}
-	f.Metadata = arrow.MetadataFrom(metadata)
-	item := func(item arrow.Field) arrow.Field {
-		item.Name = "item" // which Parquet calls "element"
-		return r.storable(item)
-	}
-	switch t := f.Type.(type) {
-	case *arrow.DictionaryType:
-		f.Type = t.ValueType
-		return r.storable(f)
-	case *arrow.StringViewType:
-		f.Type = arrow.BinaryTypes.String
-	case *arrow.BinaryViewType:
-		f.Type = arrow.BinaryTypes.Binary
-	case *arrow.MapType:
-		f.Type = arrow.MapOfFields(r.storable(t.KeyField()), r.storable(t.ItemField()))
-	case *arrow.FixedSizeListType:
-		f.Type = arrow.FixedSizeListOfField(t.Len(), item(t.ElemField()))
-	case *arrow.LargeListType:
-		f.Type = arrow.LargeListOfField(item(t.ElemField()))
-	case arrow.ListLikeType:
-		f.Type = arrow.ListOfField(item(t.ElemField()))
-	case *arrow.StructType:
-		parts := t.Fields()
-		for i := range parts {
-			// 2.0 has no null struct, so there a row without a value has null fields.
-			parts[i].Nullable = parts[i].Nullable || r.version() == lancefile.V20
-			parts[i] = r.storable(parts[i])
-		}
-		f.Type = arrow.StructOf(parts...)
-	}
-	return f
+	return input.Storing{Version: r.version()}.Field(f)
 }
 
 // existing returns the table's own fields for the input's columns.
@@ -121,27 +73,4 @@ func (r Request) existing(fields []arrow.Field) ([]*filepb.Field, error) {
 		}
 	}
 	return stored.Manifest.Fields, nil
-}
-
-// checkStoredJSON keeps the binary form of an input's JSON out of fields that would
-// take it for text or plain bytes.
-func checkStoredJSON(from, to arrow.Field) error {
-	if jsonb.IsStored(from) && !jsonb.IsStored(to) {
-		return fmt.Errorf("a JSON column of a Lance table fits only a JSON column, and not type %s", to.Type)
-	}
-	have, isNested := from.Type.(arrow.NestedType)
-	want, staysNested := to.Type.(arrow.NestedType)
-	if !isNested || !staysNested {
-		return nil
-	}
-	for _, part := range have.Fields() {
-		for _, target := range want.Fields() {
-			if want.ID() != arrow.STRUCT || target.Name == part.Name {
-				if err := checkStoredJSON(part, target); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
 }

@@ -173,7 +173,7 @@ func (p Plan) rehearse(in *arrow.Schema) error {
 	}
 	_, fields := divide(in.Fields(), p.KeyAt)
 	for i, field := range fields {
-		if err := checkStoredJSON(field, t.Columns.Field(i)); err != nil {
+		if err := input.CheckStoredJSON(field, t.Columns.Field(i)); err != nil {
 			return fmt.Errorf("column %q: %w", field.Name, err)
 		}
 	}

@@ -235,16 +235,16 @@ func checkBatch(want *schema.Schema, got *arrow.Schema) error {
 		return fmt.Errorf("a batch has %d columns, and the file has %d", got.NumFields(), len(want.Fields))
 	}
 	for i, f := range want.Fields {
-		if t := got.Field(i).Type; !sameValues(f.Described().Type, t) {
+		if t := got.Field(i).Type; !SameValues(f.Described().Type, t) {
 			return fmt.Errorf("column %q: a batch has type %s, and the file has %s", f.Name, t, f.Type)
 		}
 	}
 	return nil
 }
 
-// sameValues compares types without the metadata, nullability and item names
+// SameValues compares types without the metadata, nullability and item names
 // that a Lance schema may have changed.
-func sameValues(a, b arrow.DataType) bool {
+func SameValues(a, b arrow.DataType) bool {
 	a, b = storage(a), storage(b)
 	if a.ID() != b.ID() {
 		return false
@@ -252,13 +252,13 @@ func sameValues(a, b arrow.DataType) bool {
 	switch a := a.(type) {
 	case *arrow.DictionaryType:
 		b := b.(*arrow.DictionaryType)
-		return sameValues(a.IndexType, b.IndexType) && sameValues(a.ValueType, b.ValueType)
+		return SameValues(a.IndexType, b.IndexType) && SameValues(a.ValueType, b.ValueType)
 	case *arrow.FixedSizeListType:
 		b := b.(*arrow.FixedSizeListType)
-		return a.Len() == b.Len() && sameValues(a.Elem(), b.Elem())
+		return a.Len() == b.Len() && SameValues(a.Elem(), b.Elem())
 	case arrow.NestedType:
 		return slices.EqualFunc(a.Fields(), b.(arrow.NestedType).Fields(), func(x, y arrow.Field) bool {
-			return sameValues(x.Type, y.Type) && (a.ID() != arrow.STRUCT || x.Name == y.Name)
+			return SameValues(x.Type, y.Type) && (a.ID() != arrow.STRUCT || x.Name == y.Name)
 		})
 	}
 	return arrow.TypeEqual(a, b)

@@ -1,0 +1,145 @@
+package writejob
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/fileio/input"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
+	"github.com/lancebeam/lancebeam/write"
+)
+
+// request is a write that has been checked against the table's newest version.
+type request struct {
+	write.Options
+	table *lance.Table
+	// mode is Create if there is no table.
+	mode    write.Mode
+	storing input.Storing
+}
+
+func (r *request) stated(name string) arrow.DataType {
+	names := slices.Collect(maps.Keys(r.Types))
+	if at, err := input.Find(names, name); err == nil {
+		return r.Types[names[at]]
+	}
+	return nil
+}
+
+// typeOf returns the type that a column of text is read as, or nil if the input decides.
+func (r *request) typeOf(name string) arrow.DataType {
+	if own := r.table.Schema(); r.mode == write.Append {
+		if at, err := input.Find(input.Names(own), name); err == nil {
+			return asRead(own.Field(at)).Type
+		}
+	} else if stated := r.stated(name); stated != nil {
+		return asRead(r.storing.Field(arrow.Field{Type: stated})).Type
+	}
+	return nil
+}
+
+// target matches the input's columns with the table's, or makes new ones of them.
+func (r *request) target(in *arrow.Schema) (t Target, warnings []string, err error) {
+	t.Version = r.storing.Version
+	if r.mode == write.Append {
+		t.Fields = r.table.Fields()
+		t.Sources, warnings, err = match(in, r.table.Schema())
+		if err != nil {
+			err = fmt.Errorf("cannot append to table %s: %w", r.table.URI(), err)
+		}
+		return t, warnings, err
+	}
+	fields, err := r.newFields(in)
+	if err != nil {
+		return t, nil, err
+	}
+	stored, err := lance.NewFields(arrow.NewSchema(fields, new(in.Metadata())), r.table.FirstFieldID(), t.Version)
+	if err != nil {
+		return t, nil, err
+	}
+	t.Fields, t.Metadata, t.Sources = stored.Proto().Fields, stored.Proto().Metadata, input.Names(in)
+	if r.mode != r.Mode {
+		warnings = append(warnings, fmt.Sprintf("there was no table to %s, so it is created", r.Mode))
+	}
+	return t, warnings, nil
+}
+
+func (r *request) newFields(in *arrow.Schema) ([]arrow.Field, error) {
+	fields, names := in.Fields(), input.Names(in)
+	typed := map[int]bool{}
+	for _, name := range slices.Sorted(maps.Keys(r.Types)) {
+		at, err := input.Find(names, name)
+		if err != nil {
+			return nil, fmt.Errorf("a type is stated, but among the columns to write %w", err)
+		} else if typed[at] {
+			return nil, errclass.Usagef("more than one type is stated for column %q", names[at])
+		}
+		fields[at], typed[at] = arrow.Field{Name: names[at], Type: r.Types[name], Nullable: true}, true
+	}
+	for i, name := range names {
+		if !typed[i] && r.stated(name) != nil {
+			return nil, errclass.Usagef("a type that is stated could be meant for %q too: state a type for each", name)
+		}
+		if at := slices.IndexFunc(names[:i], func(other string) bool { return strings.EqualFold(other, name) }); at >= 0 {
+			return nil, fmt.Errorf("the input has both %q and %q, which Lance cannot tell apart: choose one with --columns", names[at], name)
+		}
+		fields[i] = r.storing.Field(fields[i])
+	}
+	return fields, nil
+}
+
+// match returns the input's name for each of the table's columns.
+func match(in, own *arrow.Schema) (sources, warnings []string, _ error) {
+	sources = make([]string, own.NumFields())
+	for _, name := range input.Names(in) {
+		at, err := input.Find(input.Names(own), name)
+		if err != nil {
+			return nil, nil, fmt.Errorf("in the table %w; to leave it out, name the others with --columns", err)
+		} else if sources[at] != "" {
+			return nil, nil, fmt.Errorf("both %q and %q stand for its column %q", sources[at], name, own.Field(at).Name)
+		}
+		sources[at] = name
+	}
+	for i, field := range own.Fields() {
+		if sources[i] == "" && !field.Nullable {
+			return nil, nil, fmt.Errorf("the input lacks column %q, which does not allow nulls", field.Name)
+		} else if sources[i] == "" {
+			warnings = append(warnings, fmt.Sprintf("the input lacks column %q, so it is null in the new rows", field.Name))
+		}
+	}
+	return sources, warnings, nil
+}
+
+// rehearse finds, before any work is done, the types that do not fit.
+func (c *converter) rehearse(in *arrow.Schema) error {
+	w, err := writer.New(io.Discard, c.stored, c.Version, writer.Options{})
+	if err != nil {
+		return err
+	}
+	at, err := input.Positions(in, c.input)
+	if err != nil {
+		return err
+	}
+	var empty []arrow.Array
+	for i, field := range c.input.Fields() {
+		from := in.Field(at[i])
+		if err := input.CheckStoredJSON(from, c.table.Field(slices.Index(c.Sources, field.Name))); err != nil {
+			return fmt.Errorf("column %q: %w", field.Name, err)
+		}
+		empty = append(empty, array.NewBuilder(memory.DefaultAllocator, from.Type).NewArray())
+	}
+	batch, err := c.convert(empty)
+	if err != nil {
+		return err
+	}
+	return w.Write(batch)
+}

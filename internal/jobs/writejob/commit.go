@@ -1,0 +1,102 @@
+package writejob
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/engine/workdir"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/scratch"
+	"github.com/lancebeam/lancebeam/write"
+)
+
+// Commit is the last step: it commits all fragments in one transaction, and publishes the summary.
+func (j Job) Commit(ctx context.Context, written []Written) ([]write.Summary, error) {
+	if len(written) == 0 {
+		return nil, errors.New("the runner delivered no result, so nothing is committed")
+	} else if slices.ContainsFunc(written, func(w Written) bool { return w.Of != written[0].Of }) {
+		return nil, errclass.Mark(errors.New("the runner computed the rows twice and mixed the results, so nothing is committed"), errclass.ErrTransient)
+	}
+	written, err := engine.Complete(written, written[0].Count)
+	if err != nil {
+		return nil, err
+	}
+	summary := write.Summary{Mode: j.Mode, Version: j.Version, RowsResumed: written[0].Resumed, Warnings: j.Warnings}
+	op := lance.Write{FileVersion: j.Target.Version, StableRowIDs: j.StableRowIDs}
+	var outputs []workdir.Output
+	for _, w := range written {
+		if w.Output != "" {
+			outputs, op.Fragments = append(outputs, w.Output), append(op.Fragments, w.Fragment)
+			summary.Fragments, summary.Rows, summary.Bytes = summary.Fragments+1, summary.Rows+w.Fragment.Rows, summary.Bytes+w.Fragment.Size
+		}
+	}
+	if version, err := j.committedBefore(ctx); err != nil {
+		return nil, err
+	} else if version != 0 {
+		summary.Committed, summary.Version = true, version
+		summary.Warnings = append(summary.Warnings, "an interrupted run had committed this input already, so it was not added again")
+		return []write.Summary{summary}, j.Publish(ctx, summary)
+	}
+	var read lance.Snapshot
+	load := func() error { return j.Work.Load(ctx, tableRecord, &read) }
+	if committed, err := j.Config.Commit(ctx, outputs, load, func(ctx context.Context) error {
+		return j.commit(ctx, read, op, &summary)
+	}); !committed {
+		return nil, err
+	}
+	return []write.Summary{summary}, j.Publish(ctx, summary)
+}
+
+func (j Job) commit(ctx context.Context, read lance.Snapshot, op lance.Write, summary *write.Summary) (err error) {
+	if j.Mode != write.Append {
+		if op.Schema, err = j.Target.schema(); err != nil {
+			return err
+		}
+	} else if len(op.Fragments) == 0 {
+		return nil
+	}
+	table, err := read.Open(ctx)
+	if err != nil {
+		return err
+	}
+	if err := j.Work.Remember(ctx, j.attemptKey(), attempt{j.ID, j.Version}, nil); err != nil {
+		return err
+	}
+	committed, err := table.Commit(ctx, lance.Transaction{ID: j.ID, Operation: op})
+	if j.Version == 0 && errors.Is(err, errclass.ErrIncompatible) && !j.MayExist {
+		return fmt.Errorf("another writer has created table %s meanwhile: %w", table.URI(), fs.ErrExist)
+	} else if j.Version == 0 && errors.Is(err, errclass.ErrIncompatible) {
+		return errclass.Conflictf("another writer has created table %s meanwhile", table.URI())
+	} else if err != nil {
+		return err
+	}
+	summary.Committed, summary.Version = true, committed.Version()
+	return nil
+}
+
+// attempt is a commit that a run began. Unlike other jobs, an append is not safe to repeat.
+type attempt struct {
+	Transaction string
+	After       uint64
+}
+
+func (j Job) attemptKey() string { return scratch.Fingerprint("attempt", j.InputID) }
+
+// committedBefore returns the version that an earlier run in this folder made of the same input, or 0.
+func (j Job) committedBefore(ctx context.Context) (uint64, error) {
+	earlier, ok := scratch.Recall[attempt](ctx, j.Work.Dir, j.attemptKey())
+	if !ok || earlier.Transaction == j.ID || j.Mode != write.Append {
+		return 0, nil
+	}
+	found, complete, err := lance.FindCommitAfter(ctx, j.Work.Table, earlier.After, earlier.Transaction)
+	if err == nil && found == 0 && !complete {
+		err = errors.New("an interrupted run may have appended this input, and the versions that would tell have been cleaned up: " +
+			"look for its rows, and run this again only if they are missing")
+	}
+	return found, err
+}

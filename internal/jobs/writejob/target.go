@@ -1,0 +1,157 @@
+package writejob
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/lancebeam/lancebeam/internal/arrowutil/nested"
+	"github.com/lancebeam/lancebeam/internal/fileio/rowcodec"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/utf8check"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
+)
+
+// Target is the columns that are written. It is a plain value.
+type Target struct {
+	Fields   []*filepb.Field
+	Metadata map[string][]byte `json:",omitempty"`
+	Version  lancefile.Version
+	// Sources has the input's name for each column, or "" for one that is all null.
+	Sources []string
+}
+
+func (t Target) schema() (*schema.Schema, error) { return schema.FromProto(t.Fields, t.Metadata) }
+
+// converter gives the input's columns the table's types.
+type converter struct {
+	Target
+	stored *schema.Schema
+	// table has the columns to write, and input those to read, with the types that text is parsed as.
+	table, input *arrow.Schema
+	// builders are made when a column first needs one.
+	builders []*rowcodec.Builder
+	row      []byte
+}
+
+func (t Target) newConverter() (*converter, error) {
+	stored, err := t.schema()
+	if err != nil {
+		return nil, err
+	}
+	c := &converter{Target: t, stored: stored, table: stored.Arrow(), builders: make([]*rowcodec.Builder, len(t.Sources))}
+	var read []arrow.Field
+	for i, field := range c.table.Fields() {
+		if field.Name = t.Sources[i]; field.Name != "" {
+			read = append(read, asRead(field))
+		}
+	}
+	c.input = arrow.NewSchema(read, nil)
+	return c, nil
+}
+
+func asRead(f arrow.Field) arrow.Field { return jsonb.Retype(plain(f), jsonb.TextType) }
+
+func plain(f arrow.Field) arrow.Field {
+	if d, ok := f.Type.(*arrow.DictionaryType); ok {
+		f.Type = d.ValueType
+	}
+	return f
+}
+
+// convert takes the columns of c.input. The batch is valid until the next call.
+func (c *converter) convert(arrays []arrow.Array) (_ arrow.RecordBatch, err error) {
+	rows := arrays[0].Len()
+	fields, columns := c.table.Fields(), make([]arrow.Array, len(c.Sources))
+	for i := range columns {
+		var values arrow.Array = array.NewNull(rows)
+		if c.Sources[i] != "" {
+			values, arrays = arrays[0], arrays[1:]
+		}
+		if columns[i], err = c.column(i, values); err != nil {
+			return nil, err
+		}
+		fields[i].Type = columns[i].DataType()
+	}
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, int64(rows)), nil
+}
+
+func (c *converter) column(i int, values arrow.Array) (arrow.Array, error) {
+	field := c.table.Field(i)
+	if writer.SameValues(field.Type, values.DataType()) && !hasJSON(field) {
+		if err := utf8check.Array(values.Data()); err != nil {
+			return nil, fmt.Errorf("column %q: %w", field.Name, err)
+		}
+		return values, nil
+	}
+	to := []arrow.Field{plain(field)}
+	encoder, err := rowcodec.NewEncoder([]arrow.Array{values}, to)
+	if err != nil {
+		return nil, err
+	} else if hasDictionary(to[0]) {
+		return nil, fmt.Errorf("column %q has a dictionary inside it, so its values must have the very type %s", field.Name, field.Type)
+	}
+	if c.builders[i] == nil {
+		c.builders[i] = rowcodec.NewBuilder(arrow.NewSchema(to, nil), c.Version != lancefile.V20)
+	}
+	for row := 0; row < values.Len() && err == nil; row++ {
+		c.row = encoder.Append(c.row[:0], row)
+		err = cmp.Or(encoder.Err(), c.builders[i].Append(c.row))
+	}
+	if err == nil {
+		err = c.builders[i].Flush(func(batch arrow.RecordBatch) (err error) {
+			values, err = withKeys(batch.Column(0), field.Type)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("column %q: %w", field.Name, err)
+	}
+	return values, nil
+}
+
+// withKeys makes a dictionary of values, if t is one.
+func withKeys(values arrow.Array, t arrow.DataType) (arrow.Array, error) {
+	dictionary, ok := t.(*arrow.DictionaryType)
+	if !ok {
+		return values, nil
+	}
+	b := array.NewDictionaryBuilder(memory.NewGoAllocator(), dictionary)
+	if err := b.AppendArray(values); err != nil {
+		return nil, err
+	} else if capacity, _ := writer.KeyCapacity(dictionary.IndexType); b.DictionarySize() > capacity {
+		return nil, fmt.Errorf("it has more than the %d values that %s keys can number", capacity, dictionary.IndexType)
+	}
+	return b.NewArray(), nil
+}
+
+func leaves(f arrow.Field) (all []arrow.Field) {
+	nested.MapLeaves(f, func(leaf arrow.Field) arrow.Field {
+		all = append(all, leaf)
+		return leaf
+	})
+	return all
+}
+
+func hasJSON(f arrow.Field) bool { return slices.ContainsFunc(leaves(f), jsonb.IsStored) }
+
+func hasDictionary(f arrow.Field) bool {
+	return slices.ContainsFunc(leaves(f), func(leaf arrow.Field) bool { return leaf.Type.ID() == arrow.DICTIONARY })
+}
+
+// hasSmallKeys tells a column that allows a file just one page: see [writer.KeyCapacity].
+func hasSmallKeys(f arrow.Field) bool {
+	return slices.ContainsFunc(leaves(f), func(leaf arrow.Field) (few bool) {
+		if d, ok := leaf.Type.(*arrow.DictionaryType); ok {
+			_, few = writer.KeyCapacity(d.IndexType)
+		}
+		return few
+	})
+}
