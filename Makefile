@@ -147,6 +147,7 @@ templates: needs-go
 generate: needs-go needs-protoc venv
 	internal/lance/pb/generate.sh
 	$(VENV)/bin/python internal/lance/chars/generate.py
+	go test ./internal/query/filter -run TestDocsListTheFunctions -update
 
 clean:
 	rm -rf bin dist .data

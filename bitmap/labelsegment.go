@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
 )
@@ -57,6 +59,21 @@ func (labelList) Import(ctx context.Context, env indexkind.Env, stored indexkind
 		return indexkind.Part{}, err
 	}
 	return finishLabels(ctx, g, nullLists)
+}
+
+func (labelList) Answers(t arrow.DataType, predicate indexkind.Predicate) bool {
+	_, isLabel := predicate.(indexkind.HasLabel)
+	_, err := labelsOf(t)
+	return isLabel && err == nil
+}
+
+// Search is that of a BITMAP whose keys are the elements.
+func (labelList) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, predicate indexkind.Predicate) (indexkind.Matches, error) {
+	keys, err := labelsOf(t)
+	if err != nil {
+		return indexkind.Matches{}, err
+	}
+	return kind{}.Search(ctx, stored, keys.stored, predicate.(indexkind.HasLabel).Labels)
 }
 
 func (labelList) CheckSegment(

@@ -152,7 +152,7 @@ def test_closed_pipe_is_quiet(tmp_path, plansplits, numbers):
 
 
 def test_wrong_calls(plansplits, numbers):
-    assert "key >> 3\n       ^" in plansplits.fails(dataset=numbers.uri, filter="key >> 3", code=2)
+    assert "key >< 3\n       ^" in plansplits.fails(dataset=numbers.uri, filter="key >< 3", code=2)
     assert "between single quotes" in plansplits.fails(dataset=numbers.uri, filter="key = seven", code=2)
     assert "quotes" not in plansplits.fails(dataset=numbers.uri, filter="kee = 7", code=2)
     assert 'function "md5"' in plansplits.fails(dataset=numbers.uri, filter="md5(key) = 1", code=2)

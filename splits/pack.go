@@ -174,7 +174,7 @@ func (b *builder) add(c *candidate, ranges []lance.RowRange) {
 		return
 	}
 	if len(b.scans) == 0 || b.scans[len(b.scans)-1].Filter != c.refine.filter {
-		b.scans, b.columns = append(b.scans, Scan{Filter: c.refine.filter}), append(b.columns, c.refine.stored...)
+		b.scans, b.columns = append(b.scans, Scan{Filter: c.refine.filter}), slices.Concat(b.columns, c.refine.stored, c.refine.versions)
 	}
 	scan := &b.scans[len(b.scans)-1]
 	scan.Fragments, b.ids, b.ranges = append(scan.Fragments, newFragment(c.id, ranges)), append(b.ids, c.id), b.ranges+len(ranges)

@@ -56,7 +56,8 @@ type Result struct {
 	Ignored []IgnoredIndex
 }
 
-// Plan divides a scan into splits. The same table and options give the same plan.
+// Plan divides a scan into splits. The same table and options give the same plan,
+// unless the filter reads the clock: now() is the time of this call, in every split.
 func Plan(ctx context.Context, table *lanceio.Table, options Options) (Result, error) {
 	p, err := newPlanner(ctx, (*lance.Table)(table), options)
 	if err != nil {
@@ -128,7 +129,9 @@ type refine struct {
 	filter string
 	// stored are the table's own columns that are read, each once.
 	stored []string
-	// idBytes is the size of a row's ids in the output, which no file holds.
+	// versions are the columns of row versions that are read.
+	versions []string
+	// idBytes is the size of a row's ids and versions in the output, which no file holds.
 	idBytes float64
 }
 
@@ -143,8 +146,13 @@ func (p *planner) refineOf(terms []int) *refine {
 	for i, name := range slices.Concat(p.Columns, tested) {
 		if column, err := p.table.Column(name); err == nil {
 			paths = append(paths, column.Path)
-		} else if i < len(p.Columns) {
+			continue
+		}
+		if i < len(p.Columns) {
 			r.idBytes += float64(arrow.Uint64SizeBytes)
+		}
+		if lance.IsRowVersion(name) {
+			r.versions = append(r.versions, name)
 		}
 	}
 	slices.Sort(paths) // which puts a struct before its fields

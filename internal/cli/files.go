@@ -50,6 +50,15 @@ func ReadJSON[T any](ctx context.Context, c *Call, what, source string) ([]T, er
 	return values, nil
 }
 
+// ReadText reads one file as [ReadJSON] does.
+func (c *Call) ReadText(ctx context.Context, name string) (string, error) {
+	data, err := c.readFile(ctx, name)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	return string(data), err
+}
+
 func (c *Call) readFile(ctx context.Context, name string) ([]byte, error) {
 	in := os.Stdin
 	if name != "-" {

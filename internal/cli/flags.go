@@ -46,7 +46,7 @@ func (c *Call) commonFlags(p Program, command Command) {
 	for _, name := range []string{"work_dir", "file", "cpu_profile"} {
 		c.OfferPaths(name)
 	}
-	for _, name := range []string{"input", "column", "filter"} {
+	for _, name := range []string{"input", "column", "filter", "filter_file"} {
 		if flag := f.Lookup(name); flag != nil {
 			flag.Value = single{flag.Value}
 		}

@@ -18,6 +18,20 @@ const (
 	RowAddress = "_rowaddr"
 )
 
+// The versions that created and last updated each row of a table with stable row ids. Both are uint64.
+const (
+	RowCreatedAt = "_row_created_at_version"
+	RowUpdatedAt = "_row_last_updated_at_version"
+)
+
+// IsRowVersion reports whether a name is [RowCreatedAt] or [RowUpdatedAt].
+func IsRowVersion(name string) bool { return name == RowCreatedAt || name == RowUpdatedAt }
+
+// isSystemColumn reports whether a name is that of a row's id, address or version.
+func (t *Table) isSystemColumn(name string) bool {
+	return (name == RowID || name == RowAddress || IsRowVersion(name)) && childNamed(t.schema.Fields, name) == nil
+}
+
 // Column is a column, or a field nested in one.
 type Column struct {
 	// ID stays the same when the column is renamed.

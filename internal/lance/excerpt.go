@@ -33,7 +33,8 @@ type Excerpt struct {
 
 // Excerpt cuts the table down to the given fragments and columns. No columns
 // means all of them, and a nested field brings its whole column. Row ids and
-// addresses can always be read, so name [RowID] to keep nothing else.
+// addresses can always be read, so name [RowID] to keep nothing else. Row versions
+// are kept only if they are named.
 func (t *Table) Excerpt(fragmentIDs []uint32, columns []string) (Excerpt, error) {
 	return t.excerpt(fragmentIDs, columns, trimFragment)
 }
@@ -53,6 +54,9 @@ func (t *Table) excerpt(fragmentIDs []uint32, columns []string, trim func(*table
 		FileFormat: &tablepb.FileFormat{Version: t.FileVersion()},
 	}
 	fieldIDs := map[int32]bool{rowIDField: true}
+	if slices.ContainsFunc(columns, IsRowVersion) {
+		fieldIDs[createdAtField], fieldIDs[updatedAtField] = true, true
+	}
 	for _, f := range m.Fields {
 		fieldIDs[f.Id] = true
 	}
@@ -84,7 +88,7 @@ func (t *Table) keptColumns(columns []string) (*schema.Schema, error) {
 	}
 	kept := &schema.Schema{}
 	for _, name := range columns {
-		if name == RowID || name == RowAddress {
+		if name == RowID || name == RowAddress || t.isSystemColumn(name) {
 			continue
 		}
 		path, err := t.resolve(name)
@@ -100,6 +104,10 @@ func (t *Table) keptColumns(columns []string) (*schema.Schema, error) {
 
 func trimFragment(f *tablepb.Fragment, fieldIDs map[int32]bool) *tablepb.Fragment {
 	trimmed := &tablepb.Fragment{Id: f.Id, PhysicalRows: f.PhysicalRows, Deletions: f.Deletions, RowIds: f.RowIds}
+	if fieldIDs[createdAtField] {
+		trimmed.CreatedAt, trimmed.UpdatedAt = f.CreatedAt, f.UpdatedAt
+		trimmed.ProtoReflect().SetUnknown(f.ProtoReflect().GetUnknown()) // may be versions in a form that must be refused
+	}
 	for i, file := range f.Files {
 		// Fingerprints may need the first file.
 		if i == 0 || slices.ContainsFunc(file.FieldIds, func(id int32) bool { return fieldIDs[id] }) {

@@ -20,11 +20,13 @@ import (
 type fragmentReader struct {
 	*fragmentFiles
 	outputs []output
-	// columns has an entry for each output, nil for a row id or address.
+	// columns has an entry for each output, nil for a row id, address or version.
 	columns []*columnReader
 	// deleted is nil if deleted rows are wanted, and ids unless stable ids are.
 	deleted *roaring.Bitmap
 	ids     *rowids.Sequence
+	// versions has the row versions that are wanted, by the name of their column.
+	versions map[string]*rowids.VersionRuns
 }
 
 // openColumns reads only the metadata of the data files.
@@ -58,6 +60,10 @@ func (t *Table) openFragment(ctx context.Context, f *tablepb.Fragment, outputs [
 		r.close()
 		return nil, inFragment(f, err)
 	}
+	if r.versions, err = t.readVersionColumns(ctx, f, outputs); err != nil {
+		r.close()
+		return nil, err
+	}
 	return r, nil
 }
 
@@ -76,6 +82,10 @@ func (r *fragmentReader) read(ctx context.Context, s *arrow.Schema, ranges []lan
 	columns := make([]arrow.Array, len(r.outputs))
 	defer releaseAll(columns)
 	for i, o := range r.outputs {
+		if versions := r.versions[o.field.Name]; versions != nil {
+			columns[i] = versionArray(versions, rows.live, mem)
+			continue
+		}
 		if o.stored == nil {
 			columns[i] = r.identify(&rows, o.isRowID() && r.ids != nil, mem)
 			continue

@@ -20,7 +20,7 @@ const maxValueSize = 1 << 28
 type output struct {
 	field arrow.Field
 	// stored is the top-level column, without the children that are not on the
-	// path. It is nil for a row id or address.
+	// path. It is nil for a row id, address or version.
 	stored *schema.Field
 	// descent names the struct members from stored down to the field.
 	descent []string
@@ -34,7 +34,10 @@ func (t *Table) project(columns []string) ([]output, error) {
 	}
 	outputs := make([]output, len(columns))
 	for i, name := range columns {
-		if (name == RowID || name == RowAddress) && childNamed(t.schema.Fields, name) == nil {
+		if t.isSystemColumn(name) {
+			if IsRowVersion(name) && !t.HasStableRowIDs() {
+				return nil, fmt.Errorf("only a table with stable row ids has the column %s", name)
+			}
 			outputs[i].field = arrow.Field{Name: name, Type: arrow.PrimitiveTypes.Uint64}
 			continue
 		}

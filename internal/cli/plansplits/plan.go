@@ -4,8 +4,11 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"strings"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/cli"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/lanceio"
 	"github.com/lancebeam/lancebeam/splits"
@@ -24,12 +27,20 @@ var planCommand = cli.Command{
 		var options splits.Options
 		c.TableFlags()
 		c.Flags.StringVar(&options.Filter, "filter", "", "keep the rows for which this `SQL` is true")
-		columns := c.ColumnsFlag("the output, in order; _rowid and _rowaddr too (default: all)")
-		c.OfferColumns("columns", lanceio.RowID, lanceio.RowAddress)
+		filterFile := c.Flags.String("filter_file", "", "read the filter from this `FILE`, or - for standard input")
+		c.OfferPaths("filter_file")
+		columns := c.ColumnsFlag("the output, in order; _rowid, _rowaddr and the row versions too (default: all)")
+		c.OfferColumns("columns", lanceio.RowID, lanceio.RowAddress, lance.RowCreatedAt, lance.RowUpdatedAt)
 		c.Flags.Var(cli.Count(&options.MaxRows), "max_row_count", "the most rows that a split reads")
 		c.Flags.Var(cli.Size(&options.MaxBytes), "max_size_bytes", "the most bytes that a split reads (default: 128MiB, without --max_row_count)")
 		explain := c.Flags.Bool("explain", false, "describe the plan, and print no splits")
 		return func(ctx context.Context) error {
+			if c.Flags.Changed("filter_file") {
+				var err error
+				if options.Filter, err = readFilter(ctx, c, *filterFile); err != nil {
+					return err
+				}
+			}
 			table, err := c.OpenTable(ctx)
 			if err != nil {
 				return err
@@ -49,6 +60,22 @@ var planCommand = cli.Command{
 			return printSplits(c, plan.Splits)
 		}
 	},
+}
+
+// readFilter refuses an empty file, which would select every row unasked.
+func readFilter(ctx context.Context, c *cli.Call, name string) (string, error) {
+	if c.Flags.Changed("filter") {
+		return "", errclass.Usagef("give --filter or --filter_file, not both")
+	} else if name == "" {
+		return "", errclass.Usagef("--filter_file needs the name of a file")
+	}
+	text, err := c.ReadText(ctx, name)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the filter from %s: %w", name, err)
+	} else if strings.TrimSpace(text) == "" {
+		return "", errclass.Usagef("the filter in %s is empty: to keep every row, leave out --filter_file", name)
+	}
+	return text, nil
 }
 
 func printSplits(c *cli.Call, all []splits.Split) error {

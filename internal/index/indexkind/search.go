@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/sortkey"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/rowset"
 )
 
@@ -21,7 +22,31 @@ type Searcher interface {
 // Predicate is a condition on one column. There is a type for each family of them.
 type Predicate interface{ isPredicate() }
 
-func (Ranges) isPredicate() {}
+func (Ranges) isPredicate()     {}
+func (HasLabel) isPredicate()   {}
+func (MayContain) isPredicate() {}
+func (UnderKey) isPredicate()   {}
+
+// SegmentSearcher is a [Searcher] whose segments differ in what they answer.
+type SegmentSearcher interface {
+	// SegmentAnswers gets only what the kind answers. It does no I/O.
+	SegmentAnswers(table *lance.Table, segment lance.IndexSegment, predicate Predicate) bool
+}
+
+// HasLabel asks for the lists that have an element in the intervals.
+type HasLabel struct{ Labels Ranges }
+
+// MayContain asks for at least the strings that have all the parts. A part that is
+// all ASCII counts in any letter case. The answer is never exact.
+type MayContain struct{ Parts []string }
+
+// UnderKey asks for the JSON documents whose value under a top-level key, converted
+// to Type, lies in the ranges.
+type UnderKey struct {
+	Key    string
+	Type   arrow.DataType
+	Values Ranges
+}
 
 // AnswersRanges is embedded by a kind that answers [Ranges], and nothing else.
 type AnswersRanges struct{}

@@ -2,6 +2,7 @@ package rowids
 
 import (
 	"fmt"
+	"sort"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
@@ -50,6 +51,18 @@ type VersionRuns struct {
 func (v *VersionRuns) Append(versions []uint64) {
 	for _, version := range versions {
 		v.extend(v.end+1, version)
+	}
+}
+
+// Fill sets out to the versions of the rows from the given offset.
+func (v *VersionRuns) Fill(out []uint64, offset uint64) {
+	run := sort.Search(len(v.runs), func(i int) bool { return v.runs[i].Rows.GetSpan().End > offset })
+	for ; len(out) > 0; run++ {
+		count := min(v.runs[run].Rows.GetSpan().End-offset, uint64(len(out)))
+		for i := range count {
+			out[i] = v.runs[run].Version
+		}
+		out, offset = out[count:], offset+count
 	}
 }
 

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lancebeam/lancebeam/internal/arrowutil/half"
 )
 
 var (
@@ -23,15 +26,31 @@ func arithmetic(operator string, left, right *expr) (*expr, error) {
 		e.wholeDecimal = true
 		return e, err
 	}
-	t, in, err := unify(left, right)
+	isShift := operator == "<<" || operator == ">>"
+	isDecimal := func(e *expr) bool { return e.class() == decimalClass || e.wholeDecimal }
+	if isExact(left) && isExact(right) && !isShift && (isDecimal(left) || isDecimal(right) || widerInteger(left.typ, right.typ) == nil) {
+		return decimalArithmetic(operator, left, right)
+	}
+	in := []*expr{left, right}
+	for i, e := range in {
+		if float := in[1-i].typ; isDecimal(e) && (float.ID() == arrow.FLOAT32 || float.ID() == arrow.FLOAT64) {
+			in[i], _ = cast(e, float, false) // cannot fail
+		}
+	}
+	t, in, err := unify(in...)
 	switch {
-	case err == nil && classOf(t) == floatClass && t.ID() != arrow.FLOAT16:
-		return strict(t, floatKernel(operator, t.ID() == arrow.FLOAT32), in...)
-	case err == nil && classOf(t) == intClass:
+	case err != nil:
+	case classOf(t) == floatClass && !isShift:
+		return strict(t, floatKernel(operator, t), in...)
+	case classOf(t) == intClass:
 		return strict(t, intKernel(operator, t), in...)
+	case classOf(t) == decimalClass && !isShift: // with NULL
+		return nullOf(t), nil
 	}
 	return nil, fmt.Errorf("%s %s %s is not supported: CAST both to bigint or double", left.typ, operator, right.typ)
 }
+
+func isExact(e *expr) bool { return e.class() == intClass || e.class() == decimalClass }
 
 // unify gives values the one type that holds them all.
 func unify(operands ...*expr) (t arrow.DataType, unified []*expr, err error) {
@@ -69,6 +88,8 @@ func widerType(a, b arrow.DataType) arrow.DataType {
 		return b
 	case low == intClass && high == intClass:
 		return widerInteger(a, b)
+	case (low == intClass || low == decimalClass) && high == decimalClass && scaleOf(a) >= 0 && scaleOf(b) >= 0:
+		return shapeOf(a).with(shapeOf(b)).dataType()
 	}
 	return nil
 }
@@ -84,7 +105,8 @@ func widerInteger(a, b arrow.DataType) arrow.DataType {
 	return nil
 }
 
-func floatKernel(operator string, narrow bool) kernel {
+func floatKernel(operator string, t arrow.DataType) kernel {
+	narrow, isHalf := t.ID() != arrow.FLOAT64, t.ID() == arrow.FLOAT16
 	return func(_ *frame, out *vector, in []vector) {
 		for i, a := range in[0].floats {
 			switch b := in[1].floats[i]; operator[0] {
@@ -99,7 +121,10 @@ func floatKernel(operator string, narrow bool) kernel {
 			default:
 				a = remainder(a, b)
 			}
-			out.floats[i] = rounded(a, narrow)
+			if out.floats[i] = rounded(a, narrow); isHalf && !math.IsNaN(a) {
+				n, _ := half.Nearest(out.floats[i]) // too large is infinite
+				out.floats[i] = float64(half.Float32(n))
+			}
 		}
 	}
 }
@@ -130,6 +155,12 @@ func intKernel(operator string, t arrow.DataType) kernel {
 				a -= b
 			case op == '*':
 				a *= b
+			case op == '<':
+				a <<= uint64(b) % uint64(64-unused)
+			case op == '>' && low == 0:
+				a = int64(uint64(a) >> (uint64(b) % uint64(64-unused)))
+			case op == '>':
+				a >>= uint64(b) % uint64(64-unused)
 			case out.isNull(i):
 			case b == 0:
 				f.fail(i, errDivision)
@@ -157,28 +188,12 @@ func negate(e *expr) (*expr, error) {
 		return arithmetic("-", intConstant(e.typ, 0), e)
 	case e.class() == floatClass:
 		return mapFloats(e, func(x float64) float64 { return -x })
+	case e.class() == decimalClass:
+		return mapDecimals(e.typ, e, func(n *big.Int) { n.Neg(n) })
 	}
 	return nil, fmt.Errorf("negating %s is not supported", e.typ)
 }
 
 func mapFloats(e *expr, f func(float64) float64) (*expr, error) {
 	return strict(e.typ, func(_ *frame, out *vector, in []vector) { out.floats = mapped(in[0].floats, f) }, e)
-}
-
-func abs(in []*expr) (*expr, error) {
-	switch e := in[0]; {
-	case e.class() == floatClass:
-		return mapFloats(e, math.Abs)
-	case arrow.IsUnsignedInteger(e.typ.ID()):
-		return e, nil
-	case e.class() == intClass:
-		low, _ := intRange(e.typ)
-		return perRow(e.typ, func(out *vector, in []vector, i int) error {
-			if out.ints[i] = max(in[0].ints[i], -in[0].ints[i]); in[0].ints[i] == low {
-				return errOverflow
-			}
-			return nil
-		}, e)
-	}
-	return nil, fmt.Errorf("abs of %s is not supported", in[0].typ)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/base/suggest"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 )
 
@@ -61,7 +62,7 @@ func (b binder) condition(s *syntax) (*expr, error) {
 		return nullOf(boolType), nil
 	case e.class() != boolClass:
 		return nil, errorAt(s.at, "a condition is needed here, and this is of type %s", e.typ)
-	case e.column != "":
+	case e.isStored():
 		return within(e, set{rankEdge(1)}), nil
 	}
 	return e, nil
@@ -75,6 +76,9 @@ func (b binder) build(s *syntax) (*expr, error) {
 		return b.column(s.path)
 	case callForm:
 		return b.call(s)
+	case elementForm:
+		b.outermost = false
+		return b.apply(functionsByName()["array_element"], s)
 	case andForm, orForm, notForm:
 		return b.logic(s)
 	case isForm:
@@ -86,7 +90,9 @@ func (b binder) build(s *syntax) (*expr, error) {
 	}
 	switch s.form {
 	case castForm:
-		return castTo(s, in[0])
+		return b.castTo(s, in[0])
+	case memberForm:
+		return member(in[0], unquote(s.path[0]))
 	case negateForm:
 		return negate(in[0])
 	case arithmeticForm:
@@ -94,6 +100,9 @@ func (b binder) build(s *syntax) (*expr, error) {
 	case compareForm:
 		if s.operands[0].form == likeForm && s.operands[0].end == 0 {
 			return nil, errors.New("put brackets round a LIKE whose result is compared")
+		}
+		if strings.Contains(s.word, "~") {
+			return regexpOperator(s.word, in[0], in[1])
 		}
 		return compare(s.word, in[0], in[1])
 	case distinctForm:
@@ -214,9 +223,12 @@ func (b binder) bindAs(s *syntax, t arrow.DataType) (*expr, error) {
 
 // column resolves a path. Only a first name without quotes may be in another letter case.
 func (b binder) column(written []string) (*expr, error) {
-	fields := slices.Concat(b.schema.Fields(), []arrow.Field{{Name: lance.RowID, Type: uint64Type}, {Name: lance.RowAddress, Type: uint64Type}})
+	fields := b.schema.Fields()
+	for _, name := range []string{lance.RowID, lance.RowAddress, lance.RowCreatedAt, lance.RowUpdatedAt} {
+		fields = append(fields, arrow.Field{Name: name, Type: uint64Type})
+	}
 	var path []string
-	var t arrow.DataType
+	var field arrow.Field
 	for depth, word := range written {
 		name := unquote(word)
 		i := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name })
@@ -229,27 +241,34 @@ func (b binder) column(written []string) (*expr, error) {
 		switch {
 		case i >= 0:
 		case len(fields) == 0:
-			return nil, fmt.Errorf("%s is of type %s, and has no field %q", strings.Join(written[:depth], "."), t, name)
+			return nil, fmt.Errorf("%s is of type %s, and has no field %q", strings.Join(written[:depth], "."), field.Type, name)
 		default:
 			return nil, noColumn(name, mapped(fields, func(f arrow.Field) string { return f.Name }), len(written) == 1 && !isQuoted(word))
 		}
-		isBlob := (&schema.Field{Metadata: fields[i].Metadata.ToMap()}).MarkedBlob()
-		path, t, fields = append(path, fields[i].Name), fields[i].Type, nil
-		if isBlob && (!b.nullTest || depth < len(written)-1) {
+		path, field, fields = append(path, fields[i].Name), fields[i], nil
+		if isBlob(field) && (!b.nullTest || depth < len(written)-1) {
 			return nil, fmt.Errorf("%q is a blob column, which a filter can only test for null", strings.Join(path, "."))
-		} else if isBlob {
-			t = arrow.StructOf() // a scan gives its descriptors
+		} else if isBlob(field) {
+			field.Type = arrow.StructOf() // a scan gives its descriptors
 		}
-		if parent, ok := t.(*arrow.StructType); ok {
+		if parent, ok := field.Type.(*arrow.StructType); ok {
 			fields = parent.Fields()
 		}
 	}
-	if dictionary, ok := t.(*arrow.DictionaryType); ok {
-		t = dictionary.ValueType
-	}
-	name := pathText(path)
+	e, name := valueOf(field), pathText(path)
 	*b.columns = append(*b.columns, name)
-	return &expr{typ: t, column: name, nested: len(path) > 1, eval: func(f *frame) vector { return load(f.columns[name]) }}, nil
+	e.column, e.nested, e.eval = name, len(path) > 1, func(f *frame) vector { return load(f.columns[name]) }
+	return e, nil
+}
+
+func isBlob(f arrow.Field) bool { return (&schema.Field{Metadata: f.Metadata.ToMap()}).MarkedBlob() }
+
+// valueOf returns an expression for a field's values, which has yet to be told how to get them.
+func valueOf(f arrow.Field) *expr {
+	if dictionary, ok := f.Type.(*arrow.DictionaryType); ok {
+		return &expr{typ: dictionary.ValueType}
+	}
+	return &expr{typ: f.Type, isJSON: jsonb.IsStored(f)}
 }
 
 // pathText spells a path for a scan, so that it cannot be taken for a name with dots.

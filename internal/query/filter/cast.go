@@ -30,6 +30,8 @@ func (r *typeRule) resolve() (arrow.DataType, error) {
 		name += " unsigned"
 	}
 	switch name {
+	case "interval":
+		return nil, errorAt(r.Pos.Offset, noInterval)
 	case "timestamp", "datetime":
 		if unit, ok := precisions[strings.Join(r.Sizes, ",")]; ok {
 			return &arrow.TimestampType{Unit: unit}, nil
@@ -49,17 +51,20 @@ func (r *typeRule) resolve() (arrow.DataType, error) {
 	return nil, errorAt(r.Pos.Offset, "type %q is not supported", r.Name)
 }
 
-func castTo(s *syntax, e *expr) (*expr, error) {
+func (b binder) castTo(s *syntax, e *expr) (*expr, error) {
 	t, err := s.target.resolve()
 	if err != nil {
 		return nil, err
+	}
+	if b.inCall && classOf(t) == timestampClass && s.target.Sizes == nil {
+		t = nanosecondsType // Lance has another parser for a function's arguments
 	}
 	result, err := cast(e, t, s.word == "TRY_CAST")
 	if err != nil || result.class() != timestampClass {
 		return result, err
 	}
 	marked := *result
-	marked.hasOffset = s.word == typedLiteral && e.class() == stringClass && offsetText.MatchString(e.constant.texts[0])
+	marked.hasOffset = s.word == typedLiteral && !b.inCall && e.class() == stringClass && offsetText.MatchString(e.constant.texts[0])
 	return &marked, nil
 }
 
@@ -73,16 +78,23 @@ func cast(e *expr, t arrow.DataType, nullOnFailure bool) (*expr, error) {
 		return nullOf(t), nil
 	}
 	convert := conversionOf(e.typ, t)
-	if convert == nil {
-		return nil, fmt.Errorf("a cast from %s to %s is not supported", e.typ, t)
+	// To compare the result with a constant, Lance would skip a cast between timestamps.
+	if convert == nil || e.constant == nil && e.class() == timestampClass && classOf(t) == timestampClass {
+		return nil, unsupportedCast(e.typ, t)
 	}
-	return perRow(t, func(out *vector, in []vector, i int) error {
+	result, err := perRow(t, func(out *vector, in []vector, i int) error {
 		err := convert(out, &in[0], i)
 		if err != nil && nullOnFailure && !errors.Is(err, errSpelling) {
 			return errNull
 		}
 		return err
 	}, e)
+	result.isCast = true
+	return result, err
+}
+
+func unsupportedCast(from, to arrow.DataType) error {
+	return fmt.Errorf("a cast from %s to %s is not supported", from, to)
 }
 
 func conversionOf(from, to arrow.DataType) conversion {
@@ -107,6 +119,21 @@ func conversionOf(from, to arrow.DataType) conversion {
 			out.texts[i] = integer(from, in, i).String()
 			return nil
 		}
+	case source == decimalClass && target == stringClass && scaleOf(from) >= 0:
+		return func(out, in *vector, i int) error {
+			out.texts[i] = exactValue(from, in, i).FloatString(int(scaleOf(from)))
+			return nil
+		}
+	case source == boolClass && target == stringClass:
+		return func(out, in *vector, i int) error {
+			out.texts[i] = strconv.FormatBool(in.truths[i] == yes)
+			return nil
+		}
+	case source == intClass && target == boolClass:
+		return func(out, in *vector, i int) error {
+			out.truths[i] = truthOf(in.ints[i] != 0)
+			return nil
+		}
 	}
 	return nil
 }
@@ -118,6 +145,10 @@ func misfit(value any, t arrow.DataType) error {
 func toInteger(from, to arrow.DataType) conversion {
 	low, high := intRange(to)
 	switch classOf(from) {
+	case dateClass, timestampClass:
+		if to.ID() == arrow.INT64 || to.ID() == arrow.INT32 && from.ID() == arrow.DATE32 {
+			return toInteger(int64Type, to)
+		}
 	case boolClass:
 		return func(out, in *vector, i int) error {
 			out.ints[i] = int64(in.truths[i] / yes)
@@ -197,20 +228,32 @@ func toFloat(from, to arrow.DataType) conversion {
 	case stringClass:
 		return func(out, in *vector, i int) error {
 			text := strings.Trim(in.texts[i], numberPadding)
-			if !floatText.MatchString(text) {
+			x, ok := parseFloat(text, bitWidth(to))
+			if !ok {
 				return misfit(strconv.Quote(text), to)
 			}
-			x, _ := strconv.ParseFloat(strings.TrimLeft(text, "+-"), bitWidth(to)) // too large is infinite
-			if math.IsNaN(x) {
-				x = math.Float64frombits(0x7ff8 << 48) // Go's own NaN is not the usual one
-			}
-			if out.floats[i] = x; text[0] == '-' {
-				out.floats[i] = -x
-			}
+			out.floats[i] = x
 			return nil
 		}
 	}
 	return nil
+}
+
+// plainNaN is the usual NaN, which Go's own is not.
+var plainNaN = math.Float64frombits(0x7ff8 << 48)
+
+func parseFloat(text string, bits int) (x float64, ok bool) {
+	if !floatText.MatchString(text) {
+		return 0, false
+	}
+	x, _ = strconv.ParseFloat(strings.TrimLeft(text, "+-"), bits) // too large is infinite
+	if math.IsNaN(x) {
+		x = plainNaN
+	}
+	if text[0] == '-' {
+		x = -x
+	}
+	return x, true
 }
 
 // toHalf serves numbers that meet a float16 column.
@@ -290,7 +333,16 @@ func toInstant(from, to arrow.DataType) conversion {
 			out.ints[i] = dayOf(in.ints[i], stamp.Unit, zone)
 			return nil
 		}
-	case from.ID() == arrow.DATE32:
+	case from.ID() == arrow.INT64, from.ID() == arrow.INT32 && to.ID() == arrow.DATE32:
+		if zoneName(to) == "" || onOneClock(nanosecondsType, to) {
+			return toInteger(from, to)
+		}
+	case isStamp && classOf(to) == timestampClass && (zoneName(to) == "" || onOneClock(from, to)):
+		return func(out, in *vector, i int) (err error) {
+			out.ints[i], err = rescaled(in.ints[i], tick(from), tick(to))
+			return err
+		}
+	case from.ID() == arrow.DATE32 && zoneName(to) == "":
 		return func(out, in *vector, i int) (err error) {
 			out.ints[i], err = ticksAt(arrow.Date32(in.ints[i]).ToTime(), to)
 			return err

@@ -43,14 +43,25 @@ func compare(operator string, left, right *expr) (*expr, error) {
 	return within(left, inAtLeast(1, chosen...)), err
 }
 
-// alike widens the integers among floats.
+// alike widens the integers among floats, rounds the floats among decimals, and
+// reads the strings that a date or timestamp is compared with.
 func alike(operands ...*expr) ([]*expr, error) {
+	if operands[0].class() == decimalClass || operands[0].wholeDecimal || len(operands) == 2 && operands[1].class() == decimalClass {
+		return floatsAsDecimals(operands)
+	}
+	operands, err := textsAsInstants(operands)
+	if err != nil {
+		return nil, err
+	}
 	var float, instant arrow.DataType
 	for i, e := range operands {
 		if i > 0 && e.isInstant() {
 			// Lance would bring them to one type in an order that cuts some short.
 			if instant != nil && !arrow.TypeEqual(instant, e.typ) {
 				return nil, fmt.Errorf("mixing %s with %s in IN or BETWEEN is not supported", instant, e.typ)
+			}
+			if len(operands) > 2 && e.constant == nil && !arrow.TypeEqual(operands[0].typ, e.typ) {
+				return nil, fmt.Errorf("mixing %s with %s in IN or BETWEEN is not supported", operands[0].typ, e.typ)
 			}
 			instant = e.typ
 		}
@@ -66,7 +77,6 @@ func alike(operands ...*expr) ([]*expr, error) {
 	widened := slices.Clone(operands)
 	for i, e := range operands {
 		if float != nil && e.class() == intClass {
-			var err error
 			if widened[i], err = cast(e, float, false); err != nil {
 				return nil, err
 			}
@@ -82,8 +92,10 @@ func mismatch(left, right *expr) error {
 // equalRange returns the edges of the subject's values that equal a constant.
 // They are the same edge if none does.
 func equalRange(subject, c *expr) (low, high string, err error) {
-	isExact := func(e *expr) bool { return e.class() == intClass || e.class() == decimalClass }
 	switch same := subject.class() == c.class(); {
+	case subject.isNanosecondYear && c.class() == intClass && (c.constant.ints[0] < 1678 || c.constant.ints[0] > 2261):
+		// Lance compares the timestamp with that year's bounds, which are null.
+		return "", "", errors.New("the year of a timestamp in nanoseconds can only be compared with 1678 to 2261")
 	case isExact(subject) && isExact(c):
 		value := exactValue(c.typ, c.constant, 0)
 		if scale := scaleOf(subject.typ); scale != 0 {
@@ -96,7 +108,7 @@ func equalRange(subject, c *expr) (low, high string, err error) {
 			return "", "", err
 		}
 		low, high = exactRange(subject.typ, ticks)
-	case !same || c.class() == otherClass:
+	case !same || c.class() == otherClass || c.class() == timeClass && !arrow.TypeEqual(subject.typ, c.typ):
 		return "", "", mismatch(subject, c)
 	case c.class().inTexts():
 		low, high = c.constant.texts[0], after(c.constant.texts[0])
@@ -134,8 +146,11 @@ func exactRange(t arrow.DataType, steps *big.Rat) (low, high string) {
 // compareRows compares two values that both vary.
 func compareRows(outcome [3]truth, left, right *expr) (*expr, error) {
 	switch c := left.class(); {
-	case c != right.class(), c == otherClass, c == nullClass, scaleOf(left.typ) != scaleOf(right.typ),
-		c >= dateClass && !arrow.TypeEqual(left.typ, right.typ):
+	case isExact(left) && isExact(right) && (c != right.class() || scaleOf(left.typ) != scaleOf(right.typ)):
+		return compareExactly(outcome, left, right)
+	case left.isInstant() && right.isInstant() && !arrow.TypeEqual(left.typ, right.typ) && onOneClock(left.typ, right.typ):
+		return compareInstants(outcome, left, right)
+	case c != right.class(), c == otherClass, c == nullClass, c >= dateClass && !arrow.TypeEqual(left.typ, right.typ):
 		return nil, fmt.Errorf("comparing %s with %s is not supported", left.typ, right.typ)
 	case c.inTexts():
 		return strict(boolType, func(_ *frame, out *vector, in []vector) {

@@ -27,8 +27,15 @@ type expr struct {
 	column   string
 	// nested marks a column that is a struct's field.
 	nested bool
-	// test is set for a condition that depends on just one column's value.
+	// isJSON marks stored documents, and underKey the values of one key of a column of them.
+	isJSON   bool
+	underKey jsonKey
+	// items are the constants of a list that is written out. Only there are they not nil.
+	items []*expr
+	// test is set for a condition that depends on just one stored value.
 	test *test
+	// whenTrue is set for other conditions of which an index can find the true rows.
+	whenTrue *Lookup
 	// operands are set for AND, OR and NOT, which form tells apart.
 	form     form
 	operands []*expr
@@ -36,11 +43,18 @@ type expr struct {
 	steps int
 	// wholeDecimal marks an integer that Lance holds as a decimal.
 	wholeDecimal bool
+	// isCast marks the result of a cast, which Lance may undo to compare it with a constant.
+	isCast bool
+	// isNanosecondYear marks the year of a timestamp in nanoseconds.
+	isNanosecondYear bool
 	// hasOffset marks a timestamp literal that is an instant in any zone.
 	hasOffset bool
 }
 
 func (e *expr) class() class { return classOf(e.typ) }
+
+// isStored reports whether an index may hold the expression's values.
+func (e *expr) isStored() bool { return e.column != "" || e.underKey != jsonKey{} }
 
 func (e *expr) isInstant() bool { return e.class() == dateClass || e.class() == timestampClass }
 
@@ -50,6 +64,8 @@ func (e *expr) isNullConstant() bool { return e.constant != nil && e.constant.is
 type frame struct {
 	rows    int
 	columns map[string]arrow.Array
+	// element and sought are what a search of lists compares.
+	element, sought vector
 	// settled holds, for each AND and OR under way, the rows that it has decided.
 	settled []func(row int) bool
 	err     error
@@ -168,14 +184,20 @@ func junction(f form, operands []*expr) *expr {
 // groupByColumn returns the positions of conditions, in order, with the tests of
 // each column together.
 func groupByColumn(conditions []*expr) (groups [][]int) {
-	places := map[string]int{}
+	type identity struct {
+		column   string
+		underKey jsonKey
+		typ      arrow.Type
+	}
+	places := map[identity]int{}
 	for i, e := range conditions {
 		if e.test != nil {
-			if place, ok := places[e.test.subject.column]; ok {
+			subject := identity{e.test.subject.column, e.test.subject.underKey, e.test.subject.typ.ID()}
+			if place, ok := places[subject]; ok {
 				groups[place] = append(groups[place], i)
 				continue
 			}
-			places[e.test.subject.column] = len(groups)
+			places[subject] = len(groups)
 		}
 		groups = append(groups, []int{i})
 	}
@@ -192,6 +214,9 @@ func recoded(e *expr, to [3]truth) *expr {
 			out.truths[i] = to[t]
 		}
 	})
+	if to[yes] == yes && to[no] != yes && to[unknown] != yes {
+		out.whenTrue = e.whenTrue
+	}
 	return out
 }
 

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -45,8 +46,9 @@ type term struct {
 	columns []string
 }
 
-// Compile binds a filter to a table's schema, which it extends with _rowid and
-// _rowaddr. Blank text is a filter that keeps every row.
+// Compile binds a filter to a table's schema, which it extends with the row ids,
+// addresses and versions. Blank text is a filter that keeps every row. It reads the
+// clock once, and the text of a [Filter.Part] has that time in place of now().
 func Compile(text string, schema *arrow.Schema) (_ *Filter, err error) {
 	defer panics.RecoverIn(&err, "filter")
 	f, err := compile(text, schema)
@@ -75,8 +77,16 @@ func compile(text string, schema *arrow.Schema) (*Filter, error) {
 		return nil, err
 	}
 	var values []*expr
+	now, length := time.Now(), 0
 	for _, s := range tree.conjuncts(nil) {
-		t := term{text: termText(text, s)}
+		own, err := s.fixClock(text, now)
+		if err != nil {
+			return nil, err
+		}
+		t := term{text: termText(own, s)}
+		if length += len(t.text); length+len(f.terms)*len(" AND ") > MaxLength { // or a split could not be read
+			return nil, tooLong(s.start)
+		}
 		if t.value, err = (binder{schema: schema, columns: &t.columns, outermost: true}).condition(s); err != nil {
 			return nil, err
 		}
@@ -88,8 +98,8 @@ func compile(text string, schema *arrow.Schema) (*Filter, error) {
 }
 
 // termText returns text that means the same beside any other, joined with AND.
-func termText(text string, s *syntax) string {
-	own := strings.TrimSpace(text[s.start:s.end])
+func termText(own string, s *syntax) string {
+	own = strings.TrimSpace(own)
 	if strings.Contains(own, "--") {
 		own += "\n"
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -61,8 +62,35 @@ var refusals = map[string]string{
 	"TRY_CAST(s AS int) IS DISTINCT FROM NULL": "TRY_CAST is not supported beside",
 	"n IN (1, 2) AND n NOT IN (3, NULL)":       "two IN lists",
 	"n + 1":                                    "a condition is needed",
-	"l = 1":                                    "only test a column of type list",
-	"_rowid + 1 = 2":                           "uint64 + int64 is not supported",
+	"l = 1":                                    "comparing a column of type list",
+	"extract(year FROM t) = 2024":              `function "extract" is not supported; did you mean "date_part"`,
+	"n = 1 AND count(*) > 1":                   `character 11: function "count" is not supported`,
+	"array_filter(l, x -> x > 1) IS NULL":      `function "array_filter" is not supported`,
+	"lower(f(a => {'b': $1})) = ''":            `function "f" is not supported`,
+	"trim(BOTH 'x' FROM s) = ''":               `function "trim" is not supported`,
+	"ln(x) > 0":                                `function "ln" is not supported`,
+	"CASE WHEN n > 0 THEN true END":            "CASE WHEN is not supported",
+	"t > now() - interval '1 day'":             "INTERVAL is not supported",
+	"t > now() - INTERVAL 1 DAY":               "INTERVAL is not supported",
+	"t > now(1)":                               "takes no arguments",
+	"date_part('year', ns) < 9999":             "1678 to 2261",
+	`s ~ 'a\\'`:                                "with a backslash",
+	"nvl(t, t) IS NULL":                        "nvl of timestamp",
+	"t IN (ns, NULL)":                          "mixing timestamp",
+	"n = $1":                                   `unexpected "$"`,
+	"lower(s, s) = ''":                         "write lower(text)",
+	"left(s FROM 1) = ''":                      "takes commas",
+	"date_part(s, t) = 1":                      "the unit of date_part must be a constant",
+	"date_part('eon', t) = 1":                  `the unit "eon" is not supported`,
+	"json_exists(s, '$')":                      "does not take utf8 as its json",
+	"array_has_any(l, [1, NULL])":              "no NULL",
+	"array_has_any(l, l)":                      "two stored lists",
+	"array_has([1], n)":                        "use IN",
+	"array_has(l, 'a')":                        "array_has of list<",
+	"arrow_cast(n, 'Utf9') = ''":               `type "Utf9" is not supported`,
+	"CAST(ns AS timestamp(0)) IS NULL":         "a cast from timestamp[ns",
+	"repeat('a', 100000) = s":                  "longer by more than the limit",
+	"power(3, 40) > n":                         "at most 2^53",
 	"s LIKE 'a' ESCAPE '!'":                    "only with a backslash",
 	`regexp_like(s, '\w')`:                     `\w is not supported`,
 	"s = '\xff'":                               "not UTF-8",
@@ -76,7 +104,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	for _, piece := range []string{"(", "NOT ", "- ", "1 + ", "abs(", "n IS DISTINCT FROM "} {
+	for _, piece := range []string{"(", "NOT ", "- ", "1 + ", "abs(", "l[", "n IS DISTINCT FROM "} {
 		_, err := filter.Compile(strings.Repeat(piece, 1000)+"n", schema)
 		require.ErrorContains(t, err, "nests deeper", piece)
 	}
@@ -118,6 +146,19 @@ func TestDivisionFailsOnlyWhereItIsNeeded(t *testing.T) {
 	require.ErrorContains(t, err, "divides by zero")
 }
 
+func TestTheClockIsReadOnce(t *testing.T) {
+	before := time.Now()
+	f, err := filter.Compile("ns < NOW( /* c */ ) AND (n = 1 OR ns > current_timestamp -- c\n) AND to_date(ns) = current_date AND s != 'now()'", schema)
+	require.NoError(t, err)
+	text, _ := f.Part([]int{0, 1, 2, 3})
+	stamp := strings.Split(text, "'")[1]
+	at, err := time.Parse(time.DateTime, stamp)
+	require.NoError(t, err)
+	require.WithinRange(t, at, before, time.Now())
+	const want = "ns < to_timestamp('%s') AND (n = 1 OR ns > to_timestamp('%[1]s')\n) AND to_date(ns) = to_date('%.10[1]s') AND s != 'now()'"
+	require.Equal(t, fmt.Sprintf(want, stamp), text)
+}
+
 // FuzzFilter also checks that a filter put together from its terms means the same.
 func FuzzFilter(f *testing.F) {
 	for text := range refusals {
@@ -125,6 +166,7 @@ func FuzzFilter(f *testing.F) {
 	}
 	f.Add("(n = 0 OR x > 1) AND lower(s) LIKE 'a%' -- end")
 	f.Add("z IS NULL AND coalesce(z, n) IN (1, NULL) AND concat(z, s) = upper(z) AND z = 1 AND NULL = NULL")
+	f.Add("l[n] + 1 > round(x, 1) AND array_has_any(l, [1, 2]) AND substring(s FROM n) ~ 'a' AND date_part('dow', t) < n << 1")
 	f.Fuzz(func(t *testing.T, text string) {
 		whole, err := filter.Compile(text, schema)
 		if err != nil {

@@ -1,196 +1,121 @@
 package filter
 
 import (
-	"errors"
-	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/text/cases"
-	"golang.org/x/text/language"
-
-	"github.com/lancebeam/lancebeam/internal/base/suggest"
 )
 
 // function is something that a filter can call.
 type function struct {
-	// takes has the class of each argument. otherClass stands for any.
-	takes []class
-	// optional is how many arguments may be left out, and repeats lets the last recur.
-	optional int
-	repeats  bool
-	build    func(in []*expr) (*expr, error)
+	// names are the usual one, and then any others.
+	names string
+	// takes lists keys of [parameters]. One in brackets may be left out, and "..." repeats the last.
+	takes string
+	gives string
+	// build is nil for a function of the clock, which [syntax.fixClock] replaces.
+	build builder
 }
 
-var (
-	anyValue = []class{otherClass}
-	oneText  = []class{stringClass}
-	twoTexts = []class{stringClass, stringClass}
-	length   = measure(utf8.RuneCountInString)
-)
+type builder func(in []*expr) (*expr, error)
 
-var functions = map[string]function{
-	"abs":              {takes: anyValue, build: abs},
-	"btrim":            trimmer(strings.Trim),
-	"char_length":      length,
-	"character_length": length,
-	"coalesce":         {takes: anyValue, repeats: true, build: coalesce},
-	"concat":           {takes: oneText, repeats: true, build: concat},
-	"contains":         textTest(strings.Contains),
-	"ends_with":        textTest(strings.HasSuffix),
-	"is_valid":         {takes: anyValue, build: func(in []*expr) (*expr, error) { return not(isNull(in[0])), nil }},
-	"isnan":            {takes: []class{floatClass}, build: isNaN},
-	"left":             cutter(func(runes []rune, n int) []rune { return runes[:n] }),
-	"length":           length,
-	"lower":            recaser(strings.ToLower, cases.Lower),
-	"ltrim":            trimmer(strings.TrimLeft),
-	"octet_length":     measure(func(text string) int { return len(text) }),
-	"regexp_like":      {takes: []class{stringClass, stringClass, stringClass}, optional: 1, build: regexpLike},
-	"right":            cutter(func(runes []rune, n int) []rune { return runes[len(runes)-n:] }),
-	"rtrim":            trimmer(strings.TrimRight),
-	"starts_with":      {takes: twoTexts, build: startsWith},
-	"strpos":           {takes: twoTexts, build: position},
-	"upper":            recaser(strings.ToUpper, cases.Upper),
-}
-
-func (b binder) call(s *syntax) (*expr, error) {
-	f, ok := functions[s.word]
-	if !ok {
-		return nil, fmt.Errorf("function %q is not supported; %s", s.word, suggest.Hint(s.word, slices.Sorted(maps.Keys(functions))))
-	}
-	if n := len(s.operands); n < len(f.takes)-f.optional || n > len(f.takes) && !f.repeats {
-		return nil, fmt.Errorf("%s does not take %d arguments", s.word, n)
-	}
-	b.outermost, b.inCall = false, b.inCall || s.word != "is_valid"
-	b.nullTest = s.word == "is_valid" && s.operands[0].form == columnForm
-	in, err := bindAll(s.operands, b.bind)
-	if err != nil {
-		return nil, err
-	}
-	for i, e := range in {
-		if want := f.takes[min(i, len(f.takes)-1)]; want != otherClass && e.class() != want && e.class() != nullClass {
-			return nil, errorAt(s.operands[i].at, "%s does not take %s here", s.word, e.typ)
-		}
-	}
-	return f.build(in)
-}
-
-// simple makes a strict expression from a function of one row that cannot fail.
-func simple(t arrow.DataType, in []*expr, row func(out *vector, in []vector, i int)) (*expr, error) {
-	if slices.ContainsFunc(in, func(e *expr) bool { return e.class() == nullClass }) {
-		return nullOf(t), nil
-	}
-	return strict(t, func(f *frame, out *vector, in []vector) {
-		for i := range f.rows {
-			row(out, in, i)
-		}
-	}, in...)
-}
-
-func measure(size func(string) int) function {
-	return function{takes: oneText, build: func(in []*expr) (*expr, error) {
-		t := int32Type
-		if in[0].typ.ID() == arrow.LARGE_STRING {
-			t = int64Type
-		}
-		return simple(t, in, func(out *vector, in []vector, i int) { out.ints[i] = int64(size(in[0].texts[i])) })
-	}}
-}
-
-func textTest(holds func(text, part string) bool) function {
-	return function{takes: twoTexts, build: func(in []*expr) (*expr, error) {
-		return simple(boolType, in, func(out *vector, in []vector, i int) { out.truths[i] = truthOf(holds(in[0].texts[i], in[1].texts[i])) })
-	}}
-}
-
-func trimmer(trim func(text, characters string) string) function {
-	return function{takes: twoTexts, optional: 1, build: func(in []*expr) (*expr, error) {
-		if len(in) == 1 {
-			in = append(in, textConstant(stringType, " "))
-		}
-		return simple(stringType, in, func(out *vector, in []vector, i int) { out.texts[i] = trim(in[0].texts[i], in[1].texts[i]) })
-	}}
-}
-
-// cutter keeps n characters, or for a negative count all but that many.
-func cutter(keep func(runes []rune, n int) []rune) function {
-	return function{takes: []class{stringClass, intClass}, build: func(in []*expr) (*expr, error) {
-		return simple(stringType, in, func(out *vector, in []vector, i int) {
-			runes, n := []rune(in[0].texts[i]), in[1].ints[i]
-			if n < 0 {
-				n = max(int64(len(runes))+n, 0)
-			}
-			out.texts[i] = string(keep(runes, int(min(n, int64(len(runes))))))
-		})
-	}}
-}
-
-// recaser follows Unicode's full mappings, in which ß becomes SS.
-func recaser(ascii func(string) string, full func(language.Tag, ...cases.Option) cases.Caser) function {
-	return function{takes: oneText, build: func(in []*expr) (*expr, error) {
-		return strict(stringType, func(_ *frame, out *vector, in []vector) {
-			caser := full(language.Und)
-			for i, text := range in[0].texts {
-				if utf8.RuneCountInString(text) == len(text) {
-					out.texts[i] = ascii(text)
-				} else {
-					out.texts[i] = caser.String(text)
-				}
-			}
-		}, in...)
-	}}
-}
-
-func position(in []*expr) (*expr, error) {
-	return simple(int32Type, in, func(out *vector, in []vector, i int) {
-		if before, _, found := strings.Cut(in[0].texts[i], in[1].texts[i]); found {
-			out.ints[i] = int64(utf8.RuneCountInString(before)) + 1
-		}
-	})
-}
-
-func isNaN(in []*expr) (*expr, error) {
-	return simple(boolType, in, func(out *vector, in []vector, i int) { out.truths[i] = truthOf(math.IsNaN(in[0].floats[i])) })
-}
-
-func joinTexts(left, right *expr) (*expr, error) {
-	if t := widerType(left.typ, right.typ); t == nil || classOf(t) != stringClass {
-		return nil, errors.New("|| is supported only between strings")
-	}
-	return simple(stringType, []*expr{left, right}, func(out *vector, in []vector, i int) { out.texts[i] = in[0].texts[i] + in[1].texts[i] })
-}
-
-// concat leaves nulls out, where || gives null.
-func concat(in []*expr) (*expr, error) {
-	return computed(stringType, in, func(_ *frame, out *vector, in []vector) {
-		for i := range out.texts {
-			var text strings.Builder
-			for _, part := range in {
-				if !part.isNull(i) {
-					text.WriteString(part.texts[i])
-				}
-			}
-			out.texts[i] = text.String()
-		}
-	})
-}
-
-func coalesce(in []*expr) (*expr, error) {
-	t, in, err := unify(in...)
-	if err != nil {
-		return nil, err
-	}
-	return computed(t, in, func(f *frame, out *vector, in []vector) {
-		for i := range f.rows {
-			if first := slices.IndexFunc(in, func(v vector) bool { return !v.isNull(i) }); first < 0 {
-				out.setNull(i, f.rows)
-			} else {
-				out.copyValue(i, &in[first], i)
-			}
-		}
-	})
+// functions are all that a filter can call. After a change, run the tests with
+// -update, which writes the list in docs/filters.md.
+var functions = []struct {
+	family  string
+	members []function
+}{
+	{"Nulls and types", []function{
+		{"arrow_cast", "value, type", "The value as an Arrow type, such as `'Int16'` or `'Timestamp(ms, \"UTC\")'`", arrowCast},
+		{"coalesce", "value, ...", "The first that is not null", coalesce},
+		{"greatest", "value, ...", "The greatest that is not null", extreme(1)},
+		{"is_valid", "value", "Whether it is not null", isValid},
+		{"least", "value, ...", "The least that is not null", extreme(-1)},
+		{"nullif", "value, value", "The first, or null if the two are equal", nullIf},
+		{"nvl ifnull", "value, value", "The first, or the second if that is null", ifNull},
+	}},
+	{"Numbers", []function{
+		{"abs", "number", "The number without its sign", abs},
+		{"ceil", "number", "The nearest whole number at or above it", rounder(math.Ceil, up)},
+		{"floor", "number", "The nearest whole number at or below it", rounder(math.Floor, down)},
+		{"isnan", "number", "Whether it is NaN", floatTest(math.IsNaN)},
+		{"iszero", "number", "Whether it is zero", floatTest(func(x float64) bool { return x == 0 })},
+		{"nanvl", "number, number", "The first, or the second if that is NaN", nanValue},
+		{"pi", "", "π", pi},
+		{"power pow", "integer, integer", "The power. One that is a fraction or above 2^53 is an error", power},
+		{"round", "number, [digits]", "The number rounded to that many decimals, with halves away from zero", round},
+		{"signum", "number", "-1, 0 or 1", floatFunction(signum)},
+		{"sqrt", "number", "The square root. That of a negative number is an error", squareRoot},
+		{"trunc", "number", "The number without its fraction", floatFunction(truncate)},
+	}},
+	{"Strings", []function{
+		{"ascii", "text", "The code point of the first character", firstCodePoint},
+		{"bit_length", "text", "The number of bits", measure(func(text string) int { return 8 * len(text) })},
+		{"btrim", "text, [characters]", "The text without spaces, or those characters, at either end", trimmer(strings.Trim)},
+		{"chr", "integer", "The character with that code point", character},
+		{"concat", "value, ...", "The values joined, without the nulls", concat},
+		{"concat_ws", "separator, value, ...", "The same, with a separator", concatWith},
+		{"contains", "text, part", "Whether the text has the part", contains},
+		{"contains_tokens", "text, words", "Whether the text has all the words, in the same letter case", textTest(hasWords)},
+		{"ends_with", "text, part", "Whether the text ends with the part", endsWith},
+		{"left", "text, count", "The first characters, or for a negative count all but the last", cutter(firstRunes)},
+		{"length char_length character_length", "text", "The number of characters", measure(utf8.RuneCountInString)},
+		{"lower", "text", "The text in lower case", recaser(strings.ToLower, cases.Lower)},
+		{"lpad", "text, count, [characters]", "The text cut to that length, or filled up at the start", padder(true)},
+		{"ltrim", "text, [characters]", "As `btrim`, at the start", trimmer(strings.TrimLeft)},
+		{"octet_length", "text", "The number of bytes", measure(func(text string) int { return len(text) })},
+		{"regexp_like", "text, pattern, [flags]", "Whether the regular expression matches", regexpLike},
+		{"regexp_match", "text, pattern, [flags]", "The same, but false for null. It can only be a condition", onlyAsCondition},
+		{"repeat", "text, count", "The text that many times", repeatText},
+		{"replace", "text, part, replacement", "The text with the part replaced everywhere", replace},
+		{"reverse", "text", "The characters in reverse order", reverse},
+		{"right", "text, count", "The last characters, or for a negative count all but the first", cutter(lastRunes)},
+		{"rpad", "text, count, [characters]", "As `lpad`, filled up at the end", padder(false)},
+		{"rtrim", "text, [characters]", "As `btrim`, at the end", trimmer(strings.TrimRight)},
+		{"split_part", "text, separator, position", "The piece at that position. -1 is the last", splitPart},
+		{"starts_with", "text, part", "Whether the text starts with the part", startsWith},
+		{"strpos instr", "text, part", "The position of the part, or 0", position},
+		{"substr substring", "text, position, [count]", "The characters from that position. Also `substring(s FROM 2 FOR 3)`", substring},
+		{"upper", "text", "The text in upper case", recaser(strings.ToUpper, cases.Upper)},
+	}},
+	{"Dates and times", []function{
+		{"current_date today", "", "The date in UTC when the plan is made", nil},
+		{"date_part datepart", "unit, time", "A field, such as `'year'` or `'dow'`, on the clock of the time's zone", datePart},
+		{"date_trunc datetrunc", "unit, time", "The start of the `'year'`, `'week'`, `'hour'` and so on, in the time's zone", dateTrunc},
+		{"from_unixtime", "integer", "The timestamp that many seconds after 1970", toTimestamp(arrow.Second, time.Second)},
+		{"make_date", "integer, integer, integer", "The date with that year, month and day", makeDate},
+		{"now current_timestamp", "", "The time in UTC when the plan is made, as a timestamp without a zone", nil},
+		{"to_date", "value", "The date of a string or a timestamp", toDate},
+		{"to_timestamp", "value", "A timestamp in nanoseconds, from a string, a timestamp or whole seconds", toTimestamp(arrow.Nanosecond, time.Second)},
+		{"to_timestamp_micros", "value", "The same in and from microseconds", toTimestamp(arrow.Microsecond, time.Microsecond)},
+		{"to_timestamp_millis", "value", "The same in and from milliseconds", toTimestamp(arrow.Millisecond, time.Millisecond)},
+		{"to_timestamp_nanos", "value", "The same in and from nanoseconds", toTimestamp(arrow.Nanosecond, time.Nanosecond)},
+		{"to_timestamp_seconds", "value", "The same in and from seconds", toTimestamp(arrow.Second, time.Second)},
+		{"to_unixtime", "time", "The whole seconds since 1970", toUnixTime},
+	}},
+	{"Lists", []function{
+		{"array_element list_element array_extract list_extract", "list, position", "The same as `list[position]`", element},
+		{"array_has array_contains list_has list_contains", "list, value", "Whether the list has the value", listHas},
+		{"array_has_all list_has_all", "list, list", "Whether the first has all of the second, which is written out", listHasAll},
+		{"array_has_any list_has_any arrays_overlap", "list, list", "Whether they share a value. One is written out", listHasAny},
+		{"array_length list_length", "list, [dimension]", "The number of elements. The dimension must be 1", listLength},
+		{"cardinality", "list", "The same, for a list that holds no lists", cardinality},
+		{"empty array_empty list_empty", "list", "Whether it has no elements", listIsEmpty},
+		{"make_array make_list", "[value], ...", "The same as `[value, ...]`", makeList},
+	}},
+	{"JSON", []function{
+		{"json_array_contains", "json, path, value", "Whether the array at the path has an element with that text", jsonArrayContains},
+		{"json_array_length", "json, path", "The length of the array at the path", atPath(int64Type, jsonLength)},
+		{"json_exists", "json, path", "Whether there is a value at the path, even `null`", atPath(boolType, jsonExists)},
+		{"json_extract", "json, path", "The JSON text at the path, so a string keeps its quotes", atPath(stringType, jsonText)},
+		{"json_get", "json, key", "The JSON under a key or at a place in an array, for another of these functions", jsonGet},
+		{"json_get_bool", "json, key", "That value as a boolean, or null", atKey(boolType, jsonBool)},
+		{"json_get_float", "json, key", "That value as a float, or null", atKey(float64Type, jsonFloat)},
+		{"json_get_int", "json, key", "That value rounded to an integer, or null", atKey(int64Type, jsonInt)},
+		{"json_get_string", "json, key", "That value as a string, or null", atKey(stringType, jsonString)},
+	}},
 }

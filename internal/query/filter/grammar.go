@@ -1,7 +1,9 @@
 package filter
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 
@@ -45,7 +47,7 @@ type testRule struct {
 
 // item is a member of a list. A plain literal skips the levels of precedence.
 type item struct {
-	Literal *literalRule `parser:"  (?= (Number | String) (',' | ')')) @@"`
+	Literal *literalRule `parser:"  (?= (Number | String) (',' | ')' | ']')) @@"`
 	Other   *orRule      `parser:"| @@"`
 }
 
@@ -53,7 +55,7 @@ type sumRule struct {
 	First *unaryRule `parser:"@@"`
 	Rest  []*struct {
 		Pos      lexer.Position
-		Operator string     `parser:"@('+' | '-' | '*' | '/' | '%' | '||')"`
+		Operator string     `parser:"@('+' | '-' | '*' | '/' | '%' | '||' | '<<' | '>>')"`
 		Value    *unaryRule `parser:"@@"`
 	} `parser:"@@*"`
 }
@@ -64,6 +66,7 @@ type unaryRule struct {
 	Literal *literalRule `parser:"( @@"`
 	Group   *orRule      `parser:"| '(' @@ ')'"`
 	Cast    *castRule    `parser:"| @@"`
+	List    *listRule    `parser:"| (?= 'ARRAY'? '[' (Number | String | Hex | Keyword | ']' | '-')) @@"`
 	Typed   *typedRule   `parser:"| (?= Name ('(' Number (',' Number)? ')')? String) @@"`
 	Named   *namedRule   `parser:"| @@ )"`
 	Casts   []*typeRule  `parser:"('::' @@)*"`
@@ -91,23 +94,40 @@ type typeRule struct {
 	Unsigned bool     `parser:"@'UNSIGNED'?"`
 }
 
+type listRule struct {
+	Open  bool    `parser:"'ARRAY'? @'['"`
+	Items []*item `parser:"(@@ (',' @@)*)? ']'"`
+}
+
 type namedRule struct {
-	Name      string   `parser:"@(Name | Quoted)"`
-	Call      bool     `parser:"( @'('"`
-	Arguments []*item  `parser:"  (@@ (',' @@)*)? ')'"`
-	Members   []string `parser:"| ('.' @(Name | Quoted | Keyword) | '[' @String ']')+ )?"`
+	EndPos lexer.Position
+	Name   string `parser:"@(Name | Quoted)"`
+	Call   bool   `parser:"( @'('"`
+	First  *item  `parser:"  ( @@"`
+	Rest   []*struct {
+		Separator string `parser:"@(',' | 'FROM' | 'FOR')"`
+		Value     *item  `parser:"@@"`
+	} `parser:"@@* )? ')'"`
+	Members []*memberRule `parser:"| @@+ )?"`
+}
+
+type memberRule struct {
+	Pos      lexer.Position
+	Name     string  `parser:"  '.' @(Name | Quoted | Keyword) | (?= '[' String ']') '[' @String ']'"`
+	Position *orRule `parser:"| '[' @@ ']'"`
 }
 
 var tokens = lexer.MustSimple([]lexer.SimpleRule{
 	{Name: "space", Pattern: `[\s\p{Zs}]+|--[^\n]*|/\*(?s:.*?)\*/`},
 	{Name: "Number", Pattern: `(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?`},
-	{Name: "Symbol", Pattern: `\|\||::|[-+*/%(),.\[\]]`},
+	{Name: "Symbol", Pattern: `\|\||::|<<|>>|[-+*/%(),.\[\]]`},
 	{Name: "String", Pattern: `'(?:[^']|'')*'|"(?:[^"]|"")*"`},
-	{Name: "Compare", Pattern: `<>|!=|<=|>=|==?|<|>`},
+	{Name: "Compare", Pattern: `<>|!=|!?~\*?|<=|>=|==?|<|>`},
 	{Name: "Hex", Pattern: `[xX]'[0-9a-fA-F]*'`},
 	{Name: "Keyword", Pattern: `(?i:AND|OR|NOT|IS|IN|BETWEEN|I?LIKE|NULL|TRUE|FALSE)\b`},
 	{Name: "Name", Pattern: `[\pL_][\pL\d_]*`},
 	{Name: "Quoted", Pattern: "`(?:[^`]|``)*`"},
+	{Name: "Other", Pattern: `.`}, // left to the parser, so that a function before it can be named
 })
 
 var parser = sync.OnceValue(func() *participle.Parser[orRule] {
@@ -116,7 +136,7 @@ var parser = sync.OnceValue(func() *participle.Parser[orRule] {
 
 func parse(text string) (*syntax, error) {
 	if len(text) > MaxLength {
-		return nil, errorAt(MaxLength, "the filter is longer than the limit of %d bytes", MaxLength)
+		return nil, tooLong(MaxLength)
 	}
 	source, err := tokens.LexString("", text)
 	if err != nil {
@@ -129,9 +149,10 @@ func parse(text string) (*syntax, error) {
 	if err := checkNesting(*stream); err != nil {
 		return nil, err
 	}
+	fromStart := *stream
 	rule, err := parser().ParseFromLexer(stream)
 	if err != nil {
-		return nil, syntaxError(text, err)
+		return nil, cmp.Or(checkNames(fromStart), syntaxError(text, err))
 	}
 	return rule.syntax(), nil
 }
@@ -142,10 +163,10 @@ func checkNesting(stream lexer.PeekingLexer) error {
 	depth := 0
 	for token := stream.Next(); !token.EOF(); token = stream.Next() {
 		switch {
-		case token.Value == "(":
+		case token.Value == "(" || token.Value == "[":
 			outer = append(outer, depth)
 			depth++
-		case token.Value == ")" && len(outer) > 0:
+		case (token.Value == ")" || token.Value == "]") && len(outer) > 0:
 			depth, outer = outer[len(outer)-1], outer[:len(outer)-1]
 		case strings.EqualFold(token.Value, "DISTINCT"): // takes all that follows as its operand
 			depth++
@@ -155,6 +176,34 @@ func checkNesting(stream lexer.PeekingLexer) error {
 		}
 	}
 	return nil
+}
+
+// checkNames looks for something unsupported in a filter that does not parse, which
+// may be just because it has a syntax of its own, as extract(year FROM t) has.
+func checkNames(stream lexer.PeekingLexer) error {
+	symbols, before := tokens.Symbols(), ""
+	for token := stream.Next(); !token.EOF(); token = stream.Next() {
+		word, next := strings.ToLower(token.Value), strings.ToLower(stream.Peek().Value)
+		isType := before == "as" || before == "::" || slices.Contains([]string{"decimal", "timestamp", "datetime"}, word)
+		switch before = word; {
+		case token.Type != symbols["Name"] && token.Type != symbols["Quoted"]:
+		case word == "when":
+			return errorAt(token.Pos.Offset, "CASE WHEN is not supported: use AND and OR")
+		case word == "interval" && stream.Peek().Type != symbols["Compare"]:
+			return errorAt(token.Pos.Offset, noInterval)
+		case next == "(" && !isType && !slices.Contains([]string{"cast", "try_cast", "from", "for", "case"}, word):
+			if _, err := functionNamed(word); err != nil {
+				return errorAt(token.Pos.Offset, "%v", err)
+			}
+		}
+	}
+	return nil
+}
+
+const noInterval = "INTERVAL is not supported: count in seconds, as in to_timestamp(to_unixtime(now()) - 86400)"
+
+func tooLong(at int) error {
+	return errorAt(at, "the filter is longer than the limit of %d bytes", MaxLength)
 }
 
 func tooDeep(at int) error {
@@ -172,10 +221,10 @@ func syntaxError(text string, err error) error {
 	switch rest := []rune(text[at:min(at+4, len(text))]); {
 	case len(rest) == 0:
 		return errorAt(at, "the filter ends too soon")
+	case isToken && len(unexpected.Unexpected.Value) == 1 && isQuoted(unexpected.Unexpected.Value):
+		return errorAt(at, "this quote is never closed")
 	case isToken:
 		return errorAt(at, "unexpected %.40q", unexpected.Unexpected.Value)
-	case strings.ContainsRune("'\"`", rest[0]):
-		return errorAt(at, "this quote is never closed")
 	default:
 		return errorAt(at, "unexpected %q", string(rest[0]))
 	}

@@ -77,7 +77,7 @@ func exactNumber(s *syntax, e *expr, t arrow.DataType) (_ *expr, ok bool) {
 func fitLiteral(e *expr, t arrow.DataType) (*expr, error) {
 	switch from, to := e.class(), classOf(t); {
 	case to == otherClass:
-		return nil, fmt.Errorf("a filter can only test a column of type %s for null", t)
+		return nil, fmt.Errorf("comparing a column of type %s is not supported", t)
 	case t.ID() == arrow.FIXED_SIZE_BINARY && from == binaryClass && len(e.constant.texts[0]) != bitWidth(t)/8:
 		return nil, fmt.Errorf("the column's values have %d bytes, and this has %d", bitWidth(t)/8, len(e.constant.texts[0]))
 	case from == nullClass, from == to, from == intClass && (to == floatClass || to == decimalClass || to == timeClass):
@@ -126,6 +126,7 @@ func decimalText(unscaled *big.Int) string {
 	return string(new(big.Int).Add(unscaled, decimalBias).FillBytes(make([]byte, decimalBytes)))
 }
 
+// unscaledOf gives any number for the empty text of a null.
 func unscaledOf(text string) *big.Int {
 	n := new(big.Int).SetBytes([]byte(text))
 	return n.Sub(n, decimalBias)

@@ -45,6 +45,8 @@ func lookup(e *expr, wanted truth) *Lookup {
 		return e.test.lookup(wanted)
 	case e.form == notForm:
 		return lookup(e.operands[0], yes-wanted)
+	case e.whenTrue != nil && wanted == yes:
+		return e.whenTrue
 	case e.operands == nil:
 		return &Lookup{}
 	}
@@ -56,23 +58,42 @@ func lookup(e *expr, wanted truth) *Lookup {
 }
 
 func (t *test) lookup(wanted truth) *Lookup {
-	codec, err := sortkey.For(t.subject.typ)
-	if err != nil {
-		return &Lookup{}
-	}
 	edges := t.no
 	if wanted == yes {
 		edges = t.yes
 	}
-	query := indexkind.Ranges{Nulls: t.null == wanted}
-	for pair := range slices.Chunk(keySet(codec, edges), 2) {
+	query, ok := rangesOf(t.subject.typ, edges)
+	switch query.Nulls = t.null == wanted; {
+	case !ok:
+		return &Lookup{}
+	case t.subject.column == "":
+		under := t.subject.underKey
+		return &Lookup{Column: under.column, Predicate: indexkind.UnderKey{Key: under.key, Type: t.subject.typ, Values: query}}
+	}
+	return &Lookup{Column: t.subject.column, Predicate: query}
+}
+
+// rangesOf returns the query for a set of values, if their type has index keys.
+func rangesOf(t arrow.DataType, values set) (query indexkind.Ranges, ok bool) {
+	codec, err := sortkey.For(t)
+	if err != nil {
+		return query, false
+	}
+	for pair := range slices.Chunk(keySet(codec, values), 2) {
 		interval := indexkind.Interval{Low: []byte(pair[0])}
 		if len(pair) == 2 {
 			interval.High = []byte(pair[1])
 		}
 		query.Intervals = append(query.Intervals, interval)
 	}
-	return &Lookup{Column: t.subject.column, Predicate: query}
+	return query, true
+}
+
+// narrowToSubstrings says that e can be true only where a text has all the parts.
+func (e *expr) narrowToSubstrings(text *expr, parts []string) {
+	if text.column != "" && e.constant == nil {
+		e.whenTrue = &Lookup{Column: text.column, Predicate: indexkind.MayContain{Parts: parts}}
+	}
 }
 
 // keySet returns the index keys of a set's values.

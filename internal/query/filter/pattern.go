@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	resyntax "regexp/syntax"
+	"slices"
 	"strings"
 )
 
@@ -33,9 +35,9 @@ func likePattern(value *expr, pattern string, anyCase bool) (*expr, error) {
 	case shape == "t%":
 		return startsWith([]*expr{value, textConstant(stringType, texts[0])})
 	case shape == "%t":
-		return matching(value, func(text string) bool { return strings.HasSuffix(text, texts[0]) })
+		return endsWith([]*expr{value, textConstant(stringType, texts[0])})
 	case shape == "%t%":
-		return matching(value, func(text string) bool { return strings.Contains(text, texts[0]) })
+		return contains([]*expr{value, textConstant(stringType, texts[0])})
 	}
 	var source strings.Builder
 	if anyCase {
@@ -82,14 +84,10 @@ func splitPattern(pattern string) (shape string, texts []string) {
 // startsWith is a range for a constant prefix, so that an index can answer it.
 func startsWith(in []*expr) (*expr, error) {
 	if in[0].class() != stringClass || in[1].constant == nil || in[1].isNullConstant() {
-		return textTest(strings.HasPrefix).build(in)
+		return textTest(strings.HasPrefix)(in)
 	}
 	prefix := in[1].constant.texts[0]
 	return within(in[0], span(prefix, prefix+"\xff")), nil // no UTF-8 has that byte
-}
-
-func matching(value *expr, matches func(string) bool) (*expr, error) {
-	return simple(boolType, []*expr{value}, func(out *vector, in []vector, i int) { out.truths[i] = truthOf(matches(in[0].texts[i])) })
 }
 
 func matchingRegexp(value *expr, source string) (*expr, error) {
@@ -97,7 +95,51 @@ func matchingRegexp(value *expr, source string) (*expr, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%.200s", err.Error())
 	}
-	return matching(value, compiled.MatchString)
+	e, err := simple(boolType, []*expr{value}, func(out *vector, in []vector, i int) {
+		out.truths[i] = truthOf(compiled.MatchString(in[0].texts[i]))
+	})
+	if tree, _ := resyntax.Parse(source, resyntax.Perl); err == nil && tree != nil {
+		e.narrowToSubstrings(value, requiredTexts(tree))
+	}
+	return e, err
+}
+
+// requiredTexts returns texts that every match has.
+func requiredTexts(re *resyntax.Regexp) (texts []string) {
+	switch re.Op {
+	case resyntax.OpLiteral:
+		if text := string(re.Rune); re.Flags&resyntax.FoldCase == 0 || isASCII(text) {
+			return []string{text}
+		}
+	case resyntax.OpConcat, resyntax.OpCapture, resyntax.OpPlus:
+		for _, part := range re.Sub {
+			texts = append(texts, requiredTexts(part)...)
+		}
+	}
+	return texts
+}
+
+// regexpOperator is ~, where ! negates and * ignores letter case.
+func regexpOperator(operator string, value, pattern *expr) (*expr, error) {
+	if value.class() != stringClass || pattern.class() != stringClass || pattern.constant == nil || pattern.isNullConstant() {
+		return nil, fmt.Errorf("%s is supported only between a string and a constant pattern", operator)
+	}
+	in := []*expr{value, pattern}
+	if strings.HasSuffix(operator, "*") {
+		in = append(in, textConstant(stringType, "i"))
+	}
+	if operator[0] != '!' {
+		return regexpLike(in)
+	}
+	e, err := matchingPattern(in)
+	if err != nil {
+		return nil, err
+	}
+	return not(e), nil
+}
+
+func onlyAsCondition([]*expr) (*expr, error) {
+	return nil, errors.New("regexp_match is supported only as a condition: use regexp_like")
 }
 
 // regexpPiece finds the escapes of a regular expression, and operations on classes.
@@ -107,11 +149,25 @@ var regexpPiece = regexp.MustCompile(`(?s)\\.|\[(?:\\.|[^\]\\])*?(?:&&|--|~~|\[[
 var unicodeClasses = map[string]string{`\d`: `\p{Nd}`, `\D`: `\P{Nd}`}
 
 func regexpLike(in []*expr) (*expr, error) {
-	for _, e := range in[1:] {
-		if e.constant == nil || e.isNullConstant() {
-			return nil, errors.New("a regular expression and its flags must be constant strings")
-		}
+	if in[1].constant.texts[0] == ".*" && (len(in) == 2 || in[2].constant.texts[0] == "i") {
+		return isValid(in) // Lance makes it false for null
 	}
+	return matchingPattern(in)
+}
+
+// isPlainWithBackslash reports whether a regular expression is only texts, of which
+// one has a backslash. Lance turns that into LIKE, without escaping the backslash.
+func isPlainWithBackslash(source string) bool {
+	tree, err := resyntax.Parse(source, resyntax.Perl)
+	return err == nil && strings.Contains(tree.String(), `\\`) && !repeats(tree)
+}
+
+func repeats(re *resyntax.Regexp) bool {
+	return slices.Contains([]resyntax.Op{resyntax.OpStar, resyntax.OpPlus, resyntax.OpQuest, resyntax.OpRepeat}, re.Op) ||
+		slices.ContainsFunc(re.Sub, repeats)
+}
+
+func matchingPattern(in []*expr) (*expr, error) {
 	var refused string
 	source := regexpPiece.ReplaceAllStringFunc(in[1].constant.texts[0], func(piece string) string {
 		if class, ok := unicodeClasses[piece]; ok {
@@ -121,6 +177,9 @@ func regexpLike(in []*expr) (*expr, error) {
 		}
 		return piece
 	})
+	if isPlainWithBackslash(source) {
+		return nil, errors.New("a regular expression for a plain text with a backslash is not supported: use contains")
+	}
 	if refused != "" {
 		return nil, fmt.Errorf("%s is not supported in a regular expression: list the characters, as in [A-Za-z0-9_]", refused)
 	}

@@ -169,7 +169,7 @@ func (t *test) expr() *expr {
 			}
 		}
 	})
-	if t.subject.column != "" {
+	if t.subject.isStored() {
 		e.test = t
 	}
 	return e

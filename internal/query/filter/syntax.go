@@ -11,6 +11,8 @@ const (
 	literalForm form = iota
 	columnForm
 	callForm
+	elementForm
+	memberForm
 	castForm
 	negateForm
 	arithmeticForm
@@ -40,6 +42,9 @@ type syntax struct {
 	path     []string  // of a column, with its quotes
 	target   *typeRule // of a cast
 	escape   string    // of LIKE
+	// callEnd is the offset of what follows a call. hasKeywords marks FROM or FOR among its arguments.
+	callEnd     int
+	hasKeywords bool
 	// start and end enclose an operand of AND or OR, or the whole filter.
 	start, end int
 }
@@ -96,18 +101,19 @@ func (r *item) syntax() *syntax {
 	return r.Other.syntax()
 }
 
-// syntax lets * / % and || bind tighter than + and -.
+// precedence is higher for the operators that bind tighter.
+var precedence = map[string]int{"<<": 0, ">>": 0, "+": 1, "-": 1, "*": 2, "/": 2, "%": 2, "||": 2}
+
 func (r *sumRule) syntax() *syntax {
 	root := r.First.syntax()
-	last := &root
+	// slots hold the operand that an operator of each precedence would take as its left.
+	slots := [3]**syntax{&root, &root, &root}
 	for _, next := range r.Rest {
-		s := &syntax{form: arithmeticForm, at: next.Pos.Offset, word: next.Operator}
-		if next.Operator == "+" || next.Operator == "-" {
-			s.operands = []*syntax{root, next.Value.syntax()}
-			root, last = s, &s.operands[1]
-		} else {
-			s.operands = []*syntax{*last, next.Value.syntax()}
-			*last = s
+		level := precedence[next.Operator]
+		s := &syntax{form: arithmeticForm, at: next.Pos.Offset, word: next.Operator, operands: []*syntax{*slots[level], next.Value.syntax()}}
+		*slots[level] = s
+		for tighter := level + 1; tighter < len(slots); tighter++ {
+			slots[tighter] = &s.operands[1]
 		}
 	}
 	return root
@@ -139,10 +145,39 @@ func (r *unaryRule) primary() *syntax {
 		return &syntax{form: castForm, at: at, word: strings.ToUpper(r.Cast.Kind), target: r.Cast.Type, operands: []*syntax{r.Cast.Value.syntax()}}
 	case r.Typed != nil:
 		return &syntax{form: castForm, at: at, word: typedLiteral, target: r.Typed.Type, operands: []*syntax{r.Typed.Value.syntax()}}
-	case r.Named.Call:
-		return &syntax{form: callForm, at: at, word: strings.ToLower(r.Named.Name), operands: mapped(r.Named.Arguments, (*item).syntax)}
+	case r.List != nil:
+		return &syntax{form: callForm, at: at, word: "make_array", operands: mapped(r.List.Items, (*item).syntax)}
 	}
-	return &syntax{form: columnForm, at: at, path: append([]string{r.Named.Name}, r.Named.Members...)}
+	return r.Named.syntax(at)
+}
+
+func (r *namedRule) syntax(at int) *syntax {
+	name := strings.ToLower(r.Name)
+	if r.Call || r.Members == nil && (name == "current_date" || name == "current_timestamp") {
+		s := &syntax{form: callForm, at: at, word: name, callEnd: r.EndPos.Offset}
+		if r.First != nil {
+			s.operands = []*syntax{r.First.syntax()}
+		}
+		for i, next := range r.Rest {
+			if i == 0 && strings.EqualFold(next.Separator, "FOR") {
+				s.operands = append(s.operands, &syntax{form: literalForm, at: at, word: "1"})
+			}
+			s.operands, s.hasKeywords = append(s.operands, next.Value.syntax()), s.hasKeywords || next.Separator != ","
+		}
+		return s
+	}
+	s := &syntax{form: columnForm, at: at, path: []string{r.Name}}
+	for _, m := range r.Members {
+		switch {
+		case m.Position != nil:
+			s = &syntax{form: elementForm, at: m.Pos.Offset, word: "[ ]", operands: []*syntax{s, m.Position.syntax()}}
+		case s.form == columnForm:
+			s.path = append(s.path, m.Name)
+		default:
+			s = &syntax{form: memberForm, at: m.Pos.Offset, path: []string{m.Name}, operands: []*syntax{s}}
+		}
+	}
+	return s
 }
 
 func (r *literalRule) syntax() *syntax {

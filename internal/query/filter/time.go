@@ -1,10 +1,12 @@
 package filter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // a worker's image may have no zones
@@ -31,6 +33,52 @@ func zoneOf(t arrow.DataType) (*time.Location, error) {
 	return time.UTC, nil
 }
 
+func zoneName(t arrow.DataType) string {
+	if stamp, ok := t.(*arrow.TimestampType); ok {
+		return stamp.TimeZone
+	}
+	return ""
+}
+
+// onOneClock reports whether Lance compares two dates or timestamps as they are stored.
+// It takes a timestamp without a zone for a time in the other's.
+func onOneClock(a, b arrow.DataType) bool {
+	isUTC := func(t arrow.DataType) bool { return slices.Contains([]string{"", "UTC", "+00:00"}, zoneName(t)) }
+	return classOf(a) == dateClass || classOf(b) == dateClass || zoneName(a) != "" && zoneName(b) != "" || isUTC(a) && isUTC(b)
+}
+
+// compareInstants compares dates and timestamps of any steps.
+func compareInstants(outcome [3]truth, coarse, fine *expr) (*expr, error) {
+	if tick(coarse.typ) < tick(fine.typ) {
+		coarse, fine, outcome[0], outcome[2] = fine, coarse, outcome[2], outcome[0]
+	}
+	ratio := int64(tick(coarse.typ) / tick(fine.typ))
+	return simple(boolType, []*expr{coarse, fine}, func(out *vector, in []vector, i int) {
+		whole, rest := in[1].ints[i]/ratio, in[1].ints[i]%ratio
+		out.truths[i] = outcome[1+cmp.Or(cmp.Compare(in[0].ints[i], whole), cmp.Compare(0, rest))]
+	})
+}
+
+// textsAsInstants reads the constant strings that the first operand is compared with,
+// if that is a date or timestamp.
+func textsAsInstants(operands []*expr) (read []*expr, err error) {
+	t := operands[0].typ
+	if classOf(t) == timestampClass {
+		t = &arrow.TimestampType{Unit: arrow.Nanosecond, TimeZone: zoneName(t)}
+	} else if t.ID() != arrow.DATE32 {
+		return operands, nil
+	}
+	read = slices.Clone(operands)
+	for i, e := range operands {
+		if e.class() == stringClass && e.constant != nil {
+			if read[i], err = cast(e, t, false); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return read, nil
+}
+
 // ticksFor returns a constant date or timestamp in the subject's steps.
 //
 // Lance cuts a timestamp to a column's unit, towards 1970, and takes it as a time
@@ -42,13 +90,18 @@ func ticksFor(subject, c *expr) (*big.Rat, error) {
 	if subject.class() == dateClass || c.class() == dateClass {
 		return ticks, nil
 	}
-	if subject.column == "" && tick(subject.typ) != tick(c.typ) {
-		return nil, fmt.Errorf("comparing a computed %s with %s is not supported: give both one precision", subject.typ, c.typ)
+	switch {
+	case zoneName(c.typ) != "" && !onOneClock(subject.typ, c.typ), subject.constant != nil && !onOneClock(subject.typ, c.typ):
+		return nil, fmt.Errorf("comparing %s with %s is not supported: give both a zone, or neither", subject.typ, c.typ)
+	case subject.constant != nil:
+		return ticks, nil
+	case subject.isCast && !ticks.IsInt():
+		return nil, fmt.Errorf("comparing a cast to %s with a finer %s is not supported: give both one precision", subject.typ, c.typ)
 	}
 	zone, err := zoneOf(subject.typ)
 	if err != nil {
 		return nil, err
-	} else if c.hasOffset {
+	} else if c.hasOffset || zoneName(c.typ) != "" {
 		zone = time.UTC
 	}
 	clock := arrow.Timestamp(c.constant.ints[0]).ToTime(c.typ.(*arrow.TimestampType).Unit)
@@ -106,6 +159,9 @@ func parseInstant(text string, t arrow.DataType) (int64, error) {
 	}
 	for _, layout := range layouts {
 		if at, err := time.Parse(layout, text); err == nil && (len(text) <= len(time.DateOnly) || isPlainClock(text)) {
+			if at, err = inZoneOf(t, at, offsetText.MatchString(text)); err != nil {
+				return 0, err
+			}
 			return ticksAt(at, t)
 		}
 	}
@@ -113,6 +169,19 @@ func parseInstant(text string, t arrow.DataType) (int64, error) {
 		return 0, fmt.Errorf("%.60q %w%s", text, errSpelling, literalHint(t))
 	}
 	return 0, fmt.Errorf("%.60q is not a %s%s", text, t, literalHint(t))
+}
+
+// inZoneOf takes a time without an offset for one on the clock of the type's zone.
+func inZoneOf(t arrow.DataType, at time.Time, hasOffset bool) (time.Time, error) {
+	if hasOffset || zoneName(t) == "" {
+		return at, nil
+	}
+	zone, err := zoneOf(t)
+	if err != nil {
+		return at, err
+	}
+	offset, err := offsetOnClock(at, zone)
+	return at.Add(-offset), err
 }
 
 func errOutside(at time.Time, t arrow.DataType) error {

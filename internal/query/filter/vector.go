@@ -78,6 +78,8 @@ type vector struct {
 	texts  []string  // also binary, and decimals as by decimalText
 	// nulls is nil if there are none. Truths have no need of it.
 	nulls []bool
+	// source holds lists or structs. Ints are then positions in it, or nil for all in order.
+	source arrow.Array
 }
 
 func newVector(t arrow.DataType, rows int) (v vector) {
@@ -141,7 +143,40 @@ func (v *vector) copyValue(i int, from *vector, j int) {
 }
 
 func (v *vector) repeated(rows int) vector {
-	return vector{repeat(v.truths, rows), repeat(v.ints, rows), repeat(v.floats, rows), repeat(v.texts, rows), repeat(v.nulls, rows)}
+	return vector{repeat(v.truths, rows), repeat(v.ints, rows), repeat(v.floats, rows), repeat(v.texts, rows), repeat(v.nulls, rows), nil}
+}
+
+func (v *vector) position(i int) int {
+	if v.ints == nil {
+		return i
+	}
+	return int(v.ints[i])
+}
+
+// at returns the rows at some positions of a vector of type t, where -1 is null.
+func (v *vector) at(t arrow.DataType, positions []int) vector {
+	out, hasValues := newVector(t, len(positions)), classOf(t) > nullClass
+	out.source = v.source
+	for i, from := range positions {
+		switch {
+		case from < 0 || v.isNull(from):
+			out.setNull(i, len(positions))
+		case hasValues:
+			out.copyValue(i, v, from)
+		default:
+			out.ints[i] = int64(v.position(from))
+		}
+	}
+	return out
+}
+
+// loadAt reads the values at some positions. If all are -1, there may be no array.
+func loadAt(t arrow.DataType, values arrow.Array, positions []int) vector {
+	var all vector
+	if values != nil && values.Len() > 0 {
+		all = load(values)
+	}
+	return all.at(t, positions)
 }
 
 func repeat[T any](one []T, rows int) []T {
@@ -181,7 +216,7 @@ func mapped[In, Out any](values []In, f func(In) Out) []Out {
 	return out
 }
 
-// load reads a column. Of a type that has no class, it reads only the nulls.
+// load reads a column. Of a type that has no class, it reads only the nulls, and keeps the source.
 func load(values arrow.Array) vector {
 	rows := values.Len()
 	var v vector
@@ -190,6 +225,8 @@ func load(values arrow.Array) vector {
 		return vector{nulls: repeat([]bool{true}, rows)}
 	case *array.Dictionary:
 		v = loadDictionary(a)
+	case array.ListLike, *array.Struct:
+		v.source = a
 	case *array.Boolean:
 		v.truths = generated(rows, func(i int) truth { return truthOf(a.Value(i)) })
 	case *array.Float16:

@@ -118,6 +118,9 @@ func (p *Pruner) choose(leaf *filter.Lookup) (chosen []*search) {
 		if s.column.ID != column.ID || !s.kind.(indexkind.Searcher).Answers(column.Field.Type, leaf.Predicate) {
 			continue
 		}
+		if each, differs := s.kind.(indexkind.SegmentSearcher); differs && !each.SegmentAnswers(p.table, s.segment, leaf.Predicate) {
+			continue
+		}
 		if s.fragments = roaring.AndNot(s.segment.Fragments, answered); !s.fragments.IsEmpty() {
 			chosen = append(chosen, &s)
 			answered.Or(s.fragments)

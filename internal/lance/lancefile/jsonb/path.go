@@ -1,7 +1,6 @@
 package jsonb
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math"
 	"regexp"
@@ -85,64 +84,7 @@ type Value struct {
 
 // Find returns the value at the path in a stored document. It reads, and so
 // checks, only what is on the way.
-func (p Path) Find(data []byte) (Value, error) {
-	kind, ok := uint32(containerEntry), IsBinary(data)
-	switch {
-	case len(data) == 0:
-		return Value{}, nil
-	case ok && binary.BigEndian.Uint32(data) == scalarHeader:
-		if ok = len(data) >= 8; ok {
-			kind, data, ok = (&members{data[4:8], data[8:]}).next()
-		}
-	}
-	for i := 0; i < len(p) && ok; i++ {
-		if kind != containerEntry {
-			return Value{}, nil
-		}
-		kind, data, ok = p[i].find(data)
-	}
-	if ok {
-		if value, ok := valueOf(kind, data); ok {
-			return value, nil
-		}
-	}
-	return Value{}, errDamaged
-}
-
-// find returns a null if the container has no such member.
-func (s step) find(container []byte) (kind uint32, value []byte, ok bool) {
-	if len(container) < 4 {
-		return 0, nil, false
-	}
-	header, data := binary.BigEndian.Uint32(container), container[4:]
-	count, keyCount := int(header&countMask), 0
-	isObject := header&^countMask == objectHeader
-	if isObject {
-		keyCount = count
-	}
-	size := 4 * (keyCount + count)
-	if size > len(data) || !isObject && header&^countMask != arrayHeader {
-		return 0, nil, false
-	}
-	m, at := members{data[:size], data[size:]}, s.index
-	if isObject != (at < 0) {
-		return nullEntry, nil, true
-	}
-	for i := range keyCount {
-		if kind, key, ok := m.next(); !ok || kind != stringEntry {
-			return 0, nil, false
-		} else if at < 0 && string(key) == s.key {
-			at = i
-		}
-	}
-	if at < 0 || at >= count {
-		return nullEntry, nil, true
-	}
-	for ok = true; at >= 0 && ok; at-- {
-		kind, value, ok = m.next()
-	}
-	return kind, value, ok
-}
+func (p Path) Find(data []byte) (Value, error) { return Root(data).At(p).Value() }
 
 func valueOf(kind uint32, data []byte) (_ Value, ok bool) {
 	switch kind {

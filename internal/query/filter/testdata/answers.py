@@ -3,6 +3,7 @@
 import json
 import random
 import sys
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -46,6 +47,17 @@ def column(values, kind=None):
 
 
 DECIMALS = [Decimal(x) for x in ["1.50", "1.55", "-1.55", "7", "0"]]
+MOMENTS = ["2024-03-10T06:59:59.999999", "2024-03-10T07:00", "2023-11-05T05:30", "2023-11-05T06:30"]
+MOMENTS += ["2021-01-01T03:04:05.678901", "2024-12-30T23:59", "1969-12-31T23:59:58.4995", "2024-02-29"]
+TIMES = [datetime.fromisoformat(text) for text in MOMENTS]
+PHRASES = ["The quick fox", "quick, é foxes", "aaa", "a b  c", "e\u0301x", "", "FOX_fox"]
+TAGS = [["a", "b"], [], ["b", None, "a"], [None], ["日本"], ["", "ab"]]
+JSON_VALUES = """0 1 -0.0 2.5 -2.5 1e30 1e-7 1e16 9223372036854775807 9223372036854775808 true false null
+9.223372036854775808e18 -9.223372036854775808e18 "5" "5.5" "+5" "1e2" "YES" "false" "x" "" "inf" "-nan"
+"a\\n\\u0001é" [] [1,"x",null] ["1",[2]] {"b":7} {"b":[1.0],"0":1} [{"b":1}]""".split()
+DOCUMENTS = ['{"a": ' + value + "}" for value in JSON_VALUES]
+DOCUMENTS += ["{}", '{"0": 4, "+1": 5}', '[3, "y", 2.0]', '[{"a": 1}]', "5", "null"]
+documents = pa.array(rng.sample(([*DOCUMENTS, None] * ROWS)[:ROWS], ROWS), pa.json_())
 table = pa.table(
     {
         "id": range(ROWS),
@@ -73,6 +85,26 @@ table = pa.table(
         ),
         "li": column([[1], []]),
         "dn": column([Decimal(x) for x in ["1e3", "2e3", "-1e3", "-2e3"]], pa.decimal128(9, -3)),
+        "x": column([0.25, -0.35, 2.5, -2.5, 1.005, 149.99, -0.04, 1250.0]),
+        "p": column(PHRASES),
+        "iso": column(
+            ["2024-03-10", "2024-03-10 07:00:00", "1969-12-31T23:59:59.9995", "2024-01-01T00:30:00+01:00"]
+        ),
+        "at": column(TIMES, pa.timestamp("us")),
+        "ny": column(TIMES, pa.timestamp("us", "America/New_York")),
+        "soon": column(
+            [datetime.now(UTC) + timedelta(hours=hours) for hours in [-8, -2, 2]],
+            pa.timestamp("s", "Asia/Kolkata"),
+        ),
+        "t32": column([0, 1000, 2000], pa.time32("s")),
+        "tags": column(TAGS),
+        "nums": column([[1, 2], [], [-7, None, 1], [0]], pa.large_list(pa.int32())),
+        "reals": column([[0.1, 7.0], [-0.0, NAN], [None]], pa.list_(pa.float32())),
+        "vec": column([[1, 2], [0.5, None]], pa.list_(pa.float32(), 2)),
+        "grid": column([[[1, 2], [3]], [[]], [None, [2]], []]),
+        "items": column([[{"name": "a", "n": 1}, {"name": None, "n": 2}], [None], []]),
+        "j": documents,
+        "box": pa.StructArray.from_arrays([column(TAGS), documents], ["tags", "doc"]),
     }
 )
 dataset = lance.write_dataset(table, path)
@@ -149,6 +181,34 @@ FAMILIES = [
         ],
     ),
     (["ts", "tn", "tz", "dt", "CAST(tz AS date)"], INSTANTS),
+    (["nums[1]", "array_length(tags)", "json_get_int(j, 'a')", "date_part('hour', ny)", "round(i)"], INTS),
+    (["floor(g)", "ceil(f)", "round(g)", "trunc(f)", "signum(g)", "greatest(f, g)", "nullif(g, f)"], REALS),
+    (["json_get_float(j, 'a')", "reals[1]", "floor(x)", "least(x, i)", "h", "nanvl(g, x)"], REALS),
+    (["d", "e", "-d", "round(d, 1)", "floor(d)", "u", "i", "x", "coalesce(d, i)"], INTS),
+    (
+        ["d", "d * 2", "abs(e)", "d / 7", "x", "u + 1", "u % 7"],
+        ["1.55", "3.1", "7", "0", "1.5::double", "1.55::float"],
+    ),
+    (["tags[1]", "json_get_string(j, 'a')", "substr(s, 2)", "replace(k, 'a', '')", "nullif(s, k)"], STRINGS),
+    (
+        [
+            "ts",
+            "tz",
+            "dt",
+            "at",
+            "date_trunc('second', tz)",
+            "date_trunc('day', ts)",
+            "to_timestamp_millis(tn)",
+        ]
+        + ["to_date(tz)", "from_unixtime(i)", "CAST(dt AS timestamp)", "CAST(id AS timestamp(3))"],
+        [*INSTANTS[:12], "'1970-01-01'", "'1970-01-01 00:00:01.0005'", "make_date(1970, 1, 2)"]
+        + [f"to_timestamp('{clock}')" for clock in CLOCKS]
+        + [
+            f"arrow_cast('{clock}', 'Timestamp(us, \"{zone}\")')"
+            for clock in CLOCKS[:3]
+            for zone in ["UTC", "+01:00"]
+        ],
+    ),
 ]
 PATTERNS = ["a%", "%b", "%", "", "_", "a\\%", "a\\\\", "a\\", "\\a%", "%\\_%", "___", "k", "%σ", "ß%i̇", "%5%"]
 
@@ -194,7 +254,42 @@ def answer(text):
         return None
 
 
-listed = (Path(__file__).parent / "filters.txt").read_text().splitlines()
+def spelled(value):
+    """Returns a literal for an Arrow scalar."""
+    kind = value.type
+    if pa.types.is_timestamp(kind):
+        zone = ', "UTC"' if kind.tz else ""
+        return f"arrow_cast({value.value}, 'Timestamp({kind.unit}{zone})')"
+    text = str(value.as_py()).replace("'", "''")
+    if pa.types.is_floating(kind):
+        return f"CAST('{text}' AS double)"
+    if pa.types.is_decimal(kind):
+        return f"decimal(38,{kind.scale}) '{value.as_py():f}'"
+    if pa.types.is_date(kind):
+        return f"date '{text}'"
+    return text if pa.types.is_integer(kind) or pa.types.is_boolean(kind) else f"'{text}'"
+
+
+def filters_on(expression):
+    """Returns filters that pin an expression to the values which stock Lance gives it."""
+    # Outside a call, a projection would give a literal the type of the column beside it.
+    projected = f"coalesce{expression}" if expression.startswith("(") else expression
+    try:
+        values = dataset.to_table(columns={"value": projected})["value"]
+    except (ValueError, OSError, pa.ArrowException):
+        return [f"({expression}) IS NULL"]  # which the test reports
+    literals = sorted({spelled(value) for value in values if value.is_valid})
+    rng.shuffle(literals)
+    groups = [literals[start::3] for start in range(min(len(literals), 3))]
+    tests = [" OR ".join(f"({expression}) = {literal}" for literal in group) for group in groups]
+    return [f"({expression}) IS NULL", *tests]
+
+
+def lines_of(name):
+    return (Path(__file__).parent / name).read_text().splitlines()
+
+
+listed = lines_of("filters.txt") + [text for value in lines_of("values.txt") for text in filters_on(value)]
 drawn = [condition(rng.choice([0, 0, 1, 1, 2])) for _ in range(int(sys.argv[3]))]
 json.dump(
     [{"filter": text, "listed": text in listed, "ids": answer(text)} for text in listed + drawn], sys.stdout
