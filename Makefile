@@ -65,6 +65,7 @@ test-latest: needs-go needs-network build dictionaries
 test-runners: needs-java needs-mvn needs-network build venv
 	deploy/jobserver/fetch.sh flink
 	deploy/jobserver/fetch.sh spark
+	go build -o .tools/beam/boot github.com/apache/beam/sdks/v2/go/container
 	scripts/private-network.sh $(VENV)/bin/python -m pytest -q integration/runners $(PYTEST)
 
 check-api: build

@@ -25,11 +25,12 @@ def is_checkpoint(key, _body):
 class Gate(ThreadingHTTPServer):
     """Of the writes for which holds(key, body) is true, the first `after` land and the rest wait."""
 
+    host = "127.0.0.1"
     daemon_threads = False  # so that nothing lands once the gate is closed
     request_queue_size = 128
 
     def __init__(self, root, holds=lambda key, body: False, after=0, on_change=lambda: None):
-        super().__init__(("127.0.0.1", 0), Request)
+        super().__init__((self.host, 0), Request)
         self.root, self.holds, self.after, self.on_change = Path(root), holds, after, on_change
         self.lock, self.reached, self.decided = threading.Lock(), threading.Event(), threading.Event()
         self.opened, self.uploads, self.read = False, {}, set()
@@ -46,7 +47,7 @@ class Gate(ThreadingHTTPServer):
 
     def flags(self, credentials=True, **flags):
         """Returns a command's flags, with each path under the root leading through the gate."""
-        options = [f"aws_endpoint=http://127.0.0.1:{self.server_port}", "aws_region=us-east-1"]
+        options = [f"aws_endpoint=http://{self.host}:{self.server_port}", "aws_region=us-east-1"]
         options += ["allow_http=true", "timeout=1h"]
         options += ["aws_access_key_id=dummy-id", "aws_secret_access_key=dummy-secret"] * credentials
         for name, value in flags.items():

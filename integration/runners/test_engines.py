@@ -1,6 +1,7 @@
 """Every pipeline on Flink and on Spark, with the table on S3 and pylance as the judge."""
 
 import contextlib
+import filecmp
 import os
 import re
 import signal
@@ -14,9 +15,12 @@ import pyarrow.parquet as pq
 import pytest
 import tables
 import vectors
+from catalogs import Catalog
+from engines import wait_until
 from gate import Gate, is_checkpoint
 from judge import assert_agrees
 from manual import run_block, shell_blocks, write_readings
+from pods import EXTERNAL, Pod
 
 
 @pytest.fixture
@@ -123,6 +127,31 @@ def test_a_loopback_worker_and_a_local_table(buildindex, engine, tmp_path):
     flags = engine.flags(buildindex, environment_type="LOOPBACK")
     assert buildindex.json(dataset=tmp_path, column="key", type="btree", **flags)["version"] == 2
     assert lance.dataset(tmp_path).version == 2
+
+
+def test_an_external_worker_is_sent_the_binary_and_ends_with_the_job(buildindex, engine, table, tmp_path):
+    with Pod(tmp_path / "pod") as pod:
+        pool = pod.start_worker_pool()
+        buildindex(dataset=table, column="id", type="btree", **engine.flags(buildindex, **EXTERNAL))
+        wait_until(lambda: "--worker=true" not in pod.command_lines(), *pool)
+    (sent,) = pod.tmp.glob("staged/*")
+    assert filecmp.cmp(sent, buildindex.path, shallow=False)
+    assert lance.dataset(table).version == 3
+    assert_agrees(table, "id")
+
+
+def test_a_table_in_a_rest_namespace(buildindex, compact, engine, s3):
+    """The catalog asks for a token, issues the only keys that the bucket takes, and decides each version."""
+    rows = tables.rows(60_000)
+    with Catalog(f"s3://tables/{uuid.uuid4()}", s3) as catalog:
+        catalog.write(rows, "sales", "orders", max_rows_per_file=5000)
+        table = {"namespace": catalog.url, "table": "sales.orders"}
+        buildindex(**table, column="id", type="btree", **engine.flags(buildindex))
+        compact(**table, **engine.flags(compact))
+        dataset = catalog.open("sales", "orders")
+        assert catalog.created == list(range(2, dataset.version + 1))
+        assert len(dataset.get_fragments()) == 1 and dataset.to_table().equals(rows)
+        assert_agrees(dataset, "id")
 
 
 def test_a_killed_worker_is_retried_and_there_is_one_commit(buildindex, engine, local_table):

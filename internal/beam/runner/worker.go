@@ -4,8 +4,10 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/beam/sdks/v2/go/container/tools"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -19,6 +21,7 @@ import (
 // a PROCESS environment the runner can start the program directly.
 func ServeIfWorker(args []string) (served bool, err error) {
 	if slices.Contains(args, "--worker=true") {
+		go exitWithParent(os.Getppid())
 		flag.Parse()
 		beam.Init() // does not return
 		return true, nil
@@ -39,4 +42,15 @@ func ServeIfWorker(args []string) (served bool, err error) {
 	beamruntime.Init()
 	options := harness.Options{RunnerCapabilities: info.GetRunnerCapabilities(), StatusEndpoint: info.GetStatusEndpoint().GetUrl()}
 	return true, harness.MainWithOptions(ctx, info.GetLoggingEndpoint().GetUrl(), info.GetControlEndpoint().GetUrl(), options)
+}
+
+// exitWithParent ends this process once its parent has ended. Beam's worker pool stops
+// a worker by killing only the boot program, and Beam's harness waits to be killed, so
+// each job would leave a process and its memory behind. Linux's parent-death signal
+// will not do: it follows the parent's thread.
+func exitWithParent(parent int) {
+	for os.Getppid() == parent {
+		time.Sleep(time.Second)
+	}
+	os.Exit(1)
 }
