@@ -11,6 +11,8 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
+const chosenRecord = "chosen"
+
 // attempts is what this process knows of its attempts at a run's commit.
 type attempts struct {
 	outputs []workdir.Output
@@ -18,27 +20,50 @@ type attempts struct {
 	begun, lost int
 }
 
+// Committable is an element that reaches a job's last step. It must survive JSON.
+type Committable interface {
+	// TableOutput is what it has written in the table, or empty.
+	TableOutput() workdir.Output
+}
+
+func outputsOf[T Committable](elements []T) (outputs []workdir.Output) {
+	for _, e := range elements {
+		if o := e.TableOutput(); o != "" {
+			outputs = append(outputs, o)
+		}
+	}
+	return outputs
+}
+
 // Commit is the core of a job's last step. check reads the run's records and
 // refuses an incomplete result. Then the outputs are protected from clean-up, and
 // commit must check that they exist before it names them. commit is not
 // interrupted, since an unknown outcome is worse than a short wait.
 //
+// A runner that loses a worker may repeat earlier steps too, which write other files.
+// So commit is given the elements of the first attempt, whose commit may land yet.
+//
 // A failure removes nothing: another attempt may commit the same files. It returns
 // false and no error if an earlier attempt has ended a detached run already.
-func (c Config) Commit(ctx context.Context, outputs []workdir.Output, check func() error, commit func(context.Context) error) (bool, error) {
-	if err := check(); c.Detached && errors.Is(err, fs.ErrNotExist) && c.succeeded(ctx, outputs) {
+func Commit[T Committable](ctx context.Context, c Config, elements []T, check func() error, commit func(context.Context, []T) error) (bool, error) {
+	err := check()
+	if c.Detached && errors.Is(err, fs.ErrNotExist) && c.succeeded(ctx, outputsOf(elements)) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err == nil && c.Cluster {
+		elements, err = workdir.SaveOnce(ctx, c.Work, chosenRecord, elements)
+	}
+	if err != nil {
 		return false, err
 	}
+	outputs := outputsOf(elements)
 	var by *workdir.Committer
 	if c.Submitter == thisProcess && !c.Cluster && !c.Uncommitted {
 		by = workdir.ThisProcess(c.Version)
 	}
 	c.noteAttempt(func(a *attempts) { a.outputs, a.begun = outputs, a.begun+1 })
-	err := c.Work.Keep(ctx, outputs, by)
-	if err == nil {
-		err = Uninterrupted(ctx, commit)
+	if err = c.Work.Keep(ctx, outputs, by); err == nil {
+		err = Uninterrupted(ctx, func(ctx context.Context) error { return commit(ctx, elements) })
 	}
 	if err != nil && !errors.Is(err, errclass.ErrCommitUnknown) {
 		c.noteAttempt(func(a *attempts) { a.lost++ })

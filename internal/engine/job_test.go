@@ -9,17 +9,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/engine/workdir"
 	"github.com/lancebeam/lancebeam/internal/testutil/numbers"
+	"github.com/lancebeam/lancebeam/job"
 )
 
 type steps struct{ Config }
+
+type file string
+
+func (f file) TableOutput() workdir.Output { return workdir.Output(f) }
 
 func TestOnlyAResultOrACommitProvesSuccess(t *testing.T) {
 	failure := errors.New("the runner failed")
 	publish := func(ctx context.Context, c Config) error { return c.Publish(ctx, "published") }
 	nothing := func(context.Context, Config) error { return nil }
 	refuse := func(ctx context.Context, c Config) error {
-		_, err := c.Commit(ctx, nil, func() error { return nil }, func(context.Context) error { return failure })
+		_, err := Commit(ctx, c, nil, func() error { return nil }, func(context.Context, []file) error { return failure })
 		return err
 	}
 	for name, c := range map[string]struct {
@@ -44,6 +50,29 @@ func TestOnlyAResultOrACommitProvesSuccess(t *testing.T) {
 		require.Nil(t, running(j.ID()), "%s: the process must forget the run", name)
 		require.ErrorIs(t, j.Steps.Do(ctx, nil, func(context.Context) error { return nil }), context.Canceled, name)
 	}
+}
+
+func TestARestartedJobCommitsTheFilesOfItsFirstAttempt(t *testing.T) {
+	ctx, table := t.Context(), numbers.Table(t, 1, 1)
+	j, err := Plan[steps, string]{Table: table, Identity: "test", Options: job.Options{Cluster: true}}.Start(ctx)
+	require.NoError(t, err)
+	var written, committed []file
+	for range 2 {
+		output, err := j.Steps.Work.NewDataFile(ctx)
+		require.NoError(t, err)
+		require.NoError(t, j.Steps.Work.Table.Join(string(output)).Put(ctx, nil))
+		written = append(written, file(output))
+		_, err = Commit(ctx, j.Steps.Config, []file{file(output)}, func() error { return nil }, func(ctx context.Context, files []file) error {
+			committed = append(committed, files...)
+			return j.Steps.Publish(ctx, "published")
+		})
+		require.NoError(t, err)
+	}
+	_, err = j.Finish(ctx, nil)
+	require.NoError(t, err)
+	require.Equal(t, []file{written[0], written[0]}, committed)
+	require.FileExists(t, j.Steps.Work.Table.Join(string(written[0])).Key)
+	require.NoFileExists(t, j.Steps.Work.Table.Join(string(written[1])).Key)
 }
 
 func TestAnIdleJobTakesNoFolder(t *testing.T) {

@@ -13,6 +13,8 @@ package workdir
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"strings"
 
 	"github.com/lancebeam/lancebeam/internal/scratch"
@@ -42,6 +44,19 @@ func (d Dir) Save(ctx context.Context, name string, value any) error {
 		return err
 	}
 	return d.record(name).Put(ctx, data)
+}
+
+// SaveOnce stores a value of a run unless one has that name, and returns the stored one.
+func SaveOnce[T any](ctx context.Context, d Dir, name string, value T) (stored T, _ error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return stored, err
+	}
+	if err = d.record(name).PutIfAbsent(ctx, data); !errors.Is(err, fs.ErrExist) {
+		return value, err
+	}
+	err = d.Load(ctx, name, &stored)
+	return stored, err
 }
 
 // Load reads a value that this run saved.

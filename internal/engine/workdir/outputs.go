@@ -2,10 +2,8 @@ package workdir
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -52,16 +50,7 @@ type commitDecision struct {
 }
 
 func (d Dir) decide(ctx context.Context, proposed commitDecision) (commitDecision, error) {
-	data, err := json.Marshal(proposed)
-	if err != nil {
-		return proposed, err
-	}
-	if err = d.record("verdict").PutIfAbsent(ctx, data); !errors.Is(err, fs.ErrExist) {
-		return proposed, err
-	}
-	var decided commitDecision
-	err = d.Load(ctx, "verdict", &decided)
-	return decided, err
+	return SaveOnce(ctx, d, "verdict", proposed)
 }
 
 // Keep protects outputs from removal. It must be called before they are

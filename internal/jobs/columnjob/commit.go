@@ -49,6 +49,9 @@ func (m matchedRows) load(ctx context.Context, j Job) (_ *roaring.Bitmap, err er
 // Position tells repeated attempts at an element from other elements.
 func (w Written) Position() int { return int(w.File.Fragment) }
 
+// TableOutput returns what the commit must protect from clean-up.
+func (w Written) TableOutput() workdir.Output { return w.Output }
+
 // Assemble joins a fragment's pieces into its new data file.
 func (j Job) Assemble(ctx context.Context, pieces []Piece) ([]Written, error) {
 	slices.SortStableFunc(pieces, func(a, b Piece) int { return cmp.Compare(a.Start, b.Start) })
@@ -152,21 +155,15 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 	if err != nil {
 		return nil, err
 	}
-	var outputs []workdir.Output
-	for _, w := range all {
-		if w.Output != "" {
-			outputs = append(outputs, w.Output)
-		}
-	}
 	var snapshot lance.Snapshot
 	var counted rowCounts
 	summary := describe(target)
-	done, err := j.Config.Commit(ctx, outputs, func() error {
+	done, err := engine.Commit(ctx, j.Config, all, func() error {
 		if err := cmp.Or(j.Work.Load(ctx, countsRecord, &counted), j.Work.Load(ctx, tableRecord, &snapshot)); err != nil {
 			return err
 		}
 		return j.count(&summary, all, counted)
-	}, func(context.Context) error { // catching up may take long, and can be interrupted
+	}, func(_ context.Context, all []Written) error { // catching up may take long, and can be interrupted
 		read, err := snapshot.Open(ctx)
 		if err != nil {
 			return err

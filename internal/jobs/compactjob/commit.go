@@ -71,6 +71,9 @@ func (j Job) reserve(ctx context.Context, groups []rowids.Group) (first uint32, 
 	return first, j.Work.Remember(ctx, fingerprint, reservation{first, id, table.Version()}, nil)
 }
 
+// TableOutput returns what the commit must protect from clean-up.
+func (w Written) TableOutput() workdir.Output { return w.Output }
+
 // Commit is the last step: it commits all fragments and segments in one transaction,
 // and publishes the summary.
 func (j Job) Commit(ctx context.Context, written []Written) ([]compact.Summary, error) {
@@ -78,16 +81,12 @@ func (j Job) Commit(ctx context.Context, written []Written) ([]compact.Summary, 
 	if err != nil {
 		return nil, err
 	}
-	var outputs []workdir.Output
-	for _, w := range written {
-		outputs = append(outputs, w.Output)
-	}
 	var o outline
 	var summary compact.Summary
 	load := func() error {
 		return cmp.Or(j.Work.Load(ctx, outlineRecord, &o), j.Work.Load(ctx, groupsRecord, &o.Groups))
 	}
-	if committed, err := j.Config.Commit(ctx, outputs, load, func(ctx context.Context) (err error) {
+	if committed, err := engine.Commit(ctx, j.Config, written, load, func(ctx context.Context, written []Written) (err error) {
 		summary, err = j.commit(ctx, o, written)
 		return err
 	}); !committed {

@@ -18,6 +18,9 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
+// TableOutput returns what the commit must protect from clean-up.
+func (j Joined) TableOutput() workdir.Output { return j.Folder }
+
 // Commit is the last step: it commits all segments in one transaction, unless
 // the job is Uncommitted, and publishes the summary.
 func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, error) {
@@ -32,14 +35,10 @@ func (b Build) Commit(ctx context.Context, group []Joined) ([]index.Summary, err
 	if err != nil {
 		return nil, err
 	}
-	var outputs []workdir.Output
-	for _, joined := range group {
-		outputs = append(outputs, joined.Folder)
-	}
 	var o outline
 	var summary index.Summary
 	load := func() error { return b.Work.Load(ctx, outlineRecord, &o) }
-	if committed, err := b.Config.Commit(ctx, outputs, load, func(ctx context.Context) error {
+	if committed, err := engine.Commit(ctx, b.Config, group, load, func(ctx context.Context, group []Joined) error {
 		summary = b.summarise(kind, o, group)
 		return b.commit(ctx, kind, &summary, o.Remove)
 	}); !committed {
