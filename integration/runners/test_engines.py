@@ -198,7 +198,9 @@ def test_a_workers_error_reaches_the_user_as_its_cause(buildindex, engine, table
     assert lance.dataset(table).version == 2
 
 
-@pytest.mark.parametrize("kind", ["ivf_pq", "ivf_rq", "ivf_hnsw_sq"])
+@pytest.mark.parametrize(
+    "kind", ["ivf_pq", "ivf_sq", "ivf_flat", "ivf_rq", "ivf_hnsw_sq", "ivf_hnsw_pq", "ivf_hnsw_flat"]
+)
 def test_a_vector_index_answers_as_when_it_is_built_locally(buildindex, engine, kind):
     x = vectors.clustered(8000)
     here, there = (vectors.write(f"s3://tables/{uuid.uuid4()}.lance", x) for _ in range(2))

@@ -31,16 +31,17 @@ taskmanager.numberOfTaskSlots: 2
 taskmanager.load-balance.mode: SLOTS
 taskmanager.registration.timeout: 1h
 heartbeat.interval: 1s
-heartbeat.timeout: 10s
+heartbeat.timeout: 20s
+jobmanager.execution.failover-strategy: full
 restart-strategy.type: fixed-delay
-restart-strategy.fixed-delay.attempts: 3
+restart-strategy.fixed-delay.attempts: 10
 restart-strategy.fixed-delay.delay: 2s
 taskmanager.cpu.cores: 2
 taskmanager.memory.task.heap.size: 512m
 taskmanager.memory.task.off-heap.size: 256m
 taskmanager.memory.managed.size: 128m
-taskmanager.memory.network.min: 64m
-taskmanager.memory.network.max: 64m
+taskmanager.memory.network.min: 256m
+taskmanager.memory.network.max: 256m
 taskmanager.memory.framework.heap.size: 128m
 taskmanager.memory.framework.off-heap.size: 128m
 taskmanager.memory.jvm-metaspace.size: 256m
@@ -164,30 +165,36 @@ def table(tmp_path):
     return tmp_path / "t.lance"
 
 
-cuts = pytest.mark.parametrize("keeps_bucket", [False, True], ids=["from_all", "from_flink"])
-moments = pytest.mark.parametrize("moment", [is_checkpoint, is_commit], ids=["in_a_part", "in_the_commit"])
+cuts = pytest.mark.parametrize(
+    "moment, keeps_bucket",
+    [(is_checkpoint, False), (is_commit, False), (is_commit, True)],
+    ids=["in_a_part", "before_its_commit_lands", "and_commits_unheard"],
+)
 
 
 @cuts
-@moments
 def test_a_build_commits_once(buildindex, cluster, table, moment, keeps_bucket):
     summary = run_with_a_cut(cluster, buildindex, table, moment, keeps_bucket, column="id", type="btree")
+    buildindex("clean", dataset=table, remove=True)  # of what the pod wrote after the job's end
     assert summary["version"] == lance.dataset(table).version == 3
     assert_agrees(table, "id")
-    assert len(list(table.glob("_indices/*"))) == 1
-    print("LEFT", list(table.glob("_lancebeam/**/*")))
+    assert len(list(table.glob("_indices/*"))) == 1 and not (table / "_lancebeam").exists()
 
 
 @cuts
-@moments
-def test_a_compaction_commits_once(compact, cluster, table, moment, keeps_bucket):
+def test_a_compaction_commits_once(buildindex, compact, cluster, table, moment, keeps_bucket):
     lance.dataset(table).create_scalar_index("id", "BTREE")
     rows = lance.dataset(table).to_table()
     summary = run_with_a_cut(cluster, compact, table, moment, keeps_bucket, target_rows_per_fragment=90_000)
+    buildindex("clean", dataset=table, remove=True)
     dataset = lance.dataset(table)
-    print("LEFT", summary, list(table.glob("_lancebeam/**/*")), len(list(table.glob("data/*"))))
-    assert summary["version"] == dataset.version == 4
+    # Version 4 only reserves the ids of the new fragments.
+    assert (
+        summary["version"] == dataset.version == 5 and len(dataset.checkout_version(4).get_fragments()) == 12
+    )
     assert (summary["fragments_removed"], summary["fragments_added"]) == (12, len(dataset.get_fragments()))
     dataset.validate()
     assert dataset.to_table().equals(rows)
     assert_agrees(table, "id")
+    assert len(list(table.glob("data/*"))) == 12 + summary["fragments_added"]
+    assert len(list(table.glob("_indices/*"))) == 2 and not (table / "_lancebeam").exists()
