@@ -14,7 +14,7 @@ from pathlib import Path
 import lance
 import pytest
 import tables
-from engines import SCRIPTS, Engine, job_server, listens, wait_until
+from engines import SCRIPTS, Engine, job_server, wait_until
 from gate import Gate, is_checkpoint
 from judge import assert_agrees
 from pods import EXTERNAL, Network, Pod
@@ -65,7 +65,8 @@ def flink_says(path):
 
 
 def is_whole():
-    return listens(REST_PORT, f"{FLINK}.1") and flink_says("overview")["slots-available"] == 4
+    with contextlib.suppress(OSError):  # Flink refuses, and then answers 503, while it starts
+        return flink_says("overview")["slots-available"] == 4
 
 
 @pytest.fixture(scope="module")
