@@ -30,6 +30,7 @@ rest.port: {REST_PORT}
 taskmanager.numberOfTaskSlots: 2
 taskmanager.load-balance.mode: SLOTS
 taskmanager.registration.timeout: 1h
+pekko.startup-timeout: 2min
 heartbeat.interval: 1s
 heartbeat.timeout: 20s
 jobmanager.execution.failover-strategy: full
