@@ -21,8 +21,11 @@ type Options struct {
 	Columns []string
 	// Types states the types of new columns, which are otherwise the input's.
 	Types map[string]arrow.DataType
-	// Update sets existing columns in the matched rows, and keeps the rest.
+	// Update sets existing columns in the matched rows, and keeps the rest. Except in
+	// [MergeFragment], the input's other columns are added, in a commit just before.
 	Update bool
+	// AllowEmpty lets files without rows succeed, and commit nothing.
+	AllowEmpty bool
 	// Pinned says that the input's addresses come from the very version of the table
 	// that is given. Without it they are refused if any row may ever have moved.
 	Pinned bool
@@ -58,6 +61,8 @@ type Summary struct {
 	Version uint64   `json:"version"`
 	Columns []Column `json:"columns"`
 	Update  bool     `json:"update"`
+	// Empty says that the input had no rows. Version is then the one that was read.
+	Empty bool `json:"empty,omitempty"`
 	// RowsMatched counts the table's rows that got values, and RowsUnmatched its
 	// other rows, which are null or after an update as they were.
 	RowsMatched   int64 `json:"rows_matched"`
@@ -92,4 +97,6 @@ type StaleIndex struct {
 type Column struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
+	// Added marks a new column in an update.
+	Added bool `json:"added,omitempty"`
 }

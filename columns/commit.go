@@ -96,7 +96,7 @@ func (c change) target() (*colwriter.Target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("a merged fragment is damaged: %w", err)
 	}
-	return &colwriter.Target{Plan: plan, Stored: stored, Columns: stored.Arrow()}, nil
+	return plan.Writing(stored), nil
 }
 
 // Schema returns the columns of the file.

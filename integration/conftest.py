@@ -45,6 +45,11 @@ def maintain():
 
 
 @pytest.fixture(scope="session")
+def load():
+    return Command("lancebeam", "load")
+
+
+@pytest.fixture(scope="session")
 def status():
     return Command("lancebeam", "status")
 

@@ -18,15 +18,10 @@ import pyarrow.parquet as pq
 import pytest
 import tables
 from catalogs import Catalog
-from commands import Command, files_of
+from commands import files_of
 from gate import Gate, is_checkpoint
 from judge import assert_agrees
 from lance_namespace import DeclareTableRequest
-
-
-@pytest.fixture(scope="session")
-def load():
-    return Command("lancebeam", "load")
 
 
 @pytest.fixture
@@ -162,6 +157,11 @@ def test_no_rows(load, table, tmp_path):
     done = load.run(dataset=table, input=empty, mode="append")
     assert "so it is created" in done.stderr and lance.dataset(table).schema == numbers(0).schema
     assert not load.json(dataset=table, input=empty, mode="append")["committed"]
+    (tmp_path / "quiet.csv").write_text("id,key\n")
+    assert "--allow_empty" in load.fails(dataset=table, input=tmp_path / "quiet.csv", mode="append")
+    assert not load.json(dataset=table, input=tmp_path / "quiet.csv", mode="append", allow_empty=True)[
+        "committed"
+    ]
     assert tables.append(table, numbers(3)).version == 2
     load(dataset=table, input=empty, mode="overwrite")
     assert lance.dataset(table).count_rows() == 0

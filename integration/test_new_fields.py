@@ -205,10 +205,6 @@ def test_refusals_name_the_cause(mergecolumns, tmp_path):
     for kind, cause in [(pa.decimal128(5, 200), "scale"), (pa.timestamp("s", "Mars/Base"), "Mars/Base")]:
         save(source, pa.field("c", kind), pa.nulls(1, kind))
         assert cause in mergecolumns.fails(dataset=path, input=source, on="id")
-    blob = pa.field("c", pa.large_binary(), metadata={"lance-encoding:blob": "true"})
-    blobs = pa.table({"id": [1], "c": [b"x"]}, pa.schema([("id", pa.int64()), blob]))
-    lance.write_dataset(blobs, tmp_path / "blobs", data_storage_version="2.1")
-    assert "blob column" in mergecolumns.fails(dataset=path, input=tmp_path / "blobs", on="id")
     assert files_of(path) == before
 
 

@@ -9,6 +9,8 @@ type ExportOptions struct {
 	Format string
 	// ForSpreadsheet makes CSV in which no text can be taken for a formula.
 	ForSpreadsheet bool
+	// BlobBytes writes each blob's bytes, and not the descriptor that says where they are.
+	BlobBytes bool
 	// StorageOptions are for the folder, and are added to each split's own. Without
 	// any, a folder in the table's bucket has the table's.
 	StorageOptions map[string]string

@@ -24,6 +24,8 @@ type Options struct {
 	Columns []string
 	// Types states the types of new columns, which are otherwise the input's.
 	Types map[string]arrow.DataType
+	// AllowEmpty lets an append succeed if its files are empty, or text without rows.
+	AllowEmpty bool
 	// MaxRowsPerFile is 1,048,576 by default, and MaxBytesPerFile about 90 GiB.
 	MaxRowsPerFile, MaxBytesPerFile int64
 	// DataStorageVersion is "2.0", "2.1" or "2.2". The default is the table's, or the last.

@@ -38,6 +38,13 @@ func (t *Table) HasBlobs() bool { return slices.ContainsFunc(t.schema.Fields, ha
 
 func hasBlobs(f *schema.Field) bool { return f.Described() != f }
 
+// CheckBlobsWritable refuses a blob among some fields, if the table's blobs are managed.
+func (t *Table) CheckBlobsWritable(fields *schema.Schema) error {
+	other := *t
+	other.schema = fields
+	return other.checkBlobs(t.fileVersion)
+}
+
 // checkBlobs refuses the blobs that a compaction cannot move to the given file version.
 func (t *Table) checkBlobs(version lancefile.Version) error {
 	for f := range t.schema.All() {
@@ -134,6 +141,18 @@ type descriptor struct {
 	uri            string
 }
 
+// descriptorAt returns false for a null.
+func descriptorAt(in *array.Struct, i int) (d descriptor, ok bool) {
+	if in.NumField() == schema.BlobV1Type.NumFields() {
+		d.position, d.size = in.Field(0).(*array.Uint64).Value(i), in.Field(1).(*array.Uint64).Value(i)
+		// File version 2.0 has no null struct, and marks a null by its position.
+		return d, in.IsValid(i) && (d.size != 0 || d.position == 0)
+	}
+	d.kind, d.id, d.uri = in.Field(0).(*array.Uint8).Value(i), in.Field(3).(*array.Uint32).Value(i), in.Field(4).(*array.String).Value(i)
+	d.position, d.size = in.Field(1).(*array.Uint64).Value(i), in.Field(2).(*array.Uint64).Value(i)
+	return d, in.IsValid(i)
+}
+
 func (m *blobMover) moveDescribed(ctx context.Context, file *tablepb.DataFile, data arrow.ArrayData) (arrow.ArrayData, error) {
 	in := array.NewStructData(data)
 	defer in.Release()
@@ -144,14 +163,10 @@ func (m *blobMover) moveDescribed(ctx context.Context, file *tablepb.DataFile, d
 		at = 1
 	}
 	for i := range in.Len() {
-		d := descriptor{position: in.Field(at).(*array.Uint64).Value(i), size: in.Field(at + 1).(*array.Uint64).Value(i)}
-		// File version 2.0 has no null struct, and marks a null by its position.
-		if in.IsNull(i) || file == nil || !isV2 && d.size == 0 && d.position != 0 {
+		d, ok := descriptorAt(in, i)
+		if !ok || file == nil {
 			out.AppendNull()
 			continue
-		}
-		if isV2 {
-			d.kind, d.id, d.uri = in.Field(0).(*array.Uint8).Value(i), in.Field(3).(*array.Uint32).Value(i), in.Field(4).(*array.String).Value(i)
 		}
 		d, err := m.moveBlob(ctx, file, d)
 		if err != nil {

@@ -15,6 +15,7 @@ type (
 	listBlocksToFill struct{ dofn.Step }
 	fillBlock        struct{ dofn.Source }
 	writeDataFile    struct{ dofn.Step }
+	reportEmpty      struct{ dofn.Step }
 	commitColumns    struct{ dofn.Step }
 )
 
@@ -26,6 +27,7 @@ var (
 	listBlocksToFillStep = dofn.Define[listBlocksToFill](columnjob.Job.Blocks)
 	fillBlockStep        = dofn.DefineSource[fillBlock](dofn.Whole(columnjob.Job.Fill))
 	writeDataFileStep    = dofn.Define[writeDataFile](columnjob.Job.Assemble)
+	reportEmptyStep      = dofn.Define[reportEmpty](columnjob.Job.ReportEmpty)
 	commitColumnsStep    = dofn.Define[commitColumns](columnjob.Job.Commit)
 )
 
@@ -37,6 +39,9 @@ func Columns(s beam.Scope, merge columnjob.Job) beam.PCollection {
 // ColumnsWith also merges rows that the caller's own steps have scattered.
 func ColumnsWith(s beam.Scope, merge columnjob.Job, more ...dofn.Collection[columnjob.Spilled]) beam.PCollection {
 	s = s.Scope("lancebeam.MergeColumns")
+	if merge.Empty != nil {
+		return dofn.JSON(s, reportEmptyStep.Apply(s, merge, dofn.Start(s)))
+	}
 	spilled := dofn.Flatten(s, append(more, scatterRowsStep.Apply(s, merge, listInputsStep.Apply(s, merge, dofn.Start(s))))...)
 	if merge.Keyed() {
 		spilled = joinKeysStep.Apply(s, merge, listPartitionsStep.Apply(s, merge, dofn.Gather(s, spilled)))

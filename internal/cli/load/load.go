@@ -44,6 +44,7 @@ func setup(c *cli.Call) func(context.Context) error {
 	mode := f.String("mode", string(write.Create), "the `MODE` for a table that exists: create refuses it, append adds to it, overwrite replaces its rows")
 	c.Offer("mode", writejob.Modes()...)
 	input := c.InputFlags("those of the input to write (default: all)")
+	f.BoolVar(&options.AllowEmpty, "allow_empty", false, "let an append succeed if the input is an empty file, or text without rows")
 	f.Var(cli.Count(&options.MaxRowsPerFile), "max_rows_per_file", "the most rows in a fragment (default 1048576)")
 	f.Var(cli.Size(&options.MaxBytesPerFile), "max_bytes_per_file", "about the largest data file to write (default 90GiB)")
 	f.StringVar(&options.DataStorageVersion, "data_storage_version", "", "the file `VERSION`: 2.0, 2.1 or 2.2 (default: the table's, or 2.2)")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/lancebeam/lancebeam/columns"
@@ -15,11 +16,18 @@ func describeColumns(all []columns.Column) string {
 	described := make([]string, len(all))
 	for i, column := range all {
 		described[i] = fmt.Sprintf("%s (%s)", column.Name, column.Type)
+		if column.Added {
+			described[i] = fmt.Sprintf("%s (%s, new)", column.Name, column.Type)
+		}
 	}
 	return strings.Join(described, ", ")
 }
 
 func printSummary(w io.Writer, c *cli.Call, s columns.Summary) {
+	if s.Empty {
+		fmt.Fprintln(w, "The input has no rows, so nothing was committed.")
+		return
+	}
 	verb, others := "Added", "left null"
 	if s.Update {
 		verb, others = "Updated", "kept as they were"
@@ -65,6 +73,10 @@ func printExplanation(w io.Writer, e columnjob.Explanation) {
 	for _, name := range e.Indexes {
 		cli.Line(w, "Index", "%s loses those fragments, until buildindex --incremental", name)
 	}
-	cli.Line(w, "Commits", "one new version")
+	if slices.ContainsFunc(e.Columns, func(c columns.Column) bool { return c.Added }) {
+		cli.Line(w, "Commits", "two new versions: the first adds the new columns as nulls")
+	} else {
+		cli.Line(w, "Commits", "one new version")
+	}
 	cli.WorkLines(w, e.Explanation)
 }

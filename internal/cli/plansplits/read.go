@@ -36,10 +36,14 @@ var readCommand = cli.Command{
 		c.Offer("format", rowformat.Names()...)
 		folder := c.Flags.String("output", "", "write a file for each split to the folder at this path or `URI`, not the rows to standard output")
 		c.Flags.BoolVar(&format.ForSpreadsheet, "spreadsheet", false, "write CSV that is safe to open in a spreadsheet: no text can run as a formula")
+		blobs := c.Flags.String("blobs", "", "`WHAT` to write of a blob: its bytes, or descriptors that say where they are (default: descriptors)")
+		c.Offer("blobs", "bytes", "descriptors")
 		c.OfferPaths("output")
 		c.StorageFlag()
 		c.JobFlags()
-		return func(ctx context.Context) error { return read(ctx, c, withDefault(format, c.JSON), *folder) }
+		return func(ctx context.Context) error {
+			return read(ctx, c, withDefault(format, c.JSON), *folder, strings.ToLower(*blobs))
+		}
 	},
 }
 
@@ -56,7 +60,7 @@ func withDefault(format rowformat.Format, asJSON bool) rowformat.Format {
 	return format
 }
 
-func read(ctx context.Context, c *cli.Call, format rowformat.Format, folder string) error {
+func read(ctx context.Context, c *cli.Call, format rowformat.Format, folder, blobs string) error {
 	if folder == "-" {
 		folder = ""
 	}
@@ -67,6 +71,8 @@ func read(ctx context.Context, c *cli.Call, format rowformat.Format, folder stri
 	switch {
 	case err != nil:
 		return err
+	case blobs != "" && blobs != "bytes" && blobs != "descriptors":
+		return errclass.Usagef("--blobs takes bytes or descriptors, not %q", blobs)
 	case folder == "" && format.IsBinary() && term.IsTerminal(int(os.Stdout.Fd())):
 		return errclass.Usagef("%s is not for a terminal: redirect it, or give --output", format.Name)
 	case folder == "" && c.Flags.Changed("runner") && how.Runner != "direct":
@@ -78,11 +84,17 @@ func read(ctx context.Context, c *cli.Call, format rowformat.Format, folder stri
 	} else if len(all) == 0 {
 		c.Note("there are no splits, so there are no rows")
 	}
+	if columns := exportjob.BlobColumns(ctx, all); blobs == "" && len(columns) > 0 {
+		c.Note(fmt.Sprintf("only descriptors are written for the blobs in %s; for their contents, pass --blobs bytes", strings.Join(columns, ", ")))
+	}
 	if folder != "" {
-		return export(ctx, c, all, folder, format, how)
+		return export(ctx, c, all, splits.ExportOptions{
+			Folder: folder, Format: format.Name, ForSpreadsheet: format.ForSpreadsheet, BlobBytes: blobs == "bytes", StorageOptions: c.StorageOptions(),
+		}, how)
 	}
 	limits := engine.LimitsOf(how.Options).Resolve()
-	return exportjob.Stream{Format: format, StorageOptions: c.StorageOptions(), Memory: limits.Memory, Threads: limits.Threads}.Write(ctx, c.Out, all)
+	stream := exportjob.Stream{Format: format, BlobBytes: blobs == "bytes", StorageOptions: c.StorageOptions(), Memory: limits.Memory, Threads: limits.Threads}
+	return stream.Write(ctx, c.Out, all)
 }
 
 type exportResult struct {
@@ -90,8 +102,7 @@ type exportResult struct {
 	cli.Costs
 }
 
-func export(ctx context.Context, c *cli.Call, all []splits.Split, folder string, format rowformat.Format, how runner.Options) error {
-	options := splits.ExportOptions{Folder: folder, Format: format.Name, ForSpreadsheet: format.ForSpreadsheet, StorageOptions: c.StorageOptions()}
+func export(ctx context.Context, c *cli.Call, all []splits.Split, options splits.ExportOptions, how runner.Options) error {
 	summary, err := runner.Execute(ctx, how, graph.Export, func(how job.Options) (*exportjob.Plan, error) {
 		return exportjob.PlanExport(ctx, all, options, how)
 	})

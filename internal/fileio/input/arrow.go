@@ -34,6 +34,13 @@ func planArrow(f File, r *reader, share int64) (part, error) {
 }
 
 func (t Task) readArrow(r *reader, share int64, use func(arrow.RecordBatch) error) error {
+	retyped := func(batch arrow.RecordBatch, schema *arrow.Schema) error {
+		batch, err := retype(batch, schema)
+		if err != nil {
+			return err
+		}
+		return use(batch)
+	}
 	if t.File.Format == formatArrowStream {
 		stream := r.stream(share)
 		batches, err := checkedipc.OpenStream(stream, r.Size(), r.batchMemory(share))
@@ -41,7 +48,7 @@ func (t Task) readArrow(r *reader, share int64, use func(arrow.RecordBatch) erro
 			return err
 		}
 		for schema := nested.MapSchema(batches.Schema(), plainJSON); batches.Next(); {
-			if err := use(retype(batches.RecordBatch(), schema)); err != nil {
+			if err := retyped(batches.RecordBatch(), schema); err != nil {
 				return err
 			}
 		}
@@ -58,7 +65,7 @@ func (t Task) readArrow(r *reader, share int64, use func(arrow.RecordBatch) erro
 	for i := int(t.From); i < int(t.To); i++ {
 		batch, err := opened.Batch(i)
 		if err == nil {
-			err = use(retype(batch, schema))
+			err = retyped(batch, schema)
 		}
 		if err != nil {
 			return err

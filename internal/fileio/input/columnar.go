@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/engine/blocks"
 	"github.com/lancebeam/lancebeam/internal/lance"
@@ -89,7 +90,9 @@ func (t Task) readTable(ctx context.Context, want *arrow.Schema, share int64, us
 	if err != nil {
 		return err
 	}
-	rows, err := t.Block.Scan(ctx, table, columns, share, lance.Claim{})
+	rows, err := table.WithBlobBytes(ctx, columns, lance.BlobOptions{BatchBytes: batchBytes, RowBytes: share / 4}, func(columns []string) (array.RecordReader, error) {
+		return t.Block.Scan(ctx, table, columns, share, lance.Claim{})
+	})
 	if err != nil {
 		return err
 	}

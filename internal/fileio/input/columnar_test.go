@@ -152,7 +152,7 @@ func TestRowsThatWidenAreEachReadOnce(t *testing.T) {
 func TestAPanicOverSoundInputIsNotCalledDamage(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "in")
 	err := readFile(t, name, encode(t, formatArrowFile, batchOf(t, arrow.PrimitiveTypes.Int8, `[{"id":1}]`)), func(arrow.Field, arrow.Array) { panic("oops") })
-	require.ErrorContains(t, err, name+`: merging its columns ["id" "v"] failed unexpectedly: oops`)
+	require.ErrorContains(t, err, name+`: reading its columns ["id" "v"] failed unexpectedly: oops`)
 }
 
 func TestJoinedArrowStreamsAreRefused(t *testing.T) {

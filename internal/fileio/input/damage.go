@@ -51,9 +51,9 @@ func (r *reader) decode(work func() error) (err error) {
 		case err == nil:
 		case r.cause != nil:
 			err = r.cause
-		case errors.Is(err, errDamaged):
+		case errors.Is(err, errDamaged), errors.Is(err, errUnsupported):
 		case unsupported.MatchString(err.Error()):
-			err = fmt.Errorf("it uses a feature that is not supported: %w", err)
+			err = fmt.Errorf("%w: %w", errUnsupported, err)
 		case strings.Contains(err.Error(), "extension"):
 			err = fmt.Errorf("a column's extension type does not fit its values: %w", err)
 		default:
@@ -62,6 +62,8 @@ func (r *reader) decode(work func() error) (err error) {
 	}()
 	return work()
 }
+
+var errUnsupported = errors.New("it uses a feature that is not supported")
 
 // useDecoded checks arrays in full only after a panic, because that takes long.
 func useDecoded(arrays []arrow.Array, want *arrow.Schema, use func([]arrow.Array) error) (err error) {

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 
@@ -42,21 +43,27 @@ func markJSON(f arrow.Field) arrow.Field {
 	return f
 }
 
-// retype gives a batch the types of a schema that differs in its JSON fields.
-func retype(batch arrow.RecordBatch, schema *arrow.Schema) arrow.RecordBatch {
+// retype gives a batch the types of a schema that differs in its JSON, duration and INT96 fields.
+func retype(batch arrow.RecordBatch, schema *arrow.Schema) (arrow.RecordBatch, error) {
 	columns := make([]arrow.Array, schema.NumFields())
 	for i := range columns {
 		if columns[i] = batch.Column(i); !arrow.TypeEqual(columns[i].DataType(), schema.Field(i).Type, arrow.CheckMetadata()) {
-			columns[i] = array.MakeFromData(retypeData(columns[i].Data(), schema.Field(i).Type))
+			data, err := retypeData(columns[i].Data(), schema.Field(i).Type)
+			if err != nil {
+				return nil, fmt.Errorf("column %q: %w", schema.Field(i).Name, err)
+			}
+			columns[i] = array.MakeFromData(data)
 		}
 	}
-	return array.NewRecordBatch(schema, columns, batch.NumRows())
+	return array.NewRecordBatch(schema, columns, batch.NumRows()), nil
 }
 
-func retypeData(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
+func retypeData(data arrow.ArrayData, to arrow.DataType) (arrow.ArrayData, error) {
 	parent, isNested := to.(arrow.NestedType)
 	if !isNested && arrow.TypeEqual(data.DataType(), to) {
-		return data
+		return data, nil
+	} else if t, ok := to.(*arrow.TimestampType); ok && data.DataType().ID() == arrow.FIXED_SIZE_BINARY {
+		return fromInt96(data, t)
 	}
 	if from, ok := data.DataType().(arrow.ExtensionType); ok && from.StorageType().ID() == arrow.STRING_VIEW {
 		views, b := array.NewStringViewData(data), array.NewStringBuilder(memory.DefaultAllocator)
@@ -67,11 +74,15 @@ func retypeData(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
 				b.Append(views.Value(i))
 			}
 		}
-		return b.NewArray().Data()
+		return b.NewArray().Data(), nil
 	}
 	var children []arrow.ArrayData
 	for i, child := range data.Children() {
-		children = append(children, retypeData(child, parent.Fields()[i].Type))
+		retyped, err := retypeData(child, parent.Fields()[i].Type)
+		if err != nil {
+			return nil, err
+		}
+		children = append(children, retyped)
 	}
-	return array.NewData(to, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
+	return array.NewData(to, data.Len(), data.Buffers(), children, data.NullN(), data.Offset()), nil
 }

@@ -8,12 +8,14 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/lance/manifest"
 	"github.com/lancebeam/lancebeam/internal/store"
 )
@@ -64,8 +66,34 @@ func list(ctx context.Context, uri string, storage map[string]string) (files []F
 	}
 	if err == nil && len(files) == 0 {
 		err = errors.New("there is no such file, or it is empty")
+		if hasEmptyFiles(ctx, uri, storage) {
+			err = errclass.Mark(err, ErrEmpty)
+		}
 	}
 	return files, false, err
+}
+
+// hasEmptyFiles tells an input whose files are all empty from one that is missing. Spark
+// leaves just _SUCCESS for a result without rows.
+func hasEmptyFiles(ctx context.Context, uri string, storage map[string]string) bool {
+	folder, pattern := uri, "**"
+	if place, err := store.Parse(uri, storage); err == nil {
+		if info, err := place.Stat(ctx); err == nil {
+			return info.Size == 0
+		}
+	}
+	if wild := strings.IndexAny(uri, "*?["); wild >= 0 {
+		cut := strings.LastIndexByte(uri[:wild], '/') + 1
+		folder, pattern = cmp.Or(uri[:cut], "."), uri[cut:]
+	}
+	root, err := store.Parse(folder, storage)
+	if err != nil {
+		return false
+	}
+	found, _ := root.List(ctx)
+	return slices.ContainsFunc(found, func(f store.Info) bool {
+		return f.Size == 0 && !strings.HasPrefix(path.Base(f.Name), ".") && doublestar.MatchUnvalidated(pattern, f.Name)
+	})
 }
 
 func listPlace(ctx context.Context, root store.Path) (files []File, isTable bool, _ error) {

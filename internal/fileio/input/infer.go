@@ -83,7 +83,7 @@ func (s *sample) add(row cell) error {
 // infer returns the type and the style of each selected column.
 func (s *sample) infer(options Options, delimiter rune) (*arrow.Schema, []style, error) {
 	if s.rows == 0 {
-		return nil, nil, errors.New("it has no rows")
+		return nil, nil, ErrEmpty
 	}
 	// A column that was asked for may first show up after the sample.
 	for _, name := range options.Columns {

@@ -39,6 +39,8 @@ type Options struct {
 	TypeOf func(name string) arrow.DataType
 	// Stated, if set, reports whether that type is the user's own choice.
 	Stated func(name string) bool
+	// KeepDictionaries describes a column that is a dictionary as one, and not by its values.
+	KeepDictionaries bool
 }
 
 // Selection names the key if there is one, and the other columns; none means all.
@@ -56,6 +58,8 @@ type Input struct {
 	Rows, Bytes int64
 	// Notes tell of what was made of text, where the user may expect otherwise.
 	Notes []string
+	// int96 has the columns that hold such timestamps.
+	int96 map[string]bool
 }
 
 // Task is a part of the input. It is a plain value, and changes if the input does.
@@ -72,10 +76,20 @@ type part struct {
 	schema      *arrow.Schema
 	tasks       []Task
 	rows, bytes int64
+	int96       []string
 }
 
 // Open looks at a file, a folder, a glob or a Lance table.
 func Open(ctx context.Context, uri string, options Options) (*Input, error) {
+	in, err := openAny(ctx, uri, options)
+	if err == nil {
+		in.settleInt96(ctx, options)
+		in.noteEmbeddings(ctx, options)
+	}
+	return in, err
+}
+
+func openAny(ctx context.Context, uri string, options Options) (*Input, error) {
 	if err := options.Text.check(); err != nil {
 		return nil, errclass.Mark(err, errclass.ErrUsage)
 	}
@@ -116,6 +130,11 @@ func openColumnar(ctx context.Context, files []File, options Options) (*Input, e
 				return err
 			}
 			fields := nested.MapSchema(p.schema, withoutDictionary).Fields()
+			for i, field := range p.schema.Fields() {
+				if options.KeepDictionaries && field.Type.ID() == arrow.DICTIONARY {
+					fields[i].Type = field.Type
+				}
+			}
 			for _, field := range f.Partition.besides(Names(p.schema)) {
 				field.Type = cmp.Or(options.TypeOf(field.Name), field.Type)
 				fields = append(fields, field)
@@ -128,7 +147,7 @@ func openColumnar(ctx context.Context, files []File, options Options) (*Input, e
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{}
+	in := &Input{int96: map[string]bool{}}
 	fields := parts[0].schema.Fields()
 	for i, p := range parts {
 		at, err := Positions(p.schema, parts[0].schema)
@@ -139,14 +158,24 @@ func openColumnar(ctx context.Context, files []File, options Options) (*Input, e
 			return nil, fmt.Errorf("input %s: %w", files[i].Path, err)
 		}
 		for j := range fields {
-			if fields[j].Type.ID() == arrow.NULL {
-				fields[j].Type = p.schema.Field(at[j]).Type
+			if other := p.schema.Field(at[j]).Type; fields[j].Type.ID() == arrow.NULL || hasWiderKeys(other, fields[j].Type) {
+				fields[j].Type = other
+			}
+			if _, err := Find(p.int96, fields[j].Name); err == nil {
+				in.int96[fields[j].Name] = true
 			}
 		}
 		in.add(p)
 	}
 	in.Schema = arrow.NewSchema(fields, nil)
 	return in, nil
+}
+
+// hasWiderKeys is for pandas, which gives each file the narrowest keys that its categories allow.
+func hasWiderKeys(a, b arrow.DataType) bool {
+	first, isDictionary := a.(*arrow.DictionaryType)
+	second, both := b.(*arrow.DictionaryType)
+	return isDictionary && both && first.BitWidth() > second.BitWidth() && arrow.TypeEqual(first.ValueType, second.ValueType)
 }
 
 func (in *Input) add(p part) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -21,7 +22,10 @@ import (
 type parquetFile struct {
 	*pqarrow.FileReader
 	// isJSON has the leaves that hold JSON, which pqarrow takes for bytes.
-	isJSON map[int]bool
+	isJSON  map[int]bool
+	isInt96 map[int]bool
+	// durations has the types of the leaves that are, since pqarrow cannot read them.
+	durations map[int]arrow.DataType
 }
 
 // openParquet decodes values with the given allocator.
@@ -42,9 +46,17 @@ func openParquet(r *reader, streams int, share int64, values memory.Allocator) (
 		}
 	}
 	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = largest, largest
-	p := &parquetFile{isJSON: map[int]bool{}}
+	p := &parquetFile{isJSON: map[int]bool{}, isInt96: map[int]bool{}, durations: map[int]arrow.DataType{}}
 	for i, leaf := range opened.MetaData().Schema.Columns() {
 		_, p.isJSON[i] = leaf.LogicalType().(schema.JSONLogicalType)
+		p.isInt96[i] = leaf.PhysicalType() == parquet.Types.Int96
+	}
+	if footer, err := int96AsBytes(opened.MetaData()); err != nil {
+		return nil, err
+	} else if footer != nil {
+		if opened, err = file.NewParquetReader(r, file.WithReadProps(properties), file.WithMetadata(footer)); err != nil {
+			return nil, err
+		}
 	}
 	if stored := opened.MetaData().KeyValueMetadata().FindValue("ARROW:schema"); stored != nil {
 		if (&reader{}).decode(func() error { return p.prepareSchema(stored) }) != nil {
@@ -55,8 +67,8 @@ func openParquet(r *reader, streams int, share int64, values memory.Allocator) (
 	return p, err
 }
 
-// prepareSchema checks the Arrow schema that a writer has stored, and takes the JSON
-// type out of it, which pqarrow fails to match with the column.
+// prepareSchema checks the Arrow schema that a writer has stored, and takes out of it
+// durations and the JSON type, which pqarrow fails to match with their columns.
 func (p *parquetFile) prepareSchema(stored *string) error {
 	message, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(*stored, "="))
 	if err != nil {
@@ -64,26 +76,34 @@ func (p *parquetFile) prepareSchema(stored *string) error {
 	}
 	checkedipc.CheckSchema(message)
 	original, err := flight.DeserializeSchema(message, memory.DefaultAllocator)
-	if err != nil || !strings.Contains(string(message), jsonExtension) {
+	if err != nil {
 		return err
 	}
 	leaf := 0
 	plain := nested.MapSchema(original, func(f arrow.Field) arrow.Field {
 		if t, ok := f.Type.(arrow.ExtensionType); ok && t.ExtensionName() == jsonExtension {
 			f.Type, p.isJSON[leaf] = t.StorageType(), true
+		} else if f.Type.ID() == arrow.DURATION {
+			f.Type, p.durations[leaf] = arrow.PrimitiveTypes.Int64, f.Type
 		}
 		leaf += countLeaves(f)
 		return f
 	})
-	*stored = base64.StdEncoding.EncodeToString(flight.SerializeSchema(plain, memory.DefaultAllocator))
+	if plain != original {
+		*stored = base64.StdEncoding.EncodeToString(flight.SerializeSchema(plain, memory.DefaultAllocator))
+	}
 	return nil
 }
 
-func (p *parquetFile) field(column int) arrow.Field {
+func (p *parquetFile) field(column int, int96 arrow.TimeUnit) arrow.Field {
 	leaves := appendLeaves(nil, p.Manifest.Fields[column])
 	return nested.MapLeaves(*p.Manifest.Fields[column].Field, func(f arrow.Field) arrow.Field {
 		if p.isJSON[leaves[0]] && arrow.IsBaseBinary(f.Type.ID()) {
 			f = markJSON(f)
+		} else if f.Type.ID() == arrow.FIXED_SIZE_BINARY && p.isInt96[leaves[0]] {
+			f.Type = &arrow.TimestampType{Unit: int96, TimeZone: "UTC"}
+		} else if duration := p.durations[leaves[0]]; duration != nil && f.Type.ID() == arrow.INT64 {
+			f.Type = duration
 		}
 		leaves = leaves[countLeaves(f):]
 		return f
@@ -129,7 +149,10 @@ func planParquet(f File, r *reader, share int64) (p part, _ error) {
 	}
 	fields := make([]arrow.Field, len(opened.Manifest.Fields))
 	for i := range fields {
-		fields[i] = opened.field(i)
+		fields[i] = opened.field(i, arrow.Microsecond)
+		if slices.ContainsFunc(appendLeaves(nil, opened.Manifest.Fields[i]), func(leaf int) bool { return opened.isInt96[leaf] }) {
+			p.int96 = append(p.int96, fields[i].Name)
+		}
 	}
 	p.schema = arrow.NewSchema(fields, nil)
 	return p, nil
@@ -168,14 +191,14 @@ func (t Task) readGroups(ctx context.Context, r *reader, want *arrow.Schema, sha
 	}
 	var leaves, groups []int
 	var fields []arrow.Field
-	wanted := map[string]bool{}
-	for _, name := range Names(want) {
-		wanted[fold(name)] = true
+	wanted := map[string]arrow.TimeUnit{}
+	for _, field := range want.Fields() {
+		wanted[fold(field.Name)] = int96Unit(field)
 	}
 	for i, column := range opened.Manifest.Fields {
 		// Where folder names give all that is wanted, one column must count the rows.
-		if wanted[fold(column.Field.Name)] || (fields == nil && i == len(opened.Manifest.Fields)-1) {
-			leaves, fields = appendLeaves(leaves, column), append(fields, opened.field(i))
+		if unit, ok := wanted[fold(column.Field.Name)]; ok || (fields == nil && i == len(opened.Manifest.Fields)-1) {
+			leaves, fields = appendLeaves(leaves, column), append(fields, opened.field(i, max(unit, arrow.Microsecond)))
 		}
 	}
 	var rows, bytes int64
@@ -197,7 +220,11 @@ func (t Task) readGroups(ctx context.Context, r *reader, want *arrow.Schema, sha
 	defer batches.Release()
 	for schema := arrow.NewSchema(fields, nil); batches.Next(); *values.total = 0 {
 		rows -= batches.RecordBatch().NumRows()
-		if err := use(retype(batches.RecordBatch(), schema)); err != nil {
+		batch, err := retype(batches.RecordBatch(), schema)
+		if err != nil {
+			r.cause = err // which is no damage
+			return err
+		} else if err := use(batch); err != nil {
 			return err
 		}
 	}

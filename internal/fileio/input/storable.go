@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
@@ -16,16 +17,37 @@ import (
 // Storing says how an input's field becomes a table's.
 type Storing struct {
 	Version lancefile.Version
-	// Deliberate keeps dictionaries and Lance's settings, for a schema that was written for this table.
-	Deliberate bool
+	// KeepDictionary is for a column that is one itself, and KeepSettings for a schema
+	// that was written for this table.
+	KeepDictionary, KeepSettings bool
+}
+
+// BlobType is how a user states that a column holds blobs.
+var BlobType arrow.DataType = extensions.NewOpaqueType(arrow.BinaryTypes.LargeBinary, "blob", "lance")
+
+// isBlobContent leaves out a scan's descriptors, which only point into their own table.
+func isBlobContent(f arrow.Field) bool {
+	parts, isStruct := f.Type.(*arrow.StructType)
+	if !isStruct {
+		return f.Type == BlobType || schema.IsBlob(f)
+	}
+	_, hasData := parts.FieldIdx("data")
+	return hasData && schema.IsBlob(f)
 }
 
 // Field gives dictionaries and views their plain types and JSON its binary form,
 // and drops the metadata that was meant for the input's own table or file.
 func (s Storing) Field(f arrow.Field) arrow.Field {
 	metadata := f.Metadata.ToMap()
-	// A blob keeps its mark, and so is refused: its values may only point into its own table.
-	maps.DeleteFunc(metadata, func(key, _ string) bool { return schema.IsSetting(key) && key != schema.BlobKey && !s.Deliberate })
+	// Descriptors keep their mark, and so are refused.
+	maps.DeleteFunc(metadata, func(key, _ string) bool { return schema.IsSetting(key) && key != schema.BlobKey && !s.KeepSettings })
+	if f.Metadata = arrow.MetadataFrom(metadata); isBlobContent(f) && s.Version == lancefile.V22 {
+		return schema.BlobV2(f)
+	} else if isBlobContent(f) {
+		return schema.BlobBytes(f)
+	}
+	keepDictionary := s.KeepDictionary
+	s.KeepDictionary = s.KeepSettings
 	if extension, ok := f.Type.(arrow.ExtensionType); ok {
 		f.Type = extension.StorageType()
 		metadata[ipc.ExtensionTypeKeyName], metadata[ipc.ExtensionMetadataKeyName] = extension.ExtensionName(), extension.Serialize()
@@ -41,10 +63,11 @@ func (s Storing) Field(f arrow.Field) arrow.Field {
 	}
 	switch t := f.Type.(type) {
 	case *arrow.DictionaryType:
-		if !s.Deliberate {
+		if !keepDictionary {
 			f.Type = t.ValueType
 			return s.Field(f)
 		}
+		f.Type = &arrow.DictionaryType{IndexType: t.IndexType, ValueType: s.Field(arrow.Field{Type: t.ValueType}).Type}
 	case *arrow.StringViewType:
 		f.Type = arrow.BinaryTypes.String
 	case *arrow.BinaryViewType:
@@ -94,5 +117,8 @@ func CheckStoredJSON(from, to arrow.Field) error {
 
 // TypeName describes the type of a table's field.
 func TypeName(f arrow.Field) string {
+	if schema.IsBlob(f) {
+		return "blob"
+	}
 	return strings.ReplaceAll(fmt.Sprint(jsonb.Retype(f, jsonb.TextType).Type), jsonb.TextType.String(), "json")
 }

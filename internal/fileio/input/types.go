@@ -20,6 +20,7 @@ var namedTypes = map[string]arrow.DataType{
 	"string": arrow.BinaryTypes.String, "large_string": arrow.BinaryTypes.LargeString,
 	"binary": arrow.BinaryTypes.Binary, "large_binary": arrow.BinaryTypes.LargeBinary,
 	"date": arrow.FixedWidthTypes.Date32, "date32": arrow.FixedWidthTypes.Date32, "time": arrow.FixedWidthTypes.Time64us,
+	"dictionary": &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String},
 }
 
 var (
@@ -34,6 +35,8 @@ func ParseType(text string) (arrow.DataType, error) {
 	text = strings.ReplaceAll(text, " ", "")
 	if t, ok := namedTypes[strings.ToLower(text)]; ok {
 		return t, nil
+	} else if strings.EqualFold(text, "blob") {
+		return BlobType, nil
 	}
 	if parts := listPattern.FindStringSubmatch(text); parts != nil {
 		item, err := ParseType(parts[1])

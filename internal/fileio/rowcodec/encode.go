@@ -26,6 +26,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 )
 
 const (
@@ -108,6 +109,23 @@ func (e *Encoder) field(a arrow.Array, field arrow.Field) (encode, error) {
 	}, nil
 }
 
+// blobs takes the struct in which pylance gives a blob's bytes or its URI.
+func (e *Encoder) blobs(a *array.Struct, field arrow.Field) (encode, error) {
+	parts := a.DataType().(*arrow.StructType)
+	at, ok := parts.FieldIdx("data")
+	if !ok {
+		return nil, fmt.Errorf("values of type %s say where blobs are, and do not hold them: export them with --blobs bytes", parts)
+	}
+	data, err := e.field(a.Field(at), field)
+	uri, hasURI := parts.FieldIdx("uri")
+	return func(dst []byte, i int) []byte {
+		if hasURI && a.Field(uri).IsValid(i) && a.Field(uri).ValueStr(i) != "" {
+			e.fail(field, "has the URI %.100q: only a blob's bytes can be written", a.Field(uri).ValueStr(i))
+		}
+		return data(dst, i)
+	}, err
+}
+
 // value encodes the elements that are not null.
 func (e *Encoder) value(a arrow.Array, field arrow.Field) (encode, error) {
 	if d, ok := a.(*array.Dictionary); ok {
@@ -125,7 +143,9 @@ func (e *Encoder) value(a arrow.Array, field arrow.Field) (encode, error) {
 			return e.lists(from, field, to)
 		}
 	case arrow.BinaryDataType:
-		if bytes := bytesOf(a); bytes != nil && jsonb.IsStored(field) {
+		if from, ok := a.(*array.Struct); ok && schema.IsBlob(field) {
+			return e.blobs(from, field)
+		} else if bytes := bytesOf(a); bytes != nil && jsonb.IsStored(field) {
 			return e.json(bytes, field, a.DataType().ID() == arrow.LARGE_BINARY), nil
 		} else if bytes != nil {
 			return e.strings(bytes, field, to.IsUtf8()), nil

@@ -1,12 +1,14 @@
 package rowformat
 
 import (
+	"encoding/base64"
 	"fmt"
 	"io"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -34,8 +36,11 @@ func newParquetWriter(out io.Writer, schema *arrow.Schema, heldBytes int64) (Wri
 	w := &parquetWriter{schema: arrow.NewSchema(storableFields(schema.Fields()), &metadata), limit: min(heldBytes, rowGroupBytes)}
 	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(rowGroupRows))
 	var err error
-	w.FileWriter, err = pqarrow.NewFileWriter(w.schema, out, properties, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema()))
-	return w, err
+	if w.FileWriter, err = pqarrow.NewFileWriter(w.schema, out, properties, pqarrow.NewArrowWriterProperties()); err != nil {
+		return nil, err
+	}
+	// With the schema as it was, Arrow's readers restore durations and large lists.
+	return w, w.AppendKeyValueMetadata("ARROW:schema", base64.StdEncoding.EncodeToString(flight.SerializeSchema(schema, memory.DefaultAllocator)))
 }
 
 func (w *parquetWriter) Write(batch arrow.RecordBatch) error {

@@ -3,17 +3,21 @@ package columnjob
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/google/uuid"
 
 	"github.com/lancebeam/lancebeam/columns"
+	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/engine/workdir"
 	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/lance/rowids"
 	"github.com/lancebeam/lancebeam/internal/scratch"
@@ -89,21 +93,17 @@ func (j Job) writeFile(ctx context.Context, w *Written, pieces []Piece) error {
 				return err
 			}
 		}
-		pages, sources, w.File.Size = append(pages, p.Pages), append(sources, j.Work.Source(p.File)), w.File.Size+p.File.Size
+		pages, sources = append(pages, p.Pages), append(sources, j.Work.Source(p.File))
 	}
 	if err := j.noteRows(ctx, w, pieces); err != nil {
-		return err
-	}
-	tail, err := writer.Tail(target.Stored, j.Plan.Version, pages, nil, nil)
-	if err != nil {
 		return err
 	}
 	if w.Output, err = j.Work.NewDataFile(ctx); err != nil {
 		return err
 	}
 	w.File.Name, w.File.FieldIDs = path.Base(string(w.Output)), target.Stored.StoredIDs(j.Plan.Version)
-	w.File.Size += int64(len(tail))
-	return j.Work.Table.Join(string(w.Output)).Concat(ctx, sources, tail)
+	w.File.Size, err = target.Layout().Join(ctx, j.Work.Table.Join(string(w.Output)), pages, sources, j.Limits.Share()/4)
+	return err
 }
 
 func (j Job) writeUnmatched(ctx context.Context, target *colwriter.Target, p *Piece) error {
@@ -157,7 +157,7 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 	}
 	var snapshot lance.Snapshot
 	var counted rowCounts
-	summary := describe(target)
+	summary := j.describe(target)
 	done, err := engine.Commit(ctx, j.Config, all, func() error {
 		if err := cmp.Or(j.Work.Load(ctx, countsRecord, &counted), j.Work.Load(ctx, tableRecord, &snapshot)); err != nil {
 			return err
@@ -168,9 +168,17 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 		if err != nil {
 			return err
 		}
+		if err := j.addColumns(ctx, read); err != nil {
+			return err
+		}
+		if read, err = read.WithNullColumns(j.Added); err != nil {
+			return err
+		}
 		c := j.newCatchUp(target, read, counted.Input, all)
 		committed, files, err := c.commit(ctx)
-		if err != nil {
+		if err != nil && len(j.Added) > 0 {
+			return fmt.Errorf("the new columns were added as nulls, and then: %w", err)
+		} else if err != nil {
 			return err
 		}
 		return engine.Uninterrupted(ctx, func(ctx context.Context) error {
@@ -182,6 +190,33 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 		return nil, err
 	}
 	return []columns.Summary{summary}, j.Publish(ctx, summary)
+}
+
+// addColumns commits an update's new columns, without values. One transaction cannot
+// both add and update: stock Lance would let a racing index build or a racing change of
+// the schema miss one half.
+func (j Job) addColumns(ctx context.Context, read *lance.Table) error {
+	if len(j.Added) == 0 {
+		return nil
+	}
+	added, err := schema.FromProto(j.Added, nil)
+	if err != nil {
+		return err
+	}
+	// The id is the same in every attempt at this step, so they make one commit.
+	id := uuid.NewSHA1(uuid.MustParse(j.ID), []byte("add")).String()
+	return engine.Uninterrupted(ctx, func(ctx context.Context) error {
+		_, err := read.Commit(ctx, lance.Transaction{ID: id, Operation: lance.AddColumns{Schema: added.Arrow(), MaxFieldID: j.Added[0].Id - 1}})
+		if errors.Is(err, errclass.ErrCommitUnknown) { // either way, no value has changed
+			return errclass.Mark(fmt.Errorf("cannot add the new columns: %s", err.Error()), errclass.ErrTransient)
+		}
+		return err
+	})
+}
+
+// ReportEmpty is the only step of a job whose input has no rows.
+func (j Job) ReportEmpty(ctx context.Context, _ struct{}) ([]columns.Summary, error) {
+	return []columns.Summary{*j.Empty}, j.Publish(ctx, j.Empty)
 }
 
 // report completes the summary of a commit.

@@ -2,6 +2,7 @@ package columnjob
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -41,11 +42,14 @@ type Explanation struct {
 // Explain describes the plan, and measures what it reads.
 func (p *Plan) Explain(ctx context.Context) (e Explanation, _ error) {
 	r, plan := p.request, p.Steps.Plan
+	if p.Steps.Empty != nil {
+		return e, errors.New("the input has no rows, so there is nothing to explain")
+	}
 	target, err := plan.Open()
 	if err != nil {
 		return e, err
 	}
-	summary := describe(target)
+	summary := p.Steps.describe(target)
 	e = Explanation{
 		On: strings.Join(plan.On, ","), RightOn: strings.Join(plan.RightOn, ","), OnColumns: plan.On, RightOnColumns: plan.RightOn,
 		ColumnsRead: []string{}, Indexes: []string{},

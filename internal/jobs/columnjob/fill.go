@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/base/progress"
 	"github.com/lancebeam/lancebeam/internal/engine/blocks"
+	"github.com/lancebeam/lancebeam/internal/fileio/datafile"
 	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
@@ -74,6 +76,9 @@ func (j Job) Blocks(ctx context.Context, all []Spilled) ([]FillTask, error) {
 }
 
 func (j Job) errNoMatch(rows int64) error {
+	if rows == 0 && j.Count.Tasks > 0 {
+		return errors.New("none of the input's 0 rows matches a row of the table; if an input without rows is no fault, pass --allow_empty")
+	}
 	return fmt.Errorf("none of the input's %d rows matches a row of the table, so nothing was changed: compare its %q with the table's %q",
 		rows, strings.Join(j.Plan.RightOn, ","), strings.Join(j.Plan.On, ","))
 }
@@ -233,7 +238,8 @@ func (f *blockFiller) abort() {
 // pieceWriter writes a piece to a scratch file.
 type pieceWriter struct {
 	*colwriter.Filler
-	file *scratch.Writer
+	pages datafile.PieceWriter
+	file  *scratch.Writer
 }
 
 func (j Job) newPieceWriter(ctx context.Context, target *colwriter.Target, table *lance.Table, s colwriter.Stretch) (*pieceWriter, error) {
@@ -241,12 +247,15 @@ func (j Job) newPieceWriter(ctx context.Context, target *colwriter.Target, table
 	if err != nil {
 		return nil, err
 	}
-	filler, err := target.NewFiller(ctx, table, s, file, j.Limits.Share()/2)
+	w := &pieceWriter{file: file}
+	if w.pages, err = target.Layout().NewPieceWriter(file, j.Limits.Share()/8); err == nil {
+		w.Filler, err = target.NewFiller(ctx, table, s, w.pages.Write, j.Limits.Share()/2)
+	}
 	if err != nil {
 		file.Abort()
 		return nil, err
 	}
-	return &pieceWriter{filler, file}, nil
+	return w, nil
 }
 
 func (w *pieceWriter) finish(piece *Piece) (err error) {
@@ -256,7 +265,7 @@ func (w *pieceWriter) finish(piece *Piece) (err error) {
 	if piece.Rows, err = w.Rows().ToBytes(); err != nil {
 		return err
 	}
-	if piece.Pages, err = w.ClosePiece(); err != nil {
+	if piece.Pages, err = w.pages.ClosePiece(); err != nil {
 		return err
 	}
 	piece.File, err = w.file.Commit()

@@ -11,8 +11,10 @@ package columnjob
 import (
 	"context"
 
+	"github.com/lancebeam/lancebeam/columns"
 	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
 	"github.com/lancebeam/lancebeam/internal/scratch"
 )
 
@@ -42,6 +44,10 @@ const (
 type Job struct {
 	engine.Config
 	Plan colwriter.Plan
+	// Added has the new columns of an update, which the steps see as columns of nulls.
+	Added []*filepb.Field `json:",omitempty"`
+	// Empty is the result, if the input has no rows and that is allowed.
+	Empty *columns.Summary `json:",omitempty"`
 	// InputID changes whenever the input does.
 	InputID string
 	// Count has how many elements there are of each sort.

@@ -24,6 +24,8 @@ import (
 	"github.com/lancebeam/lancebeam/internal/jobs/columnjob/colwriter"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
+	"github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
 	"github.com/lancebeam/lancebeam/internal/scratch"
 	"github.com/lancebeam/lancebeam/internal/scratch/shuffle"
 	"github.com/lancebeam/lancebeam/job"
@@ -71,7 +73,18 @@ func PlanFiles(ctx context.Context, table *lance.Table, from columns.Input, opti
 		Text:   input.TextOptions{Delimiter: from.Delimiter, Decimal: from.Decimal, DateOrder: from.DateOrder, Encoding: from.Encoding, Multiline: from.Multiline},
 		TypeOf: r.TypeOf, Stated: r.HasStatedType,
 	})
-	if err != nil {
+	if options.AllowEmpty {
+		empty := errors.Is(err, input.ErrEmpty)
+		if err == nil {
+			empty, err = in.IsEmpty(ctx, r.limits.Share())
+		}
+		if empty && (err == nil || errors.Is(err, input.ErrEmpty)) {
+			return r.planNothing(), nil
+		}
+	}
+	if errors.Is(err, input.ErrEmpty) {
+		return nil, fmt.Errorf("%w; if that is no fault, pass --allow_empty", err)
+	} else if err != nil {
 		return nil, err
 	}
 	for _, note := range in.Notes {
@@ -145,6 +158,31 @@ func checkNeverMoved(ctx context.Context, table *lance.Table, key string) error 
 	return err
 }
 
+// planNothing gives a detached job one step even so: its launcher expects a graph, and its user a result.
+func (r *request) planNothing() *Plan {
+	p := &Plan{request: r, input: &input.Input{}}
+	p.Options, p.Table, p.Identity, p.Idle = r.how, r.Table, scratch.Fingerprint("no columns"), !r.how.Detached
+	p.Empty = columns.Summary{Version: r.Table.Version(), Columns: []columns.Column{}, Update: r.Update, Empty: true, RowsUnmatched: r.Table.CountRows()}
+	p.Steps.Empty = &p.Empty
+	return p
+}
+
+// addNullColumns has the plan see an update's new columns as if the table had them.
+func (p *Plan) addNullColumns() (err error) {
+	r := p.request
+	if p.Steps.Added, err = r.Added(p.input.Schema); err != nil || p.Steps.Added == nil {
+		return err
+	}
+	added, err := schema.FromProto(p.Steps.Added, nil)
+	if err != nil {
+		return err
+	} else if r.Table.NeedsBlanks(added) {
+		return errors.New("file version 2.0 has no null struct, so add a struct column in a run of its own, without --update")
+	}
+	r.Table, err = r.Table.WithNullColumns(p.Steps.Added)
+	return err
+}
+
 func (r *request) plan(in *input.Input, inputID string, paths ...string) (p *Plan, err error) {
 	p = &Plan{request: r, input: in, Plan: engine.Plan[Job, columns.Summary]{
 		Options: r.how, Steps: Job{InputID: inputID, StableRowIDs: r.Table.HasStableRowIDs()}, Paths: paths, Table: r.Table,
@@ -155,6 +193,9 @@ func (r *request) plan(in *input.Input, inputID string, paths ...string) (p *Pla
 		},
 	}}
 	p.Steps.About = "table " + r.Table.URI()
+	if err := p.addNullColumns(); err != nil {
+		return nil, err
+	}
 	if p.Steps.Plan, err = r.Plan(in.Schema); err != nil {
 		return nil, err
 	}
@@ -162,7 +203,7 @@ func (r *request) plan(in *input.Input, inputID string, paths ...string) (p *Pla
 }
 
 func (p *Plan) addTasks() error {
-	j, r, in, table := &p.Steps, p.request, p.input, p.Table
+	j, r, in, table := &p.Steps, p.request, p.input, p.request.Table
 	target, err := j.Plan.Open()
 	if err != nil {
 		return err
@@ -212,7 +253,7 @@ func (p *Plan) addTasks() error {
 	if !r.pinned {
 		routes.DeletedBelow = source.NextFragmentID()
 	}
-	snapshot, err := table.Snapshot()
+	snapshot, err := p.Table.Snapshot()
 	maps.Copy(p.Records, map[string]any{tableRecord: snapshot, tasksRecord: tasks, routesRecord: routes, blocksRecord: fillTasks(cut, moved)})
 	return err
 }
@@ -257,10 +298,11 @@ func fillTasks(cut []blocks.Block, moved *roaring.Bitmap) []FillTask {
 }
 
 // describe starts a summary.
-func describe(t *colwriter.Target) columns.Summary {
+func (j Job) describe(t *colwriter.Target) columns.Summary {
 	summary := columns.Summary{Update: t.Update}
 	for _, f := range t.Stored.Fields {
-		summary.Columns = append(summary.Columns, columns.Column{Name: f.Name, Type: input.TypeName(f.Arrow())})
+		added := slices.ContainsFunc(j.Added, func(added *filepb.Field) bool { return added.Id == f.ID })
+		summary.Columns = append(summary.Columns, columns.Column{Name: f.Name, Type: input.TypeName(f.Arrow()), Added: added})
 		if f.Type.ID() == arrow.STRUCT && t.Version == lancefile.V20 {
 			summary.Warnings = append(summary.Warnings, fmt.Sprintf("file version 2.0 has no null struct, so a row without a value may have null fields in %q instead", f.Name))
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/progress"
 	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/fileio/rowformat"
+	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/store"
 	"github.com/lancebeam/lancebeam/job"
@@ -37,8 +38,9 @@ var partialName = regexp.MustCompile("^" + regexp.QuoteMeta(partialPrefix) + "[0
 // Job is what the workers know.
 type Job struct {
 	engine.Config
-	Folder store.Path
-	Format rowformat.Format
+	Folder    store.Path
+	Format    rowformat.Format
+	BlobBytes bool `json:",omitempty"`
 }
 
 // Task is one file to write.
@@ -69,7 +71,7 @@ type Plan struct {
 // PlanExport finds the files that are still to be written.
 func PlanExport(ctx context.Context, all []splits.Split, options splits.ExportOptions, how job.Options) (p *Plan, err error) {
 	p = &Plan{}
-	p.Options, p.Paths, p.Collect = how, []string{options.Folder}, p.collect
+	p.Options, p.Paths, p.Collect, p.Steps.BlobBytes = how, []string{options.Folder}, p.collect, options.BlobBytes
 	p.Steps.Format = rowformat.Format{Name: strings.ToLower(options.Format), ForSpreadsheet: options.ForSpreadsheet}
 	if err := p.Steps.Format.Check(); err != nil {
 		return nil, err
@@ -95,6 +97,9 @@ func PlanExport(ctx context.Context, all []splits.Split, options splits.ExportOp
 		}
 		if stored := table.Schema(); jsonb.TextSchema(stored) != stored {
 			data = append(data, jsonb.TextExtension...) // an earlier release's file has the binary form, and must not be kept
+		}
+		if options.BlobBytes && len((*lance.Table)(table).BlobColumns(split.Columns)) > 0 {
+			data = append(data, "blob bytes"...)
 		}
 		name := fmt.Sprintf("%s%06d-%016x%s", partPrefix, i, xxh3.Hash(fmt.Append(data, p.Steps.Format)), p.Steps.Format.Extension())
 		if _, done := existing[name]; !done {
@@ -152,7 +157,7 @@ func (j Job) Write(ctx context.Context, task Task) ([]struct{}, error) {
 		return nil, err
 	}
 	defer file.Abort()
-	stream := Stream{Format: j.Format, StorageOptions: j.Folder.Options, Memory: j.Limits.Share(), Threads: 1}
+	stream := Stream{Format: j.Format, BlobBytes: j.BlobBytes, StorageOptions: j.Folder.Options, Memory: j.Limits.Share(), Threads: 1}
 	if err := stream.Write(ctx, file, []splits.Split{task.Split}); err != nil {
 		return nil, err
 	}

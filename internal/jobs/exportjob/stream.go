@@ -7,8 +7,11 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lancebeam/lancebeam/internal/fileio/rowformat"
+	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/query/filtered"
 	"github.com/lancebeam/lancebeam/splits"
 )
 
@@ -17,6 +20,7 @@ const largestBatch = 16 << 20
 // Stream writes rows in one format.
 type Stream struct {
 	Format         rowformat.Format
+	BlobBytes      bool
 	StorageOptions map[string]string
 	// Memory and Threads are what it may use.
 	Memory  int64
@@ -33,7 +37,7 @@ func (s Stream) Write(ctx context.Context, out io.Writer, all []splits.Split) er
 	options := splits.ReadOptions{
 		StorageOptions: s.StorageOptions, BatchBytes: batchBytes, Parallelism: s.Threads, Allocator: s.Format.Allocator(), JSONAsText: true,
 	}
-	schema, err := commonSchema(ctx, all, options)
+	schema, err := s.commonSchema(ctx, all, options)
 	if err != nil {
 		return err
 	}
@@ -42,17 +46,47 @@ func (s Stream) Write(ctx context.Context, out io.Writer, all []splits.Split) er
 		return err
 	}
 	for _, split := range all {
-		if err := split.Each(ctx, options, w.Write); err != nil {
+		batches, err := s.read(ctx, split, options)
+		if err == nil {
+			err = filtered.Each(batches, w.Write)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return w.Close()
 }
 
+func (s Stream) read(ctx context.Context, split splits.Split, options splits.ReadOptions) (array.RecordReader, error) {
+	if !s.BlobBytes {
+		return split.Read(ctx, options)
+	}
+	table, err := split.Open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	// A format's writer may hold a row several times over.
+	blobs := lance.BlobOptions{BatchBytes: options.BatchBytes, RowBytes: s.Memory / 4}
+	return (*lance.Table)(table).WithBlobBytes(ctx, split.Columns, blobs, func(columns []string) (array.RecordReader, error) {
+		split.Columns = columns
+		return split.Read(ctx, options)
+	})
+}
+
+// BlobColumns returns the columns of the first split that hold blobs.
+func BlobColumns(ctx context.Context, all []splits.Split) []string {
+	for _, split := range all {
+		if table, err := split.Open(ctx, splits.ReadOptions{}); err == nil {
+			return (*lance.Table)(table).BlobColumns(split.Columns)
+		}
+	}
+	return nil
+}
+
 // commonSchema checks every split before a row is written.
-func commonSchema(ctx context.Context, all []splits.Split, options splits.ReadOptions) (schema *arrow.Schema, _ error) {
+func (s Stream) commonSchema(ctx context.Context, all []splits.Split, options splits.ReadOptions) (schema *arrow.Schema, _ error) {
 	for i, split := range all {
-		batches, err := split.Read(ctx, options)
+		batches, err := s.read(ctx, split, options)
 		if err != nil {
 			return nil, fmt.Errorf("split %d: %w", i+1, err)
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/fileio/input"
 	"github.com/lancebeam/lancebeam/internal/lance"
-	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
 	"github.com/lancebeam/lancebeam/write"
 )
 
@@ -121,7 +120,7 @@ func match(in, own *arrow.Schema) (sources, warnings []string, _ error) {
 
 // rehearse finds, before any work is done, the types that do not fit.
 func (c *converter) rehearse(in *arrow.Schema) error {
-	w, err := writer.New(io.Discard, c.stored, c.Version, writer.Options{})
+	w, err := c.layout.NewWriter(io.Discard, 0)
 	if err != nil {
 		return err
 	}

@@ -26,25 +26,20 @@ func (j Job) Commit(ctx context.Context, written []Written) ([]write.Summary, er
 	if err != nil {
 		return nil, err
 	}
-	summary := write.Summary{Mode: j.Mode, Version: j.Version, RowsResumed: written[0].Resumed, Warnings: j.Warnings}
-	op := lance.Write{FileVersion: j.Target.Version, StableRowIDs: j.StableRowIDs}
-	var outputs []workdir.Output
-	for _, w := range written {
-		if w.Output != "" {
-			outputs, op.Fragments = append(outputs, w.Output), append(op.Fragments, w.Fragment)
-			summary.Fragments, summary.Rows, summary.Bytes = summary.Fragments+1, summary.Rows+w.Fragment.Rows, summary.Bytes+w.Fragment.Size
-		}
-	}
+	var summary write.Summary
 	if version, err := j.committedBefore(ctx); err != nil {
 		return nil, err
 	} else if version != 0 {
+		summary, _ = j.describe(written)
 		summary.Committed, summary.Version = true, version
 		summary.Warnings = append(summary.Warnings, "an interrupted run had committed this input already, so it was not added again")
 		return []write.Summary{summary}, j.Publish(ctx, summary)
 	}
 	var read lance.Snapshot
 	load := func() error { return j.Work.Load(ctx, tableRecord, &read) }
-	if committed, err := j.Config.Commit(ctx, outputs, load, func(ctx context.Context) error {
+	if committed, err := engine.Commit(ctx, j.Config, written, load, func(ctx context.Context, written []Written) error {
+		var op lance.Write
+		summary, op = j.describe(written)
 		return j.commit(ctx, read, op, &summary)
 	}); !committed {
 		return nil, err
@@ -52,11 +47,28 @@ func (j Job) Commit(ctx context.Context, written []Written) ([]write.Summary, er
 	return []write.Summary{summary}, j.Publish(ctx, summary)
 }
 
-func (j Job) commit(ctx context.Context, read lance.Snapshot, op lance.Write, summary *write.Summary) (err error) {
+// TableOutput returns what the commit must protect from clean-up.
+func (w Written) TableOutput() workdir.Output { return w.Output }
+
+func (j Job) describe(written []Written) (write.Summary, lance.Write) {
+	summary := write.Summary{Mode: j.Mode, Version: j.Version, RowsResumed: written[0].Resumed, Warnings: j.Warnings}
+	op := lance.Write{FileVersion: j.Target.Version, StableRowIDs: j.StableRowIDs}
+	for _, w := range written {
+		if w.Output != "" {
+			op.Fragments = append(op.Fragments, w.Fragment)
+			summary.Fragments, summary.Rows, summary.Bytes = summary.Fragments+1, summary.Rows+w.Fragment.Rows, summary.Bytes+w.Fragment.Size
+		}
+	}
+	return summary, op
+}
+
+func (j Job) commit(ctx context.Context, read lance.Snapshot, op lance.Write, summary *write.Summary) error {
 	if j.Mode != write.Append {
-		if op.Schema, err = j.Target.schema(); err != nil {
+		layout, err := j.Target.layout()
+		if err != nil {
 			return err
 		}
+		op.Schema = layout.Schema
 	} else if len(op.Fragments) == 0 {
 		return nil
 	}

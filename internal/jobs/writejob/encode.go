@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/base/progress"
 	"github.com/lancebeam/lancebeam/internal/engine"
+	"github.com/lancebeam/lancebeam/internal/fileio/datafile"
 	"github.com/lancebeam/lancebeam/internal/fileio/input"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/scratch"
@@ -79,7 +80,7 @@ type Encoder struct {
 
 	// The piece being written, if any.
 	out   *scratch.Writer
-	pages *writer.Writer
+	pages datafile.PieceWriter
 	size  Size
 }
 
@@ -128,18 +129,8 @@ func (e *Encoder) start() (err error) {
 	e.out, e.size = out, Size{}
 	// Pages are what a piece is measured in.
 	memory := min(e.job.Limits.Share()/4, 128<<20, max(e.job.Piece.Bytes, 1<<20))
-	e.pages, err = writer.New(counted{out, &e.size.Bytes}, e.stored, e.Version, writer.Options{Memory: int(memory)})
+	e.pages, err = e.layout.NewPieceWriter(datafile.Counting(out, &e.size.Bytes), memory)
 	return err
-}
-
-type counted struct {
-	out   *scratch.Writer
-	bytes *int64
-}
-
-func (c counted) Write(data []byte) (int, error) {
-	*c.bytes += int64(len(data))
-	return c.out.Write(data)
 }
 
 func (e *Encoder) finish() (err error) {

@@ -32,11 +32,11 @@ func (p *Plan) Explain(ctx context.Context) (e Explanation, err error) {
 	if j.Mode == write.Overwrite {
 		e.RowsReplaced = p.Table.CountRows()
 	}
-	stored, err := j.Target.schema()
+	layout, err := j.Target.layout()
 	if err != nil {
 		return e, err
 	}
-	for _, f := range stored.Arrow().Fields() {
+	for _, f := range layout.Schema.Arrow().Fields() {
 		e.Columns = append(e.Columns, columns.Column{Name: f.Name, Type: input.TypeName(f)})
 	}
 	return e, e.CheckWorkDir()

@@ -100,10 +100,10 @@ func pack(pieces []Piece, most Size) [][]Piece {
 	return packed
 }
 
-// Join makes a data file of a fragment's pieces, without decoding them.
+// Join makes a data file of a fragment's pieces.
 func (j Job) Join(ctx context.Context, f Fragment) ([]Written, error) {
 	w := Written{Place: f.Place}
-	stored, err := j.Target.schema()
+	layout, err := j.Target.layout()
 	if err != nil || len(f.Pieces) == 0 {
 		return []Written{w}, err
 	}
@@ -111,15 +111,12 @@ func (j Job) Join(ctx context.Context, f Fragment) ([]Written, error) {
 	for i, piece := range f.Pieces {
 		pages[i], sources[i] = piece.Pages, j.Work.Source(piece.File)
 	}
-	tail, err := writer.Tail(stored, j.Target.Version, pages, nil, nil)
-	if err != nil {
-		return nil, err
-	}
 	if w.Output, err = j.Work.NewDataFile(ctx); err != nil {
 		return nil, err
 	}
-	place, size := j.Work.Table.Join(string(w.Output)), sizeOf(f.Pieces)
-	w.Fragment = lance.NewFragment{File: place.Base(), Rows: size.Rows, Size: size.Bytes + int64(len(tail)), FieldIDs: stored.StoredIDs(j.Target.Version)}
-	defer progress.Add(ctx, stageJoin, size.Rows)
-	return []Written{w}, place.Concat(ctx, sources, tail)
+	place := j.Work.Table.Join(string(w.Output))
+	w.Fragment = lance.NewFragment{File: place.Base(), Rows: sizeOf(f.Pieces).Rows, FieldIDs: layout.Schema.StoredIDs(layout.Version)}
+	w.Fragment.Size, err = layout.Join(ctx, place, pages, sources, j.Limits.Share()/4)
+	progress.Add(ctx, stageJoin, w.Fragment.Rows)
+	return []Written{w}, err
 }

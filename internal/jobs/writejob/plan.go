@@ -8,6 +8,7 @@ package writejob
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math"
@@ -81,9 +82,14 @@ func PlanFiles(ctx context.Context, table *lance.Table, from columns.Input, opti
 	in, err := input.Open(ctx, from.URI, input.Options{
 		Selection: input.Selection{Columns: options.Columns}, Storage: from.StorageOptions, Limits: engine.LimitsOf(how).Resolve(),
 		Text:   input.TextOptions{Delimiter: from.Delimiter, Decimal: from.Decimal, DateOrder: from.DateOrder, Encoding: from.Encoding, Multiline: from.Multiline},
-		TypeOf: r.typeOf, Stated: func(name string) bool { return r.stated(name) != nil },
+		TypeOf: r.typeOf, Stated: func(name string) bool { return r.stated(name) != nil }, KeepDictionaries: true,
 	})
-	if err != nil {
+	if errors.Is(err, input.ErrEmpty) && r.mode == write.Append && options.AllowEmpty {
+		in, err = &input.Input{Schema: r.table.Schema()}, nil
+	}
+	if errors.Is(err, input.ErrEmpty) && r.mode == write.Append {
+		return nil, fmt.Errorf("%w; if that is no fault, pass --allow_empty", err)
+	} else if err != nil {
 		return nil, err
 	}
 	for _, note := range in.Notes {
@@ -99,7 +105,7 @@ func PlanRows(ctx context.Context, table *lance.Table, schema *arrow.Schema, opt
 	if err != nil {
 		return nil, err
 	}
-	r.storing.Deliberate = true
+	r.storing.KeepSettings = true
 	selected, err := input.Selection{Columns: options.Columns}.Project(schema)
 	if err != nil {
 		return nil, fmt.Errorf("input: %w", err)
@@ -121,7 +127,7 @@ func newRequest(ctx context.Context, table *lance.Table, options write.Options) 
 	if table, err = table.Latest(ctx); err != nil {
 		return nil, err
 	}
-	r = &request{Options: options, table: table, mode: options.Mode}
+	r = &request{Options: options, table: table, mode: options.Mode, storing: input.Storing{KeepDictionary: true}}
 	r.storing.Version = lancefile.Version(cmp.Or(options.DataStorageVersion, table.FileVersion()))
 	if table.Version() == 0 {
 		r.mode = write.Create
@@ -163,16 +169,13 @@ func (r *request) plan(in *input.Input, inputID string, how job.Options, paths .
 	}
 	c, err := j.Target.newConverter()
 	if err == nil {
-		err = c.rehearse(in.Schema)
+		err = cmp.Or(r.table.CheckBlobsWritable(c.layout.Schema), c.rehearse(in.Schema))
 	}
 	if err != nil {
 		return nil, err
 	}
 	j.Fragment = Size{r.MaxRowsPerFile, cmp.Or(r.MaxBytesPerFile, 90<<30)}
 	j.Piece = Size{max((j.Fragment.Rows+piecesPerFragment-1)/piecesPerFragment, min(j.Fragment.Rows, minPieceRows)), min(j.Fragment.Bytes/piecesPerFragment+1, maxPieceBytes)}
-	if slices.ContainsFunc(c.table.Fields(), hasSmallKeys) {
-		j.Piece, j.Fragment = j.Fragment, Size{} // each piece is a file
-	}
 	tasks := make([]Task, len(in.Tasks))
 	for i := range tasks {
 		tasks[i] = Task{i, in.Rows / int64(len(tasks)), in.Tasks[i]}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/nested"
+	"github.com/lancebeam/lancebeam/internal/fileio/datafile"
 	"github.com/lancebeam/lancebeam/internal/fileio/rowcodec"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
@@ -28,12 +28,15 @@ type Target struct {
 	Sources []string
 }
 
-func (t Target) schema() (*schema.Schema, error) { return schema.FromProto(t.Fields, t.Metadata) }
+func (t Target) layout() (datafile.Layout, error) {
+	stored, err := schema.FromProto(t.Fields, t.Metadata)
+	return datafile.Layout{Schema: stored, Version: t.Version}, err
+}
 
 // converter gives the input's columns the table's types.
 type converter struct {
 	Target
-	stored *schema.Schema
+	layout datafile.Layout
 	// table has the columns to write, and input those to read, with the types that text is parsed as.
 	table, input *arrow.Schema
 	// builders are made when a column first needs one.
@@ -42,11 +45,11 @@ type converter struct {
 }
 
 func (t Target) newConverter() (*converter, error) {
-	stored, err := t.schema()
+	layout, err := t.layout()
 	if err != nil {
 		return nil, err
 	}
-	c := &converter{Target: t, stored: stored, table: stored.Arrow(), builders: make([]*rowcodec.Builder, len(t.Sources))}
+	c := &converter{Target: t, layout: layout, table: layout.Schema.Arrow(), builders: make([]*rowcodec.Builder, len(t.Sources))}
 	var read []arrow.Field
 	for i, field := range c.table.Fields() {
 		if field.Name = t.Sources[i]; field.Name != "" {
@@ -57,14 +60,7 @@ func (t Target) newConverter() (*converter, error) {
 	return c, nil
 }
 
-func asRead(f arrow.Field) arrow.Field { return jsonb.Retype(plain(f), jsonb.TextType) }
-
-func plain(f arrow.Field) arrow.Field {
-	if d, ok := f.Type.(*arrow.DictionaryType); ok {
-		f.Type = d.ValueType
-	}
-	return f
-}
+func asRead(f arrow.Field) arrow.Field { return jsonb.Retype(datafile.Plain(f), jsonb.TextType) }
 
 // convert takes the columns of c.input. The batch is valid until the next call.
 func (c *converter) convert(arrays []arrow.Array) (_ arrow.RecordBatch, err error) {
@@ -85,13 +81,17 @@ func (c *converter) convert(arrays []arrow.Array) (_ arrow.RecordBatch, err erro
 
 func (c *converter) column(i int, values arrow.Array) (arrow.Array, error) {
 	field := c.table.Field(i)
+	// A dictionary keeps its order where it can go to a page as it is.
+	if field.Type.ID() != arrow.DICTIONARY || values.DataType().ID() != arrow.DICTIONARY || c.layout.Spooled() {
+		field = datafile.Plain(field)
+	}
 	if writer.SameValues(field.Type, values.DataType()) && !hasJSON(field) {
 		if err := utf8check.Array(values.Data()); err != nil {
 			return nil, fmt.Errorf("column %q: %w", field.Name, err)
 		}
 		return values, nil
 	}
-	to := []arrow.Field{plain(field)}
+	to := []arrow.Field{datafile.Plain(field)}
 	encoder, err := rowcodec.NewEncoder([]arrow.Array{values}, to)
 	if err != nil {
 		return nil, err
@@ -106,30 +106,15 @@ func (c *converter) column(i int, values arrow.Array) (arrow.Array, error) {
 		err = cmp.Or(encoder.Err(), c.builders[i].Append(c.row))
 	}
 	if err == nil {
-		err = c.builders[i].Flush(func(batch arrow.RecordBatch) (err error) {
-			values, err = withKeys(batch.Column(0), field.Type)
-			return err
+		err = c.builders[i].Flush(func(batch arrow.RecordBatch) error {
+			values = batch.Column(0)
+			return nil
 		})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("column %q: %w", field.Name, err)
 	}
 	return values, nil
-}
-
-// withKeys makes a dictionary of values, if t is one.
-func withKeys(values arrow.Array, t arrow.DataType) (arrow.Array, error) {
-	dictionary, ok := t.(*arrow.DictionaryType)
-	if !ok {
-		return values, nil
-	}
-	b := array.NewDictionaryBuilder(memory.NewGoAllocator(), dictionary)
-	if err := b.AppendArray(values); err != nil {
-		return nil, err
-	} else if capacity, _ := writer.KeyCapacity(dictionary.IndexType); b.DictionarySize() > capacity {
-		return nil, fmt.Errorf("it has more than the %d values that %s keys can number", capacity, dictionary.IndexType)
-	}
-	return b.NewArray(), nil
 }
 
 func leaves(f arrow.Field) (all []arrow.Field) {
@@ -144,14 +129,4 @@ func hasJSON(f arrow.Field) bool { return slices.ContainsFunc(leaves(f), jsonb.I
 
 func hasDictionary(f arrow.Field) bool {
 	return slices.ContainsFunc(leaves(f), func(leaf arrow.Field) bool { return leaf.Type.ID() == arrow.DICTIONARY })
-}
-
-// hasSmallKeys tells a column that allows a file just one page: see [writer.KeyCapacity].
-func hasSmallKeys(f arrow.Field) bool {
-	return slices.ContainsFunc(leaves(f), func(leaf arrow.Field) (few bool) {
-		if d, ok := leaf.Type.(*arrow.DictionaryType); ok {
-			_, few = writer.KeyCapacity(d.IndexType)
-		}
-		return few
-	})
 }

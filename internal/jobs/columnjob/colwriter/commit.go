@@ -27,7 +27,11 @@ func (t *Target) WriteFile(ctx context.Context, table *lance.Table, file *lance.
 		return err
 	}
 	defer out.Abort()
-	filler, err := t.NewFiller(ctx, table, Stretch{Fragment: file.Fragment, RowRange: lance.RowRange{End: file.Rows}}, out, memory)
+	w, err := t.Layout().NewWriter(out, memory/4)
+	if err != nil {
+		return err
+	}
+	filler, err := t.NewFiller(ctx, table, Stretch{Fragment: file.Fragment, RowRange: lance.RowRange{End: file.Rows}}, w.Write, memory)
 	if err != nil {
 		return err
 	}
@@ -43,7 +47,7 @@ func (t *Target) WriteFile(ctx context.Context, table *lance.Table, file *lance.
 			return err
 		}
 	}
-	written, err := filler.Close()
+	written, err := w.Close()
 	if err != nil {
 		return err
 	}

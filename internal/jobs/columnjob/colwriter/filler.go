@@ -14,7 +14,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
-	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
 )
 
 // batchBytes keeps a batch in the processor's cache on its way to the writer.
@@ -32,7 +31,7 @@ type Stretch struct {
 // Filler writes the columns for a stretch. A row that is not set is null, or in
 // an update stays as it was.
 type Filler struct {
-	*writer.Writer
+	write     func(arrow.RecordBatch) error
 	builder   *rowcodec.Builder
 	next, end int64
 	// The rows that were set. They go into the bitmap a batch at a time, which is faster.
@@ -47,22 +46,21 @@ type Filler struct {
 	row              []byte
 }
 
-// NewFiller starts writing to out. Call Release when done with it.
-func (t *Target) NewFiller(ctx context.Context, table *lance.Table, s Stretch, out io.Writer, memory int64) (*Filler, error) {
-	w, err := writer.New(out, t.Stored, t.Version, writer.Options{Memory: int(memory / 4)})
-	if err != nil {
-		return nil, err
-	}
-	f := &Filler{Writer: w, builder: rowcodec.NewBuilder(t.Columns, t.Version != lancefile.V20), next: s.Start, upTo: s.Start, end: s.End}
+// NewFiller hands write plain rows. Call Release when done with it.
+func (t *Target) NewFiller(ctx context.Context, table *lance.Table, s Stretch, write func(arrow.RecordBatch) error, memory int64) (f *Filler, err error) {
+	f = &Filler{write: write, builder: rowcodec.NewBuilder(t.plain, t.Version != lancefile.V20), next: s.Start, upTo: s.Start, end: s.End}
 	if !t.Update {
 		return f, nil
 	}
-	for _, field := range t.Columns.Fields() {
+	for _, field := range t.plain.Fields() {
 		f.oldFields = append(f.oldFields, jsonb.Retype(field, arrow.BinaryTypes.LargeBinary)) // copied as it is
 	}
-	f.old, err = table.Scan(ctx, lance.ScanOptions{
-		Columns: input.Names(t.Columns), Rows: []lance.FragmentRows{{Fragment: s.Fragment, Ranges: []lance.RowRange{s.RowRange}}},
-		IncludeDeleted: true, BatchBytes: min(memory/8, 4<<20), Parallelism: 1,
+	blobs := lance.BlobOptions{BatchBytes: batchBytes, RowBytes: memory / 4, RefuseExternal: true}
+	f.old, err = table.WithBlobBytes(ctx, input.Names(t.Columns), blobs, func(columns []string) (array.RecordReader, error) {
+		return table.Scan(ctx, lance.ScanOptions{
+			Columns: columns, Rows: []lance.FragmentRows{{Fragment: s.Fragment, Ranges: []lance.RowRange{s.RowRange}}},
+			IncludeDeleted: true, BatchBytes: min(memory/8, 4<<20), Parallelism: 1,
+		})
 	})
 	return f, err
 }
@@ -88,7 +86,7 @@ func (f *Filler) advance() error {
 	if f.next++; f.builder.Size() < batchBytes {
 		return nil
 	}
-	return f.builder.Flush(f.Write)
+	return f.builder.Flush(f.write)
 }
 
 func (f *Filler) keepUntil(offset int64) (err error) {
@@ -123,7 +121,7 @@ func (f *Filler) Finish() error {
 	if err := f.keepUntil(f.end); err != nil {
 		return err
 	}
-	return f.builder.Flush(f.Write)
+	return f.builder.Flush(f.write)
 }
 
 // Rows returns the offsets that were set.

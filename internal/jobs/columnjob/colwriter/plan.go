@@ -3,6 +3,7 @@
 package colwriter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,13 +15,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/fileio/datafile"
 	"github.com/lancebeam/lancebeam/internal/fileio/input"
 	"github.com/lancebeam/lancebeam/internal/fileio/rowcodec"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/jsonb"
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile/schema"
-	"github.com/lancebeam/lancebeam/internal/lance/lancefile/writer"
 	"github.com/lancebeam/lancebeam/internal/lance/pb/filepb"
 )
 
@@ -78,13 +79,13 @@ func (r Request) TypeOf(name string) arrow.DataType {
 		}
 	}
 	if stated := r.stated(name); stated != nil {
-		return asRead(r.storable(arrow.Field{Type: stated})).Type
+		return asRead(r.storable(arrow.Field{Type: stated}, true)).Type
 	}
 	return nil
 }
 
 // asRead returns the field that text is parsed as, on its way into f.
-func asRead(f arrow.Field) arrow.Field { return jsonb.Retype(f, jsonb.TextType) }
+func asRead(f arrow.Field) arrow.Field { return jsonb.Retype(datafile.Plain(f), jsonb.TextType) }
 
 // HasStatedType reports whether the user gave a column's type.
 func (r Request) HasStatedType(name string) bool { return r.stated(name) != nil }
@@ -129,7 +130,11 @@ func (r Request) Plan(in *arrow.Schema) (p Plan, err error) {
 	if err != nil {
 		return p, err
 	}
-	return p, p.rehearse(in)
+	stored, err := schema.FromProto(p.Fields, nil)
+	if err != nil {
+		return p, err
+	}
+	return p, cmp.Or(r.Table.CheckBlobsWritable(stored), p.rehearse(in))
 }
 
 // checkTypes makes sure that stated types and their columns pair off.
@@ -168,7 +173,7 @@ func (p Plan) rehearse(in *arrow.Schema) error {
 	if err != nil {
 		return err
 	}
-	if _, err := writer.New(io.Discard, t.Stored, p.Version, writer.Options{}); err != nil {
+	if _, err := t.Layout().NewWriter(io.Discard, 0); err != nil {
 		return err
 	}
 	_, fields := divide(in.Fields(), p.KeyAt)
@@ -192,6 +197,20 @@ type Target struct {
 	// Columns has the columns to write, and Input those and the key as they are read.
 	Columns, Input *arrow.Schema
 	key            []arrow.Field
+	// plain is Columns as the rows travel.
+	plain *arrow.Schema
+}
+
+// Layout returns that of the new files.
+func (t *Target) Layout() datafile.Layout {
+	return datafile.Layout{Schema: t.Stored, Version: t.Version}
+}
+
+// Writing returns a target that can write and commit files of the plan's fields, and reads no input.
+func (p Plan) Writing(stored *schema.Schema) *Target {
+	t := &Target{Plan: p, Stored: stored, Columns: stored.Arrow()}
+	t.plain = t.Layout().Plain()
+	return t
 }
 
 // Open prepares the plan for use.
@@ -201,7 +220,8 @@ func (p Plan) Open() (*Target, error) {
 	if err = errors.Join(keyErr, err); err != nil {
 		return nil, err
 	}
-	t := &Target{Plan: p, Stored: stored, Columns: stored.Arrow(), key: key.Arrow().Fields()}
+	t := p.Writing(stored)
+	t.key = key.Arrow().Fields()
 	read, others := make([]arrow.Field, len(t.key)+len(stored.Fields)), t.Columns.Fields()
 	for i := range read {
 		if part := slices.Index(p.KeyAt, i); part >= 0 {
@@ -221,7 +241,7 @@ func (t *Target) Rows(arrays []arrow.Array) (rowcodec.Keys, *rowcodec.Encoder, e
 	if err != nil {
 		return nil, nil, err
 	}
-	values, err := rowcodec.NewEncoder(others, t.Columns.Fields())
+	values, err := rowcodec.NewEncoder(others, t.plain.Fields())
 	return keys, values, err
 }
 

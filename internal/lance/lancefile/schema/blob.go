@@ -64,3 +64,37 @@ func (f *Field) descriptor(t *arrow.StructType) *Field {
 	}
 	return &described
 }
+
+// IsBlob reports whether a column's metadata or extension type makes it a blob of either generation.
+func IsBlob(f arrow.Field) bool {
+	name, _ := f.Metadata.GetValue(extensionKey)
+	if extension, ok := f.Type.(arrow.ExtensionType); ok {
+		name = extension.ExtensionName()
+	}
+	return name == blobV2Extension || f.Metadata.FindKey(BlobKey) >= 0
+}
+
+// BlobBytes returns the field that holds a blob column's contents. It is also the first generation's own.
+func BlobBytes(f arrow.Field) arrow.Field {
+	return withBlobMark(f, arrow.BinaryTypes.LargeBinary, map[string]string{BlobKey: "true"})
+}
+
+// BlobV2 returns a column of the second generation, which file version 2.2 has in place of the first.
+func BlobV2(f arrow.Field) arrow.Field {
+	return withBlobMark(f, arrow.StructOf(
+		arrow.Field{Name: "data", Type: arrow.BinaryTypes.LargeBinary, Nullable: true},
+		arrow.Field{Name: "uri", Type: arrow.BinaryTypes.String, Nullable: true},
+		arrow.Field{Name: "position", Type: arrow.PrimitiveTypes.Uint64, Nullable: true},
+		arrow.Field{Name: "size", Type: arrow.PrimitiveTypes.Uint64, Nullable: true},
+	), map[string]string{extensionKey: blobV2Extension, "ARROW:extension:metadata": ""})
+}
+
+func withBlobMark(f arrow.Field, t arrow.DataType, mark map[string]string) arrow.Field {
+	metadata := f.Metadata.ToMap()
+	for _, key := range []string{BlobKey, PackedKey, extensionKey, "ARROW:extension:metadata"} {
+		delete(metadata, key)
+	}
+	maps.Copy(metadata, mark)
+	f.Type, f.Metadata = t, arrow.MetadataFrom(metadata)
+	return f
+}

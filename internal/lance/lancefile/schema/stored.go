@@ -22,6 +22,8 @@ func (f *Field) isOn(key string) bool {
 	return slices.Contains([]string{"1", "true", "on", "yes", "y"}, strings.ToLower(f.Metadata[key]))
 }
 
+const blobV2Extension = "lance.blob.v2"
+
 // MarkedBlob reports whether f's metadata makes it a blob of either generation.
 func (f *Field) MarkedBlob() bool {
 	_, marked := f.Metadata[BlobKey]
@@ -29,7 +31,7 @@ func (f *Field) MarkedBlob() bool {
 }
 
 // MarkedBlobV2 reports whether f has the extension type of second-generation blobs.
-func (f *Field) MarkedBlobV2() bool { return f.Metadata[extensionKey] == "lance.blob.v2" }
+func (f *Field) MarkedBlobV2() bool { return f.Metadata[extensionKey] == blobV2Extension }
 
 // IsLeaf reports whether none of f's children has a column of its own.
 func (f *Field) IsLeaf() bool {
