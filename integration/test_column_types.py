@@ -1,4 +1,4 @@
-"""Blobs, dictionaries, durations and INT96 on their way in and out, and inputs that mix columns or are empty."""
+"""Blobs, dictionaries, durations and INT96, in and out; and inputs that mix columns or are empty."""
 
 import datetime
 import json

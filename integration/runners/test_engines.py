@@ -80,6 +80,17 @@ def test_compaction(compact, engine, table, bucket):
     assert keys_under(bucket, f"{table}/_lancebeam") == []
 
 
+def test_load(load, engine, table, bucket):
+    copy, rows = f"s3://tables/{uuid.uuid4()}.lance", lance.dataset(table).to_table()
+    for mode in ["create", "append"]:
+        summary = load.json(
+            dataset=copy, input=table, mode=mode, max_rows_per_file=200_000, **engine.flags(load)
+        )
+        assert (summary["mode"], summary["rows"]) == (mode, 540_000)
+    assert lance.dataset(copy).to_table().equals(pa.concat_tables([rows, rows]))
+    assert keys_under(bucket, f"{copy}/_lancebeam") == []
+
+
 def test_maintain(maintain, engine, table, bucket):
     lance.dataset(table).create_scalar_index("id", "BTREE")
     for first in [600_000, 601_000]:
