@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -173,13 +174,21 @@ func (b binder) operands(s *syntax) ([]*expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	varies := sync.OnceValue(func() bool { return slices.ContainsFunc(s.operands[1:], (*syntax).readsColumn) })
 	return bindAll(s.operands, func(operand *syntax) (*expr, error) {
 		if operand.isValue() && s.form != distinctForm {
 			e, err := b.bind(operand)
 			if err != nil {
 				return nil, err
+			}
+			isFloatCast := operand.form == castForm && e.class() == floatClass
+			if isFloatCast && s.form == inForm && column.class() == intClass && varies() {
+				// Lance then compares all items as floats.
+				return nil, errorAt(operand.at, "a cast to a float is not supported in a list of integers that holds a column")
 			} else if exact, ok := exactNumber(operand, e, column.typ); ok {
 				return exact, nil
+			} else if isFloatCast && column.typ.ID() == arrow.FLOAT32 && fitsFloat32(e.constant.floats[0]) {
+				return cast(e, column.typ, false)
 			}
 		}
 		return b.bindAs(operand, column.typ)

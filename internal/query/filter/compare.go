@@ -49,6 +49,9 @@ func alike(operands ...*expr) ([]*expr, error) {
 	if operands[0].class() == decimalClass || operands[0].wholeDecimal || len(operands) == 2 && operands[1].class() == decimalClass {
 		return floatsAsDecimals(operands)
 	}
+	if slices.ContainsFunc(operands, ofClass(decimalClass)) && slices.ContainsFunc(operands, ofClass(floatClass)) {
+		return nil, errors.New("mixing floats and decimals in IN or BETWEEN is not supported") // Lance makes all of them decimals
+	}
 	operands, err := textsAsInstants(operands)
 	if err != nil {
 		return nil, err

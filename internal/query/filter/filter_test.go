@@ -77,6 +77,8 @@ var refusals = map[string]string{
 	`s ~ 'a\\'`:                                "with a backslash",
 	"nvl(t, t) IS NULL":                        "nvl of timestamp",
 	"t IN (ns, NULL)":                          "mixing timestamp",
+	"x IN (n, decimal(9,2) '1.5', 2)":          "mixing floats and decimals",
+	"n IN (CAST(1 AS float), n + 1)":           "a cast to a float",
 	"n = $1":                                   `unexpected "$"`,
 	"lower(s, s) = ''":                         "write lower(text)",
 	"left(s FROM 1) = ''":                      "takes commas",

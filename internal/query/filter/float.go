@@ -25,6 +25,8 @@ func floatRank(f float64) uint64 {
 // hasTwin reports whether f equals the value with the other sign.
 func hasTwin(f float64) bool { return f == 0 || math.IsNaN(f) }
 
+func fitsFloat32(f float64) bool { return math.Float64bits(float64(float32(f))) == math.Float64bits(f) }
+
 // totalRank is the IEEE total order, which index keys follow.
 func totalRank(f float64) uint64 {
 	bits := math.Float64bits(f)

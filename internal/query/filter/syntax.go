@@ -229,6 +229,10 @@ func (s *syntax) checkLists(plain map[string]bool) error {
 	return nil
 }
 
+func (s *syntax) readsColumn() bool {
+	return s.form == columnForm || slices.ContainsFunc(s.operands, (*syntax).readsColumn)
+}
+
 func (s *syntax) mayVary() bool {
 	return s.form == columnForm || s.form == literalForm && strings.EqualFold(s.word, "NULL") || slices.ContainsFunc(s.operands, (*syntax).mayVary)
 }
