@@ -61,8 +61,8 @@ def address_filter(addresses: list[int]) -> str:
 def read_split(line: str, storage_options: dict[str, str] | None = None) -> Iterator[pa.Table]:
     """Yields the split's rows in batches. Credentials are not in a split, so pass any here."""
     split = json.loads(line)
-    if split["format"] != 1:
-        raise ValueError(f"this reads splits of format 1, not {split['format']}")
+    if split["format"] not in (1, 2):
+        raise ValueError(f"this reads splits of format 1 or 2, not {split['format']}")
     options = split.get("storage_options", {}) | (storage_options or {})
     dataset = lance.dataset(split["table"], version=split["version"], storage_options=options)
     for scan in split["scans"]:

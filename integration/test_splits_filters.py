@@ -174,3 +174,19 @@ def test_a_filter_comes_from_a_file(tmp_path, plansplits):
     file.write_text("\n")
     assert "is empty" in plansplits.fails(dataset=path, filter_file=file, code=2)
     assert "cannot read the filter" in plansplits.fails(dataset=path, filter_file=tmp_path / "none")
+
+
+def test_only_a_filter_that_the_first_release_would_misread_raises_the_format(tmp_path, plansplits):
+    table = pa.table({"id": [1], "f": [1.0], "s": ["1"], "t": pa.array([0], pa.timestamp("s", "+01:00"))})
+    lance.write_dataset(table, tmp_path).create_scalar_index("f", "BTREE")
+    formats = {
+        "id = 1 AND lower(s) = '1' AND t < now()": 1,
+        "f > 0": 1,  # the index leaves nothing to refine
+        "id = 1 AND f * 2 > 0": 2,
+        "t = timestamp '1970-01-01T00:00:00Z'": 2,
+        "TRY_CAST(s AS int) = 1": 2,
+    }
+    for condition, number in formats.items():
+        splits = plan(plansplits, tmp_path, filter=condition, columns="id")
+        assert [split["format"] for split in splits] == [number], condition
+        assert read(plansplits, splits)["id"].to_pylist() == [1], condition

@@ -167,6 +167,7 @@ type builder struct {
 	columns []string
 	rows    int64
 	ranges  int
+	format  int
 }
 
 func (b *builder) add(c *candidate, ranges []lance.RowRange) {
@@ -176,6 +177,7 @@ func (b *builder) add(c *candidate, ranges []lance.RowRange) {
 	if len(b.scans) == 0 || b.scans[len(b.scans)-1].Filter != c.refine.filter {
 		b.scans, b.columns = append(b.scans, Scan{Filter: c.refine.filter}), slices.Concat(b.columns, c.refine.stored, c.refine.versions)
 	}
+	b.format = max(b.format, c.refine.format)
 	scan := &b.scans[len(b.scans)-1]
 	scan.Fragments, b.ids, b.ranges = append(scan.Fragments, newFragment(c.id, ranges)), append(b.ids, c.id), b.ranges+len(ranges)
 	for _, r := range ranges {
@@ -185,7 +187,7 @@ func (b *builder) add(c *candidate, ranges []lance.RowRange) {
 
 func (k *packer) seal(b *builder, bytes float64) (Split, error) {
 	s := Split{
-		Format: splitFormat, Table: k.table.URI(), Version: k.table.Version(), StorageOptions: k.table.StorageOptions(),
+		Format: b.format, Table: k.table.URI(), Version: k.table.Version(), StorageOptions: k.table.StorageOptions(),
 		Rows: b.rows, Bytes: int64(math.Round(bytes)), Columns: k.Columns, Scans: b.scans,
 	}
 	if len(s.StorageOptions) == 0 {

@@ -127,6 +127,8 @@ func newPlanner(ctx context.Context, table *lance.Table, options Options) (p *pl
 // refine is what is left to do in a fragment.
 type refine struct {
 	filter string
+	// format is the lowest of a split with that filter.
+	format int
 	// stored are the table's own columns that are read, each once.
 	stored []string
 	// versions are the columns of row versions that are read.
@@ -141,7 +143,10 @@ func (p *planner) refineOf(terms []int) *refine {
 		return found.(*refine)
 	}
 	text, tested := p.filter.Part(terms)
-	r := &refine{filter: text}
+	r := &refine{filter: text, format: firstFormat}
+	if p.filter.Revised(terms) {
+		r.format = revisedFormat
+	}
 	var paths []string
 	for i, name := range slices.Concat(p.Columns, tested) {
 		if column, err := p.table.Column(name); err == nil {

@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	// splitFormat rises whenever older code could misread a newer split.
-	splitFormat = 1
+	// A format is added whenever older code could misread a newer split, and a split has
+	// the lowest that serves. The second has the same fields, and filters whose meaning
+	// changed with Lance 15.
+	firstFormat, revisedFormat = 1, 2
 	// maxSize is the most bytes that a split may take, as JSON or in binary.
 	maxSize = 256 << 20
 )
@@ -93,7 +95,7 @@ func (s *Split) decode(data []byte) error {
 	err := decoder.Decode((*plainSplit)(s))
 	var wrongType *json.UnmarshalTypeError
 	switch {
-	case s.Format > 0 && s.Format != splitFormat:
+	case s.Format > revisedFormat:
 		return s.checkFormat()
 	case errors.As(err, &wrongType) && wrongType.Field != "":
 		return fmt.Errorf("not a split: its field %q cannot be a %.40s", wrongType.Field, wrongType.Value)
@@ -114,12 +116,12 @@ func checkSize(size int) error {
 
 func (s *Split) checkFormat() error {
 	switch s.Format {
-	case splitFormat:
+	case firstFormat, revisedFormat:
 		return nil
 	case 0:
 		return errors.New(`not a split: it has no "format"`)
 	}
-	return fmt.Errorf("the split has format %d, and this release reads format %d", s.Format, splitFormat)
+	return fmt.Errorf("the split has format %d, and this release reads formats %d and %d", s.Format, firstFormat, revisedFormat)
 }
 
 func (s *Split) check() error {
@@ -163,7 +165,7 @@ func (s *Split) checkContent() error {
 	return nil
 }
 
-// excerptFormat is the form of the manifest in a split of this format.
+// excerptFormat is the form of the manifest in a split of either format.
 const excerptFormat = 1
 
 func (s *Split) excerpt() (lance.Excerpt, error) {

@@ -50,19 +50,30 @@ func TestGolden(t *testing.T) {
 	require.NoError(t, back.UnmarshalBinary(stored))
 	require.Equal(t, split, back)
 	newer := split
-	newer.Format++
+	newer.Format = 3
 	stored, err = newer.MarshalBinary()
 	require.NoError(t, err)
-	require.ErrorContains(t, back.UnmarshalBinary(stored), "has format 2")
+	require.ErrorContains(t, back.UnmarshalBinary(stored), "has format 3")
 	for size := range compact {
 		require.Error(t, back.UnmarshalBinary(compact[:size]))
 	}
 }
 
+func TestGoldenOfFormat2(t *testing.T) {
+	data, err := os.ReadFile("testdata/split-format-2.json")
+	require.NoError(t, err)
+	var split Split
+	require.NoError(t, json.Unmarshal(data, &split))
+	require.Equal(t, 2, split.Format)
+	require.Equal(t, "id * 0.5 < 999", split.Scans[len(split.Scans)-1].Filter)
+	_, err = split.Open(t.Context(), ReadOptions{})
+	require.NoError(t, err)
+}
+
 func TestEditedSplits(t *testing.T) {
 	text, _ := golden(t)
 	for _, edit := range [][3]string{
-		{`"format":1`, `"format":2,"new":0`, "has format 2"},
+		{`"format":1`, `"format":3,"new":0`, "has format 3"},
 		{`"format":1,`, ``, `no "format"`},
 		{`"rows":60`, `"rows":"60"`, `field "rows" cannot be a string`},
 		{`"rows":60`, `"rows":61`, "ranges hold 60 rows"},

@@ -20,6 +20,8 @@ type binder struct {
 	schema *arrow.Schema
 	// columns collects the paths that are read.
 	columns *[]string
+	// revised is set on meeting anything that [isRevised].
+	revised *bool
 	// outermost holds under nothing but AND, OR, NOT, IS TRUE and IS FALSE. Only there
 	// does Lance give a literal the type of the column beside it; elsewhere both are widened.
 	outermost bool
@@ -35,7 +37,19 @@ func (b binder) bind(s *syntax) (*expr, error) {
 	if err == nil && e.steps > maxSteps {
 		err = fmt.Errorf("this takes more than the limit of %d operations for each row", maxSteps)
 	}
+	*b.revised = *b.revised || err == nil && b.isRevised(s, e)
 	return e, placed(s, err)
+}
+
+// isRevised covers all that the first release reads with another meaning. What it refuses does not count.
+func (b binder) isRevised(s *syntax, e *expr) bool {
+	switch {
+	case e.class() == floatClass, e.hasOffset, scaleOf(e.typ) < 0:
+		return true
+	case s.form == castForm:
+		return s.word == "TRY_CAST" && isExact(e) || b.inCall && e.class() == timestampClass
+	}
+	return s.form == literalForm && unquote(s.word) == ".*"
 }
 
 func placed(s *syntax, err error) error {
@@ -215,6 +229,7 @@ func leadingColumn(s *syntax) int {
 
 func (b binder) bindAs(s *syntax, t arrow.DataType) (*expr, error) {
 	if s.form == arithmeticForm {
+		*b.revised = true // the first release does this in fewer places
 		in, err := bindAll(s.operands, func(operand *syntax) (*expr, error) { return b.bindAs(operand, t) })
 		if err != nil {
 			return nil, err

@@ -44,6 +44,8 @@ type term struct {
 	text    string
 	value   *expr
 	columns []string
+	// revised is as for [Filter.Revised].
+	revised bool
 }
 
 // Compile binds a filter to a table's schema, which it extends with the row ids,
@@ -87,7 +89,7 @@ func compile(text string, schema *arrow.Schema) (*Filter, error) {
 		if length += len(t.text); length+len(f.terms)*len(" AND ") > MaxLength { // or a split could not be read
 			return nil, tooLong(s.start)
 		}
-		if t.value, err = (binder{schema: schema, columns: &t.columns, outermost: true}).condition(s); err != nil {
+		if t.value, err = (binder{schema: schema, columns: &t.columns, revised: &t.revised, outermost: true}).condition(s); err != nil {
 			return nil, err
 		}
 		f.terms, values, f.columns = append(f.terms, t), append(values, t.value), append(f.columns, t.columns...)
@@ -124,6 +126,12 @@ func (f *Filter) Part(terms []int) (text string, columns []string) {
 	}
 	slices.Sort(columns)
 	return strings.Join(texts, " AND "), slices.Compact(columns)
+}
+
+// Revised reports whether any of the terms may keep other rows under the rules of
+// Lance 14, which the first release of this program follows.
+func (f *Filter) Revised(terms []int) bool {
+	return slices.ContainsFunc(terms, func(t int) bool { return f.terms[t].revised })
 }
 
 // Keep calls keep with each run of rows for which the filter is true. The batch
