@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/lancebeam/lancebeam/internal/beam/runner"
-	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/jobs/maintainjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/lanceio"
@@ -21,7 +20,6 @@ func Maintain(ctx context.Context, table *lanceio.Table, options maintain.Option
 	if err != nil {
 		return maintain.Summary{}, err
 	}
-	jobs.Limits = engine.LimitsOf(run.internal().Options)
 	return maintainjob.Maintain(ctx, (*lance.Table)(table), options, jobs)
 }
 

@@ -33,6 +33,7 @@ func MaintenanceJobs(o Options, starting func()) (maintainjob.Jobs, error) {
 		Index:   pipelineOf[indexjob.Build, index.Summary, *indexjob.Plan](o, starting, graph.Index),
 		Verify:  pipelineOf[indexjob.Verify, index.Report, *indexjob.VerifyPlan](o, starting, graph.Verify),
 		WorkDir: o.WorkDir,
+		Limits:  engine.LimitsOf(o.Options),
 	}, RequireWaiting(o.Runner, "maintain")
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/beam/runner"
 	"github.com/lancebeam/lancebeam/internal/cli"
-	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/jobs/maintainjob"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/job"
@@ -79,7 +78,6 @@ func (c *command) run(ctx context.Context) error {
 	if err := cmp.Or(maintainjob.Check(c.options), err); err != nil {
 		return err
 	}
-	jobs.Limits = engine.LimitsOf(how.Options)
 	tables, err := c.OpenTables(ctx)
 	if err != nil {
 		return err
