@@ -58,9 +58,10 @@ func (s segment) read(ctx context.Context, rows lancefile.Range, visit func(key 
 
 // readKeys visits every key, and reads none of the sets.
 func (s segment) readKeys(ctx context.Context, visit func(row int64, key []byte) error) error {
-	const step = 1 << 16
-	for first := int64(0); first < s.file.Rows(); first += step {
-		batch, err := s.file.Read(ctx, []lancefile.Range{{Start: first, End: min(first+step, s.file.Rows())}}, s.file.Schema().Fields[0].Name)
+	batches := indexkind.NewBatches(s.file, lancefile.Range{End: s.file.Rows()}, keysets.BatchBytes, s.file.Schema().Fields[0].Name)
+	for batches.Left.Len() > 0 {
+		first := batches.Left.Start
+		batch, err := batches.Next(ctx)
 		if err != nil {
 			return err
 		}

@@ -170,18 +170,20 @@ type Batches struct {
 	Left lancefile.Range
 
 	file       *reader.File
+	columns    []string
 	size, rows int64
 }
 
-// NewBatches returns a reader of batches of about the given size in bytes.
-func NewBatches(file *reader.File, rows lancefile.Range, size int64) *Batches {
-	return &Batches{Left: rows, file: file, size: size, rows: 2}
+// NewBatches returns a reader of batches of about the given size in bytes, with
+// the named columns or else all.
+func NewBatches(file *reader.File, rows lancefile.Range, size int64, columns ...string) *Batches {
+	return &Batches{Left: rows, file: file, columns: columns, size: size, rows: 2}
 }
 
 // Next reads a batch, which the caller releases. Some rows must be left.
 func (b *Batches) Next(ctx context.Context) (arrow.RecordBatch, error) {
 	rows := lancefile.Range{Start: b.Left.Start, End: min(b.Left.Start+b.rows, b.Left.End)}
-	batch, err := b.file.Read(ctx, []lancefile.Range{rows})
+	batch, err := b.file.Read(ctx, []lancefile.Range{rows}, b.columns...)
 	if err != nil {
 		return nil, err
 	}
