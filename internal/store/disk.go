@@ -23,38 +23,8 @@ import (
 // whose create-if-absent is not atomic and which never syncs.
 type disk struct{}
 
-type diskFile struct{ *os.File }
-
-func (disk) Open(_ context.Context, key string) (File, error) {
-	// O_NONBLOCK keeps a named pipe in a file's place from hanging the open.
-	f, err := os.OpenFile(key, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	return diskFile{f}, nil
-}
-
-func (f diskFile) ReadAt(ctx context.Context, buf []byte, offset int64) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	_, err := f.File.ReadAt(buf, offset)
-	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s: %w: it ends before byte %d", f.Name(), errclass.ErrTruncated, offset+int64(len(buf)))
-	}
-	return err
-}
-
-func (f diskFile) Size(context.Context) (int64, error) {
-	info, err := f.Stat()
-	if err != nil {
-		return 0, err
-	}
-	return info.Size(), nil
-}
-
-func (d disk) ReadAll(ctx context.Context, key string, limit int64) ([]byte, error) {
-	f, err := d.Open(ctx, key)
+func (disk) ReadAll(ctx context.Context, key string, limit int64) ([]byte, error) {
+	f, err := openOnDisk(key)
 	if err != nil {
 		return nil, err
 	}
