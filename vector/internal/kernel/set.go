@@ -1,7 +1,9 @@
 package kernel
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"sync"
 )
 
@@ -34,6 +36,8 @@ type Set struct {
 	penalties []float64
 	frame     frame
 	packed    []float32
+	// distinct leaves out the centroids that repeat an earlier one, as most do if the rows repeat.
+	distinct func() []int
 }
 
 // NewSet keeps its arguments. penalties is nil, or has a value that is not
@@ -44,6 +48,7 @@ func NewSet(centroids []float32, dim int, penalties []float64) *Set {
 		penalties = make([]float64, k)
 	}
 	s := &Set{centroids: centroids, penalties: penalties, frame: frameOf(centroids, dim)}
+	s.distinct = sync.OnceValue(s.findDistinct)
 	padded := (k + groupSize - 1) / groupSize * groupSize
 	s.packed = make([]float32, padded*(dim+1))
 	for c := range padded {
@@ -121,10 +126,24 @@ func (s *Set) searchTile(tile []float32, found *scores, blocks *[tileRows]int) {
 
 func (s *Set) exact(row []float32) Match {
 	best := Match{Distance: math.Inf(1)}
-	for c, penalty := range s.penalties {
-		if d := Distance(row, s.centroids[c*len(row):]) + penalty; d < best.Distance {
+	for _, c := range s.distinct() {
+		if d := Distance(row, s.centroids[c*len(row):]) + s.penalties[c]; d < best.Distance {
 			best = Match{c, d}
 		}
 	}
 	return best
+}
+
+func (s *Set) findDistinct() []int {
+	dim, order := len(s.frame.centre), make([]int, len(s.penalties))
+	for c := range order {
+		order[c] = c
+	}
+	compare := func(a, b int) int {
+		return cmp.Or(cmp.Compare(s.penalties[a], s.penalties[b]), slices.Compare(s.centroids[a*dim:][:dim], s.centroids[b*dim:][:dim]))
+	}
+	slices.SortStableFunc(order, compare)
+	order = slices.CompactFunc(order, func(a, b int) bool { return compare(a, b) == 0 })
+	slices.Sort(order)
+	return order
 }

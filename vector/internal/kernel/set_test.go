@@ -78,6 +78,13 @@ func testAnyMagnitude(t *testing.T) {
 	}
 }
 
+func TestRepeatedCentroidsAreMeasuredOnce(t *testing.T) {
+	s := NewSet([]float32{3, 4, 1, 2, 3, 4, 1, 2, 1, 2}, 2, []float64{0, 1, 0, 0, 0})
+	require.Equal(t, []int{0, 1, 3}, s.distinct())
+	require.Equal(t, Match{Index: 0}, s.exact([]float32{3, 4}))
+	require.Equal(t, Match{Index: 3}, s.exact([]float32{1, 2}))
+}
+
 func BenchmarkNearest(b *testing.B) {
 	eachSetAndDim(b, []int{4, 8, 16, 128, 768}, func(b *testing.B, random *rand.Rand, dim int) {
 		set, rows, out := NewSet(normal(random, 256*dim, 0, 1), dim, nil), normal(random, 240*dim, 0, 1), make([]Match, 240)
