@@ -106,18 +106,21 @@ func (s segment) readShare(ctx context.Context, share indexkind.Share, visit fun
 	return s.read(ctx, share.Of(s.file.Rows()), visit)
 }
 
-func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, predicate indexkind.Predicate) (indexkind.Matches, error) {
-	query := predicate.(indexkind.Ranges)
-	matches := indexkind.Matches{Rows: rowset.Set{}, Exact: true}
+func (k kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataType, predicate indexkind.Predicate) (indexkind.Matches, error) {
+	return indexkind.SearchOne(ctx, k, stored, t, predicate)
+}
+
+func (kind) SearchEach(ctx context.Context, stored indexkind.Stored, t arrow.DataType, queries []indexkind.Ranges) ([]indexkind.Matches, error) {
 	s, err := openSegment(ctx, stored, t, false)
 	if err != nil {
-		return matches, err
+		return nil, err
 	}
 	defer s.file.Close()
+	found, union := indexkind.NewCollector(len(queries)), indexkind.Union(queries)
 	var wanted []lancefile.Range
 	err = s.readKeys(ctx, func(row int64, key []byte) error {
 		switch last := len(wanted) - 1; {
-		case key == nil && !query.Nulls, key != nil && !query.Covers(key, key):
+		case !union.Wants(key):
 		case last >= 0 && wanted[last].End == row:
 			wanted[last].End++
 		default:
@@ -125,15 +128,17 @@ func (kind) Search(ctx context.Context, stored indexkind.Stored, t arrow.DataTyp
 		}
 		return nil
 	})
-	found := rowset.NewBuilder(matches.Rows)
 	for i := 0; i < len(wanted) && err == nil; i++ {
-		err = s.read(ctx, wanted[i], func(_ []byte, addresses []uint64) error {
-			found.Add(addresses)
+		err = s.read(ctx, wanted[i], func(key []byte, addresses []uint64) error {
+			for q, query := range queries {
+				if query.Wants(key) {
+					found.Add(q, addresses)
+				}
+			}
 			return nil
 		})
 	}
-	found.Flush()
-	return matches, err
+	return found.Matches(), err
 }
 
 func (kind) CheckSegment(ctx context.Context, env indexkind.Env, stored indexkind.Stored, share indexkind.Share, sums *indexkind.Checksums) error {

@@ -82,11 +82,15 @@ type Matches struct {
 	Exact bool
 }
 
-// reaching returns the first interval that ends after key.
-func (q Ranges) reaching(key []byte) (Interval, bool) {
-	i := sort.Search(len(q.Intervals), func(i int) bool {
+// firstReaching returns the place of the first interval that ends after key.
+func (q Ranges) firstReaching(key []byte) int {
+	return sort.Search(len(q.Intervals), func(i int) bool {
 		return q.Intervals[i].High == nil || bytes.Compare(key, q.Intervals[i].High) < 0
 	})
+}
+
+func (q Ranges) reaching(key []byte) (Interval, bool) {
+	i := q.firstReaching(key)
 	if i == len(q.Intervals) {
 		return Interval{}, false
 	}

@@ -58,6 +58,7 @@ type search struct {
 	column  lance.Column
 	// fragments are those of the segment that no better one answers for.
 	fragments *roaring.Bitmap
+	predicate indexkind.Predicate
 	matches   indexkind.Matches
 }
 
@@ -71,17 +72,30 @@ func Search(ctx context.Context, table *lance.Table, f *filter.Filter) (*Pruner,
 	if err != nil {
 		return nil, err
 	}
-	group, groupCtx := panics.WithContext(ctx)
-	group.SetLimit(searchesAtOnce)
 	p.usable = usableSegments(table, segments)
-	used := map[string]*search{}
+	used, bySegment, asked := map[string]*search{}, map[string][]*search{}, map[string][]*search{}
 	for _, clause := range p.clauses {
 		for _, leaf := range p.worthAsking(clause.Lookup) {
-			p.searches[leaf] = p.choose(leaf)
-			for _, s := range p.searches[leaf] {
-				used[s.segment.UUID] = s
-				group.Go(func() error { return s.run(groupCtx, table, leaf.Predicate) })
+			// The terms of a long OR tend to repeat a condition.
+			question := fmt.Sprintf("%q %#v", leaf.Column, leaf.Predicate)
+			if asked[question] == nil {
+				asked[question] = p.choose(leaf)
+				for _, s := range asked[question] {
+					used[s.segment.UUID], bySegment[s.segment.UUID] = s, append(bySegment[s.segment.UUID], s)
+				}
 			}
+			p.searches[leaf] = asked[question]
+		}
+	}
+	group, groupCtx := panics.WithContext(ctx)
+	group.SetLimit(searchesAtOnce)
+	for _, searches := range bySegment {
+		together := 1
+		if _, batches := searches[0].kind.(indexkind.BatchSearcher); batches {
+			together = len(searches)
+		}
+		for batch := range slices.Chunk(searches, together) {
+			group.Go(func() error { return run(groupCtx, table, batch) })
 		}
 	}
 	err = group.Wait()
@@ -122,7 +136,7 @@ func (p *Pruner) choose(leaf *filter.Lookup) (chosen []*search) {
 			continue
 		}
 		if s.fragments = roaring.AndNot(s.segment.Fragments, answered); !s.fragments.IsEmpty() {
-			chosen = append(chosen, &s)
+			s.predicate, chosen = leaf.Predicate, append(chosen, &s)
 			answered.Or(s.fragments)
 		}
 	}
@@ -145,15 +159,31 @@ func (p *Pruner) worthAsking(l *filter.Lookup) (leaves []*filter.Lookup) {
 	return leaves
 }
 
-func (s *search) run(ctx context.Context, table *lance.Table, predicate indexkind.Predicate) error {
+// run answers one search, or several of one segment whose kind takes them together.
+func run(ctx context.Context, table *lance.Table, searches []*search) error {
+	s := searches[0]
 	stored, err := indexkind.NewStored(table, s.kind, s.segment)
-	if err == nil {
-		s.matches, err = s.kind.(indexkind.Searcher).Search(ctx, stored, s.column.Field.Type, predicate)
+	if err == nil && len(searches) == 1 {
+		s.matches, err = s.kind.(indexkind.Searcher).Search(ctx, stored, s.column.Field.Type, s.predicate)
+	} else if err == nil {
+		err = runTogether(ctx, stored, searches)
 	}
 	if err != nil {
 		return fmt.Errorf("index %q, segment %s: %w", s.segment.Name, s.segment.UUID, err)
 	}
 	return nil
+}
+
+func runTogether(ctx context.Context, stored indexkind.Stored, searches []*search) error {
+	queries := make([]indexkind.Ranges, len(searches))
+	for i, s := range searches {
+		queries[i] = s.predicate.(indexkind.Ranges)
+	}
+	matches, err := searches[0].kind.(indexkind.BatchSearcher).SearchEach(ctx, stored, searches[0].column.Field.Type, queries)
+	for i := range matches {
+		searches[i].matches = matches[i]
+	}
+	return err
 }
 
 func summarize(used map[string]*search) []Index {

@@ -37,6 +37,8 @@ func TestEachFragmentIsAnsweredByTheBestIndexThatCoversIt(t *testing.T) {
 		{"n IN (5, 105, 205)", []int{1, 10, 100}, []int{0, 1, 1}, 2, 0},
 		{"n > 1000", []int{0, 0, 100}, []int{0, 0, 1}, 2, 0},
 		{"n < 5 AND n % 2 = 0", []int{5, 0, 100}, []int{1, 1, 2}, 2, 0},
+		{"(n < 5 AND n % 2 = 0) OR (n < 5 AND n % 2 = 1) OR (n BETWEEN 3 AND 7 AND n % 3 = 0) OR (n = 150 AND n % 5 = 0)",
+			[]int{8, 10, 100}, []int{1, 1, 1}, 2, 0},
 		{"n < 5 OR n % 2 = 0", []int{100, 100, 100}, []int{1, 1, 1}, 0, 2},
 	} {
 		f, err := filter.Compile(c.filter, table.Schema())

@@ -29,6 +29,7 @@ func (s *suite) search(public *lanceio.Table) {
 	require.NoError(s.t, err)
 	keys := s.keysByAddress(table)
 	random := rand.New(rand.NewPCG(table.Version(), 0))
+	var queries []indexkind.Ranges
 	for range 5 {
 		low := fmt.Appendf(nil, "k%d", random.IntN(20))
 		highs := [][]byte{nil, append(slices.Clone(low), 0), []byte("k9z")}
@@ -36,11 +37,25 @@ func (s *suite) search(public *lanceio.Table) {
 		if !searcher.Answers(arrow.BinaryTypes.String, ranges) {
 			ranges.Intervals[0].High = highs[1]
 		}
-		for _, segment := range segments {
-			stored, err := indexkind.NewStored(table, kind, segment)
-			require.NoError(s.t, err)
+		queries = append(queries, ranges)
+	}
+	for _, segment := range segments {
+		stored, err := indexkind.NewStored(table, kind, segment)
+		require.NoError(s.t, err)
+		var answers []indexkind.Matches
+		for _, ranges := range queries {
 			matches, err := searcher.Search(ctx, stored, arrow.BinaryTypes.String, ranges)
 			require.NoError(s.t, err)
+			answers = append(answers, matches)
+		}
+		if batches, ok := kind.(indexkind.BatchSearcher); ok {
+			together, err := batches.SearchEach(ctx, stored, arrow.BinaryTypes.String, queries)
+			require.NoError(s.t, err)
+			require.Len(s.t, together, len(queries))
+			answers = append(answers, together...)
+		}
+		for i, matches := range answers {
+			ranges := queries[i%len(queries)]
 			for address, key := range keys {
 				fragment := uint32(address >> 32)
 				wanted := key == nil && ranges.Nulls || key != nil && ranges.Covers(key, key)
