@@ -185,11 +185,13 @@ def test_one_run_adds_and_updates(mergecolumns, table, tmp_path, stable):
 def test_allow_empty(mergecolumns, table, tmp_path):
     tables.write(table, pa.table({"id": [1], "a": [1]}), 1)
     (tmp_path / "spark").mkdir()
+    (tmp_path / "unfinished/_temporary").mkdir(parents=True)
     for name, content in {
         "0.csv": "",
         "header.csv": "id,a\r\n",
         "0.jsonl": "\n",
         "spark/_SUCCESS": "",
+        "unfinished/_temporary/part-0": "",
     }.items():
         (tmp_path / name).write_text(content)
     none = pa.table({"id": [1], "a": [1]}).slice(0, 0)
@@ -206,6 +208,7 @@ def test_allow_empty(mergecolumns, table, tmp_path):
     assert json.loads((tmp_path / "result").read_text())["empty"]
     for source, cause in [
         (tmp_path / "missing.csv", "no such file"),
+        (tmp_path / "unfinished", "no such file"),
         (saved(tmp_path, {"id": [2], "a": [2]}), "none of"),
     ]:
         assert cause in mergecolumns.fails(**flags | {"input": source}, allow_empty=True)
@@ -241,3 +244,65 @@ def test_other_writers_during_a_run_that_adds_and_updates(mergecolumns, table, t
         "a": [0, -1, 2, 3, 4, 5, -6],
         "new": [None, "one", None, None, None, None, "six"],
     }
+
+
+def streamed(path, columns):
+    rows = pa.table(columns)
+    with pa.ipc.new_stream(path, rows.schema) as out:
+        out.write_table(rows)
+    return path
+
+
+@pytest.mark.parametrize("keys", [pa.int8(), pa.int32()], ids=str)
+def test_dictionaries_of_other_values(mergecolumns, load, table, tmp_path, keys):
+    kept = {
+        "large": pa.array(["a", ""], pa.large_string()),
+        "view": pa.array(["a", "b"], pa.string_view()),  # as Polars has them
+        "bytes": pa.array([b"\xff", b""], pa.large_binary()),
+        "zeros": pa.array([0.0, -0.0]),
+    }
+    plain = {
+        "day": pa.array([1, 2], pa.date32()),
+        "moment": pa.array([1, 2], pa.timestamp("us", "UTC")),
+        "pair": pa.array([b"ab", b"cd"], pa.binary(2)),
+        "flag": pa.array([True, False]),
+    }
+    picks = pa.array([1, None, 0], keys)
+    columns = {name: pa.DictionaryArray.from_arrays(picks, v) for name, v in (kept | plain).items()}
+    rows = pa.table({"id": range(3), **columns})
+    load(dataset=table, input=streamed(tmp_path / "all", rows))
+    assert [f.name for f in lance.dataset(table).schema if pa.types.is_dictionary(f.type)] == list(kept)
+    change = streamed(tmp_path / "change", {"id": [1], **{name: c[:1] for name, c in columns.items()}})
+    mergecolumns(dataset=table, input=change, on="id", update=True)
+    expected = rows.to_pylist()
+    expected[1] = expected[0] | {"id": 1}
+    assert str(lance.dataset(table).to_table().to_pylist()) == str(expected)
+
+
+def test_later_files_widen_the_types(load, table, tmp_path):
+    narrow = pa.schema(
+        [
+            pa.field("n", pa.int8(), nullable=False),
+            ("f", pa.float32()),
+            ("s", pa.struct([("v", pa.list_(pa.float32()))])),
+            ("tags", pa.list_(pa.null())),
+        ]
+    )
+    rows = [{"n": 1, "f": 0.5, "s": {"v": [0.5]}, "tags": []}]
+    rows += [{"n": n, "f": 0.1, "s": {"v": [0.1]}, "tags": ["a"]} for n in [1000, None]]
+    pq.write_table(pa.Table.from_pylist(rows[:1], narrow), tmp_path / "0.parquet")
+    pq.write_table(pa.Table.from_pylist(rows[1:]), tmp_path / "1.parquet")
+    load(dataset=table, input=tmp_path / "*.parquet")
+    assert lance.dataset(table).to_table().to_pylist() == rows
+
+
+def test_an_append_invents_no_struct_in_file_version_2_0(load, table, tmp_path):
+    strict = pa.struct([pa.field("a", pa.int64(), nullable=False)])
+    rows = pa.table({"id": [0], "s": pa.array([{"a": 1}], strict)})
+    lance.write_dataset(rows, table, data_storage_version="2.0")
+    before = files_of(table)
+    for more in [{}, {"s": pa.array([None], pa.struct([("a", pa.int32())]))}]:
+        assert "null struct" in load.fails(
+            dataset=table, input=saved(tmp_path, {"id": [1], **more}), mode="append"
+        )
+    assert files_of(table) == before

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
@@ -75,6 +76,8 @@ func Write(
 		return nil, err
 	} else if !rows.IsValid() || typex.IsKV(rows.Type()) || typex.IsCoGBK(rows.Type()) {
 		return nil, errors.New("the rows must be a PCollection of batches or of structs")
+	} else if rows.WindowingStrategy().Fn.Kind != window.GlobalWindows {
+		return nil, errors.New("the rows must be in the global window, since they make one commit")
 	}
 	if t := rows.Type().Type(); (t == reflect.TypeFor[Batch]()) == (schema == nil) {
 		return nil, errors.New("batches need their schema, and structs take none")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // the only runner that opens no port
 	"github.com/stretchr/testify/require"
@@ -85,6 +86,10 @@ func TestWritingStructsAndBatches(t *testing.T) {
 	require.ErrorContains(t, appending(laterOrder{1, "0.001"}), `"0.001" does not fit`)
 	require.ErrorContains(t, appending(laterOrder{1, "1000"}), `"1000" does not fit`)
 	require.ErrorContains(t, appending("text"), "not a struct")
+	_, err = writeTo(t, orders, nil, write.Options{Mode: write.Append}, func(s beam.Scope) beam.PCollection {
+		return beam.WindowInto(s, window.NewFixedWindows(time.Hour), made(s))
+	})
+	require.ErrorContains(t, err, "global window")
 	require.NoError(t, appending(laterOrder{-1, "-999.99"}))
 
 	source, err := lanceio.Open(t.Context(), orders)

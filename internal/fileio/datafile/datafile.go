@@ -4,12 +4,14 @@
 package datafile
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/compute"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
@@ -118,13 +120,34 @@ func (w *Writer) writeBlobs(values arrow.Array, described *arrow.StructType) (ar
 	return b.NewArray(), nil
 }
 
+// withKeys makes a dictionary of values. Arrow's builder of those panics on large strings.
 func withKeys(values arrow.Array, t *arrow.DictionaryType) (arrow.Array, error) {
-	b := array.NewDictionaryBuilder(memory.NewGoAllocator(), t)
-	err := b.AppendArray(values)
-	if capacity, _ := writer.KeyCapacity(t.IndexType); b.DictionarySize() > capacity {
+	keys, firstRows := array.NewInt64Builder(memory.NewGoAllocator()), array.NewInt64Builder(memory.NewGoAllocator())
+	known := map[string]int64{}
+	for row := range values.Len() {
+		if values.IsNull(row) {
+			keys.AppendNull()
+			continue
+		}
+		text := values.ValueStr(row)
+		key, ok := known[text]
+		if !ok {
+			key = int64(len(known))
+			known[text] = key
+			firstRows.Append(int64(row))
+		}
+		keys.Append(key)
+	}
+	if capacity, _ := writer.KeyCapacity(t.IndexType); len(known) > capacity {
 		return nil, fmt.Errorf("it has more than the %d values that %s keys can number", capacity, t.IndexType)
-	} else if err != nil {
+	}
+	distinct, err := compute.TakeArray(context.Background(), values, firstRows.NewArray())
+	if err != nil {
 		return nil, err
 	}
-	return b.NewArray(), nil
+	narrow, err := compute.CastToType(context.Background(), keys.NewArray(), t.IndexType)
+	if err != nil {
+		return nil, err
+	}
+	return array.NewDictionaryArray(t, narrow, distinct), nil
 }

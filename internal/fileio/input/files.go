@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -92,7 +91,7 @@ func hasEmptyFiles(ctx context.Context, uri string, storage map[string]string) b
 	}
 	found, _ := root.List(ctx)
 	return slices.ContainsFunc(found, func(f store.Info) bool {
-		return f.Size == 0 && !strings.HasPrefix(path.Base(f.Name), ".") && doublestar.MatchUnvalidated(pattern, f.Name)
+		return f.Size == 0 && !isHidden(strings.TrimSuffix(f.Name, "_SUCCESS")) && doublestar.MatchUnvalidated(pattern, f.Name)
 	})
 }
 
@@ -119,7 +118,13 @@ func listPlace(ctx context.Context, root store.Path) (files []File, isTable bool
 	return nil, false, err
 }
 
-// listMatches leaves out what Spark and others write beside their data.
+// isHidden tells what Spark and others write beside their data, or before they have finished.
+func isHidden(path string) bool {
+	return slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool {
+		return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+	})
+}
+
 func listMatches(ctx context.Context, root store.Path, pattern string) (files []File, _ error) {
 	if !doublestar.ValidatePattern(pattern) {
 		return nil, doublestar.ErrBadPattern
@@ -129,10 +134,7 @@ func listMatches(ctx context.Context, root store.Path, pattern string) (files []
 		return nil, err
 	}
 	for _, info := range found {
-		hidden := strings.Contains("/"+info.Name, "/.") || slices.ContainsFunc(strings.Split(info.Name, "/"), func(name string) bool {
-			return strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
-		})
-		if !hidden && info.Size > 0 && doublestar.MatchUnvalidated(pattern, info.Name) {
+		if !isHidden(info.Name) && info.Size > 0 && doublestar.MatchUnvalidated(pattern, info.Name) {
 			place, err := root.Inside(info.Name)
 			if err != nil {
 				return nil, err

@@ -158,9 +158,7 @@ func openColumnar(ctx context.Context, files []File, options Options) (*Input, e
 			return nil, fmt.Errorf("input %s: %w", files[i].Path, err)
 		}
 		for j := range fields {
-			if other := p.schema.Field(at[j]).Type; fields[j].Type.ID() == arrow.NULL || hasWiderKeys(other, fields[j].Type) {
-				fields[j].Type = other
-			}
+			fields[j] = nested.Widen(fields[j], p.schema.Field(at[j]))
 			if _, err := Find(p.int96, fields[j].Name); err == nil {
 				in.int96[fields[j].Name] = true
 			}
@@ -169,13 +167,6 @@ func openColumnar(ctx context.Context, files []File, options Options) (*Input, e
 	}
 	in.Schema = arrow.NewSchema(fields, nil)
 	return in, nil
-}
-
-// hasWiderKeys is for pandas, which gives each file the narrowest keys that its categories allow.
-func hasWiderKeys(a, b arrow.DataType) bool {
-	first, isDictionary := a.(*arrow.DictionaryType)
-	second, both := b.(*arrow.DictionaryType)
-	return isDictionary && both && first.BitWidth() > second.BitWidth() && arrow.TypeEqual(first.ValueType, second.ValueType)
 }
 
 func (in *Input) add(p part) {

@@ -63,7 +63,7 @@ func (s Storing) Field(f arrow.Field) arrow.Field {
 	}
 	switch t := f.Type.(type) {
 	case *arrow.DictionaryType:
-		if !keepDictionary {
+		if !keepDictionary || !fitsDictionary(t.ValueType.ID()) {
 			f.Type = t.ValueType
 			return s.Field(f)
 		}
@@ -90,6 +90,11 @@ func (s Storing) Field(f arrow.Field) arrow.Field {
 		f.Type = arrow.StructOf(parts...)
 	}
 	return f
+}
+
+// fitsDictionary tells the values that Lance can have in a dictionary.
+func fitsDictionary(values arrow.Type) bool {
+	return arrow.IsBaseBinary(values) || values == arrow.STRING_VIEW || values == arrow.BINARY_VIEW || arrow.IsInteger(values) || arrow.IsFloating(values)
 }
 
 // CheckStoredJSON keeps the binary form of an input's JSON out of fields that would

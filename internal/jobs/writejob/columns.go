@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/lancebeam/lancebeam/internal/arrowutil/nested"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
+	"github.com/lancebeam/lancebeam/internal/fileio/datafile"
 	"github.com/lancebeam/lancebeam/internal/fileio/input"
 	"github.com/lancebeam/lancebeam/internal/lance"
+	"github.com/lancebeam/lancebeam/internal/lance/lancefile"
 	"github.com/lancebeam/lancebeam/write"
 )
 
@@ -51,7 +52,7 @@ func (r *request) target(in *arrow.Schema) (t Target, warnings []string, err err
 	t.Version = r.storing.Version
 	if r.mode == write.Append {
 		t.Fields = r.table.Fields()
-		t.Sources, warnings, err = match(in, r.table.Schema())
+		t.Sources, warnings, err = match(in, r.table.Schema(), t.Version)
 		if err != nil {
 			err = fmt.Errorf("cannot append to table %s: %w", r.table.URI(), err)
 		}
@@ -97,7 +98,7 @@ func (r *request) newFields(in *arrow.Schema) ([]arrow.Field, error) {
 }
 
 // match returns the input's name for each of the table's columns.
-func match(in, own *arrow.Schema) (sources, warnings []string, _ error) {
+func match(in, own *arrow.Schema, version lancefile.Version) (sources, warnings []string, _ error) {
 	sources = make([]string, own.NumFields())
 	for _, name := range input.Names(in) {
 		at, err := input.Find(input.Names(own), name)
@@ -109,13 +110,27 @@ func match(in, own *arrow.Schema) (sources, warnings []string, _ error) {
 		sources[at] = name
 	}
 	for i, field := range own.Fields() {
-		if sources[i] == "" && !field.Nullable {
+		switch blank := version == lancefile.V20 && datafile.Plain(field).Type.ID() == arrow.STRUCT; {
+		case sources[i] != "":
+		case !field.Nullable:
 			return nil, nil, fmt.Errorf("the input lacks column %q, which does not allow nulls", field.Name)
-		} else if sources[i] == "" {
+		case blank && needsValue(field):
+			return nil, nil, fmt.Errorf("the input lacks column %q: file version 2.0 has no null struct, and one of its fields does not allow nulls", field.Name)
+		case blank:
+			warnings = append(warnings, fmt.Sprintf("the input lacks column %q, so its fields are null in the new rows", field.Name))
+		default:
 			warnings = append(warnings, fmt.Sprintf("the input lacks column %q, so it is null in the new rows", field.Name))
 		}
 	}
 	return sources, warnings, nil
+}
+
+// needsValue reports whether a field cannot be null, or if it is a struct, one of its own.
+func needsValue(f arrow.Field) bool {
+	if parts, ok := f.Type.(*arrow.StructType); ok {
+		return slices.ContainsFunc(parts.Fields(), needsValue)
+	}
+	return !f.Nullable
 }
 
 // rehearse finds, before any work is done, the types that do not fit.
@@ -134,7 +149,7 @@ func (c *converter) rehearse(in *arrow.Schema) error {
 		if err := input.CheckStoredJSON(from, c.table.Field(slices.Index(c.Sources, field.Name))); err != nil {
 			return fmt.Errorf("column %q: %w", field.Name, err)
 		}
-		empty = append(empty, array.NewBuilder(memory.DefaultAllocator, from.Type).NewArray())
+		empty = append(empty, nested.Empty(from.Type))
 	}
 	batch, err := c.convert(empty)
 	if err != nil {

@@ -99,7 +99,8 @@ func (c *converter) column(i int, values arrow.Array) (arrow.Array, error) {
 		return nil, fmt.Errorf("column %q has a dictionary inside it, so its values must have the very type %s", field.Name, field.Type)
 	}
 	if c.builders[i] == nil {
-		c.builders[i] = rowcodec.NewBuilder(arrow.NewSchema(to, nil), c.Version != lancefile.V20)
+		// In 2.0 the writer refuses the input's null structs. Only a missing column gets null fields instead.
+		c.builders[i] = rowcodec.NewBuilder(arrow.NewSchema(to, nil), c.Version != lancefile.V20 || c.Sources[i] != "")
 	}
 	for row := 0; row < values.Len() && err == nil; row++ {
 		c.row = encoder.Append(c.row[:0], row)

@@ -11,9 +11,8 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/lancebeam/lancebeam/internal/arrowutil/nested"
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/fileio/datafile"
 	"github.com/lancebeam/lancebeam/internal/fileio/input"
@@ -184,7 +183,7 @@ func (p Plan) rehearse(in *arrow.Schema) error {
 	}
 	var empty []arrow.Array
 	for _, field := range in.Fields() {
-		empty = append(empty, array.NewBuilder(memory.DefaultAllocator, field.Type).NewArray())
+		empty = append(empty, nested.Empty(field.Type))
 	}
 	_, _, err = t.Rows(empty)
 	return err

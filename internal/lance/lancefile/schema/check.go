@@ -95,7 +95,10 @@ func checkType(t arrow.DataType) error {
 	case *arrow.FixedSizeListType:
 		return checkType(t.Elem())
 	case *arrow.DictionaryType:
-		return checkType(t.ValueType)
+		// Lance cuts the name of a dictionary's type at every colon.
+		if strings.Contains(leafName(t.ValueType), ":") {
+			return fmt.Errorf("a dictionary of %s cannot be read by Lance", t.ValueType)
+		}
 	case arrow.DecimalType:
 		most := map[arrow.Type]int32{arrow.DECIMAL128: 38, arrow.DECIMAL256: 76}[t.ID()]
 		if precision, scale := t.GetPrecision(), t.GetScale(); precision < 1 || precision > most || scale > precision || scale < -most {

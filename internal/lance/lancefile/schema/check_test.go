@@ -47,6 +47,7 @@ func TestCheckNew(t *testing.T) {
 		{field("d", arrow.FixedSizeListOf(2, &arrow.Decimal128Type{Precision: 5, Scale: 200})), "scale"},
 		{field("t", &arrow.TimestampType{TimeZone: "-03:30"}), ""},
 		{field("t", &arrow.TimestampType{TimeZone: "Local"}), `time zone "Local"`},
+		{field("c", &arrow.DictionaryType{IndexType: integer, ValueType: arrow.FixedWidthTypes.Date32}), "dictionary of date32"},
 	} {
 		s, err := FromArrow(arrow.NewSchema([]arrow.Field{c.field}, nil), 0)
 		require.NoError(t, err, c.field)
