@@ -194,7 +194,8 @@ def test_ctrl_c_cancels_the_job_and_a_rerun_resumes(buildindex, engine, local_ta
 def test_a_build_plans_again_after_a_compaction(buildindex, engine, local_table):
     with held_after_a_part(buildindex, engine, local_table) as (gate, process, _):
         with gate.lock:
-            lance.dataset(local_table).optimize.compact_files(max_source_fragments=2)
+            bounds = {"target_rows_per_fragment": 90_000, "max_source_fragments": 2}
+            assert lance.dataset(local_table).optimize.compact_files(**bounds).fragments_removed == 2
         gate.open()
         out, errors = process.communicate(timeout=600)
     assert process.returncode == 0 and "planning again" in errors and "reused" in out, errors
