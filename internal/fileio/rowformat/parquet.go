@@ -13,11 +13,16 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	walk "github.com/lancebeam/lancebeam/internal/arrowutil/nested"
 )
 
 const (
 	rowGroupRows  = 1 << 20
 	rowGroupBytes = 128 << 20
+	// A dictionary's hash table takes many times the bytes of its values, and the writer
+	// looks at their size only every thousand values, which leastDictionary allows for.
+	hashTableGrowth, leastDictionary = 8, 4 << 10
 )
 
 type parquetWriter struct {
@@ -34,7 +39,18 @@ func newParquetWriter(out io.Writer, schema *arrow.Schema, heldBytes int64) (Wri
 	}
 	metadata := schema.Metadata()
 	w := &parquetWriter{schema: arrow.NewSchema(storableFields(schema.Fields()), &metadata), limit: min(heldBytes, rowGroupBytes)}
-	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(rowGroupRows))
+	leaves := int64(0)
+	for _, field := range w.schema.Fields() {
+		walk.MapLeaves(field, func(leaf arrow.Field) arrow.Field {
+			leaves++
+			return leaf
+		})
+	}
+	dictionary := min(heldBytes/max(leaves, 1)/hashTableGrowth, parquet.DefaultDictionaryPageSizeLimit)
+	properties := parquet.NewWriterProperties(
+		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(rowGroupRows),
+		parquet.WithDictionaryDefault(dictionary >= leastDictionary), parquet.WithDictionaryPageSizeLimit(dictionary),
+	)
 	var err error
 	if w.FileWriter, err = pqarrow.NewFileWriter(w.schema, out, properties, pqarrow.NewArrowWriterProperties()); err != nil {
 		return nil, err

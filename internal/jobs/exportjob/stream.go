@@ -15,7 +15,11 @@ import (
 	"github.com/lancebeam/lancebeam/splits"
 )
 
-const largestBatch = 16 << 20
+const (
+	largestBatch = 16 << 20
+	// columnBatchBytes is enough of one column to be worth a batch.
+	columnBatchBytes = 4 << 10
+)
 
 // Stream writes rows in one format.
 type Stream struct {
@@ -41,6 +45,8 @@ func (s Stream) Write(ctx context.Context, out io.Writer, all []splits.Split) er
 	if err != nil {
 		return err
 	}
+	// Each column of a batch decodes a whole chunk, however few rows it takes from it.
+	options.BatchBytes = max(batchBytes, min(int64(schema.NumFields())*columnBatchBytes, s.Memory/int64(4*(s.Threads+2))))
 	w, err := s.Format.NewWriter(out, schema, s.Memory/8)
 	if err != nil {
 		return err
