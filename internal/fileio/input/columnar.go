@@ -15,6 +15,8 @@ import (
 const (
 	batchRows  = 8192
 	batchBytes = 1 << 20
+	// leafBatchBytes is enough of one column to be worth a batch.
+	leafBatchBytes = 4 << 10
 	// guessedRowBytes stands in where a file does not say how many rows it has.
 	guessedRowBytes = 32
 )

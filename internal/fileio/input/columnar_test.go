@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -159,4 +161,27 @@ func TestJoinedArrowStreamsAreRefused(t *testing.T) {
 	stream := encode(t, formatArrowStream, batchOf(t, arrow.PrimitiveTypes.Int8, `[{"id":1}]`))
 	err := readFile(t, filepath.Join(t.TempDir(), "in"), bytes.Repeat(stream, 2), func(arrow.Field, arrow.Array) {})
 	require.ErrorContains(t, err, "more bytes follow")
+}
+
+func TestThousandsOfColumnsAreReadInBands(t *testing.T) {
+	one := batchOf(t, arrow.BinaryTypes.String, `[{"id": 1, "v": "a"}, {"id": 2}]`)
+	fields, columns := one.Schema().Fields(), one.Columns()
+	for i := range 2000 {
+		fields, columns = append(fields, arrow.Field{Name: "c" + strconv.Itoa(i), Type: fields[0].Type}), append(columns, columns[0])
+	}
+	opened, err := file.NewParquetReader(bytes.NewReader(encode(t, formatParquet, array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, 2))))
+	require.NoError(t, err)
+	p, leaves := &parquetFile{}, make([][]int, len(fields))
+	p.FileReader, err = pqarrow.NewFileReader(opened, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
+	require.NoError(t, err)
+	for i := range leaves {
+		leaves[i] = []int{i}
+	}
+	const share = 32 << 20
+	require.Nil(t, p.bandsOf(leaves[:200], []int{0}, share))
+	bands := p.bandsOf(leaves, []int{0}, share)
+	require.Equal(t, slices.Concat(leaves...), slices.Concat(bands...))
+	for _, band := range bands {
+		require.Less(t, len(band)*leafReaderBytes, share/2)
+	}
 }

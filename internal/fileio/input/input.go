@@ -280,6 +280,11 @@ func Names(schema *arrow.Schema) []string {
 func Positions(have, want *arrow.Schema) ([]int, error) {
 	names, at := Names(have), make([]int, want.NumFields())
 	for i := range at {
+		// This runs for each batch, which may have thousands of columns.
+		if same := have.FieldIndices(want.Field(i).Name); len(same) == 1 {
+			at[i] = same[0]
+			continue
+		}
 		var err error
 		if at[i], err = Find(names, want.Field(i).Name); err != nil {
 			return nil, err

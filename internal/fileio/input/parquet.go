@@ -189,7 +189,8 @@ func (t Task) readGroups(ctx context.Context, r *reader, want *arrow.Schema, sha
 	if err != nil {
 		return err
 	}
-	var leaves, groups []int
+	var columns [][]int
+	var groups []int
 	var fields []arrow.Field
 	wanted := map[string]arrow.TimeUnit{}
 	for _, field := range want.Fields() {
@@ -198,9 +199,10 @@ func (t Task) readGroups(ctx context.Context, r *reader, want *arrow.Schema, sha
 	for i, column := range opened.Manifest.Fields {
 		// Where folder names give all that is wanted, one column must count the rows.
 		if unit, ok := wanted[fold(column.Field.Name)]; ok || (fields == nil && i == len(opened.Manifest.Fields)-1) {
-			leaves, fields = appendLeaves(leaves, column), append(fields, opened.field(i, max(unit, arrow.Microsecond)))
+			columns, fields = append(columns, appendLeaves(nil, column)), append(fields, opened.field(i, max(unit, arrow.Microsecond)))
 		}
 	}
+	leaves := slices.Concat(columns...)
 	var rows, bytes int64
 	for i := t.From; i < t.To; i++ {
 		group := opened.ParquetReader().MetaData().RowGroups[i]
@@ -209,27 +211,24 @@ func (t Task) readGroups(ctx context.Context, r *reader, want *arrow.Schema, sha
 			bytes += 4 * group.Columns[leaf].MetaData.NumValues // their levels, however well they compress
 		}
 	}
-	if *size = max(min(batchBytes/max(bytes/max(rows, 1), 1), *size), 1); *size > 1 {
+	// Each column of a batch has a fixed cost, so a wide batch must be larger.
+	wantedBytes := max(batchBytes, min(int64(len(leaves))*leafBatchBytes, share/16))
+	if *size = max(min(wantedBytes/max(bytes/max(rows, 1), 1), *size), 1); *size > 1 {
 		values.limit = share / 4
 	}
 	opened.Props.BatchSize = *size
-	batches, err := opened.GetRecordReader(ctx, leaves, groups)
-	if err != nil {
-		return err
-	}
-	defer batches.Release()
-	for schema := arrow.NewSchema(fields, nil); batches.Next(); *values.total = 0 {
-		rows -= batches.RecordBatch().NumRows()
-		batch, err := retype(batches.RecordBatch(), schema)
+	schema := arrow.NewSchema(fields, nil)
+	err = opened.readWithin(ctx, columns, groups, share, values, func(batch arrow.RecordBatch) error {
+		rows -= batch.NumRows()
+		batch, err := retype(batch, schema)
 		if err != nil {
 			r.cause = err // which is no damage
 			return err
-		} else if err := use(batch); err != nil {
-			return err
 		}
-	}
-	if batches.Err() == nil && rows != 0 {
+		return use(batch)
+	})
+	if err == nil && rows != 0 {
 		return damaged("its pages do not hold the rows that its footer counts")
 	}
-	return batches.Err()
+	return err
 }
