@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.harness import ROOT, Bench
 
 SUITES = (
-    "scalar text tpch scan splits vector recall columns load compact nightly "
+    "scalar text tpch scan splits vector recall columns load compact shapes nightly "
     "stores runners cluster_peer scale chart"
 ).split()
 
