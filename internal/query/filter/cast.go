@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -122,6 +123,15 @@ func conversionOf(from, to arrow.DataType) conversion {
 	case source == decimalClass && target == stringClass && scaleOf(from) >= 0:
 		return func(out, in *vector, i int) error {
 			out.texts[i] = exactValue(from, in, i).FloatString(int(scaleOf(from)))
+			return nil
+		}
+	case from.ID() == arrow.DATE32 && target == stringClass:
+		return func(out, in *vector, i int) error {
+			date := arrow.Date32(in.ints[i]).ToTime()
+			if date.Year() < 0 || date.Year() > 9999 {
+				return fmt.Errorf("a date in the year %d %w", date.Year(), errSpelling)
+			}
+			out.texts[i] = date.Format(time.DateOnly)
 			return nil
 		}
 	case source == boolClass && target == stringClass:

@@ -1,9 +1,11 @@
 package filter
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/big"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
@@ -79,7 +81,16 @@ func decimalArithmetic(operator string, left, right *expr) (*expr, error) {
 		return nil, errors.New("a decimal % 1 is not supported: write x - floor(x)") // Lance may take it for 0
 	}
 	t, aFactor, bFactor := result.dataType(), powerOfTen(aShift).Num(), powerOfTen(bShift).Num()
+	smallFactors := aFactor.BitLen() < smallBits && bFactor.BitLen() < smallBits
 	return perRow(t, func(out *vector, in []vector, i int) error {
+		if smallFactors {
+			x, xIsSmall := smallUnscaled(&in[0], i, aFactor.Int64())
+			y, yIsSmall := smallUnscaled(&in[1], i, bFactor.Int64())
+			if xIsSmall && yIsSmall && y != 0 && (x >= 0 || left.typ.ID() != arrow.UINT64) && (y > 0 || right.typ.ID() != arrow.UINT64) {
+				out.texts[i] = smallDecimalText(smallArithmetic(operator[0], x, y))
+				return nil
+			}
+		}
 		x, y := unscaled(left.typ, &in[0], i), unscaled(right.typ, &in[1], i)
 		x.Mul(x, aFactor)
 		switch y.Mul(y, bFactor); {
@@ -98,6 +109,52 @@ func decimalArithmetic(operator string, left, right *expr) (*expr, error) {
 		}
 		return setDecimal(t, out, i, x)
 	}, left, right)
+}
+
+// smallBits is the size of the numbers whose product fits an int64. Most decimals are
+// that small, and need no big.Int.
+const smallBits = 31
+
+// The starts of the texts of decimals that fit in 64 bits.
+var positiveStart, negativeStart = "\x80" + strings.Repeat("\x00", decimalBytes-9), "\x7f" + strings.Repeat("\xff", decimalBytes-9)
+
+// smallUnscaled is [unscaled] times a small factor, if that is small too.
+func smallUnscaled(v *vector, i int, factor int64) (n int64, isSmall bool) {
+	switch {
+	case v.texts == nil:
+		n = v.ints[i]
+	case v.texts[i] == "": // the row failed, and needs no value
+		return 0, false
+	default:
+		start, end := v.texts[i][:len(positiveStart)], v.texts[i][len(positiveStart):]
+		if n = int64(binary.BigEndian.Uint64([]byte(end))); n >= 0 && start != positiveStart || n < 0 && start != negativeStart {
+			return 0, false
+		}
+	}
+	const limit = 1 << smallBits
+	return n * factor, -limit < n && n < limit && -limit < n*factor && n*factor < limit
+}
+
+func smallDecimalText(n int64) string {
+	text := append(make([]byte, 0, decimalBytes), positiveStart...)
+	if n < 0 {
+		copy(text, negativeStart)
+	}
+	return view(binary.BigEndian.AppendUint64(text, uint64(n)))
+}
+
+func smallArithmetic(operator byte, x, y int64) int64 {
+	switch operator {
+	case '+':
+		return x + y
+	case '-':
+		return x - y
+	case '*':
+		return x * y
+	case '/':
+		return x / y
+	}
+	return x % y
 }
 
 func setDecimal(t arrow.DataType, out *vector, i int, n *big.Int) error {

@@ -142,6 +142,12 @@ func TestDivisionFailsOnlyWhereItIsNeeded(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []int{1}, rows)
 
+	f, err = filter.Compile("n != 0 AND decimal(3,1) '7.5' / n * 2 = 3", schema)
+	require.NoError(t, err)
+	rows, err = keep(t, f)
+	require.NoError(t, err)
+	require.Equal(t, []int{1}, rows)
+
 	f, err = filter.Compile("10 / n = 2", schema)
 	require.NoError(t, err)
 	_, err = keep(t, f)

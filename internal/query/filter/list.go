@@ -202,7 +202,12 @@ func hasAnyOf(list *expr, values []*expr) (*expr, error) {
 		return nil, err
 	}
 	e, err := strict(boolType, func(f *frame, out *vector, in []vector) {
-		var positions, owners []int
+		var count int64
+		for i := range f.rows {
+			start, end := in[0].bounds(i)
+			count += end - start
+		}
+		positions, owners := make([]int, 0, count), make([]int, 0, count)
 		for i := range f.rows {
 			for at, end := in[0].bounds(i); at < end; at++ {
 				positions, owners = append(positions, int(at)), append(owners, i)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancebeam/lancebeam/internal/base/panics"
 	"github.com/lancebeam/lancebeam/internal/lance"
 	"github.com/lancebeam/lancebeam/internal/query/filter"
 	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
@@ -57,6 +58,8 @@ func TestAgainstStockLance(t *testing.T) {
 	var answered, compared int
 	for _, c := range cases {
 		rows, err := kept(t, table, c.Filter)
+		var recovered *panics.Error
+		assert.NotErrorAs(t, err, &recovered, c.Filter)
 		if c.Listed {
 			assert.NoError(t, err)
 			assert.NotNil(t, c.IDs, "stock Lance refuses %s", c.Filter)
