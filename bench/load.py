@@ -8,7 +8,14 @@ import lance
 import pyarrow as pa
 
 from bench.cluster_peer import lance_ray
-from bench.harness import Bench, ours, pylance, warm
+from bench.harness import Bench, Contender, ours, pylance, warm
+
+
+# Without this copy lance-ray panics, since Ray does not align decimals.
+ALIGN = (
+    "map_batches(lambda t: t.from_batches([b.copy_to(__import__('pyarrow').default_cpu_memory_manager()) "
+    "for b in t.to_batches()]), batch_format='pyarrow', batch_size=None)"
+)
 
 
 def generate(folder: Path, scale: float) -> None:
@@ -23,19 +30,17 @@ def run(bench: Bench) -> None:
         return
     source = bench.cached("lineitem", lambda path: generate(path, bench.rows(3340) / 1000))
     warm(source)
-    # Each contender overwrites a table of one row, since the harness hands out copies of a table.
+    # The harness hands out copies of a table, so each contender creates its own inside one.
     table = bench.cached("one-row.lance", lambda path: lance.write_dataset(pa.table({"id": [0]}), path))
-    contenders = {
-        "lancebeam": ours("lancebeam", "load", "--input", source, "--mode", "overwrite"),
+    files, new = repr(str(source)), "sys.argv[1] + '/new'"
+    contenders: dict[str, Contender] = {
+        "lancebeam": lambda copy: ours("lancebeam", "load", "--input", source)(copy / "new"),
         "pylance": pylance(
-            f"lance.write_dataset(pyarrow.dataset.dataset({str(source)!r}), sys.argv[1], mode='overwrite')",
-            "import pyarrow.dataset",
+            f"lance.write_dataset(pyarrow.dataset.dataset({files}), {new})", "import pyarrow.dataset"
         ),
-        "lance-ray": lance_ray(
-            f"write_lance(ray.data.read_parquet({str(source)!r}), sys.argv[1], mode='overwrite')"
-        ),
+        "lance-ray": lance_ray(f"write_lance(ray.data.read_parquet({files}).{ALIGN}, {new})"),
     }
     results = bench.compare(table, contenders)
-    counts = {name: lance.dataset(result.table).count_rows() for name, result in results.items()}
+    counts = {name: lance.dataset(result.table / "new").count_rows() for name, result in results.items()}
     if len(set(counts.values())) > 1:
         raise RuntimeError(f"the contenders wrote different numbers of rows: {counts}")
