@@ -26,7 +26,30 @@ type interner struct {
 	// slots is a hash table of item numbers plus one.
 	slots []uint32
 	keys  []uint32
+	// recent has the last short value with each hash, which spares most look-ups in slots.
+	recent []shortValue
 }
+
+const (
+	shortBytes = 24
+	recentBits = 12
+)
+
+// shortValue has a value's bytes, padded with zeros. Its size counts from 1, so that an unused one matches nothing.
+type shortValue struct {
+	a, b, c   uint64
+	size, key uint32
+}
+
+// shortMasks keep the bytes of a value of each size.
+var shortMasks = func() (masks [shortBytes + 1][3]uint64) {
+	for size := range masks {
+		for i := range size {
+			masks[size][i/8] |= 0xFF << (i % 8 * 8)
+		}
+	}
+	return masks
+}()
 
 func (t *interner) reset(s *shape, limit int) {
 	t.items.clear(s)
@@ -53,15 +76,27 @@ func (t *interner) keyOf(value []byte) uint32 {
 func (t *interner) intern(v *values, def []uint16, limit int) bool {
 	t.reset(v.shape, min(limit, v.n))
 	t.keys, _ = extend(t.keys, v.n)
+	hashBits := min(bits.Len(uint(v.n)), recentBits)
+	t.recent = appendCopies(t.recent[:0], shortValue{}, 1<<hashBits)
 	var key uint32
 	var previous []byte
 	for i := range t.keys {
-		if value := v.at(i); (len(def) == 0 || def[i] == 0) && (t.items.n == 0 || !bytes.Equal(value, previous)) {
-			if key, previous = t.keyOf(value), value; t.items.n > limit {
-				return false
+		switch value := v.at(i); {
+		case len(def) > 0 && def[i] != 0:
+		case len(value) <= shortBytes && cap(value) >= shortBytes:
+			words, mask := (*[shortBytes]byte)(value[:shortBytes]), &shortMasks[len(value)]
+			a, b, c := le.Uint64(words[:8])&mask[0], le.Uint64(words[8:16])&mask[1], le.Uint64(words[16:])&mask[2]
+			seen, size := &t.recent[(a^bits.RotateLeft64(b, 21)^bits.RotateLeft64(c, 42))*0x9E3779B97F4A7C15>>(64-hashBits)], uint32(len(value)+1)
+			if (seen.a^a)|(seen.b^b)|(seen.c^c)|uint64(seen.size^size) != 0 {
+				*seen = shortValue{a, b, c, size, t.keyOf(value)}
 			}
+			key, previous = seen.key, value
+		case t.items.n == 0 || !bytes.Equal(value, previous):
+			key, previous = t.keyOf(value), value
 		}
-		t.keys[i] = key
+		if t.keys[i] = key; t.items.n > limit {
+			return false
+		}
 	}
 	return true
 }
