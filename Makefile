@@ -42,11 +42,12 @@ test-go: needs-go venv dictionaries
 	go test -vet=off ./...
 
 # The race detector needs cgo, which the product does not. Compiling is most of the
-# time, and is quicker without inlining, debug information and GCS's gRPC extras.
+# time, and is quicker without inlining, debug information and GCS's gRPC extras. SeaweedFS
+# and Azurite are left to test-go.
 RACE_FLAGS := -race -gcflags='all=-l -dwarf=false' -tags disable_grpc_modules
 RACE := ./pipelines ./cleanup ./internal/beam/dofn ./internal/engine/workdir ./internal/store ./internal/scratch/extsort ./internal/scratch ./internal/lance/lancefile/reader/fetch
 test-race: needs-go venv
-	CGO_ENABLED=1 LANCEBEAM_STRIDE=61 go test $(RACE_FLAGS) -vet=off $(RACE)
+	CGO_ENABLED=1 LANCEBEAM_STRIDE=61 LANCEBEAM_TEST_WEED= LANCEBEAM_TEST_AZURITE= go test $(RACE_FLAGS) -vet=off $(RACE)
 
 build-race: needs-go
 	CGO_ENABLED=1 go build $(RACE_FLAGS) $(RACE)

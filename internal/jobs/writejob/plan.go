@@ -134,6 +134,9 @@ func newRequest(ctx context.Context, table *lance.Table, options write.Options) 
 	} else if err := r.checkExisting(); err != nil {
 		return nil, err
 	}
+	if r.storing.Version == lancefile.Legacy && options.DataStorageVersion == "" {
+		return nil, fmt.Errorf("table %s has legacy (0.1) files, which cannot be written: only an overwrite with --data_storage_version can replace them", table.URI())
+	}
 	return r, cmp.Or(errclass.Mark(r.storing.Version.CheckWritable(), errclass.ErrUsage), table.CheckWritable())
 }
 
