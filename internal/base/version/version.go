@@ -2,4 +2,4 @@
 package version
 
 // Number is what the commands report, and what a commit records as its writer's version.
-const Number = "0.1.0"
+const Number = "0.2.0"
