@@ -10,7 +10,6 @@ import pyarrow as pa
 from bench.cluster_peer import lance_ray
 from bench.harness import Bench, Contender, ours, pylance, warm
 
-
 # Without this copy lance-ray panics, since Ray does not align decimals.
 ALIGN = (
     "map_batches(lambda t: t.from_batches([b.copy_to(__import__('pyarrow').default_cpu_memory_manager()) "
