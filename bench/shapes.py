@@ -64,7 +64,7 @@ def wide_table(bench: Bench) -> None:
         load = ours("lancebeam", "load", "--input", source, "--mode", "overwrite", *MEMORY)
         show(bench, f"load {columns} columns", load(table))
         splits = saved(table, [LANCEBEAM, "plansplits", "--dataset", table])
-        export = [
+        export: list[str | Path] = [
             LANCEBEAM,
             "plansplits",
             "read",
