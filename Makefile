@@ -69,19 +69,19 @@ test-runners: needs-java needs-mvn needs-network build venv
 	go build -o .tools/beam/boot github.com/apache/beam/sdks/v2/go/container
 	scripts/private-network.sh $(VENV)/bin/python -m pytest -q integration/runners $(PYTEST)
 
-check-api: build
+check-api: needs-python build
 	go run ./internal/tools/apicheck
 
-record-api: build
+record-api: needs-python build
 	go run ./internal/tools/apicheck -record
 	LANCEBEAM_RECORD=1 go test -count=1 ./internal/cli/buildindex
 
-dist: needs-go needs-tar
-	GOFLAGS="$$(go env GOFLAGS) $(TRIMPATH)" scripts/dist.sh $(DIST) $(PLATFORMS)
+dist: needs-go needs-tar venv
+	GOFLAGS="$$(go env GOFLAGS) $(TRIMPATH)" PYTHON=$(VENV)/bin/python scripts/dist.sh $(DIST) $(PLATFORMS)
 
 test-install: needs-go needs-git needs-tar venv
-	scripts/dist.sh .data/dist "$$(go env GOOS)/$$(go env GOARCH)"
-	LANCEBEAM_DIST=.data/dist $(VENV)/bin/python -m pytest -q integration/release/test_install.py $(PYTEST)
+	PYTHON=$(VENV)/bin/python scripts/dist.sh .data/dist "$$(go env GOOS)/$$(go env GOARCH)"
+	LANCEBEAM_DIST=.data/dist $(VENV)/bin/python -m pytest -q integration/release --ignore integration/release/test_platforms.py $(PYTEST)
 
 test-arm64-kernels: ARM64_TESTS := $(KERNELS)
 test-arm64 test-arm64-kernels: needs-go needs-qemu venv

@@ -3,7 +3,6 @@
 import json
 import random
 import shutil
-import sys
 from datetime import timedelta
 from decimal import Decimal
 
@@ -11,17 +10,14 @@ import lance
 import numpy as np
 import pyarrow as pa
 import pytest
+import stock_splits
 import tables
-from commands import ROOT
 from splitting import lines_of, plan, read
-
-sys.path.append(str(ROOT / "examples"))
-import readsplit  # noqa: E402
 
 
 def addresses(split):
     fragments = [fragment for scan in split["scans"] for fragment in scan["fragments"]]
-    return [a for fragment in fragments for batch in readsplit.address_batches(fragment) for a in batch]
+    return [a for fragment in fragments for batch in stock_splits.address_batches(fragment) for a in batch]
 
 
 def people(*rows):
@@ -45,7 +41,7 @@ def test_five_people(tmp_path, plansplits, buildindex, builder):
     rows = read(plansplits, splits)
     assert rows.column_names == ["weight", "_rowid", "name"]
     assert [tuple(row.values()) for row in rows.to_pylist()] == [(180.0, 1, "Bob"), (150.0, 2 << 32, "Carla")]
-    assert [row for split in splits for row in readsplit.rows_of(json.dumps(split))] == rows.to_pylist()
+    assert [row for split in splits for row in stock_splits.rows_of(json.dumps(split))] == rows.to_pylist()
 
     told = plansplits.json(dataset=tmp_path, explain=True, **flags)
     assert [index["name"] for index in told["indexes"]] == ["age_idx"]
@@ -153,7 +149,7 @@ def test_indexes_answer_exactly_where_they_cover(tmp_path, plansplits, buildinde
         assert [scan.get("filter") for scan in split["scans"]] == refines
         expected = lance.dataset(tmp_path).to_table(filter=condition, use_scalar_index=False)
         assert read(plansplits, [split]) == expected
-        assert pa.concat_tables(readsplit.read_split(json.dumps(split))) == expected
+        assert pa.concat_tables(stock_splits.read_split(json.dumps(split))) == expected
     assert addresses(plan(plansplits, tmp_path, filter="id = 150")[0]) == list(range(100, 200))
 
 
@@ -233,7 +229,7 @@ def test_split_outlives_changes_until_its_version_is_cleaned_up(tmp_path, plansp
     dataset.delete("id < 500")
     dataset = lance.write_dataset(tables.rows(10), tmp_path, mode="overwrite")
     assert read(plansplits, splits) == before
-    assert pa.concat_tables(readsplit.read_split(json.dumps(splits[0]))) == before
+    assert pa.concat_tables(stock_splits.read_split(json.dumps(splits[0]))) == before
     dataset.cleanup_old_versions(timedelta(0), delete_unverified=True)
     error = plansplits.fails("read", "-", stdin=lines_of(splits))
     assert "version 2" in error and "has been cleaned up" in error

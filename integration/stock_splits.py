@@ -1,15 +1,6 @@
-"""Reads splits with pylance, for Ray, Daft and PyTorch.
-
-    plansplits --dataset people.lance --filter "age >= 30" > splits.jsonl
-    python examples/readsplit.py splits.jsonl
-
-Give each task one line, and have it call `read_split`:
-
-    ray.data.from_items(lines).flat_map(lambda row: rows_of(row["item"]))
-"""
+"""Reads splits with pylance alone, by the format that docs/splits.md gives."""
 
 import base64
-import fileinput
 import json
 import zlib
 from collections.abc import Iterator
@@ -79,9 +70,3 @@ def read_split(line: str, storage_options: dict[str, str] | None = None) -> Iter
 
 def rows_of(line: str) -> list[dict[str, Any]]:
     return [row for batch in read_split(line) for row in batch.to_pylist()]
-
-
-if __name__ == "__main__":
-    for line in fileinput.input():
-        for row in rows_of(line):
-            print(json.dumps(row, default=str))

@@ -1,0 +1,81 @@
+"""Hands Arrow data to the binary, which reads files so that it can do so in parallel and more than once."""
+
+import contextlib
+import itertools
+import os
+import tempfile
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from ._flags import Path, location
+
+# A batch must fit a thread's share of the memory budget, and a file is one thread's task.
+BATCH_BYTES = 2 << 20
+FILE_BYTES = 32 << 20
+
+
+class ArrowStream(Protocol):
+    """A pyarrow table, batch or reader, a pandas or Polars frame, a DuckDB relation, and the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Data = Path | ArrowStream
+
+
+@contextlib.contextmanager
+def as_files(data: Data) -> Iterator[str]:
+    """Yields a value for --input."""
+    if isinstance(data, str | os.PathLike):
+        yield location(data)
+        return
+    if not hasattr(type(data), "__arrow_c_stream__"):
+        raise TypeError(
+            "data_obj is a path, a URI, or Arrow data such as a pyarrow table or a data frame, "
+            f"and this is a {type(data).__name__}"
+        )
+    import pyarrow as pa
+
+    with tempfile.TemporaryDirectory(prefix="lancebeam-") as folder:
+        with pa.RecordBatchReader.from_stream(data) as reader:
+            _write(reader, folder)
+        yield folder
+
+
+def _write(reader: Any, folder: str) -> None:
+    """Writes IPC streams, in which a dictionary may change from batch to batch, as it may not in IPC files."""
+    import pyarrow as pa
+
+    schema = pa.schema(map(_without_views, reader.schema), reader.schema.metadata)
+    batches = (part if part.schema == schema else part.cast(schema) for b in reader for part in _slices(b))
+    batch = next(batches, None)
+    for number in itertools.count():
+        with pa.OSFile(f"{folder}/{number:08}.arrows", "wb") as file, pa.ipc.new_stream(file, schema) as out:
+            while batch is not None and file.tell() < FILE_BYTES:
+                out.write_batch(batch)
+                batch = next(batches, None)
+        if batch is None:
+            return
+
+
+def _slices(batch: Any) -> Iterator[Any]:
+    rows = max(len(batch) * BATCH_BYTES // max(batch.nbytes, 1), 1)
+    return (batch.slice(start, rows) for start in range(0, len(batch), rows))
+
+
+def _without_views(field: Any) -> Any:
+    """Polars keeps text as views, and a slice of those is written with the text of all rows."""
+    import pyarrow as pa
+
+    kind = field.type
+    if pa.types.is_string_view(kind):
+        kind = pa.string()
+    elif pa.types.is_binary_view(kind):
+        kind = pa.binary()
+    elif pa.types.is_struct(kind):
+        kind = pa.struct(map(_without_views, kind))
+    elif pa.types.is_large_list(kind):
+        kind = pa.large_list(_without_views(kind.value_field))
+    elif pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
+        kind = pa.list_(_without_views(kind.value_field), getattr(kind, "list_size", -1))
+    return field.with_type(kind)
