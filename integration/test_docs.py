@@ -94,10 +94,18 @@ def check_compaction(folder):
 
 
 def check_maintain(folder):
-    assert coverage_of(folder / "readings.lance", "sensor_idx") == [[8]]
-    assert_agrees(folder / "readings.lance", "sensor")
+    assert len(lance.dataset(folder / "readings.lance").get_fragments()) == 1
     assert "1 with nothing to do" in (folder / "maintain.log").read_text()
     assert "lancebeam_table_rows{" in (folder / "lance.prom").read_text()
+
+
+def check_choosing(folder):
+    assert_agrees(folder / "readings.lance", "taken_at")
+    assert coverage_of(folder / "docs.lance", "embedding_idx") == [list(range(20))]
+
+
+def check_inputs(folder):
+    assert lance.dataset(folder / "scores.lance").schema.field("score").type == pa.float32()
 
 
 def check_migrating(folder):
@@ -116,6 +124,8 @@ OUTCOMES = {
     "docs/splits.md": check_splits,
     "docs/columns.md": check_columns,
     "docs/load.md": check_load,
+    "docs/choosing.md": check_choosing,
+    "docs/inputs.md": check_inputs,
     "docs/migrating.md": check_migrating,
 }
 
@@ -165,12 +175,12 @@ def test_the_tour_on_a_table_that_lancedb_made(tmp_path, monkeypatch, capsys):
     for promised in [
         "ScalarIndexQuery.*sensor_idx",
         "ANNSubIndex.*vector_idx",
-        "83%",
+        "83.3% covered",
         "Splits +3,",
         "\n120\n",
     ]:
         assert re.search(promised, said), said
-    assert said.count("is right") == 2 and said.count("\n  2,000 rows of 1 fragment") == 2
+    assert said.count("is right") == 2 and said.count("(2,000 rows not covered): wrote") == 2
 
     table = lancedb.connect("db").open_table("readings")
     assert [table.index_stats(name).num_unindexed_rows for name in ["sensor_idx", "vector_idx"]] == [0, 0]
