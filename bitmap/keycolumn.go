@@ -78,7 +78,7 @@ func (c keyColumn) array(keys [][]byte) (arrow.Array, error) {
 func (c keyColumn) checkCount(keys int64) error {
 	if t, ok := c.stored.(*arrow.DictionaryType); ok {
 		if capacity, _ := writer.KeyCapacity(t.IndexType); keys > int64(capacity) {
-			return fmt.Errorf("the lists have more distinct elements than their dictionary's %s indices can number: ask for more segments", t.IndexType)
+			return fmt.Errorf("the lists have more distinct elements than their dictionary's %s indices can number: raise --num_segments", t.IndexType)
 		}
 	}
 	return nil

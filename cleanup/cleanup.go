@@ -103,7 +103,7 @@ func Run(ctx context.Context, table *lanceio.Table, options Options) (_ Summary,
 	}
 	if !options.DryRun {
 		if err := c.remove(ctx); err != nil {
-			return Summary{}, fmt.Errorf("the clean-up of table %s stopped, with every version that is left whole: %w", table.URI(), err)
+			return Summary{}, fmt.Errorf("the clean-up of table %s stopped partway, and the remaining versions are intact: %w", table.URI(), err)
 		}
 	}
 	return c.summary(), nil

@@ -181,7 +181,7 @@ func (c *cleaner) readRefs(ctx context.Context) (tags, forks map[uint64]bool, _ 
 	if c.branch != "" {
 		above, ok := strings.CutSuffix("/"+top.Key, "/tree/"+c.branch)
 		if top.Key = strings.TrimPrefix(above, "/"); !ok {
-			return nil, nil, fmt.Errorf("it is branch %q of another table, which has its tags: name that table, and the branch", c.branch)
+			return nil, nil, fmt.Errorf("it is the folder of branch %q of another table: give that table's folder, with --branch", c.branch)
 		}
 	}
 	refs, err := manifest.ReadRefs(ctx, top)

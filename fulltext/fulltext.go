@@ -26,7 +26,7 @@ type Params struct {
 	// Language is that of the stemmer and the stop words, such as "French".
 	Language string `json:"language,omitempty" value:"NAME" help:"the language of the stemmer and the stop words"`
 	// MaxTokenLength drops words of that many bytes or more. A pointer to 0 keeps all.
-	MaxTokenLength *int `json:"max_token_length,omitempty" help:"drop words of this many bytes or more, or none"`
+	MaxTokenLength *int `json:"max_token_length,omitempty" help:"drop words of this many bytes or more; none keeps all"`
 	// LowerCase makes a search ignore case.
 	LowerCase *bool `json:"lower_case,omitempty" help:"turn words into lower case"`
 	// Stem reduces words to their stems. It is off by default for n-grams.
@@ -35,14 +35,14 @@ type Params struct {
 	RemoveStopWords *bool `json:"remove_stop_words,omitempty" help:"drop stop words (default true, but false for n-grams)"`
 	// CustomStopWords replace those of the language. They are compared with words
 	// that are already in lower case and stemmed.
-	CustomStopWords []string `json:"custom_stop_words,omitzero" value:"WORDS" help:"stop words in place of the language's, between commas"`
+	CustomStopWords []string `json:"custom_stop_words,omitzero" value:"WORDS" help:"stop words to use in place of the language's, separated by commas"`
 	// ASCIIFolding removes accents.
 	ASCIIFolding *bool `json:"ascii_folding,omitempty" help:"remove accents"`
 	// MinNgramLength and MaxNgramLength are in characters.
 	MinNgramLength int `json:"min_ngram_length,omitempty" help:"characters in the shortest n-gram"`
 	MaxNgramLength int `json:"max_ngram_length,omitempty" help:"characters in the longest n-gram"`
 	// PrefixOnly keeps only the n-grams at the start of a text.
-	PrefixOnly *bool `json:"prefix_only,omitempty" help:"only the n-grams at the start of a text"`
+	PrefixOnly *bool `json:"prefix_only,omitempty" help:"index only the n-grams at the start of a text"`
 
 	_ [0]func() // no unkeyed literals, so that fields can be added
 }

@@ -291,7 +291,7 @@ def test_walking_a_namespace(kind, maintain, status, buildindex, tmp_path):
         flags = catalog.flags() if kind == "rest" else {"namespace": root}
         buildindex(**flags, table="a.`v1.2é`", column="a", type="btree")
         done = maintain.run(**flags, json=True)
-        assert done.returncode == 0 and "passing over declared" in done.stderr, done.stderr
+        assert done.returncode == 0 and "skipping declared" in done.stderr, done.stderr
         assert [table["name"] for table in json.loads(done.stdout)["tables"]] == sorted(names)
         assert all(len(catalog.open(*table_id).get_fragments()) == 1 for table_id in names.values())
         assert lance.dataset(root / "gone.lance").version == 1

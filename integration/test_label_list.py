@@ -92,7 +92,7 @@ def test_more_labels_than_a_dictionary_can_number(buildindex, tmp_path):
     type = pa.list_(pa.dictionary(pa.int8(), pa.string()))
     for first in (0, 100):
         tables.append(tmp_path, pa.table({"tags": pa.array([[f"t{first + i}"] for i in range(100)], type)}))
-    assert "more segments" in buildindex.fails(dataset=tmp_path, column="tags", type="label_list")
+    assert "raise --num_segments" in buildindex.fails(dataset=tmp_path, column="tags", type="label_list")
     assert lance.dataset(tmp_path).version == 2
     buildindex(dataset=tmp_path, column="tags", type="label_list", num_segments=2)
     assert_agrees(tmp_path, "tags", filters("'t5'", "'t199'"))

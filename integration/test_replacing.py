@@ -26,13 +26,27 @@ def test_an_index_for_other_queries_stays(buildindex, tmp_path, other):
 
     segment = buildindex(dataset=tmp_path, column="title", type="btree", uncommitted=True)
     before = files_of(tmp_path)
-    assert "other queries" in buildindex.fails(
+    assert "different queries" in buildindex.fails(
         dataset=tmp_path, column="title", type="btree", name="title_idx"
     )
-    assert "other queries" in buildindex.fails(
+    assert "different queries" in buildindex.fails(
         "commit", "-", dataset=tmp_path, name="title_idx", stdin=segment
     )
     assert files_of(tmp_path) == before
+
+
+def test_a_build_names_the_settings_that_it_loses(buildindex, tmp_path):
+    dataset = tables.write(tmp_path, pa.table({"title": ["red fox", "fox red"]}), 1)
+    build = {"dataset": tmp_path, "column": "title", "type": "inverted"}
+    dataset.create_scalar_index("title", "INVERTED")
+    assert buildindex.run(**build).stderr == ""
+
+    lance.dataset(tmp_path).create_scalar_index("title", "INVERTED", with_position=True, stem=False)
+    [warning] = buildindex.json(**build)["warnings"]
+    assert warning.endswith("again with --with_position=true --stem=false")
+    assert buildindex.run(*warning.split()[-2:], **build).stderr == ""
+    assert lance.dataset(tmp_path).to_table(full_text_query='"red fox"')["title"].to_pylist() == ["red fox"]
+    assert buildindex.run("--with_position=false", "--stem", **build).stderr == ""
 
 
 def test_an_index_on_another_column_stays(buildindex, tmp_path):

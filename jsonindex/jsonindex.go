@@ -24,13 +24,13 @@ import (
 // Params are the settings of a JSON index, for index.Options. Zero asks for the default.
 type Params struct {
 	// Path leads to the values. Filters use the index only if it is a top-level key, such as "n".
-	Path string `json:"path,omitempty" value:"KEY" help:"the key whose values are indexed"`
+	Path string `json:"path,omitempty" value:"KEY" help:"the top-level JSON key to index, such as user_id"`
 	// TargetIndexType is the index of the values: btree, bitmap or zonemap.
-	TargetIndexType string `json:"target_index_type,omitempty" value:"TYPE" choices:"btree,bitmap,zonemap" help:"the type of index for the values"`
-	// TargetIndexParameters are that index's settings, as a JSON object.
-	TargetIndexParameters string `json:"target_index_parameters,omitempty" value:"JSON" help:"that index's settings, as a JSON object"`
+	TargetIndexType string `json:"target_index_type,omitempty" value:"TYPE" choices:"btree,bitmap,zonemap" help:"the type of index for the values: btree, bitmap or zonemap"`
+	// TargetIndexParameters are the settings of --target_index_type, as a JSON object.
+	TargetIndexParameters string `json:"target_index_parameters,omitempty" value:"JSON" help:"the settings of --target_index_type, as a JSON object"`
 	// TargetDataType is Boolean, Int64, Float64 or Utf8. By default the table's first values decide.
-	TargetDataType string `json:"target_data_type,omitempty" value:"TYPE" choices:"Boolean,Int64,Float64,Utf8" help:"the type of the values (default: that of the table's first)"`
+	TargetDataType string `json:"target_data_type,omitempty" value:"TYPE" choices:"Boolean,Int64,Float64,Utf8" help:"the type of the values: Int64, Float64, Utf8 or Boolean (default: that of the first value in the table)"`
 
 	_ [0]func() // no unkeyed literals, so that fields can be added
 }

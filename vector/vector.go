@@ -36,13 +36,13 @@ type Params struct {
 	// Type is ivf_pq, the default, ivf_sq, ivf_flat, ivf_rq, ivf_hnsw_sq, ivf_hnsw_pq or ivf_hnsw_flat.
 	Type string `json:"-"`
 
-	Metric        string `json:"metric,omitempty" value:"METRIC" choices:"l2,cosine,dot,hamming" help:"l2, cosine, dot or hamming (default: that of the index that is replaced, or by the column's type)"`
-	NumPartitions int    `json:"num_partitions,omitempty" help:"partitions in a segment (default: by its rows)"`
-	NumSubVectors int    `json:"num_sub_vectors,omitempty" only:"ivf_pq,ivf_hnsw_pq" help:"sub-vectors, which must divide the dimension (default: by the dimension)"`
+	Metric        string `json:"metric,omitempty" value:"METRIC" choices:"l2,cosine,dot,hamming" help:"l2, cosine, dot or hamming (default: that of the index being replaced; otherwise l2, or cosine for multivectors, or hamming for uint8)"`
+	NumPartitions int    `json:"num_partitions,omitempty" help:"IVF partitions in each segment (default: chosen from its number of rows)"`
+	NumSubVectors int    `json:"num_sub_vectors,omitempty" only:"ivf_pq,ivf_hnsw_pq" help:"PQ sub-vectors, which must divide the dimension; more give better recall (default: about dimension / 16)"`
 	NumBits       int    `json:"num_bits,omitempty" only:"ivf_pq,ivf_hnsw_pq,ivf_rq" help:"bits in a code: 8 or 4 for PQ (default 8), and 1 to 9 for ivf_rq (default 5)"`
 
-	M              int `json:"m,omitempty" only:"ivf_hnsw_sq,ivf_hnsw_pq,ivf_hnsw_flat" help:"edges that each node of a graph chooses"`
-	EfConstruction int `json:"ef_construction,omitempty" only:"ivf_hnsw_sq,ivf_hnsw_pq,ivf_hnsw_flat" help:"candidates that a node chooses its edges from"`
+	M              int `json:"m,omitempty" only:"ivf_hnsw_sq,ivf_hnsw_pq,ivf_hnsw_flat" help:"neighbours that each node of a graph links to"`
+	EfConstruction int `json:"ef_construction,omitempty" only:"ivf_hnsw_sq,ivf_hnsw_pq,ivf_hnsw_flat" help:"candidates from which a node's neighbours are chosen"`
 	MaxLevel       int `json:"max_level,omitempty" only:"ivf_hnsw_sq,ivf_hnsw_pq,ivf_hnsw_flat" help:"the most levels in a graph"`
 
 	// Seed drives sampling and training. The same seed gives the same model.

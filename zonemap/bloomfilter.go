@@ -15,9 +15,9 @@ import (
 // BloomFilterParams are the settings of a BLOOMFILTER, for index.Options. Zero asks for the default.
 type BloomFilterParams struct {
 	// NumberOfItems is the rows that share a filter.
-	NumberOfItems int `json:"number_of_items,omitempty" help:"rows that share a filter"`
+	NumberOfItems int `json:"number_of_items,omitempty" help:"rows in each Bloom filter"`
 	// Probability is how often, at most, a filter matches a value that its rows lack.
-	Probability float64 `json:"probability,omitempty" help:"how often a filter may match a value that its rows lack"`
+	Probability float64 `json:"probability,omitempty" help:"the false-positive rate"`
 
 	_ [0]func() // no unkeyed literals, so that fields can be added
 }
@@ -62,7 +62,7 @@ func (bloomKind) Prepare(_ context.Context, spec *indexkind.Spec, target indexki
 	spec.Settings, spec.BlockAlign = indexkind.SettingsOf(p), int64(p.NumberOfItems)
 	f, err := newFilterFormat(target.Type, p)
 	if need := filtersInBudget * int64(f.filterBytes); err == nil && need > target.Memory {
-		return errclass.Usagef("filters of %d MiB need %d MiB of memory: give more, fewer items or a higher probability", f.filterBytes>>20, need>>20)
+		return errclass.Usagef("filters of %d MiB need %d MiB of memory: raise --memory or --probability, or lower --number_of_items", f.filterBytes>>20, need>>20)
 	}
 	return err
 }

@@ -47,7 +47,7 @@ func (c *Call) OpenTables(ctx context.Context) ([]Table, error) {
 	case t.version != "":
 		return nil, errclass.Usagef("this command works on the newest version, so it takes no --dataset_version")
 	case (t.uri+t.namespace == "") == (t.database == ""):
-		return nil, errclass.Usagef("give one of --dataset, --database and --namespace")
+		return nil, errclass.Usagef("give exactly one of --dataset, --database and --namespace")
 	case c.Database() != "" && t.branch != "":
 		return nil, errclass.Usagef("a branch belongs to one table, so --branch needs --dataset or --table")
 	case t.database != "":
@@ -131,7 +131,7 @@ func (c *Call) openEach(ctx context.Context, all []Table, open func(context.Cont
 	}
 	for _, table := range all {
 		if errors.Is(table.Err, errclass.ErrNotFound) {
-			c.Note(fmt.Sprintf("passing over %s, which has no version", cmp.Or(table.Name, table.URI)))
+			c.Note(fmt.Sprintf("skipping %s, which has no version: it may be in the middle of being created or dropped", cmp.Or(table.Name, table.URI)))
 		} else {
 			tables = append(tables, table)
 		}

@@ -111,6 +111,11 @@ func wrongFlag(cmd *cobra.Command, err error) error {
 
 func unknownFlag(cmd *cobra.Command, dashes, name string) error {
 	wanted := "--" + normalName(name)
+	if words := cmd.Flags().Args(); !cmd.HasParent() && cmd.Annotations[actionKey] == "" && len(words) > 0 {
+		return noArguments(cmd, words) // the flag follows a command that does not exist
+	} else if wanted == "--database" && cmd.Flags().Lookup("dataset") != nil {
+		return errclass.Usagef("this command works on one table, so it takes no --database: give --dataset DATABASE/TABLE.lance")
+	}
 	var owners []string
 	for _, other := range programOf(cmd).Commands() {
 		if slices.Contains(flagNames(other), wanted) {

@@ -22,7 +22,7 @@ func (c *Call) commonFlags(p Program, command Command) {
 	// A script can pass the same job flags to every command.
 	for _, name := range []string{"runner", "memory", "threads", "work_dir"} {
 		if f.Lookup(name) == nil {
-			f.String(name, "", "this command ignores its `VALUE`")
+			f.String(name, "", "any `VALUE` is accepted and ignored, so that scripts can pass it to every command")
 		}
 	}
 	f.BoolVar(&c.JSON, "json", false, "print the result as JSON")
@@ -30,14 +30,14 @@ func (c *Call) commonFlags(p Program, command Command) {
 		f.StringVar(&c.output, "output", "", "write the result to this path or `URI`, not to standard output")
 		c.OfferPaths("output")
 	}
-	f.String(actionKey, "", "the command's `NAME`, for launchers that pass only flags")
+	f.String(actionKey, "", "the subcommand's `NAME`, for launchers that pass only flags")
 	var actions []string
 	for _, other := range p.Commands {
 		actions = append(actions, other.Name)
 	}
 	c.Offer(actionKey, actions...)
 	if command.TakesFiles {
-		f.StringArrayVar(&c.files, "file", nil, "a `FILE`, for launchers that pass only flags; repeats")
+		f.StringArrayVar(&c.files, "file", nil, "a `FILE` argument, for launchers that pass only flags; can be repeated")
 	}
 	f.BoolVar(&c.verbose, "verbose", false, "show Beam's own log")
 	f.StringVar(&c.cpuProfile, "cpu_profile", "", "write this process's CPU profile to `FILE`")

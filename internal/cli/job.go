@@ -28,13 +28,13 @@ type jobFlags struct {
 // JobFlags defines the flags that say where and how a job runs.
 func (c *Call) JobFlags() {
 	f := c.Flags
-	f.StringVar(&c.job.runner, "runner", "direct", "the Beam `RUNNER`, whose own flags pass through: "+Or(runner.Names))
+	f.StringVar(&c.job.runner, "runner", "direct", "the Beam `RUNNER`: "+Or(runner.Names)+"; Beam's own flags are accepted too")
 	c.Offer("runner", runner.Names...)
-	f.StringToStringVar(&c.job.runnerOptions, "runner_option", nil, "a pipeline option for a Flink or Spark job server, as `KEY=VALUE`; repeats")
+	f.StringToStringVar(&c.job.runnerOptions, "runner_option", nil, "a pipeline option for a Flink or Spark job server, as `KEY=VALUE`; can be repeated")
 	f.Lookup("runner_option").DefValue = ""
-	f.BoolVar(&c.job.sharedFilesystem, "shared_filesystem", false, "remote workers see local paths as this process does")
-	f.Var(Size(&c.job.limits.Memory), "memory", "a worker process's memory budget, such as 1GiB (default: half the machine's, at most 1GiB a thread)")
-	f.Var(Count(&c.job.limits.Threads), "threads", "a worker process's cores (default: all)")
+	f.BoolVar(&c.job.sharedFilesystem, "shared_filesystem", false, "allow local paths on a cluster, where every worker has them mounted")
+	f.Var(Size(&c.job.limits.Memory), "memory", "the memory that each worker process may use, such as 1GiB (default: half the machine's, at most 1GiB a thread)")
+	f.Var(Count(&c.job.limits.Threads), "threads", "the cores that each worker process may use (default: all)")
 	f.StringVar(&c.job.workDir, "work_dir", "", "path or `URI` for temporary files (default: a folder in the table)")
 }
 
@@ -45,7 +45,7 @@ func (c *Call) ExplainFlag() {
 
 // ConflictFlag defines --conflict_retries, for a job that commits.
 func (c *Call) ConflictFlag() {
-	c.job.conflictRetries = c.Flags.Int("conflict_retries", engine.DefaultConflictRetries, "plan again up to `N` times after losing to another writer")
+	c.job.conflictRetries = c.Flags.Int("conflict_retries", engine.DefaultConflictRetries, "retry up to `N` times if the commit conflicts with another writer's")
 }
 
 // Job is a command's use of one of the jobs on a table.
@@ -116,7 +116,7 @@ func (c *Call) JobOptions() (runner.Options, error) {
 			secrets[0], strings.ToUpper(secrets[0]))
 	}
 	if r.Detached() && !c.job.explain && c.Flags.Lookup("output").Value.String() == "" {
-		c.Note("nobody will wait for this job, so pass --output to keep its result")
+		c.Note("this command will not wait for the job, so pass --output to keep its result")
 	}
 	return options, nil
 }

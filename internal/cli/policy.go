@@ -14,9 +14,9 @@ import (
 // PolicyFlags defines the flags that maintain shares with status, which predicts it.
 func (c *Call) PolicyFlags(p *maintain.Options) {
 	f := c.Flags
-	f.Var(Age(&p.OlderThan), "older_than", "remove only versions older than this, such as 12h (default: 7d, without --retain_versions)")
+	f.Var(Age(&p.OlderThan), "older_than", "remove only versions older than this, such as 12h (default: 7d, or no age limit with --retain_versions)")
 	f.Var(Count(&p.RetainVersions), "retain_versions", "keep this many of the newest versions")
-	f.Var(Words(&p.Skip, "PARTS"), "skip", "leave these out, between commas: "+Or(maintainjob.Skippable()))
+	f.Var(Words(&p.Skip, "STEPS"), "skip", "steps to leave out, separated by commas: "+Or(maintainjob.Skippable())+"; index means all work on indexes")
 	c.Offer("skip", maintainjob.Skippable()...)
 }
 

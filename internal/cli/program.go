@@ -114,7 +114,7 @@ func (p Program) command(name string, command Command, prefix string) *cobra.Com
 	c.registerCompletions(command.TakesFiles)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if c.version && len(args) > 0 {
-			return errclass.Usagef("--version prints this program's version: a table's is --dataset_version")
+			return errclass.Usagef("--version prints this program's version: to choose a table's version, use --dataset_version")
 		} else if top := programOf(cmd); top != cmd && !isCommandWord(top, cmd, name) {
 			// It may be the end of a value that lacks its quotes.
 			return errclass.Usagef("unexpected argument %q: a command's name goes before the flags", name)

@@ -43,8 +43,8 @@ func (c *Call) AllowNewTable() { c.table.mayBeNew = true }
 
 // StorageFlag defines --storage_option and --namespace_option, for a command that names no table.
 func (c *Call) StorageFlag() {
-	c.Flags.StringArrayVar(&c.table.storage, "storage_option", nil, "a Lance storage option, as `KEY=VALUE`; repeats")
-	c.Flags.StringArrayVar(&c.table.properties, "namespace_option", nil, "a property of a REST namespace, as `KEY=VALUE`; repeats")
+	c.Flags.StringArrayVar(&c.table.storage, "storage_option", nil, "a Lance storage option, as `KEY=VALUE`; can be repeated")
+	c.Flags.StringArrayVar(&c.table.properties, "namespace_option", nil, "a property of a REST namespace, as `KEY=VALUE`; can be repeated")
 }
 
 // StorageOptions returns what --storage_option and --namespace_option gave.
@@ -79,6 +79,8 @@ func (t tableFlags) check() error {
 	switch {
 	case t.namespace != "" && t.uri != "":
 		return errclass.Usagef("give either --dataset, or --namespace and --table")
+	case t.database != "" && t.name != "":
+		return errclass.Usagef("--database means every table: for one of them, give --dataset DATABASE/TABLE.lance")
 	case t.namespace == "" && t.name != "":
 		return errclass.Usagef("--table is a name in a namespace, so it needs --namespace; a table's folder goes after --dataset")
 	}
@@ -139,7 +141,9 @@ func (c *Call) whereToLook(ctx context.Context) string {
 	}
 	// A bucket can only be listed whole, so only a local folder is looked into.
 	if place, err := c.Path(uri); err == nil && place.IsLocal() {
-		if tables, _ := fs.Glob(os.DirFS(place.Key), "*"+tableSuffix); len(tables) > 0 {
+		if tables, _ := fs.Glob(os.DirFS(place.Key), "*"+tableSuffix); len(tables) > 0 && c.Flags.Lookup("database") != nil {
+			return fmt.Sprintf("That folder holds tables. For all of them, give --database %s.", uri)
+		} else if len(tables) > 0 {
 			return fmt.Sprintf("That folder holds tables. Name one, such as --dataset %s/%s.", uri, tables[0])
 		}
 	}

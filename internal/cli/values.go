@@ -52,7 +52,7 @@ func (l *Lists) Names(exists func(name string) bool) (names []string) {
 // ColumnsFlag defines --columns, and returns its [Lists.Names].
 func (c *Call) ColumnsFlag(usage string) func(exists func(name string) bool) []string {
 	lists := new(Lists)
-	c.Flags.Var(lists, "columns", "columns, as `"+listPlaceholder+"`: "+usage)
+	c.Flags.Var(lists, "columns", "as `"+listPlaceholder+"`: "+usage)
 	return lists.Names
 }
 

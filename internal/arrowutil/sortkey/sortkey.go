@@ -58,7 +58,8 @@ func For(t arrow.DataType) (Codec, error) {
 	case arrow.LARGE_STRING, arrow.LARGE_BINARY:
 		c.class = largeVarBytes
 	default:
-		return c, fmt.Errorf("type %s is not supported: it takes numbers, booleans, dates, times, strings or binary, and vectors take an ivf index", t)
+		return c, fmt.Errorf("type %s is not supported: it takes numbers, booleans, dates, times, strings or binary; "+
+			"lists take a label_list, and vectors take an ivf index", t)
 	}
 	if fixed, ok := t.(arrow.FixedWidthDataType); ok {
 		c.width = fixed.BitWidth() / 8

@@ -19,7 +19,7 @@ import (
 
 var buildCommand = cli.Command{
 	Name:    "build",
-	Summary: "Build an index on a column of a Lance table, and commit it in one transaction.",
+	Summary: "Build an index on a column, or with --incremental add new rows to an index.\nlancebeam maintain also keeps every index up to date.",
 	Usage:   "--dataset URI --column NAME --type TYPE [flags]",
 	Examples: []string{
 		"buildindex --dataset flights.lance --column tailnum --type btree",
@@ -39,9 +39,9 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 	f.StringVar(&options.Name, "name", "", "the index's `NAME` (default: <column>_idx)")
 	c.OfferIndexes("name")
 	replace := f.Bool("replace", true, "replace an index of that name; --replace=false refuses instead")
-	f.BoolVar(&options.Incremental, "incremental", false, "index only the fragments that the index does not cover yet; without --name or --column, for every index")
+	f.BoolVar(&options.Incremental, "incremental", false, "refresh an index: add only the rows that it does not cover yet; without --name or --column, refresh every index")
 	f.BoolVar(&options.Uncommitted, "uncommitted", false, "commit nothing, and print each segment as a line of JSON")
-	f.Var(cli.Count(&options.LanceVersion), "lance_version", "write an index that this major release of Lance can use, such as 14 (default: the one that last wrote the table)")
+	f.Var(cli.Count(&options.LanceVersion), "lance_version", "the oldest major release of Lance that must be able to use the index, such as 14 (default: the one that last wrote the table)")
 	settings := settingFlags(c, registry.All())
 	options.Params = settings
 	c.ExplainFlag()
@@ -58,16 +58,23 @@ func setupBuild(c *cli.Call) func(context.Context) error {
 		}
 		options.NoReplace = !*replace
 		settings.noteIgnored(c, options.Type)
-		return indexJob(ctx, c, func(table *lance.Table, how job.Options) (*indexjob.Plan, error) {
+		var before *lance.Table
+		var plan *indexjob.Plan
+		return indexJob(ctx, c, func(table *lance.Table, how job.Options) (_ *indexjob.Plan, err error) {
 			if options.Column == "" { // a refresh by name alone
 				if _, err := indexmeta.Existing(ctx, table, options.Name); err != nil {
 					return nil, cli.Advise(err, "To make a new index, give --column and --type.")
 				}
 			}
-			return indexjob.PlanBuild(ctx, table, options, how)
+			before = table
+			plan, err = indexjob.PlanBuild(ctx, table, options, how)
+			return plan, err
 		}, func(s index.Summary) error {
 			if options.Uncommitted {
 				return printUncommitted(c, s)
+			}
+			if s.Replaced > 0 && !options.Incremental {
+				s.Warnings = append(s.Warnings, warnOfLostSettings(ctx, c, before, s, plan.Steps.Spec.Settings)...)
 			}
 			c.Warn(s.Warnings)
 			return c.Print(buildResult{s, c.Costs()}, func(w io.Writer) { printBuild(w, c, s) })

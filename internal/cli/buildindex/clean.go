@@ -16,7 +16,7 @@ import (
 
 var cleanCommand = cli.Command{
 	Name:    "clean",
-	Summary: "List the temporary files that dead jobs left behind, or remove them.\nA job whose files are removed starts afresh when it is run again.",
+	Summary: "List or remove the temporary files of jobs that were killed or failed.\nA job whose files are removed starts afresh when it is run again.",
 	Usage:   "--dataset URI [--remove] [flags]",
 	Examples: []string{
 		"buildindex clean --dataset flights.lance",
@@ -25,7 +25,7 @@ var cleanCommand = cli.Command{
 	Setup: func(c *cli.Call) func(context.Context) error {
 		c.TableFlags()
 		remove := c.Flags.Bool("remove", false, "remove the files of dead jobs")
-		workDir := c.Flags.String("work_dir", "", "the path or `URI` that the jobs were given as --work_dir")
+		workDir := c.Flags.String("work_dir", "", "the path or `URI` where the jobs keep temporary files, if not in the table")
 		return func(ctx context.Context) error {
 			table, err := c.OpenTable(ctx)
 			if err != nil {

@@ -74,7 +74,7 @@ func printIndexes(out io.Writer, indexes []index.Info) {
 
 var dropCommand = cli.Command{
 	Name:     "drop",
-	Summary:  "Drop an index.\nIts files stay for older versions, until Lance's clean-up removes them.",
+	Summary:  "Drop an index.\nIts files stay for older versions, until lancebeam cleanup removes them.",
 	Usage:    "--dataset URI --name NAME [flags]",
 	Examples: []string{"buildindex drop --dataset flights.lance --name tailnum_idx"},
 	Setup: func(c *cli.Call) func(context.Context) error {

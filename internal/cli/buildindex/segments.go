@@ -41,7 +41,7 @@ var mergeCommand = cli.Command{
 
 var commitCommand = cli.Command{
 	Name:       "commit",
-	Summary:    "Commit segments as one index, in one transaction.\nThey replace the index's segments that they cover whole, and the others stay.",
+	Summary:    "Commit segments as one index, in one transaction.\nAn existing segment is replaced if they cover all its fragments, and kept if they cover none.",
 	Usage:      "--dataset URI --name NAME [flags] FILE...",
 	Examples:   []string{"buildindex commit --dataset flights.lance --name tailnum_idx a.json b.json"},
 	TakesFiles: true,

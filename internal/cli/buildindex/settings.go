@@ -1,7 +1,9 @@
 package buildindex
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,10 +12,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lancebeam/lancebeam/index"
 	"github.com/lancebeam/lancebeam/internal/base/printable"
 	"github.com/lancebeam/lancebeam/internal/cli"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
+	"github.com/lancebeam/lancebeam/internal/index/indexmeta"
 	"github.com/lancebeam/lancebeam/internal/index/registry"
+	"github.com/lancebeam/lancebeam/internal/lance"
 )
 
 // settings holds the flags that the kinds of index declare. It is the Params of
@@ -41,11 +46,23 @@ func paramsOf(kinds []indexkind.Kind) (params []indexkind.Param, usedBy map[stri
 }
 
 func helpOf(param indexkind.Param, usedBy []string) string {
-	help := strings.Join(usedBy, ", ") + ": " + param.Help
+	help := abbreviate(usedBy) + ": " + param.Help
 	if !reflect.ValueOf(param.Default).IsZero() {
 		help += fmt.Sprintf(" (default %v)", reflect.Indirect(reflect.ValueOf(param.Default)))
 	}
 	return help
+}
+
+// abbreviate writes a whole family of types by its prefix, such as ivf_hnsw_*.
+func abbreviate(types []string) string {
+	for i, char := range types[0] {
+		prefix := types[0][:i+1]
+		family := slices.DeleteFunc(registry.Names(), func(name string) bool { return !strings.HasPrefix(name, prefix) })
+		if char == '_' && len(types) > 1 && slices.Equal(family, types) {
+			return prefix + "*"
+		}
+	}
+	return strings.Join(types, ", ")
 }
 
 // settingFlags defines a flag for each setting of some kinds.
@@ -111,6 +128,33 @@ func (s settings) noteIgnored(c *cli.Call, kind string) {
 			c.Note(fmt.Sprintf("--%s is a setting of %s, not of %s", name, strings.Join(users, ", "), kind))
 		}
 	}
+}
+
+// warnOfLostSettings names the settings of a replaced index that went back to their
+// defaults unasked: without its positions, say, phrase queries fail. A kind that trains
+// is left out, since its defaults follow the data.
+func warnOfLostSettings(ctx context.Context, c *cli.Call, before *lance.Table, s index.Summary, now indexkind.Settings) []string {
+	kind, _ := registry.Named(s.Type) // which the plan has checked
+	segments, err := indexmeta.Existing(ctx, before, s.Name)
+	if _, trains := kind.(indexkind.Trainer); trains || err != nil {
+		return nil
+	}
+	column, _ := before.ColumnByID(segments[0].FieldIDs[0])
+	_, specs, err := indexmeta.Stored(ctx, before, kind, column, segments[:1])
+	if err != nil { // it was of another type, or damaged
+		return nil
+	}
+	lost := indexkind.Settings{}
+	for _, param := range indexkind.Describe(kind) {
+		old, had := specs[0].Settings[param.Name]
+		if had && !param.Tuning && !c.Flags.Changed(param.Name) && !bytes.Equal(old, now[param.Name]) {
+			lost[param.Name] = old
+		}
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the index that was replaced had other settings; to keep them, build %q again with %s", s.Name, asFlags(s.Type, lost))}
 }
 
 // asFlags writes settings as the flags that would give them.

@@ -88,7 +88,7 @@ func verify(ctx context.Context, c *cli.Call, name string, minRecall float64) (v
 	err := cli.Job[indexjob.Verify, index.Report, *indexjob.VerifyPlan]{
 		Plan: func(table *lance.Table, how job.Options) (*indexjob.VerifyPlan, error) {
 			if minRecall > 0 && how.Detached {
-				return nil, errclass.Usagef("nobody waits for this job, so --min_recall cannot be checked: read the recall from its result")
+				return nil, errclass.Usagef("this command does not wait for the job, so --min_recall cannot be checked: read the recall from its result")
 			}
 			segments, err := indexmeta.Existing(ctx, table, name)
 			if v.Version = table.Version(); errors.Is(err, errclass.ErrNotFound) {

@@ -15,7 +15,7 @@ import (
 // Program is lancebeam cleanup.
 var Program = cli.Program{Name: "cleanup", Commands: []cli.Command{{
 	Name:    "cleanup",
-	Summary: "Remove old versions of a table, and the files that only they name.\nThe newest version stays, and so do those that a tag or a branch needs.",
+	Summary: "Remove old versions of a table, and the files that only they use.\nThe newest version stays, and so do those that a tag or a branch needs.",
 	Usage:   "--dataset URI [flags]",
 	Examples: []string{
 		"cleanup --dataset flights.lance --explain",
@@ -30,10 +30,10 @@ func setup(c *cli.Call) func(context.Context) error {
 	f := c.Flags
 	c.TableFlags()
 	f.Lookup("dataset_version").Hidden = true
-	f.Var(cli.Age(&options.OlderThan), "older_than", "remove only versions older than this, such as 12h or 7d (default: 14d, without --retain_versions)")
+	f.Var(cli.Age(&options.OlderThan), "older_than", "remove only versions older than this, such as 12h or 7d (default: 14d, or no age limit with --retain_versions)")
 	f.Var(cli.Count(&options.RetainVersions), "retain_versions", "keep this many of the newest versions")
-	f.BoolVar(&options.DeleteUnverified, "delete_unverified", false, "also remove new files that no version names; only while nothing else writes")
-	f.StringVar(&options.WorkDir, "work_dir", "", "the path or `URI` that the table's jobs were given as --work_dir")
+	f.BoolVar(&options.DeleteUnverified, "delete_unverified", false, "remove files that no version names without waiting seven days; safe only while nothing else writes to the table")
+	f.StringVar(&options.WorkDir, "work_dir", "", "the path or `URI` where the table's jobs keep temporary files, if not in the table")
 	f.BoolVar(&options.DryRun, "explain", false, "list what would be removed, and change nothing")
 
 	return func(ctx context.Context) error {
@@ -68,6 +68,9 @@ func printSummary(w io.Writer, s cleanup.Summary, dryRun bool) {
 	}
 	fmt.Fprintf(w, "%s %s and %s in all, %s. %s kept, of which the newest is %d.\n", verb, cli.Counted(len(s.VersionsRemoved), "version"),
 		cli.Counted(s.FilesRemoved, "file"), cli.Bytes(s.BytesRemoved), cli.Counted(s.VersionsKept, "version"), s.Version)
+	if s.VersionsKept > 1 && len(s.VersionsRemoved)+len(s.Tagged)+len(s.Branched) == 0 {
+		fmt.Fprintln(w, "  no version has expired yet: see --older_than and --retain_versions")
+	}
 	if len(s.Tagged) > 0 {
 		fmt.Fprintf(w, "  kept for a tag: %s\n", versions(s.Tagged))
 	}
@@ -78,7 +81,7 @@ func printSummary(w io.Writer, s cleanup.Summary, dryRun bool) {
 		fmt.Fprintf(w, "  includes the temporary files of %s\n", cli.Counted(s.JobsRemoved, "dead job"))
 	}
 	if s.UnverifiedKept > 0 {
-		fmt.Fprintf(w, "  kept %s that no version names: for seven days, those may be a running writer's\n", cli.Counted(s.UnverifiedKept, "file"))
+		fmt.Fprintf(w, "  kept %s that no version names: a running writer may need them, so they stay for seven days\n", cli.Counted(s.UnverifiedKept, "file"))
 	}
 	for _, file := range s.Files[:min(len(s.Files), shownFiles)] {
 		fmt.Fprintf(w, "  %10s  %s\n", cli.Bytes(file.Bytes), cli.Safe(file.Path))

@@ -21,7 +21,7 @@ import (
 // Program is lancebeam load.
 var Program = cli.Program{Name: "load", Commands: []cli.Command{{
 	Name:    "load",
-	Summary: "Create a table from files, append them to it or overwrite it, in one transaction.",
+	Summary: "Write files to a new table, or append to or overwrite an existing one.",
 	Usage:   "--dataset URI --input PATH [--mode create|append|overwrite] [flags]",
 	Examples: []string{
 		"load --dataset flights.lance --input flights.parquet",
@@ -43,10 +43,10 @@ func setup(c *cli.Call) func(context.Context) error {
 	f.Lookup("dataset_version").Hidden = true
 	mode := f.String("mode", string(write.Create), "the `MODE` for a table that exists: create refuses it, append adds to it, overwrite replaces its rows")
 	c.Offer("mode", writejob.Modes()...)
-	input := c.InputFlags("those of the input to write (default: all)")
+	input := c.InputFlags("the input's columns to write (default: all)")
 	f.BoolVar(&options.AllowEmpty, "allow_empty", false, "let an append succeed if the input is an empty file, or text without rows")
 	f.Var(cli.Count(&options.MaxRowsPerFile), "max_rows_per_file", "the most rows in a fragment (default 1048576)")
-	f.Var(cli.Size(&options.MaxBytesPerFile), "max_bytes_per_file", "about the largest data file to write (default 90GiB)")
+	f.Var(cli.Size(&options.MaxBytesPerFile), "max_bytes_per_file", "the approximate size limit of a data file (default 90GiB)")
 	f.StringVar(&options.DataStorageVersion, "data_storage_version", "", "the file `VERSION`: 2.0, 2.1 or 2.2 (default: the table's, or 2.2)")
 	c.Offer("data_storage_version", "2.0", "2.1", "2.2")
 	f.BoolVar(&options.EnableStableRowIDs, "enable_stable_row_ids", false, "give a new table row ids that survive updates and compaction")

@@ -23,8 +23,8 @@ import (
 // Program is lancebeam maintain.
 var Program = cli.Program{Name: "maintain", Commands: []cli.Command{{
 	Name: "maintain",
-	Summary: "Compact a table, bring its indexes up to date and remove its old versions, as far as each is due.\n" +
-		"A flag that is not given takes the table's config value.",
+	Summary: "Compact a table, refresh its indexes and remove its old versions, where needed.\n" +
+		"Run it every night. The table's config can set --older_than, --retain_versions and --skip.",
 	Usage: "--dataset URI | --database URI | --namespace URI [flags]",
 	Examples: []string{
 		"maintain --dataset flights.lance --explain",
@@ -45,8 +45,8 @@ func setup(call *cli.Call) func(context.Context) error {
 	c.DatabaseFlags()
 	c.PolicyFlags(&c.options)
 	c.Flags.BoolVar(&c.options.Verify, "verify", false, "check every index against the rows, before old versions are removed")
-	c.Flags.Var(cli.Age(&c.maxDuration), "max_duration", "stop at a safe point after this `TIME`, such as 2h; the next run goes on")
-	c.Flags.Var(cli.Count(&c.options.LanceVersion), "lance_version", "keep the indexes right for this major release of Lance, such as 14 (default: the one that last wrote the table)")
+	c.Flags.Var(cli.Age(&c.maxDuration), "max_duration", "stop safely after this `TIME`, such as 2h; the next run resumes the work")
+	c.Flags.Var(cli.Count(&c.options.LanceVersion), "lance_version", "the oldest major release of Lance that must be able to use the indexes, such as 14 (default: the one that last wrote the table)")
 	c.ExplainFlag()
 	c.JobFlags()
 	c.ConflictFlag()
@@ -97,7 +97,7 @@ func (c *command) run(ctx context.Context) error {
 // withAdvice replaces the advice for a single job, which says that nothing was committed.
 func withAdvice(err error) error {
 	if errclass.Retryable(err) {
-		return cli.Advise(err, "The steps that succeeded stand. Run the same command again to go on from there.")
+		return cli.Advise(err, "The steps that succeeded are committed. Run the same command again to finish the rest.")
 	}
 	return err
 }
@@ -128,7 +128,9 @@ func (c *command) maintainAll(ctx context.Context, tables []cli.Table, jobs main
 			failed, onlyConflicts = append(failed, fmt.Sprintf("%s: %v", t.URI, err)), onlyConflicts && errors.Is(err, errclass.ErrConflict)
 		}
 		if !c.JSON { // as it goes, since a run may take hours
-			printSummary(c.Out, summary)
+			if printSummary(c.Out, summary); len(summary.Steps) > 0 {
+				fmt.Fprintln(c.Out)
+			}
 		}
 	}
 	result.Failed, result.Costs = len(failed), c.Costs()
@@ -154,7 +156,10 @@ func (c *command) maintainOne(ctx context.Context, t cli.Table, jobs maintainjob
 func (c *command) explain(ctx context.Context, tables []cli.Table, how job.Options) error {
 	all, err := cli.Inspect(ctx, tables, c.options, how)
 	text := func(w io.Writer) {
-		for _, s := range all {
+		for i, s := range all {
+			if i > 0 {
+				fmt.Fprintln(w)
+			}
 			cli.TableLine(w, cli.Named(s.Name, s.Table), s.Version)
 			cli.StepLines(w, s)
 		}

@@ -19,7 +19,7 @@ func printSummary(w io.Writer, r maintain.Summary) {
 	case r.Error != "":
 		outcome = "failed"
 	case r.Stopped:
-		outcome = "stopped at --max_duration; the next run goes on"
+		outcome = "stopped at --max_duration; the next run resumes the work"
 	case len(r.Steps) > 0:
 		outcome = "maintained"
 	}
@@ -28,13 +28,14 @@ func printSummary(w io.Writer, r maintain.Summary) {
 		if step.Error != "" {
 			step.Result = "failed"
 		}
-		if step.Reason != "" {
-			step.Reason = " (" + step.Reason + ")"
+		var reason string
+		if step.Reason != "" && step.Action != "verify" { // which runs only on request
+			reason = " (" + step.Reason + ")"
 		}
 		took := cli.Duration(time.Duration(step.Seconds * float64(time.Second)))
-		fmt.Fprintf(w, "  %6s  %s\n", took, cli.Safe(maintainjob.Title(step)+step.Reason+": "+step.Result))
+		fmt.Fprintf(w, "  %6s  %s\n", took, cli.Safe(maintainjob.Title(step)+reason+": "+step.Result))
 	}
-	if len(r.Steps) == 0 {
+	if len(r.Steps) == 0 || r.Before.Version == r.After.Version && r.Before.Bytes == r.After.Bytes {
 		return
 	}
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
@@ -44,6 +45,9 @@ func printSummary(w io.Writer, r maintain.Summary) {
 			humanize.Comma(f.DeletedRows), f.Segments, cli.Percent(f.Coverage), humanize.Comma(int64(f.Versions)), cli.Bytes(f.Bytes))
 	}
 	_ = columns.Flush() // the last write to standard output reports a failure
+	if r.After.Bytes > r.Before.Bytes && r.After.Fragments < r.Before.Fragments && r.After.Versions > r.Before.Versions {
+		fmt.Fprintln(w, "  Until they expire (see --older_than), old versions still hold the files that were replaced.")
+	}
 }
 
 func printTotals(w io.Writer, d databaseResult) {

@@ -18,7 +18,7 @@ import (
 // Program is lancebeam mergecolumns.
 var Program = cli.Program{Name: "mergecolumns", Commands: []cli.Command{{
 	Name:    "merge",
-	Summary: "Join values that were computed elsewhere into a Lance table, in one transaction.",
+	Summary: "Add or update columns of a table from files, matching rows by a key.",
 	Usage:   "--dataset URI --input PATH --on _rowaddr|_rowid|COLUMN,... [flags]",
 	Examples: []string{
 		"mergecolumns --dataset docs.lance --input scores.csv --on id",
@@ -36,12 +36,12 @@ func setup(c *cli.Call) func(context.Context) error {
 	var on, rightOn cli.Lists
 	f := c.Flags
 	c.TableFlags()
-	f.Var(&on, "on", "the table's key, as `A,B`: one column or more, _rowid or _rowaddr; repeats")
+	f.Var(&on, "on", "the table's key, as `A,B`: one column or more, _rowid or _rowaddr; can be repeated")
 	c.OfferColumns("on", lanceio.RowID, lanceio.RowAddress)
-	f.Var(&rightOn, "right_on", "the input's key columns, as `A,B`; repeats (default: named as in --on)")
-	f.BoolVar(&options.Update, "update", false, "set the matched rows of the columns that exist, and keep the rest; add any others")
+	f.Var(&rightOn, "right_on", "the input's key columns, as `A,B`; can be repeated (default: named as in --on)")
+	f.BoolVar(&options.Update, "update", false, "overwrite existing columns in the matched rows; columns that do not exist are still added")
 	f.BoolVar(&options.AllowEmpty, "allow_empty", false, "succeed, and commit nothing, if the input has no rows")
-	input := c.InputFlags("those of the input to merge (default: all but the key)")
+	input := c.InputFlags("the input's columns to merge (default: all but the key)")
 	c.ExplainFlag()
 	c.JobFlags()
 	c.ConflictFlag()

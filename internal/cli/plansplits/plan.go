@@ -29,10 +29,10 @@ var planCommand = cli.Command{
 		c.Flags.StringVar(&options.Filter, "filter", "", "keep the rows for which this `SQL` is true")
 		filterFile := c.Flags.String("filter_file", "", "read the filter from this `FILE`, or - for standard input")
 		c.OfferPaths("filter_file")
-		columns := c.ColumnsFlag("the output, in order; _rowid, _rowaddr and the row versions too (default: all)")
+		columns := c.ColumnsFlag("the columns to read, in order, which may include _rowid, _rowaddr and the row versions (default: all)")
 		c.OfferColumns("columns", lanceio.RowID, lanceio.RowAddress, lance.RowCreatedAt, lance.RowUpdatedAt)
 		c.Flags.Var(cli.Count(&options.MaxRows), "max_row_count", "the most rows that a split reads")
-		c.Flags.Var(cli.Size(&options.MaxBytes), "max_size_bytes", "the most bytes that a split reads (default: 128MiB, without --max_row_count)")
+		c.Flags.Var(cli.Size(&options.MaxBytes), "max_size_bytes", "the most bytes that a split reads (default: 128MiB, or no limit with --max_row_count)")
 		explain := c.Flags.Bool("explain", false, "describe the plan, and print no splits")
 		return func(ctx context.Context) error {
 			if c.Flags.Changed("filter_file") {

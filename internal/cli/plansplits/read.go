@@ -74,7 +74,7 @@ func read(ctx context.Context, c *cli.Call, format rowformat.Format, folder, blo
 	case blobs != "" && blobs != "bytes" && blobs != "descriptors":
 		return errclass.Usagef("--blobs takes bytes or descriptors, not %q", blobs)
 	case folder == "" && format.IsBinary() && term.IsTerminal(int(os.Stdout.Fd())):
-		return errclass.Usagef("%s is not for a terminal: redirect it, or give --output", format.Name)
+		return errclass.Usagef("%s is a binary format and is not for a terminal: redirect it, or give --output", format.Name)
 	case folder == "" && c.Flags.Changed("runner") && how.Runner != "direct":
 		c.Note("--runner needs --output, so the splits are read in this process")
 	}

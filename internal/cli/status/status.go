@@ -38,7 +38,7 @@ func setup(c *cli.Call) func(context.Context) error {
 	format := c.Flags.String("format", formats[0], "the `FORMAT`: "+cli.Or(formats))
 	c.Offer("format", formats...)
 	c.PolicyFlags(&policy)
-	workDir := c.Flags.String("work_dir", "", "the path or `URI` that the table's jobs were given as --work_dir")
+	workDir := c.Flags.String("work_dir", "", "the path or `URI` where the table's jobs keep temporary files, if not in the table")
 
 	return func(ctx context.Context) error {
 		switch *format = strings.ToLower(*format); {
@@ -85,5 +85,6 @@ func checkHealth(all []maintain.Status) error {
 	if len(unhealthy) == 0 {
 		return nil
 	}
-	return fmt.Errorf("not healthy: %s", strings.Join(unhealthy, ", "))
+	return cli.Advise(fmt.Errorf("not healthy: %s", strings.Join(unhealthy, ", ")),
+		"lancebeam maintain runs the steps that are due. An unusable index must be built again.")
 }

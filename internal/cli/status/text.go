@@ -40,8 +40,11 @@ func printFigures(w io.Writer, s maintain.Status) {
 	cli.Line(w, "Rows", "%s, and %s deleted (%s)", humanize.Comma(s.Rows), humanize.Comma(s.DeletedRows),
 		cli.Percent(float64(s.DeletedRows)/float64(max(s.Rows+s.DeletedRows, 1))))
 	cli.Line(w, "Size", "%s in all; this version has %s of data and %s of indexes", cli.Bytes(s.Bytes), cli.Bytes(s.DataBytes), cli.Bytes(s.IndexBytes))
-	cli.Line(w, "Versions", "%s; a clean-up would remove %s and free %s",
-		humanize.Comma(int64(s.Versions)), humanize.Comma(int64(s.ExpiredVersions)), cli.Bytes(s.ReclaimableBytes))
+	expiry := "a clean-up would remove none"
+	if s.ExpiredVersions > 0 {
+		expiry = fmt.Sprintf("a clean-up would remove %s and free %s", humanize.Comma(int64(s.ExpiredVersions)), cli.Bytes(s.ReclaimableBytes))
+	}
+	cli.Line(w, "Versions", "%s; %s", humanize.Comma(int64(s.Versions)), expiry)
 	cli.Line(w, "Fragments", "%s, of which %s small", humanize.Comma(int64(s.Fragments)), humanize.Comma(int64(s.SmallFragments)))
 	printHistogram(w, s.FragmentSizes)
 	printIndexes(w, s.Indexes)
@@ -73,7 +76,7 @@ func printIndexes(out io.Writer, indexes []maintain.Index) {
 	_ = w.Flush() // it writes to memory
 }
 
-// describe puts an index's settings in words. It leaves out what is switched off,
+// describe puts an index's settings in words. It leaves out what is switched off or is itself JSON,
 // and for a kind with many settings also those that have their default.
 func describe(i maintain.Index) string {
 	const many = 6
@@ -88,8 +91,8 @@ func describe(i maintain.Index) string {
 	for _, name := range slices.Sorted(maps.Keys(i.Settings)) {
 		var value any
 		_ = json.Unmarshal(i.Settings[name], &value) // it was just encoded
-		_, isText := value.(string)
-		if !isText && string(defaults[name]) == string(i.Settings[name]) {
+		text, isText := value.(string)
+		if !isText && string(defaults[name]) == string(i.Settings[name]) || strings.HasPrefix(text, "{") {
 			continue
 		}
 		counted, isCount := strings.CutPrefix(name, "num_")
@@ -106,7 +109,9 @@ func describe(i maintain.Index) string {
 		case string:
 			words = append(words, phrase+" "+value)
 		default:
-			if isCount {
+			if isCount && string(i.Settings[name]) == "1" {
+				words = append(words, "1 "+strings.TrimSuffix(phrase, "s"))
+			} else if isCount {
 				words = append(words, fmt.Sprintf("%s %s", i.Settings[name], phrase))
 			} else {
 				words = append(words, fmt.Sprintf("%s %s", phrase, i.Settings[name]))

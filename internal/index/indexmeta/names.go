@@ -104,7 +104,7 @@ func CheckReplaceable(table *lance.Table, kind indexkind.Kind, column lance.Colu
 		other, _ := table.ColumnByID(id)
 		columns = append(columns, strconv.Quote(other.Path))
 	}
-	return fmt.Errorf("index %q is of type %s on %s, and serves other queries than a %s on %q would: give another --name, or drop it first",
+	return fmt.Errorf("index %q is of type %s on %s, so a %s on %q, which serves different queries, cannot replace it: give another --name, or drop it first",
 		segment.Name, registry.NameOf(segment), strings.Join(columns, ", "), indexkind.Name(kind), column.Path)
 }
 

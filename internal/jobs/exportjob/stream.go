@@ -100,7 +100,7 @@ func (s Stream) commonSchema(ctx context.Context, all []splits.Split, options sp
 		if batches.Release(); schema == nil {
 			schema = own
 		} else if !schema.Equal(own) {
-			return nil, fmt.Errorf("split %d has other columns than split 1, so read them apart", i+1)
+			return nil, fmt.Errorf("split %d has different columns from split 1, so read them separately", i+1)
 		}
 	}
 	return schema, nil

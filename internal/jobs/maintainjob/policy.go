@@ -54,7 +54,7 @@ func Check(p maintain.Options) error {
 	}
 	for _, part := range p.Skip {
 		if !slices.Contains(Skippable(), part) {
-			return errclass.Usagef("%q cannot be skipped: the parts are %s", part, strings.Join(Skippable(), ", "))
+			return errclass.Usagef("%q cannot be skipped: the steps that can are %s", part, strings.Join(Skippable(), ", "))
 		}
 	}
 	return nil

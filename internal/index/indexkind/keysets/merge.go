@@ -130,7 +130,7 @@ func (m merger) merge(ctx context.Context, runs []Run, add Add) (ids int64, err 
 			return 0, err
 		}
 		if ids += n; len(set) > 1<<30 {
-			return 0, fmt.Errorf("one value's rows take %d bytes, which is too many for one segment: ask for more segments", len(set))
+			return 0, fmt.Errorf("one value's rows take %d bytes, which is too many for one segment: raise --num_segments", len(set))
 		}
 		if err := add(key, set); err != nil {
 			return 0, err
