@@ -161,5 +161,5 @@ def test_wrong_calls(plansplits, numbers):
     assert "unknown format" in plansplits.fails("read", "-", format="xml", stdin="", code=2)
     assert "line 1: not a split" in plansplits.fails("read", "-", stdin='{"a": 1}')
     mixed = plan(plansplits, numbers.uri, columns="id") + plan(plansplits, numbers.uri, columns="key")
-    assert "split 2 has other columns" in plansplits.fails("read", "-", stdin=lines_of(mixed))
+    assert "split 2 has different columns" in plansplits.fails("read", "-", stdin=lines_of(mixed))
     assert plansplits("read", "-", stdin="") == ""
