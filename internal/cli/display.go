@@ -62,6 +62,8 @@ func (d *display) update(p job.Progress) {
 	now := d.now()
 	stage, isMilestone := d.meter.record(p, now)
 	switch waited := now.Sub(d.shown); {
+	case toPython != nil:
+		d.sendProgress(stage, isMilestone, now)
 	case d.columns != nil && (isMilestone || waited >= drawEvery):
 		d.shown, d.hasBars = now, true
 		d.draw("")
@@ -83,7 +85,11 @@ func (d *display) draw(lines string) {
 	_, _ = io.WriteString(d.out, lines) // there is nowhere else to complain
 }
 
-func (d *display) note(message string) { fmt.Fprintf(d, "%s: %s\n", d.program, safeLines(message)) }
+func (d *display) note(message string) {
+	if !tellPython(event{Kind: "note", Text: safeLines(message)}) {
+		fmt.Fprintf(d, "%s: %s\n", d.program, safeLines(message))
+	}
+}
 
 // Write prints whole lines above the bars.
 func (d *display) Write(lines []byte) (int, error) {
@@ -100,6 +106,7 @@ func (d *display) clear() {
 		_, _ = io.WriteString(d.out, eraseBelow)
 	}
 	d.meter, d.hasBars = nil, false
+	tellPython(event{Kind: "next_job"})
 }
 
 // stop leaves the bars as they are, so that other output can follow.

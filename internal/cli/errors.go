@@ -55,6 +55,9 @@ func report(cmd *cobra.Command, err error) int {
 	case errors.Is(err, context.Canceled):
 		message = "interrupted"
 	}
+	if tellPython(event{Kind: "error", Text: strings.TrimSpace(safeLines(message) + "\n" + safeLines(advice))}) {
+		return code
+	}
 	fmt.Fprintf(os.Stderr, "%s: %s\n", programOf(cmd).Name(), safeLines(message))
 	if advice != "" {
 		fmt.Fprintln(os.Stderr, safeLines(advice))

@@ -67,7 +67,11 @@ func execute(root *cobra.Command) {
 	if served, err := runner.ServeIfWorker(os.Args[1:]); served {
 		os.Exit(report(root, err))
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, err := listenToPython(context.Background())
+	if err != nil {
+		os.Exit(report(root, err))
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	cobra.EnableCaseInsensitive, cobra.EnableCommandSorting = true, false
