@@ -1,7 +1,8 @@
 """The commands in the docs work.
 
 Every block marked `sh` is run, a page's blocks in order in one folder. One that cannot run here says why:
-`sh cloud`, `sh cluster`, or `sh toolchain` for make and go. Those are checked without being run.
+`sh cloud`, `sh cluster`, or `sh toolchain` for make, go and pip. Those are checked without being run.
+The Python blocks are run too, on the pages where they are whole programs.
 """
 
 import json
@@ -23,6 +24,7 @@ from manual import PROGRAMS, blocks_of, commands_of, flags_of, help_of, run_bloc
 
 PAGES = [str(path.relative_to(ROOT)) for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])]
 TOUR = "docs/tour.md"
+RUN_PYTHON = {"README.md", "docs/python.md", "docs/migrating.md"}
 NOT_RUN = {"sh cloud", "sh cluster", "sh toolchain"}
 NOT_SHELL = {"go", "python", "json", "mermaid", "text", "yaml"}
 OUR_CALL = re.compile(rf"(?:^|\| )\s*((?:lancebeam|{'|'.join(PROGRAMS)}) .*?)(?= \| | > | #|$)", re.M)
@@ -108,6 +110,12 @@ def check_inputs(folder):
     assert lance.dataset(folder / "scores.lance").schema.field("score").type == pa.float32()
 
 
+def check_python(folder):
+    check_readme(folder)
+    assert coverage_of(folder / "docs.lance", "embedding_idx") == [[20, 21]]
+    assert lance.dataset(folder / "cities.lance").to_table()["rain"].to_pylist() == [None, 16]
+
+
 def check_migrating(folder):
     rows = lance.dataset(folder / "readings.lance").to_table()
     assert np.allclose(rows["kelvin"], rows["celsius"].to_numpy() + 273.15)
@@ -126,6 +134,7 @@ OUTCOMES = {
     "docs/load.md": check_load,
     "docs/choosing.md": check_choosing,
     "docs/inputs.md": check_inputs,
+    "docs/python.md": check_python,
     "docs/migrating.md": check_migrating,
 }
 
@@ -147,11 +156,14 @@ def check_without_running(text):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page != TOUR])
-def test_the_commands_of_a_page(page, samples, tmp_path):
-    folder = shutil.copytree(samples, tmp_path / "samples")
+def test_the_commands_of_a_page(page, samples, tmp_path, monkeypatch):
+    folder, session = shutil.copytree(samples, tmp_path / "samples"), {}
+    monkeypatch.chdir(folder)
     for label, text in blocks_of(page):
         if label == "sh":
             run_block(text, folder)
+        elif label == "python" and page in RUN_PYTHON:
+            exec(text, session)
         elif label == "crontab":
             run_block(text.split(maxsplit=5)[-1], folder)
         elif label in NOT_RUN:
