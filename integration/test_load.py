@@ -201,6 +201,30 @@ def test_mistakes_leave_nothing(load, table, tmp_path):
     assert files_of(table) == before
 
 
+@pytest.mark.parametrize(
+    ("value", "kind", "loads"),
+    [
+        ("[i, NULL, 2]", "FLOAT[3]", True),
+        ("[i, 1]", "VARCHAR[2]", True),
+        ("[i, 1]", "TINYINT[2]", False),
+        ("[[i, 1], [2, 3]]", "INT[2][2]", False),
+        ("[NULL, [i, 3]]", "INT[2][]", False),
+        ("[{a: i}, {a: 1}]", "STRUCT(a INT)[2]", False),
+        ("{a: [i, 1]}", "STRUCT(a INT[2])", False),
+    ],
+)
+def test_null_arrays_of_duckdb_never_shift_rows(load, table, tmp_path, value, kind, loads):
+    """DuckDB writes a level for each item of a null array, which Arrow's readers count as items."""
+    rows = duckdb.sql(f"SELECT CASE WHEN i != 1 THEN {value}::{kind} END AS v FROM range(4) t(i)")
+    rows.write_parquet(str(tmp_path / "in.parquet"))
+    if loads:
+        load("--dataset", table, "--input", tmp_path / "in.parquet")
+        assert lance.dataset(table).to_table().to_pylist() == rows.to_arrow_table().to_pylist()
+    else:
+        assert "cast it to a LIST" in load.fails("--dataset", table, "--input", tmp_path / "in.parquet")
+        assert not table.exists()
+
+
 def is_manifest(key, _body):
     return key.endswith(".manifest")
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/checkedipc"
 	"github.com/lancebeam/lancebeam/internal/arrowutil/nested"
+	"github.com/lancebeam/lancebeam/internal/fileio/input/parquetcolumn"
 )
 
 type parquetFile struct {
@@ -26,6 +27,8 @@ type parquetFile struct {
 	isInt96 map[int]bool
 	// durations has the types of the leaves that are, since pqarrow cannot read them.
 	durations map[int]arrow.DataType
+	// onlyPqarrow is set once the quick readers have given up.
+	onlyPqarrow bool
 }
 
 // openParquet decodes values with the given allocator.
@@ -158,14 +161,22 @@ func planParquet(f File, r *reader, share int64) (p part, _ error) {
 	return p, nil
 }
 
-// readParquet starts again with smaller batches if one outgrows its memory. Repeated
-// values are stored once, so a footer does not tell how wide the rows are.
+// attempt is how to read a task.
+type attempt struct {
+	// rows is the most in a batch.
+	rows        int64
+	onlyPqarrow bool
+}
+
+// readParquet starts again if a quick reader gives up, and with smaller batches if one outgrows
+// its memory. Repeated values are stored once, so a footer does not tell how wide the rows are.
 func (t Task) readParquet(ctx context.Context, r *reader, want *arrow.Schema, share int64, use func(arrow.RecordBatch) error) error {
 	var used int64
-	for most := int64(batchRows); ; most /= 8 {
+	for how := (attempt{rows: batchRows}); ; r.cause = nil {
 		var seen int64
+		var gaveUp bool
 		err := r.decode(func() error {
-			return t.readGroups(ctx, r, want, share, &most, func(batch arrow.RecordBatch) error {
+			err := t.readGroups(ctx, r, want, share, &how, func(batch arrow.RecordBatch) error {
 				skip := used - seen
 				if seen += batch.NumRows(); seen <= used {
 					return nil
@@ -174,16 +185,22 @@ func (t Task) readParquet(ctx context.Context, r *reader, want *arrow.Schema, sh
 				}
 				return use(batch)
 			})
+			gaveUp = errors.Is(err, parquetcolumn.ErrGaveUp)
+			return err
 		})
-		if !errors.Is(err, errTooLarge) || most <= 1 {
+		switch {
+		case gaveUp:
+			how.onlyPqarrow = true
+		case errors.Is(err, errTooLarge) && how.rows > 1:
+			how.rows /= 8
+		default:
 			return err
 		}
-		r.cause = nil
 	}
 }
 
-// readGroups reads batches of at most size rows, and leaves there the size that it chose.
-func (t Task) readGroups(ctx context.Context, r *reader, want *arrow.Schema, share int64, size *int64, use func(arrow.RecordBatch) error) error {
+// readGroups leaves in how the size of batch that it chose.
+func (t Task) readGroups(ctx context.Context, r *reader, want *arrow.Schema, share int64, how *attempt, use func(arrow.RecordBatch) error) error {
 	values := &bounded{file: r, what: "a row", limit: share, total: new(int64)}
 	opened, err := openParquet(r, want.NumFields(), share, values)
 	if err != nil {
@@ -213,10 +230,10 @@ func (t Task) readGroups(ctx context.Context, r *reader, want *arrow.Schema, sha
 	}
 	// Each column of a batch has a fixed cost, so a wide batch must be larger.
 	wantedBytes := max(batchBytes, min(int64(len(leaves))*leafBatchBytes, share/16))
-	if *size = max(min(wantedBytes/max(bytes/max(rows, 1), 1), *size), 1); *size > 1 {
+	if how.rows = max(min(wantedBytes/max(bytes/max(rows, 1), 1), how.rows), 1); how.rows > 1 {
 		values.limit = share / 4
 	}
-	opened.Props.BatchSize = *size
+	opened.Props.BatchSize, opened.onlyPqarrow = how.rows, how.onlyPqarrow
 	schema := arrow.NewSchema(fields, nil)
 	err = opened.readWithin(ctx, columns, groups, share, values, func(batch arrow.RecordBatch) error {
 		rows -= batch.NumRows()

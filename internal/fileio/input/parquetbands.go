@@ -60,21 +60,6 @@ func (p *parquetFile) bandsOf(columns [][]int, groups []int, share int64) (bands
 	return bands
 }
 
-// read decodes some leaves side by side.
-func (p *parquetFile) read(ctx context.Context, leaves, groups []int, values *bounded, use func(arrow.RecordBatch) error) error {
-	batches, err := p.GetRecordReader(ctx, leaves, groups)
-	if err != nil {
-		return err
-	}
-	defer batches.Release()
-	for ; batches.Next(); *values.total = 0 {
-		if err := use(batches.RecordBatch()); err != nil {
-			return err
-		}
-	}
-	return batches.Err()
-}
-
 // readBands gives the batches that read would for one row group. It decodes one band
 // after another into the spill, and then puts their batches side by side.
 func (p *parquetFile) readBands(ctx context.Context, bands [][]int, group int, to *spill, values *bounded, use func(arrow.RecordBatch) error) error {
