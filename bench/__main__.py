@@ -9,7 +9,7 @@ from bench.harness import ROOT, Bench
 
 SUITES = (
     "scalar text tpch scan splits vector recall columns load compact shapes nightly "
-    "stores runners cluster_peer scale chart"
+    "stores runners cluster_peer scale serial chart"
 ).split()
 
 

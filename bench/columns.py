@@ -28,9 +28,12 @@ def shuffled_input(table: Path, on: str, column: tables.Column) -> Callable[[Pat
     return write
 
 
+def input_of(bench: Bench, table: Path, on: str, column: tables.Column) -> Path:
+    return bench.cached(f"{table.stem}-{on}-{column.__name__}.parquet", shuffled_input(table, on, column))
+
+
 def compare(bench: Bench, table: Path, on: str, column: tables.Column) -> None:
-    name = f"{table.stem}-{on}-{column.__name__}.parquet"
-    rows = bench.cached(name, shuffled_input(table, on, column))
+    rows = input_of(bench, table, on, column)
     call = f"ds.merge(pq.read_table({str(rows)!r}), {on!r}, 'at')"
     contenders = {
         "lancebeam": ours("mergecolumns", "--input", rows, "--on", on, "--right_on", "at"),

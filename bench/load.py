@@ -24,10 +24,14 @@ def generate(folder: Path, scale: float) -> None:
     )
 
 
+def lineitem(bench: Bench) -> Path:
+    return bench.cached("lineitem", lambda path: generate(path, bench.rows(3340) / 1000))
+
+
 def run(bench: Bench) -> None:
     if not bench.case("Loading TPC-H lineitem, 20M rows of Parquet"):
         return
-    source = bench.cached("lineitem", lambda path: generate(path, bench.rows(3340) / 1000))
+    source = lineitem(bench)
     warm(source)
     # The harness hands out copies of a table, so each contender creates its own inside one.
     table = bench.cached("one-row.lance", lambda path: lance.write_dataset(pa.table({"id": [0]}), path))

@@ -20,6 +20,14 @@ QUERY_ROUNDS = 5
 SORT = "import random; keys = [random.random() for _ in range(10**5)]; [sorted(keys)[0] for _ in range(100)]"
 
 
+# DuckDB gets the keys and addresses from pylance, and 1 GiB as we do.
+DUCKDB = """
+rows = ds.scanner([{column!r}], with_row_address=True, batch_size=1 << 17).to_reader()
+db = duckdb.connect(config={{'memory_limit': '1GiB', 'temp_directory': sys.argv[1] + '/spill'}})
+db.sql('SELECT * FROM rows ORDER BY {column}').write_parquet(sys.argv[1] + '/sorted.parquet')
+"""
+
+
 def build(kind: str, *flags: object, column: str = "key") -> Contender:
     return ours("buildindex", "--column", column, "--type", kind, *flags)
 
@@ -29,6 +37,8 @@ def against_stock(bench: Bench, table: Path, kind: str, column: str = "key") -> 
     contenders = {"lancebeam": build(kind, column=column), "pylance": pylance(call)}
     if kind == "btree" and column == "key":
         contenders["pylance, 1 GiB pool"] = pylance(call, env=STOCK_SETTINGS)
+    if kind == "btree":
+        contenders["DuckDB's sort"] = pylance(DUCKDB.format(column=column), "import duckdb")
     results = bench.compare(table, contenders)
     compare_queries(bench, results["lancebeam"].table, results["pylance"].table, kind, column)
     return results

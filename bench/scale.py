@@ -1,4 +1,4 @@
-"""Ten times the size, beside the usual size. The large tables are removed afterwards."""
+"""Ten times the size, beside the usual size."""
 
 import shutil
 from collections.abc import Callable
@@ -9,8 +9,8 @@ import lance
 import pyarrow as pa
 
 from bench import embeddings, tables
-from bench.harness import Bench, Contender
-from bench.scalar import build
+from bench.harness import Bench, Contender, Result
+from bench.scalar import build, floor
 
 GIB = 1 << 30
 # The table, the sorted runs and the index all exist at once.
@@ -52,14 +52,26 @@ def keys(bench: Bench, column: tables.Column, rows: int, fragments: int, kind: s
     )
 
 
-def vectors(bench: Bench, rows: int) -> float:
-    return timed(
-        bench,
-        f"{rows // 1_000_000}M x 128",
-        rows * 600,
-        lambda path: write_vectors(path, bench.rows(rows)),
-        IVF_PQ,
-    )
+def vector_table(bench: Bench, rows: int) -> Path:
+    return bench.cached(f"vectors-{rows}.lance", lambda path: write_vectors(path, bench.rows(rows)))
+
+
+def kept(bench: Bench, name: str, table: Path, contender: Contender) -> Result:
+    """Indexes a table that another suite uses too."""
+    (result,) = bench.compare(table, {name: contender}).values()
+    shutil.rmtree(result.table)
+    return result
+
+
+def ints(bench: Bench, millions: int) -> float:
+    table = tables.keys(bench, tables.random_ints, millions * 1_000_000, millions)
+    result = kept(bench, f"{millions}M", table, build("btree"))
+    floor(bench, table, result.added_bytes)
+    return result.seconds
+
+
+def vectors(bench: Bench, millions: int) -> float:
+    return kept(bench, f"{millions}M x 128", vector_table(bench, millions * 1_000_000), IVF_PQ).seconds
 
 
 def growth(bench: Bench, small: float, large: float) -> None:
@@ -68,11 +80,7 @@ def growth(bench: Bench, small: float, large: float) -> None:
 
 def run(bench: Bench) -> None:
     if bench.case("Scale: BTREE, 200M int64"):
-        growth(
-            bench,
-            keys(bench, tables.random_ints, 20_000_000, 20),
-            keys(bench, tables.random_ints, 200_000_000, 200),
-        )
+        growth(bench, ints(bench, 20), ints(bench, 200))
     if bench.case("Scale: BTREE, 10,000 fragments"):
         growth(
             bench,
@@ -86,7 +94,7 @@ def run(bench: Bench) -> None:
             keys(bench, tables.random_ints, 20_000_000, bench.rows(100_000), "zonemap"),
         )
     if bench.case("Scale: IVF_PQ, 10M vectors"):
-        growth(bench, vectors(bench, 1_000_000), vectors(bench, 10_000_000))
+        growth(bench, vectors(bench, 1), vectors(bench, 10))
     if bench.case("Scale: BTREE, as many UUID strings as the disk allows, up to 700M"):
         millions = min(int(shutil.disk_usage(bench.data).free * 0.9 / UUID_ROW_BYTES / 1e6), 700)
         keys(replace(bench, runs=1), tables.uuids, millions * 1_000_000, millions)

@@ -25,6 +25,7 @@ NOT_FOR_TEMPLATES = {"action", "runner", "runner_option", "shared_filesystem", "
     "json",
     "verbose",
     "cpu_profile",
+    "execution_trace",
     "version",
     "help",
 }

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime/pprof"
+	"runtime/trace"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,6 +41,7 @@ type Call struct {
 
 	version, verbose   bool
 	output, cpuProfile string
+	executionTrace     string
 }
 
 func newCall(cmd *cobra.Command, program string) *Call {
@@ -63,17 +65,16 @@ func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
 	if err := c.checkStorageOptions(); err != nil {
 		return err
 	}
-	if c.cpuProfile != "" {
-		file, err := os.Create(c.cpuProfile)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if err := pprof.StartCPUProfile(file); err != nil {
-			return err
-		}
-		defer pprof.StopCPUProfile()
+	finishProfile, err := record(c.cpuProfile, pprof.StartCPUProfile, pprof.StopCPUProfile)
+	if err != nil {
+		return err
 	}
+	defer finishProfile()
+	finishTrace, err := record(c.executionTrace, trace.Start, trace.Stop)
+	if err != nil {
+		return err
+	}
+	defer finishTrace()
 	var held bytes.Buffer
 	if c.output == "-" {
 		c.output = ""
@@ -84,7 +85,7 @@ func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
 		}
 		c.Out = &held
 	}
-	err := panics.Catch(func() error { return do(ctx) })
+	err = panics.Catch(func() error { return do(ctx) })
 	c.display.stop()
 	if errors.Is(err, lanceio.ErrConflict) && c.table.version != "" {
 		err = Advise(err, "Nothing was committed. Start again from a newer version than the one that --dataset_version names.")

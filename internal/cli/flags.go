@@ -41,9 +41,10 @@ func (c *Call) commonFlags(p Program, command Command) {
 	}
 	f.BoolVar(&c.verbose, "verbose", false, "show Beam's own log")
 	f.StringVar(&c.cpuProfile, "cpu_profile", "", "write this process's CPU profile to `FILE`")
+	f.StringVar(&c.executionTrace, "execution_trace", "", "write this process's Go execution trace to `FILE`")
 	f.BoolVar(&c.version, "version", false, "print this program's version")
 	f.BoolP("help", "h", false, "show this help")
-	for _, name := range []string{"work_dir", "file", "cpu_profile"} {
+	for _, name := range []string{"work_dir", "file", "cpu_profile", "execution_trace"} {
 		c.OfferPaths(name)
 	}
 	for _, name := range []string{"input", "column", "filter", "filter_file"} {
