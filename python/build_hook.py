@@ -1,4 +1,4 @@
-"""Puts the binary into a wheel. scripts/dist.sh has built it already, and names its folder in LANCEBEAM_BUILT."""
+"""Builds the binary into a wheel. scripts/dist.sh has one already, in the folder LANCEBEAM_BUILT."""
 
 import os
 import subprocess

@@ -1,14 +1,16 @@
-"""What the tests of a release share. LANCEBEAM_DIST names the folder of the archives."""
+"""What the tests of a release share. LANCEBEAM_DIST names the folder of the archives and wheels."""
 
 import os
 import re
+import shutil
 import subprocess
 import tarfile
 from pathlib import Path
 
+import lance
 import tables
 from commands import ROOT
-from judge import assert_agrees
+from judge import assert_agrees, coverage_of
 
 COMMANDS = sorted(path.name for path in (ROOT / "cmd").iterdir())
 VERSION = re.search(r'Number = "(.*)"', (ROOT / "internal/base/version/version.go").read_text())[1]
@@ -33,8 +35,33 @@ def unpack(system, arch, into):
     return into / name
 
 
+def commit_work_tree(repository):
+    """Makes a repository of the checkout, with its uncommitted changes."""
+    for name in run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT).split("\0"):
+        if (ROOT / name).is_file() or (ROOT / name).is_symlink():
+            (repository / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, repository / name, follow_symlinks=False)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for args in [["init"], ["add", "."], [*author, "commit", "-m", "Release"]]:
+        run("git", *args, cwd=repository, env=os.environ | {"GIT_CONFIG_GLOBAL": os.devnull})
+
+
+def assert_maintains(command, folder):
+    """A bare process compacts a database's table, refreshes stock Lance's index and removes old versions."""
+    assert ROOT not in folder.parents
+    table = folder / "db" / "t.lance"
+    tables.write(table, tables.rows(2000), 4).create_scalar_index("key", "BTREE")
+    tables.append(table, tables.rows(1000, 2000))
+    run(*command, "maintain", "--database", "db", "--older_than", "0s", cwd=folder, env={})
+    dataset = lance.dataset(table)
+    (fragment,) = dataset.get_fragments()
+    assert dataset.to_table()["id"].to_pylist() == list(range(3000)) and len(dataset.versions()) == 1
+    assert coverage_of(table, "key_idx") == [[fragment.fragment_id]]
+    assert_agrees(table, "key")
+
+
 def assert_commands_work(programs, folder, launcher=()):
-    """Each reports its version, and stock Lance agrees with an index built by a bare process."""
+    """Each reports its version, and stock Lance agrees with what a bare process builds and maintains."""
     assert ROOT not in folder.parents
     for command in COMMANDS:
         reported = run(*launcher, programs / command, "--version", cwd=folder, env={})
@@ -43,3 +70,4 @@ def assert_commands_work(programs, folder, launcher=()):
     flags = "--dataset t.lance --column key --type btree --num_segments 2".split()
     run(*launcher, programs / "buildindex", *flags, cwd=folder, env={})
     assert_agrees(folder / "t.lance", "key")
+    assert_maintains([*launcher, programs / "lancebeam"], folder)

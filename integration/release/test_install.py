@@ -1,4 +1,4 @@
-"""Each way of installing gives something that works outside the checkout."""
+"""An archive and `go install` give something that works outside the checkout. test_wheels.py has pip."""
 
 import hashlib
 import os
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 import tables
 from commands import ROOT
-from shipping import COMMANDS, VERSION, assert_commands_work, dist, run, unpack
+from shipping import COMMANDS, VERSION, assert_commands_work, commit_work_tree, dist, run, unpack
 
 MODULE = "github.com/lancebeam/lancebeam"
 
@@ -21,10 +21,10 @@ def go_env(name):
     return run("go", "env", name, cwd=ROOT).strip()
 
 
-def test_the_checksums_cover_every_archive():
+def test_the_checksums_cover_every_archive_and_wheel():
     lines = (dist() / f"lancebeam_{VERSION}_checksums.txt").read_text().splitlines()
-    archives = sorted(dist().glob("*.tar.gz"))
-    assert archives
+    archives = sorted([*dist().glob("*.tar.gz"), *dist().glob("*.whl")])
+    assert {archive.suffix for archive in archives} == {".gz", ".whl"}
     assert sorted(lines) == sorted(
         f"{hashlib.sha256(a.read_bytes()).hexdigest()}  {a.name}" for a in archives
     )
@@ -56,15 +56,10 @@ def published(tmp_path_factory):
     The usual module cache is used, since another would have every dependency compiled again.
     """
     repository, tag = tmp_path_factory.mktemp("origin"), f"v0.0.0-test{uuid.uuid4().hex}"
-    for name in run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT).split("\0"):
-        if (ROOT / name).is_file():
-            (repository / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, repository / name)
+    commit_work_tree(repository)
+    run("git", "tag", tag, cwd=repository)
     config = tmp_path_factory.mktemp("git") / "config"
-    config.write_text(
-        f'[url "{repository.as_uri()}"]\ninsteadOf = https://{MODULE}\n'
-        "[user]\nname = test\nemail = test@example.invalid\n"
-    )
+    config.write_text(f'[url "{repository.as_uri()}"]\ninsteadOf = https://{MODULE}\n')
     env = os.environ | {
         "GIT_CONFIG_GLOBAL": str(config),
         "GIT_ALLOW_PROTOCOL": "file",
@@ -75,8 +70,6 @@ def published(tmp_path_factory):
         "GOWORK": "off",
         "CGO_ENABLED": "0",
     }
-    for args in [["init"], ["add", "."], ["commit", "-m", "Release"], ["tag", tag]]:
-        run("git", *args, cwd=repository, env=env)
     yield tag, env
     forget(tag)
 

@@ -43,7 +43,7 @@ def as_files(data: Data) -> Iterator[str]:
 
 
 def _write(reader: Any, folder: str) -> None:
-    """Writes IPC streams, in which a dictionary may change from batch to batch, as it may not in IPC files."""
+    """Writes IPC streams. Unlike in an IPC file, a dictionary may change from batch to batch in those."""
     import pyarrow as pa
 
     schema = pa.schema(map(_without_views, reader.schema), reader.schema.metadata)

@@ -242,7 +242,7 @@ def load(
 ) -> LoadResult:
     """Writes Arrow data or files to a table in one commit, as `write_dataset` does.
 
-    `columns` picks the input's columns, and `column_types` converts them, as in {"embedding": "float32[128]"}.
+    `columns` picks the input's columns, and `column_types` converts them, as in {"v": "float32[128]"}.
     """
     _check_names("load", options, InputOptions)
     settings = {

@@ -13,18 +13,23 @@ from ._errors import JobError
 from ._process import Process
 from ._progress import Display
 
-# An IPC stream ends with a message whose length is zero. Nothing else of four bytes is read by itself and is zero.
+# Arrow reads each message's length by itself, and a length of zero ends the stream.
 END_OF_STREAM = bytes(4)
 
 
 class Output(io.RawIOBase):
-    """The process's standard output. Arrow takes a stream that stops between batches as whole, so this raises."""
+    """The process's standard output.
+
+    Arrow takes a stream that stops between two batches for a whole one, so this raises the process's error.
+    """
 
     def __init__(self, flags: list[str]) -> None:
         # Not a pipe, which would fill up while nobody reads it.
         self.events = tempfile.TemporaryFile()
         self.process = Process("plansplits read", subprocess.PIPE, self.events)
         self.stop = weakref.finalize(self, _stop, self.process, self.events, os.getpid())
+        # What a read raises once the process is gone. It is empty if the stream was whole.
+        self.failure = "the reader was closed before its end"
         self.process.send(flags)
 
     def readable(self) -> bool:
@@ -32,7 +37,9 @@ class Output(io.RawIOBase):
 
     def read(self, size: int = -1, /) -> bytes:
         if not self.stop.alive:
-            return self.after_the_end()
+            if self.failure:
+                raise JobError(self.failure)
+            return b""
         assert self.process.stdout
         try:
             data = self.process.stdout.read(size)
@@ -43,13 +50,6 @@ class Output(io.RawIOBase):
             self.failure = str(error) or type(error).__name__
             raise
         return data
-
-    failure = "the reader was closed before its end"
-
-    def after_the_end(self) -> bytes:
-        if self.failure:
-            raise JobError(self.failure)
-        return b""
 
     def finish(self, is_whole: bool) -> None:
         self.process.wait()

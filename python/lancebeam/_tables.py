@@ -11,6 +11,7 @@ from typing import Any, Literal, Protocol
 
 from ._errors import UsageError
 from ._flags import Path, flags, location
+from ._manifest import branch_and_time
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,10 @@ def database_target(database: Database) -> Target:
             f"a database is a URI, a Namespace or a LanceDB connection that is neither async nor remote, "
             f"and this is a {type(database).__name__}"
         )
+    if str(connection.uri).startswith("s3+ddb://"):
+        raise UsageError(
+            "this connection does not tell its DynamoDB table: pass its URI, with ?ddbTableName="
+        )
     namespace = _namespace_of(connection, nested=False)
     target = _namespace(namespace) if namespace else Target({"database": connection.uri})
     target.storage_options = {**(connection.storage_options or {}), **target.storage_options}
@@ -145,14 +150,20 @@ def _pylance_dataset(dataset: Any) -> Target:
         raise UsageError(
             "this dataset has base_store_params: pass its URI, with storage options such as base_1.aws_region"
         )
-    # Unlike dataset.uri, this follows a checkout. A branch's folder is TABLE/tree/BRANCH.
-    uri, branch = dataset._ds.uri, None
-    if "/tree/" in uri:
-        for name in sorted(dataset.branches.list(), key=len, reverse=True):
-            if uri.endswith(f"/tree/{name}"):
-                uri, branch = uri.removesuffix(f"/tree/{name}"), name
-                break
-    options = {**(dataset._storage_options or {}), **(dataset.initial_storage_options() or {})}
+    options = {**(dataset._storage_options or {}), **(dataset.initial_storage_options or {})}
+    uri, (branch, written_at) = dataset.uri, branch_and_time(dataset)
+    if "/tree/" in uri:  # create_branch gives the branch's own folder, TABLE/tree/BRANCH
+        folders = [f"/tree/{name}" for name in dataset.branches.list()]
+        uri = min([uri, *map(uri.removesuffix, folders)], key=len)
+
+    # The URI leads elsewhere if it is relative and the working directory has changed.
+    lost = f"version {dataset.version} of this dataset is not at {uri} any more: open the dataset again"
+    try:
+        there = type(dataset)(uri, storage_options=options).checkout_version((branch, dataset.version))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{lost} ({error})") from error
+    if branch_and_time(there) != (branch, written_at):
+        raise UsageError(lost)
     # A dataset that others have written to since cannot be told from one that was opened at a version.
     is_behind = dataset.version != dataset.latest_version
     return Target({"dataset": location(uri)}, options, dataset, branch, is_behind)

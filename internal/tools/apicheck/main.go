@@ -1,6 +1,6 @@
 // Command apicheck compares what users depend on with the record in api/: the
-// exported Go names, the fields of JSON outputs, and the commands and flags. It
-// runs in the top folder of the checkout, once the commands are built in bin/.
+// exported Go names, the fields of JSON outputs, the commands and flags, and the Python
+// module. It runs in the top folder of the checkout, once the commands are built in bin/.
 //
 // A recorded line must stay true. A new one must be recorded, with -record.
 package main
@@ -33,13 +33,15 @@ func check(root string, record bool) error {
 	names, namesErr := m.goAPI()
 	fields, fieldsErr := m.jsonFields()
 	flags, flagsErr := commandLines(filepath.Join(root, "bin"), m.programs)
-	if err := errors.Join(namesErr, fieldsErr, flagsErr); err != nil {
+	python, pythonErr := pythonAPI(filepath.Join(root, "python"))
+	if err := errors.Join(namesErr, fieldsErr, flagsErr, pythonErr); err != nil {
 		return err
 	}
 	return errors.Join(
 		compare(filepath.Join(root, "api", "go.txt"), names, record),
 		compare(filepath.Join(root, "api", "json.txt"), fields, record),
 		compare(filepath.Join(root, "api", "commands.txt"), flags, record),
+		compare(filepath.Join(root, "api", "python.txt"), python, record),
 	)
 }
 

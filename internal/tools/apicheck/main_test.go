@@ -45,6 +45,18 @@ echo "                    --wrapped"
 echo "  -h, --help        this"
 echo "Available Commands:"
 echo "  list   List."`,
+	"python/lancebeam/__init__.py": `
+import dataclasses, os, typing
+__all__ = ["run", "Result", "Failure"]
+Place = str | os.PathLike[str]
+class Options(typing.TypedDict, total=False):
+    threads: int
+def run(uri: Place, mode: str = "create", *, fast: bool = False, **options: typing.Unpack[Options]) -> None: ...
+@dataclasses.dataclass
+class Result:
+    rows: int
+    def part(self, at: int) -> int: ...
+class Failure(ValueError): ...`,
 	"api/.keep": "",
 }
 
@@ -56,6 +68,7 @@ func write(t *testing.T, root, name, text string) {
 
 func TestEachKindOfChange(t *testing.T) {
 	const gone, added, exposed = "removed or changed", "make record-api", "a user cannot name"
+	const module = "python/lancebeam/__init__.py"
 	root := t.TempDir()
 	for name, text := range released {
 		write(t, root, name, text)
@@ -85,6 +98,17 @@ func TestEachKindOfChange(t *testing.T) {
 		{"bin/tool", "-h,", "   ", gone, "tool -h"},
 		{"bin/tool", "--all", "--every", gone, "tool list --all"},
 		{"bin/tool", "Available", "", gone, "tool list\n"},
+		{module, "**options", "**rest", "", ""},
+		{module, "str | os.PathLike[str]", "str", gone, "run uri"},
+		{module, `"create"`, `"append"`, gone, "run mode"},
+		{module, "Place, mode", "Place, other: int = 0, mode", gone, "run mode"},
+		{module, "*, fast", "*, needed: int, fast", gone, "run requires uri"},
+		{module, "*, fast", "*, extra: int = 0, fast", added, "run extra"},
+		{module, "threads", "cores", gone, "run threads"},
+		{module, "rows: int", "rows: str", gone, "Result.rows"},
+		{module, "at: int", "index: int", gone, "Result.part at"},
+		{module, "(ValueError)", "(Exception)", gone, "Failure is a ValueError"},
+		{module, `"run", `, "", gone, "run returns"},
 		{"lib/lib.go", "// more", "func New() {}", added, "lib: New func()"},
 	} {
 		require.Contains(t, released[c.file], c.old)
