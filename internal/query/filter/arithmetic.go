@@ -20,6 +20,9 @@ func arithmetic(operator string, left, right *expr) (*expr, error) {
 	if operator == "||" {
 		return joinTexts(left, right)
 	}
+	if left.typ.ID() == arrow.DATE32 || right.typ.ID() == arrow.DATE32 {
+		return dateArithmetic(operator, left, right)
+	}
 	// Lance mixes uint64 with signed numbers as decimals, where only a remainder is the same.
 	if operator == "%" && left.typ.ID() == arrow.UINT64 && right.typ.ID() == arrow.INT64 && right.constant != nil && right.constant.ints[0] > 0 {
 		e, err := strict(uint64Type, intKernel(operator, uint64Type), left, right)
@@ -47,7 +50,36 @@ func arithmetic(operator string, left, right *expr) (*expr, error) {
 	case classOf(t) == decimalClass && !isShift: // with NULL
 		return nullOf(t), nil
 	}
-	return nil, fmt.Errorf("%s %s %s is not supported: CAST both to bigint or double", left.typ, operator, right.typ)
+	advice := "CAST both to bigint or double"
+	if left.isInstant() || right.isInstant() {
+		advice = "count in seconds, as in to_unixtime(now()) - 86400"
+	}
+	return nil, fmt.Errorf("%s %s %s is not supported: %s", left.typ, operator, right.typ, advice)
+}
+
+// dateArithmetic counts in days.
+func dateArithmetic(operator string, left, right *expr) (*expr, error) {
+	const mostDays = 10_000 * 366 // far short of where Lance overflows
+	isDate := func(e *expr) bool { return e.typ.ID() == arrow.DATE32 }
+	isDays := func(e *expr) bool { return arrow.IsSignedInteger(e.typ.ID()) }
+	t, sign := arrow.DataType(arrow.FixedWidthTypes.Date32), int64(-1)
+	switch {
+	case operator == "+" && (isDays(left) || isDays(right)):
+		sign = 1
+	case operator == "-" && isDays(right):
+	case operator == "-" && isDate(left) && isDate(right):
+		t = int64Type
+	default:
+		return nil, fmt.Errorf("%s %s %s is not supported: add or subtract days, as in current_date - 30", left.typ, operator, right.typ)
+	}
+	return perRow(t, func(out *vector, in []vector, i int) error {
+		a, b := in[0].ints[i], in[1].ints[i]
+		if min(a, b) < -mostDays || max(a, b) > mostDays {
+			return errors.New("the filter counts more than 10,000 years in days")
+		}
+		out.ints[i] = a + sign*b
+		return nil
+	}, left, right)
 }
 
 func isExact(e *expr) bool { return e.class() == intClass || e.class() == decimalClass }

@@ -68,6 +68,7 @@ func compile(text string, schema *arrow.Schema) (*Filter, error) {
 	if !utf8.ValidString(text) {
 		return nil, errorAt(strings.IndexRune(text, utf8.RuneError), "the filter is not UTF-8")
 	}
+	text = strings.TrimSuffix(strings.TrimRightFunc(text, unicode.IsSpace), ";") // as a file of SQL may end
 	tree, err := parse(text)
 	if err != nil {
 		return nil, err

@@ -94,7 +94,15 @@ var refusals = map[string]string{
 	"repeat('a', 100000) = s":                  "longer by more than the limit",
 	"power(3, 40) > n":                         "at most 2^53",
 	"s LIKE 'a' ESCAPE '!'":                    "only with a backslash",
-	`regexp_like(s, '\w')`:                     `\w is not supported`,
+	`regexp_like(s, '\bx')`:                    `\b is not supported`,
+	`s ~ '[a\W]'`:                              `\W is not supported between`,
+	`s ~ '[\w&&a]'`:                            `[\w&& is not supported`,
+	`s ~ '[a[b]]'`:                             `[a[b is not supported`,
+	";":                                        "ends too soon",
+	"n = 1; OR n = 2":                          `unexpected ";"`,
+	"current_date * 2 > 1":                     "add or subtract days",
+	"current_date + 9999999 IS NULL":           "10,000 years",
+	"now() - ns > 5":                           "count in seconds",
 	"s = '\xff'":                               "not UTF-8",
 }
 

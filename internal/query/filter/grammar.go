@@ -124,11 +124,26 @@ var tokens = lexer.MustSimple([]lexer.SimpleRule{
 	{Name: "String", Pattern: `'(?:[^']|'')*'|"(?:[^"]|"")*"`},
 	{Name: "Compare", Pattern: `<>|!=|!?~\*?|<=|>=|==?|<|>`},
 	{Name: "Hex", Pattern: `[xX]'[0-9a-fA-F]*'`},
-	{Name: "Keyword", Pattern: `(?i:AND|OR|NOT|IS|IN|BETWEEN|I?LIKE|NULL|TRUE|FALSE)\b`},
-	{Name: "Name", Pattern: `[\pL_][\pL\d_]*`},
+	{Name: "Name", Pattern: `[\pL_][\pL\pM\d_]*`},
+	{Name: "Keyword", Pattern: keywords}, // a Name comes first, and [words] tells them apart
 	{Name: "Quoted", Pattern: "`(?:[^`]|``)*`"},
 	{Name: "Other", Pattern: `.`}, // left to the parser, so that a function before it can be named
 })
+
+const keywords = `AND|OR|NOT|IS|IN|BETWEEN|LIKE|ILIKE|NULL|TRUE|FALSE`
+
+var keywordList = strings.Split(keywords, "|")
+
+// words marks the names that are keywords. A pattern cannot, since \b would find the NOT in noté.
+type words struct{ lexer.Lexer }
+
+func (w words) Next() (lexer.Token, error) {
+	token, err := w.Lexer.Next()
+	if token.Type == tokens.Symbols()["Name"] && isASCII(token.Value) && slices.Contains(keywordList, strings.ToUpper(token.Value)) {
+		token.Type = tokens.Symbols()["Keyword"]
+	}
+	return token, err
+}
 
 var parser = sync.OnceValue(func() *participle.Parser[orRule] {
 	return participle.MustBuild[orRule](participle.Lexer(tokens), participle.CaseInsensitive("Keyword", "Name"))
@@ -142,7 +157,7 @@ func parse(text string) (*syntax, error) {
 	if err != nil {
 		return nil, err
 	}
-	stream, err := lexer.Upgrade(source)
+	stream, err := lexer.Upgrade(words{source})
 	if err != nil {
 		return nil, syntaxError(text, err)
 	}

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -142,11 +143,42 @@ func onlyAsCondition([]*expr) (*expr, error) {
 	return nil, errors.New("regexp_match is supported only as a condition: use regexp_like")
 }
 
-// regexpPiece finds the escapes of a regular expression, and operations on classes.
-var regexpPiece = regexp.MustCompile(`(?s)\\.|\[(?:\\.|[^\]\\])*?(?:&&|--|~~|\[[^:])`)
+// regexpPiece finds the escapes of a regular expression, and its classes.
+var (
+	regexpPiece  = regexp.MustCompile(`(?s)\\.|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]\\])*\]`)
+	regexpEscape = regexp.MustCompile(`(?s)\\.`)
+	// classOperation finds what Lance takes for an operation on classes, and Go for characters.
+	classOperation = regexp.MustCompile(`(?s)^\[(?:\\.|[^\\])*?(?:&&|--|~~|\[[^:])`)
+)
 
-// unicodeClasses are Lance's meanings of the classes that Go keeps to ASCII.
-var unicodeClasses = map[string]string{`\d`: `\p{Nd}`, `\D`: `\P{Nd}`}
+// unicodeClasses are Lance's meanings of the classes that Go keeps to ASCII, as they
+// are written between square brackets.
+var unicodeClasses = map[string]string{
+	`\d`: `\p{Nd}`, `\D`: `\P{Nd}`,
+	`\s`: `\t-\r\x{85}\pZ`,
+	`\w`: `\x{200C}\x{200D}\x{24B6}-\x{24E9}\x{1F130}-\x{1F149}\x{1F150}-\x{1F169}\x{1F170}-\x{1F189}\pL\pM\p{Nl}\p{Nd}\p{Pc}`,
+}
+
+// translatePiece returns Go's spelling of an escape or a class.
+func translatePiece(piece string) (_ string, err error) {
+	if piece == `\W` || piece == `\S` {
+		return "[^" + unicodeClasses[strings.ToLower(piece)] + "]", nil
+	} else if class, ok := unicodeClasses[piece]; ok {
+		return "[" + class + "]", nil
+	} else if operation := classOperation.FindString(piece); operation != "" {
+		return "", fmt.Errorf("%s is not supported in a regular expression: list the characters, as in [A-Za-z0-9_]", operation)
+	}
+	return regexpEscape.ReplaceAllStringFunc(piece, func(escape string) string {
+		if class, ok := unicodeClasses[escape]; ok {
+			return class
+		} else if strings.ContainsAny(escape[1:], "WS") {
+			err = fmt.Errorf("%s is not supported between square brackets: write it outside them", escape)
+		} else if strings.ContainsAny(escape[1:], "bB<>") {
+			err = fmt.Errorf(`%s is not supported in a regular expression: for the edge of a word, write (^|\W) or (\W|$)`, escape)
+		}
+		return escape
+	}), err
+}
 
 func regexpLike(in []*expr) (*expr, error) {
 	if in[1].constant.texts[0] == ".*" && (len(in) == 2 || in[2].constant.texts[0] == "i") {
@@ -168,20 +200,17 @@ func repeats(re *resyntax.Regexp) bool {
 }
 
 func matchingPattern(in []*expr) (*expr, error) {
-	var refused string
+	var refused error
 	source := regexpPiece.ReplaceAllStringFunc(in[1].constant.texts[0], func(piece string) string {
-		if class, ok := unicodeClasses[piece]; ok {
-			return class
-		} else if piece[0] == '[' || strings.ContainsAny(piece[1:], "wWsSbB<>") {
-			refused = piece
-		}
+		piece, err := translatePiece(piece)
+		refused = cmp.Or(refused, err)
 		return piece
 	})
 	if isPlainWithBackslash(source) {
 		return nil, errors.New("a regular expression for a plain text with a backslash is not supported: use contains")
 	}
-	if refused != "" {
-		return nil, fmt.Errorf("%s is not supported in a regular expression: list the characters, as in [A-Za-z0-9_]", refused)
+	if refused != nil {
+		return nil, refused
 	}
 	if len(in) > 2 {
 		source = "(?" + in[2].constant.texts[0] + ")" + source
