@@ -94,12 +94,21 @@ def test_settings_of_a_vector_index(tmp_path):
 def test_settings_of_a_text_index(tmp_path):
     long = "x" * 60
     lance.write_dataset(pa.table({"body": ["foxes run", f"the hen {long}"]}), tmp_path)
-    settings = {"stem": False, "custom_stop_words": ["hen", "run"], "max_token_length": None}
+    settings = {"stem": np.False_, "custom_stop_words": ["hen", "run"], "max_token_length": None}
     lancebeam.create_index(tmp_path, "body", "INVERTED", **settings)
     found = {
         w: len(lance.dataset(tmp_path).to_table(full_text_query=w)) for w in ["fox", "foxes", "hen", long]
     }
     assert found == {"fox": 0, "foxes": 1, "hen": 0, long: 1}
+
+
+def test_settings_of_a_json_index_on_another_runner(tmp_path):
+    lance.write_dataset(pa.table({"doc": pa.array(['{"n": 1}', '{"n": 2}'], pa.json_())}), tmp_path)
+    settings = {"path": "n", "target_index_type": "btree", "target_index_parameters": {"page_size": 2}}
+    lancebeam.create_index(
+        tmp_path, "doc", "JSON", runner="prism", runner_flags={"job_name": "j"}, **settings
+    )
+    assert_agrees(tmp_path, "doc", ["json_get_int(doc, 'n') > 1"])
 
 
 ROWS = pa.table(
@@ -133,15 +142,19 @@ def test_frames(library, table, tmp_path, monkeypatch):
 
 
 def test_a_large_frame_keeps_its_order_and_is_written_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(_arrow, "BATCH_ROWS", 300)
     monkeypatch.setattr(_arrow, "BATCH_BYTES", 4000)
     monkeypatch.setattr(_arrow, "FILE_BYTES", 10_000)
     texts = [f"{i:050}" for i in range(1000)]
     frame = pl.DataFrame({"text": texts, "nested": [{"all": [text]} for text in texts]})
     with _arrow.as_files(frame) as folder:
         sizes = files_of(folder).values()
-    assert len(sizes) > 10 and sum(sizes) < 2 * 100 * 1000
+    assert len(sizes) > 3 and sum(sizes) < 2 * 100 * 1000
     lancebeam.load(tmp_path, frame)
     assert lance.dataset(tmp_path).to_table().to_pylist() == frame.to_dicts()
+
+    with _arrow.as_files(pa.table({"category": pa.array(texts).dictionary_encode()})) as folder:
+        assert sum(files_of(folder).values()) < 2 * 50 * 1000
 
 
 def test_categories_that_change_between_batches(tmp_path):
@@ -218,6 +231,8 @@ def test_wrong_calls_change_nothing(table):
         (TypeError, "rename", lambda: lancebeam.plan_splits(table, columns={"id": "key"})),
         (TypeError, "explain", lambda: lancebeam.compact(table, explain=True)),
         (TypeError, "explain", lambda: lancebeam.create_index(table, "key", "BTREE", explain=True)),
+        (TypeError, "explain", lambda: lancebeam.compact(table, runner_flags={"explain": True})),
+        (usage, "commas", lambda: lancebeam.create_index(table, "key", "FTS", custom_stop_words=["1,5"])),
         (TypeError, "dict", lambda: lancebeam.load(table, {"id": [1]}, mode="overwrite")),
         (TypeError, "NoneType", lambda: lancebeam.load(table, None, mode="overwrite")),
         (TypeError, "DataFrame", lambda: lancebeam.load(pd.DataFrame(), table)),

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from ._flags import Path, location
 
 # A batch must fit a thread's share of the memory budget, and a file is one thread's task.
+BATCH_ROWS = 16_384
 BATCH_BYTES = 2 << 20
 FILE_BYTES = 32 << 20
 
@@ -47,19 +48,29 @@ def _write(reader: Any, folder: str) -> None:
     import pyarrow as pa
 
     schema = pa.schema(map(_without_views, reader.schema), reader.schema.metadata)
-    batches = (part if part.schema == schema else part.cast(schema) for b in reader for part in _slices(b))
+    batches = _small_batches(reader, schema)
     batch = next(batches, None)
     for number in itertools.count():
         with pa.OSFile(f"{folder}/{number:08}.arrows", "wb") as file, pa.ipc.new_stream(file, schema) as out:
-            while batch is not None and file.tell() < FILE_BYTES:
+            limit = 0
+            while batch is not None and file.tell() <= limit:
                 out.write_batch(batch)
+                # Each file repeats the dictionaries with its first batch, and those may be large.
+                limit = limit or max(FILE_BYTES, 4 * file.tell())
                 batch = next(batches, None)
         if batch is None:
             return
 
 
-def _slices(batch: Any) -> Iterator[Any]:
-    rows = max(len(batch) * BATCH_BYTES // max(batch.nbytes, 1), 1)
+def _small_batches(reader: Any, schema: Any) -> Iterator[Any]:
+    for batch in reader:
+        # First by rows, since a cast copies its input, and older pyarrow cannot measure views.
+        for part in _slices(batch, BATCH_ROWS):
+            plain = part if part.schema == schema else part.cast(schema)
+            yield from _slices(plain, max(len(plain) * BATCH_BYTES // max(plain.nbytes, 1), 1))
+
+
+def _slices(batch: Any, rows: int) -> Iterator[Any]:
     return (batch.slice(start, rows) for start in range(0, len(batch), rows))
 
 

@@ -182,10 +182,7 @@ def create_index(
     of every job. `lancebeam buildindex --help` lists the settings. `ivf_centroids` and `pq_codebook` are
     NumPy arrays, or paths of .npy files. `incremental` indexes only what the index does not cover yet.
     """
-    if own := sorted(params.keys() & _NOT_SETTINGS):
-        raise TypeError(f"create_index() got an unexpected keyword argument {own[0]!r}")
-    if "max_token_length" in params and params["max_token_length"] is None:
-        params["max_token_length"] = "none"  # in pylance, None lifts this limit
+    _check_passed_on(params)
     target = table_target(uri)
     with _as_npy(ivf_centroids) as centroids, _as_npy(pq_codebook) as codebook:
         settings = {
@@ -198,13 +195,20 @@ def create_index(
             "centroids": centroids,
             "codebook": codebook,
         }
-        return _call("buildindex", IndexResult, target, {**settings, **params}, version=version)
+        return _call("buildindex", IndexResult, target, settings | _index_params(params), version=version)
 
 
-# These flags of buildindex would change the table that is meant, or what is printed.
-_NOT_SETTINGS = set(
-    "action dataset dataset_version explain help json namespace output table type uncommitted".split()
-)
+def _index_params(params: dict[str, Any]) -> dict[str, Any]:
+    """Rewrites the settings whose values pylance and the flags spell differently."""
+    if params.get("max_token_length", 0) is None:  # which lifts the limit
+        params["max_token_length"] = "none"
+    if isinstance(params.get("target_index_parameters"), Mapping):
+        params["target_index_parameters"] = json.dumps(dict(params["target_index_parameters"]))
+    if params.get("custom_stop_words") is not None:
+        words = params["custom_stop_words"] = names(params["custom_stop_words"])
+        if any("," in word or word != word.strip() for word in words):
+            raise UsageError("custom_stop_words is a list of words without commas or outer spaces")
+    return params
 
 
 def merge_columns(
@@ -272,7 +276,9 @@ def _call(
         )
     display = display_for(arguments.pop("progress", True))
     given = target.flags(arguments.pop("storage_options", None), arguments.pop("branch", None))
-    given += [*version_flags(version), *flags(arguments.pop("runner_flags", None) or {})]
+    runner_flags = arguments.pop("runner_flags", None) or {}
+    _check_passed_on(runner_flags)
+    given += [*version_flags(version), *flags(runner_flags)]
     given += [*flags(_renamed(arguments)), "--json"]
     with contextlib.ExitStack() as cleanups:
         # Last, since a reader can be read only once.
@@ -324,6 +330,13 @@ def _check_names(function: str, options: Mapping[str, object], known: Any) -> No
     """Python itself does not hold **options to their TypedDict."""
     for name in sorted(options.keys() - known.__annotations__.keys()):
         raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
+
+
+def _check_passed_on(given: Mapping[str, object]) -> None:
+    """Refuses the flags that would name another table, or change what the command prints."""
+    ours = "action database dataset dataset_version explain help json namespace output table type uncommitted"
+    for name in sorted(given.keys() & {*ours.split(), "version"}):
+        raise TypeError(f"{name!r} cannot be passed on from Python: run the command for it")
 
 
 def _ids(ids: Iterable[int] | None) -> str | None:

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+const pythonModule = "python/lancebeam/__init__.py"
+
 // released is a small module. It imports nothing, so that it loads quickly.
 var released = map[string]string{
 	"go.mod": "module example.invalid/m\n\ngo 1.26\n",
@@ -45,7 +47,7 @@ echo "                    --wrapped"
 echo "  -h, --help        this"
 echo "Available Commands:"
 echo "  list   List."`,
-	"python/lancebeam/__init__.py": `
+	pythonModule: `
 import dataclasses, os, typing
 __all__ = ["run", "Result", "Failure"]
 Place = str | os.PathLike[str]
@@ -66,9 +68,9 @@ func write(t *testing.T, root, name, text string) {
 	require.NoError(t, os.WriteFile(file, []byte(strings.ReplaceAll(text, "'", "`")), 0o755))
 }
 
+const gone, added, exposed = "removed or changed", "make record-api", "a user cannot name"
+
 func TestEachKindOfChange(t *testing.T) {
-	const gone, added, exposed = "removed or changed", "make record-api", "a user cannot name"
-	const module = "python/lancebeam/__init__.py"
 	root := t.TempDir()
 	for name, text := range released {
 		write(t, root, name, text)
@@ -98,17 +100,7 @@ func TestEachKindOfChange(t *testing.T) {
 		{"bin/tool", "-h,", "   ", gone, "tool -h"},
 		{"bin/tool", "--all", "--every", gone, "tool list --all"},
 		{"bin/tool", "Available", "", gone, "tool list\n"},
-		{module, "**options", "**rest", "", ""},
-		{module, "str | os.PathLike[str]", "str", gone, "run uri"},
-		{module, `"create"`, `"append"`, gone, "run mode"},
-		{module, "Place, mode", "Place, other: int = 0, mode", gone, "run mode"},
-		{module, "*, fast", "*, needed: int, fast", gone, "run requires uri"},
-		{module, "*, fast", "*, extra: int = 0, fast", added, "run extra"},
-		{module, "threads", "cores", gone, "run threads"},
-		{module, "rows: int", "rows: str", gone, "Result.rows"},
-		{module, "at: int", "index: int", gone, "Result.part at"},
-		{module, "(ValueError)", "(Exception)", gone, "Failure is a ValueError"},
-		{module, `"run", `, "", gone, "run returns"},
+		{pythonModule, `"run", `, "", gone, "run returns"},
 		{"lib/lib.go", "// more", "func New() {}", added, "lib: New func()"},
 	} {
 		require.Contains(t, released[c.file], c.old)
@@ -129,4 +121,31 @@ func TestEachKindOfChange(t *testing.T) {
 	write(t, root, "lib/lib.go", released["lib/lib.go"]+"\nfunc New() {}")
 	require.NoError(t, check(root, true))
 	require.NoError(t, check(root, false))
+}
+
+func TestEachKindOfChangeInPython(t *testing.T) {
+	root := t.TempDir()
+	checkPython := func(text string, record bool) error {
+		write(t, root, pythonModule, text)
+		lines, err := pythonAPI(filepath.Join(root, "python"))
+		require.NoError(t, err)
+		return compare(filepath.Join(root, "python.txt"), lines, record)
+	}
+	require.NoError(t, checkPython(released[pythonModule], true))
+	require.NoError(t, checkPython(strings.Replace(released[pythonModule], "**options", "**rest", 1), false))
+	for _, c := range []struct{ old, new, verdict, naming string }{
+		{"str | os.PathLike[str]", "str", gone, "run uri"},
+		{`"create"`, `"append"`, gone, "run mode"},
+		{"Place, mode", "Place, other: int = 0, mode", gone, "run mode"},
+		{"*, fast", "*, needed: int, fast", gone, "run requires uri"},
+		{"*, fast", "*, extra: int = 0, fast", added, "run extra"},
+		{"threads", "cores", gone, "run threads"},
+		{"rows: int", "rows: str", gone, "Result.rows"},
+		{"at: int", "index: int", gone, "Result.part at"},
+		{"(ValueError)", "(Exception)", gone, "Failure is a ValueError"},
+	} {
+		err := checkPython(strings.Replace(released[pythonModule], c.old, c.new, 1), false)
+		require.ErrorContains(t, err, c.verdict, c)
+		require.ErrorContains(t, err, c.naming, c)
+	}
 }
