@@ -20,6 +20,8 @@ type cursor struct {
 	// The current entry is at pos of page, and the slice's part of page ends at end.
 	page     sortkey.Entries
 	pos, end int
+	// last is the last entry of page that may go into the next window.
+	last int
 	// before is how many of the run's entries lie before the span, once a page is read.
 	before int64
 

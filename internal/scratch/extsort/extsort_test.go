@@ -71,11 +71,11 @@ var shapes = []shape{
 	{"longer than a bound", true, func(r *rand.Rand, _ int) []byte {
 		return fmt.Appendf(nil, "%02d%s%d", r.IntN(99), strings.Repeat("x", maxBoundBytes-5+r.IntN(6)), r.IntN(30))
 	}},
-	{"longer than the columns", true, func(r *rand.Rand, i int) []byte {
+	{"as long as a chunk", true, func(r *rand.Rand, i int) []byte {
 		if i%8 > 0 {
 			return uuidText(r, i)
 		}
-		return fmt.Appendf(nil, "%d%s%d", r.IntN(3), strings.Repeat("x", maxColumns*columnBytes-9+r.IntN(12)), r.IntN(30))
+		return fmt.Appendf(nil, "%d%s%d", r.IntN(3), strings.Repeat("x", leastChunkBytes-30+r.IntN(40)), r.IntN(30))
 	}},
 	{"prefixes of each other", true, func(r *rand.Rand, _ int) []byte { return bytes.Repeat([]byte("a"), r.IntN(900)) }},
 }
@@ -155,7 +155,7 @@ func TestSpansJoinIntoTheSortedInput(t *testing.T) {
 
 func TestAMergeReadsEachRunOnceIfMemoryAllows(t *testing.T) {
 	dir := tempDir(t)
-	runs := sortAll(t, dir, shapes[0].entries(1, 400_000), 40_000*2*pairBytes)
+	runs := sortAll(t, dir, shapes[0].entries(1, 400_000), 40_000*pairBytes*2)
 	spans, err := Divide(t.Context(), dir, runs, 4)
 	require.NoError(t, err)
 	var reads atomic.Int64
@@ -188,7 +188,7 @@ func TestAHotKeyIsSharedOutEvenly(t *testing.T) {
 
 func TestAThousandRunsMergeInLevels(t *testing.T) {
 	dir, input := tempDir(t), shapes[0].entries(1, 20_000)
-	runs := sortAll(t, dir, input, 20*2*pairBytes)
+	runs := sortAll(t, dir, input, 20*3*pairBytes)
 	require.GreaterOrEqual(t, len(runs), 1000)
 	m, err := Merge(t.Context(), dir, runs, Span{}, MergeOptions{Memory: 1 << 30})
 	require.NoError(t, err)

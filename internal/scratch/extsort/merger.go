@@ -30,7 +30,10 @@ type Merger struct {
 	// Rank is the number of entries before the span.
 	Rank int64
 
-	tournament
+	// cursors are in the order of their runs. open are those with entries left.
+	cursors []cursor
+	open    []*cursor
+	window  window
 }
 
 // Merge opens a span of the runs. Where it touches more of them than can be open
@@ -41,19 +44,19 @@ func Merge(ctx context.Context, dir scratch.Dir, runs []Run, span Span, options 
 		return nil, err
 	}
 	m := &Merger{Rank: before}
-	fanIn := int(min(max(options.Memory/int64(3*largestPage(cuts)), 2), maxFanIn))
+	fanIn := int(min(max(options.Memory/int64(4*largestPage(cuts)), 2), maxFanIn))
 	for len(cuts) > fanIn {
 		if cuts, err = m.mergeLevel(ctx, dir, cuts, fanIn, options); err != nil {
 			return nil, err
 		}
 	}
-	return m, m.open(ctx, dir, cuts, options)
+	return m, m.start(ctx, dir, cuts, options)
 }
 
 // Next replaces the content of dst with up to rows entries, fewer if keys are
 // long. At the end of the span it leaves dst empty.
 func (m *Merger) Next(ctx context.Context, dst *sortkey.Entries, rows int) error {
-	dst.Wide = m.wide
+	dst.Wide = m.window.wide
 	dst.Reset()
 	return m.fill(ctx, dst, rows)
 }
@@ -66,7 +69,7 @@ func (m *Merger) Close() {
 	m.cursors = nil
 }
 
-func (m *Merger) open(ctx context.Context, dir scratch.Dir, cuts []slice, options MergeOptions) error {
+func (m *Merger) start(ctx context.Context, dir scratch.Dir, cuts []slice, options MergeOptions) error {
 	reads := planReads(dir, cuts, options)
 	m.cursors = make([]cursor, 0, len(cuts))
 	for _, cut := range cuts {
@@ -79,17 +82,17 @@ func (m *Merger) open(ctx context.Context, dir scratch.Dir, cuts []slice, option
 		if reads.background {
 			m.cursors[len(m.cursors)-1].readAhead(ctx)
 		}
-		if len(m.cursors) == 1 {
-			m.wide, m.depth = run.Wide, len(run.Prefix)
-		}
-		m.depth = len(commonPrefix(cuts[0].run.Prefix[:m.depth], run.Prefix))
-	}
-	if err := m.start(ctx); err != nil {
-		m.Close()
-		return err
+		m.window.wide = run.Wide
 	}
 	for i := range m.cursors {
-		m.Rank += m.cursors[i].before
+		c := &m.cursors[i]
+		if more, err := c.nextPage(ctx); err != nil {
+			m.Close()
+			return err
+		} else if more {
+			m.open = append(m.open, c)
+		}
+		m.Rank += c.before
 	}
 	return nil
 }
@@ -132,11 +135,11 @@ func (m *Merger) mergeLevel(ctx context.Context, dir scratch.Dir, cuts []slice, 
 	for len(cuts) > 1 && len(merged)+len(cuts) > fanIn {
 		n := min(fanIn, len(cuts), len(merged)+len(cuts)-fanIn+1)
 		var group Merger
-		if err := group.open(ctx, dir, cuts[:n], options); err != nil {
+		if err := group.start(ctx, dir, cuts[:n], options); err != nil {
 			return nil, err
 		}
 		m.Rank += group.Rank
-		run, err := writeRun(ctx, dir, group.wide, func(page *sortkey.Entries) error { return group.fill(ctx, page, pageRows) })
+		run, err := writeRun(ctx, dir, group.window.wide, func(page *sortkey.Entries) error { return group.fill(ctx, page, pageRows) })
 		group.Close()
 		if err != nil {
 			return nil, err

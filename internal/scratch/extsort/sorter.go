@@ -9,7 +9,6 @@ package extsort
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/lancebeam/lancebeam/internal/arrowutil/bufpool"
@@ -26,8 +25,8 @@ const (
 // sortSpace is reused from one Sorter to the next: touching fresh memory costs
 // about as much as sorting it.
 type sortSpace struct {
-	pairs, scratch []pair
-	arena          arena
+	buckets buckets
+	window  window
 }
 
 var sortSpaces = sync.Pool{New: func() any { return new(sortSpace) }}
@@ -39,7 +38,9 @@ type Sorter struct {
 	memory   int
 	expected int
 	space    *sortSpace
-	runs     []Run
+	// held counts the entries in space.
+	held int
+	runs []Run
 }
 
 // NewSorter returns a Sorter that holds at most about memory bytes. It expects
@@ -51,34 +52,36 @@ func NewSorter(dir scratch.Dir, wide bool, memory int64, expected int) *Sorter {
 // Add takes a copy of the entries.
 func (s *Sorter) Add(ctx context.Context, entries *sortkey.Entries) error {
 	for start := 0; start < entries.Len(); {
-		if s.space == nil {
-			s.reserve(entries)
+		if s.held == 0 {
+			s.startRun(entries, start)
 		}
 		end := s.fitting(entries, start)
-		if s.wide {
-			s.space.pairs = s.space.arena.add(s.space.pairs, entries, start, end)
-		} else {
-			s.space.pairs = addWords(s.space.pairs, entries.Words[start:end], entries.IDs[start:end])
-		}
-		if start = end; start < entries.Len() {
+		if end == start {
 			if err := s.spill(ctx); err != nil {
 				return err
 			}
+		} else if s.wide {
+			s.space.buckets.addWide(entries, start, end)
+		} else {
+			s.space.buckets.addWords(entries.Words[start:end], entries.IDs[start:end])
 		}
+		s.held, start = s.held+end-start, end
 	}
 	return nil
 }
 
-// reserve makes room for the expected entries, judging by the first of them.
-func (s *Sorter) reserve(sample *sortkey.Entries) {
-	s.space = sortSpaces.Get().(*sortSpace)
-	arenaBytes := 0
-	if s.wide {
-		arenaBytes = len(sample.Data)/sample.Len() + idBytes + 1
+// startRun makes room for the expected entries, judging by the first of them.
+func (s *Sorter) startRun(sample *sortkey.Entries, start int) {
+	if s.space == nil {
+		s.space = sortSpaces.Get().(*sortSpace)
 	}
-	rows := min(s.expected, s.memory/(2*pairBytes+arenaBytes))
-	s.space.pairs = withRoom(s.space.pairs, rows)
-	s.space.arena = withRoom(s.space.arena, rows*arenaBytes)
+	size := pairBytes
+	if s.wide {
+		size = len(sample.Data)/sample.Len() + headerBytes + 2
+	}
+	rows, b := min(s.expected, s.memory/size), &s.space.buckets
+	b.reset(sample, start, rows, size, s.memory)
+	b.arena = withRoom(b.arena, min(rows*size+rows*size/16+len(b.list)*b.chunkBytes, s.memory))
 }
 
 // withRoom returns an empty slice with room for n, which is old if that has it.
@@ -91,81 +94,51 @@ func withRoom[T any](old []T, n int) []T {
 	return fresh
 }
 
-// fitting returns the end of the entries from start on that there is memory for.
+// fitting returns the end of the next entries from start on that there is memory for.
+// Besides all entries, it must hold two pairs for each of the largest bucket's.
 func (s *Sorter) fitting(entries *sortkey.Entries, start int) int {
-	free := s.memory - 2*pairBytes*len(s.space.pairs) - len(s.space.arena)
-	end := entries.Len()
+	b := &s.space.buckets
+	free := s.memory - len(b.arena) - len(b.list)*b.chunkBytes - 2*pairBytes*b.largest()
+	end := min(entries.Len(), start+windowRows)
 	cost := func() int {
 		if s.wide {
-			return (2*pairBytes+idBytes)*(end-start) + int(entries.Offsets[end]-entries.Offsets[start])
+			return (2*pairBytes+headerBytes)*(end-start) + int(entries.Offsets[end]-entries.Offsets[start])
 		}
-		return 2 * pairBytes * (end - start)
+		return 3 * pairBytes * (end - start)
 	}
 	for end > start && cost() > free {
 		end = start + (end-start)/2
 	}
-	if len(s.space.pairs) == 0 {
+	if s.held == 0 {
 		return max(end, start+1)
 	}
 	return end
 }
 
-func addWords(pairs []pair, words, ids []uint64) []pair {
-	start := len(pairs)
-	pairs = slices.Grow(pairs, len(words))[:start+len(words)]
-	added, ids := pairs[start:][:len(words)], ids[:len(words)]
-	for i, word := range words {
-		added[i] = pair{word, ids[i]}
-	}
-	return pairs
-}
-
 // Finish writes what is left, and returns the runs in the order of arrival.
-func (s *Sorter) Finish(ctx context.Context) ([]Run, error) {
+func (s *Sorter) Finish(ctx context.Context) (_ []Run, err error) {
 	if s.space == nil {
 		return nil, nil
 	}
-	err := s.spill(ctx)
+	err = s.spill(ctx)
 	sortSpaces.Put(s.space)
 	s.space = nil
 	return s.runs, err
 }
 
 func (s *Sorter) spill(ctx context.Context) error {
-	space := s.space
-	space.scratch = withRoom(space.scratch, cap(space.pairs))
-	sorted, scratch := space.pairs, space.scratch[:len(space.pairs)]
-	if s.wide {
-		sorted = space.arena.sort(sorted, scratch, 0, 0)
-	} else {
-		sorted = sortPairs(sorted, scratch)
-	}
+	b, w, number := &s.space.buckets, &s.space.window, 0
+	w.wide, w.sorted = s.wide, nil
 	run, err := writeRun(ctx, s.dir, s.wide, func(page *sortkey.Entries) error {
-		sorted = sorted[s.fillPage(page, sorted):]
-		return ctx.Err()
+		return w.fill(page, pageRows, func() (bool, error) {
+			if number == len(b.list) {
+				return false, nil
+			}
+			b.sortInto(w, number)
+			number++
+			return true, ctx.Err()
+		})
 	})
-	s.runs = append(s.runs, run)
-	space.pairs, space.arena = space.pairs[:0], space.arena[:0]
+	s.runs, s.held, w.arena, w.sorter.arena = append(s.runs, run), 0, nil, nil
 	return err
-}
-
-// fillPage copies the first of the sorted entries to page, and returns how many.
-func (s *Sorter) fillPage(page *sortkey.Entries, sorted []pair) int {
-	sorted = sorted[:min(len(sorted), pageRows)]
-	if !s.wide {
-		words, ids := slices.Grow(page.Words, pageRows)[:len(sorted)], slices.Grow(page.IDs, pageRows)[:len(sorted)]
-		for i, p := range sorted {
-			words[i], ids[i] = p.key, p.value
-		}
-		page.Words, page.IDs = words, ids
-		return len(sorted)
-	}
-	n := 0
-	for size := 0; n < len(sorted) && size < pageKeyBytes; n++ {
-		size += int(uint32(sorted[n].value))
-	}
-	for group := range slices.Chunk(sorted[:n], 128) {
-		s.space.arena.gather(page, group)
-	}
-	return n
 }
