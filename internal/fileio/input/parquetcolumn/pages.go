@@ -80,7 +80,6 @@ func (p *pages) start(page file.Page) {
 		check(len(p.dictionary.data)+len(p.dictionary.offsets) == 1)
 		check(encoding == parquet.Encodings.Plain || encoding == parquet.Encodings.PlainDict)
 		p.dictionary.addPlain(data, count)
-		extend(p.dictionary.room, &p.dictionary.data, 0) // for the room after it
 		return
 	case *file.DataPageV1:
 		levels(&p.rep, maxRep, sizeOf(maxRep, page.RepetitionLevelEncoding()))

@@ -8,12 +8,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/lancebeam/lancebeam/internal/base/short"
 )
 
 var le = binary.LittleEndian
-
-// shortBytes is the longest string that is copied as one block, whatever its length.
-const shortBytes = 32
 
 // layout is the bytes of a value as Parquet stores it and as Arrow does. Both are 0 for strings.
 type layout struct {
@@ -110,15 +109,14 @@ func (v *values) addStrings(page []byte, n int) []byte {
 	data := v.data
 	for i := range ends {
 		size := int(le.Uint32(page))
-		if at := len(data); size <= 2*shortBytes && len(page) >= 4+2*shortBytes && cap(data)-at >= 2*shortBytes {
-			*(*[2 * shortBytes]byte)(data[at : at+2*shortBytes]) = [2 * shortBytes]byte(page[4:])
-			data = data[:at+size]
-		} else {
-			check(size <= len(page)-4)
+		check(size <= len(page)-4)
+		if len(data)+size > cap(data) {
 			v.data = data
-			copy(extend(v.room, &v.data, size), page[4:])
-			data = v.data
+			extend(v.room, &v.data, size)
+			data = v.data[:len(data)]
 		}
+		short.Copy(data[len(data):len(data)+size], page[4:4+size])
+		data = data[:len(data)+size]
 		ends[i], page = int32(len(data)), page[4+size:]
 	}
 	v.data = data
@@ -155,27 +153,23 @@ func (v *values) gatherStrings(dictionary *values, keys []uint32) {
 		ends[i] = int32(end)
 	}
 	extend(v.room, &v.data, end-at)
-	// extend leaves room after both for a block that is too long.
-	dst, src := v.data[:cap(v.data)], dictionary.data[:cap(dictionary.data)]
+	dst, src := v.data, dictionary.data
 	for i, key := range keys {
-		if start, size := int(starts[key]), int(ends[i])-at; size <= shortBytes {
-			*(*[shortBytes]byte)(dst[at:]) = [shortBytes]byte(src[start:])
-		} else {
-			copy(dst[at:], src[start:start+size])
-		}
-		at = int(ends[i])
+		end := int(ends[i])
+		short.Copy(dst[at:], src[starts[key]:][:end-at])
+		at = end
 	}
 }
 
 // Room is the bytes that some readers may still allocate.
 type Room int64
 
-// extend makes a slice longer by n elements of any value, and returns those. The
-// slice stays within the reach of 32-bit offsets.
+// extend makes a slice longer by n elements of any value, and returns those. The slice
+// stays within the reach of 32-bit offsets, and has room after it for [short.Copy].
 func extend[T byte | int32 | int64](room *Room, s *[]T, n int) []T {
 	length := len(*s) + n
-	if length+shortBytes > cap(*s) {
-		capacity := length + length/4 + shortBytes
+	if length+short.Bytes > cap(*s) {
+		capacity := length + length/4 + short.Bytes
 		*room -= Room((capacity - cap(*s)) * binary.Size(T(0)))
 		check(*room >= 0 && capacity <= math.MaxInt32)
 		*s = append(make([]T, 0, capacity), *s...)

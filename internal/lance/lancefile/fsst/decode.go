@@ -111,6 +111,17 @@ func (b *block) expand(t *Table, data, codes []byte) (_ []byte, used int) {
 // expandSymbols decodes from codes[i] up to the first code without a symbol.
 // There must be room at out for 8 bytes a code.
 func (b *block) expandSymbols(t *Table, out unsafe.Pointer, codes []byte, i, size int) (int, int) {
+	for i, size = b.expandEights(t, out, codes, i, size); i < len(codes) && t.lengths[codes[i]] != 0; i++ {
+		word, length := t.words[codes[i]], int(t.lengths[codes[i]])
+		b.positions[i] = uint16(size)
+		store64(out, size, word)
+		size += length
+	}
+	return i, size
+}
+
+// expandEightsPlain is expandSymbols for whole groups of eight codes.
+func (b *block) expandEightsPlain(t *Table, out unsafe.Pointer, codes []byte, i, size int) (int, int) {
 	for ; i+8 <= len(codes); i += 8 {
 		// With the eight lengths in one word, a byte each, one test finds any zero and
 		// one product gives all their running sums.
@@ -133,12 +144,6 @@ func (b *block) expandSymbols(t *Table, out unsafe.Pointer, codes []byte, i, siz
 		store64(at, int(uint8(ends>>40)), t.words[c[6]])
 		store64(at, int(uint8(ends>>48)), t.words[c[7]])
 		size += int(ends >> 56)
-	}
-	for ; i < len(codes) && t.lengths[codes[i]] != 0; i++ {
-		word, length := t.words[codes[i]], int(t.lengths[codes[i]])
-		b.positions[i] = uint16(size)
-		store64(out, size, word)
-		size += length
 	}
 	return i, size
 }

@@ -1,8 +1,8 @@
 package fsst
 
 import (
+	"bytes"
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"unsafe"
 )
@@ -93,7 +93,7 @@ func (m *matcher) fill(symbols []symbol) {
 			break
 		}
 		slot := &m.long[slotOf(s.word)]
-		if s.length > 2 && slot.mask != 0 {
+		if s.length > 2 && slot.mask != 0 || s.hasFiller() {
 			continue
 		}
 		found := match(s.length)<<8 | match(m.table.add(s))
@@ -115,78 +115,21 @@ func (m *matcher) fill(symbols []symbol) {
 
 // find returns the match for word, of which only the first left bytes count.
 func (m *matcher) find(word uint64, left int) match {
+	word |= fillers[left&((left-8)>>63)&7] // min would be a branch
 	slot := &m.long[slotOf(word)]
-	short, long := m.short[uint16(word)], slot.match
-	if word&slot.mask != slot.word {
-		long = short
+	found, long := uint32(m.short[uint16(word)]), uint32(slot.match)
+	if word&slot.mask == slot.word {
+		found = long
 	}
-	switch {
-	case int(long>>8) <= left:
-		return long
-	case left > 1:
-		return short
-	}
-	return m.single[uint8(word)]
+	return match(found)
 }
 
-// trail records how the first 64 bytes of a value were encoded: a bit for each
-// byte at which a code starts, and for each that was escaped.
-type trail struct{ starts, escapes uint64 }
+// fillers blot out what follows a value's last few bytes, with a byte that no symbol goes on with.
+var fillers = [8]uint64{1: 1<<64 - 1<<8, 1<<64 - 1<<16, 1<<64 - 1<<24, 1<<64 - 1<<32, 1<<64 - 1<<40, 1<<64 - 1<<48, 1<<64 - 1<<56}
 
-// encodeAll matches only what a value does not share with the one before it. In
-// sorted text, as an index holds, that halves the work.
-func (m *matcher) encodeAll(codes []byte, ends []uint32, data []byte, offsets []uint32) ([]byte, []uint32) {
-	var previous, previousCodes []byte
-	t := trail{starts: 1}
-	for v := 1; v < len(offsets); v++ {
-		value, rest := data[offsets[v-1]:offsets[v]], data[offsets[v-1]:]
-		codes = slices.Grow(codes, 2*len(value)+8)
-		out := codes[len(codes):cap(codes)]
-
-		// A code depends on the 8 bytes from its start, or on all that are left.
-		from := sharedBytes(previous, value)
-		if from < len(value) || from < len(previous) {
-			from = max(from-7, 0)
-			from += bits.TrailingZeros64(t.starts >> from)
-		}
-		t = trail{t.starts & (1<<from - 1), t.escapes & (1<<from - 1)}
-		size := bits.OnesCount64(t.starts) + bits.OnesCount64(t.escapes)
-		if size > 0 {
-			copy(out, previousCodes[:size])
-		}
-		size, t = m.encode(out, size, rest, from, len(value), t)
-
-		previous, previousCodes = value, out
-		codes = codes[:len(codes)+size]
-		ends = append(ends, uint32(len(codes)))
-	}
-	return codes, ends
-}
-
-// sharedBytes returns the length of the common start, up to what a trail covers.
-func sharedBytes(a, b []byte) int {
-	n := min(len(a), len(b), 63)
-	for i := 0; i < n; i += 8 {
-		if changed := wordAt(a[:cap(a)], i) ^ wordAt(b[:cap(b)], i); changed != 0 {
-			return min(i+bits.TrailingZeros64(changed)/8, n)
-		}
-	}
-	return n
-}
-
-// encode compresses data[i:n] to out from size on, and returns the new size.
-func (m *matcher) encode(out []byte, size int, data []byte, i, n int, t trail) (int, trail) {
-	for i < n {
-		word := wordAt(data, i)
-		found := m.find(word, n-i)
-		out[size+1], out[size] = byte(word), byte(found)
-		escaped := (uint64(byte(found)) + 1) >> 8
-		t = trail{t.starts | 1<<uint(i), t.escapes | escaped<<uint(i)}
-		size += 1 + int(escaped)
-		i += int(found >> 8)
-	}
-	t.starts |= 1 << uint(n)
-	return size, t
+// hasFiller reports whether s has, after its first byte, the one that UTF-8 never uses.
+func (s symbol) hasFiller() bool {
+	return bytes.IndexByte(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), s.word)[1:], 0xFF) >= 0
 }
 
 func wordAt(data []byte, i int) uint64 {

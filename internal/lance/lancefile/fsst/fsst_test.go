@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
 )
@@ -73,7 +74,7 @@ func TestEveryTableTakesEveryCorpus(t *testing.T) {
 	}
 }
 
-func TestSharedStartsChangeNoCode(t *testing.T) {
+func TestLanesChangeNoCode(t *testing.T) {
 	for name, source := range corpora {
 		_, _, sample := generate(source.value, 3000)
 		e := &Encoder{greedy: trainMatcher(sample)}
@@ -90,6 +91,39 @@ func TestSharedStartsChangeNoCode(t *testing.T) {
 		}
 		require.Equal(t, alone, codes, name)
 		require.Equal(t, aloneEnds, ends, name)
+	}
+}
+
+func TestAssemblyMatchesGo(t *testing.T) {
+	for name, source := range corpora {
+		_, _, sample := generate(source.value, 3000)
+		m := trainMatcher(sample)
+		data, offsets, _ := generate(func(r *rand.Rand) string { return corpora[[]string{name, name, "key"}[r.IntN(3)]].value(r) }, 800)
+
+		type state struct {
+			lanes [laneCount]lane
+			out   []byte
+			ends  []uint32
+		}
+		var states [2]state
+		for i, step := range []func(*[laneCount]lane, uint32, []byte, []uint32, []byte, []uint32){m.step, m.stepPlain} {
+			s := &states[i]
+			s.out, s.ends = make([]byte, 2*len(data)), make([]uint32, len(offsets))
+			for l := range s.lanes {
+				s.lanes[l] = lane{at: offsets[100*l], value: uint32(100 * l), size: 2 * offsets[100*l]}
+			}
+			step(&s.lanes, 150, s.out, s.ends, data, offsets)
+		}
+		require.Equal(t, states[1], states[0], name)
+
+		codes, _ := m.encodeAll(nil, nil, data, offsets)
+		for start := range 200 {
+			var quick, plain block
+			var quickOut, plainOut [8*blockCodes + 8]byte
+			used, size := quick.expandEights(&m.table, unsafe.Pointer(&quickOut), codes[:blockCodes], start, 3)
+			plainUsed, plainSize := plain.expandEightsPlain(&m.table, unsafe.Pointer(&plainOut), codes[:blockCodes], start, 3)
+			require.Equal(t, []any{plainUsed, plain, plainOut[:plainSize]}, []any{used, quick, quickOut[:size]}, name)
+		}
 	}
 }
 
