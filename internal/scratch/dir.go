@@ -65,8 +65,13 @@ type Writer struct {
 
 // Create starts a scratch file under a name that no other attempt has.
 func (d Dir) Create(ctx context.Context, extension string) (*Writer, error) {
+	return d.CreateIn(ctx, nil, extension)
+}
+
+// CreateIn is Create for a file that will be offered to a slot, which may be nil.
+func (d Dir) CreateIn(ctx context.Context, slot *store.Slot, extension string) (*Writer, error) {
 	file := File{Name: uuid.NewString() + "." + extension}
-	out, err := d.Locate(file).Create(ctx, store.Scratch)
+	out, err := slot.Create(ctx, d.Locate(file))
 	if err != nil {
 		return nil, err
 	}

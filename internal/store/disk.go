@@ -232,7 +232,7 @@ func (disk) RemoveAll(_ context.Context, key string) error {
 }
 
 func (d disk) Concat(ctx context.Context, key string, sources []Source, tail []byte) error {
-	// An earlier attempt may have linked a IncrementalConcat's file here, and writing over
+	// An earlier attempt may have linked an IncrementalConcat's file here, and writing over
 	// that would destroy the sources.
 	if err := d.Remove(ctx, key); err != nil {
 		return err

@@ -20,7 +20,7 @@ var (
 	heldFiles    atomic.Int64
 	maxHeldFiles = sync.OnceValue(halfOfFileLimit)
 	// briefOpens bounds the files that are open for one read.
-	briefOpens = make(chan struct{}, 16)
+	briefOpens = make(chan struct{}, min(max(halfOfFileLimit()/8, 16), 1024))
 )
 
 func halfOfFileLimit() int64 {

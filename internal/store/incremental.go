@@ -20,35 +20,52 @@ type IncrementalConcat struct {
 
 	mu sync.Mutex
 	// placed is the sources from the first on, and waiting those beyond a gap.
-	placed  []Source
-	end     int64
-	waiting map[int]Source
-	created bool
-	closed  bool
-	failed  bool
-	busy    sync.WaitGroup
+	placed    []Source
+	end       int64
+	waiting   map[int]offered
+	heldBytes int64
+	used      bool
+	created   bool
+	closed    bool
+	failed    bool
+	busy      sync.WaitGroup
 }
 
-// NewIncrementalConcat returns a IncrementalConcat that builds its file at scratch, a local path
+// NewIncrementalConcat returns one that builds its file at scratch, a local path
 // in the folder of the sources.
 func NewIncrementalConcat(scratch Path) *IncrementalConcat {
-	return &IncrementalConcat{scratch: scratch, waiting: map[int]Source{}}
+	return &IncrementalConcat{scratch: scratch, waiting: map[int]offered{}}
+}
+
+// offered is a source, and its bytes if they are in no file.
+type offered struct {
+	Source
+	held *held
 }
 
 // Offer hands over the source that will be at the given position.
 func (h *IncrementalConcat) Offer(ctx context.Context, position int, source Source) {
+	h.offer(ctx, position, offered{Source: source}, 0)
+}
+
+// offer reports whether it took the source, which it does not if more than memory would be held.
+func (h *IncrementalConcat) offer(ctx context.Context, position int, source offered, memory int64) bool {
 	h.mu.Lock()
-	if h.closed || position < len(h.placed) || !h.create() {
+	_, twice := h.waiting[position]
+	if h.closed || twice || position < len(h.placed) || source.held != nil && h.heldBytes+source.Size > memory || !h.create() {
 		h.mu.Unlock()
-		return
+		return false
 	}
-	h.waiting[position] = source
-	first, offset := len(h.placed), h.end
-	for next, ok := h.waiting[first]; ok; next, ok = h.waiting[len(h.placed)] {
+	if h.waiting[position] = source; source.held != nil {
+		h.heldBytes += source.Size
+	}
+	var ready []offered
+	offset := h.end
+	for next, ok := h.waiting[len(h.placed)]; ok; next, ok = h.waiting[len(h.placed)] {
 		delete(h.waiting, len(h.placed))
-		h.placed, h.end = append(h.placed, next), h.end+next.Size
+		ready, h.placed, h.end = append(ready, next), append(h.placed, next.Source), h.end+next.Size
 	}
-	ready := h.placed[first:]
+	size := h.end - offset
 	h.busy.Add(1)
 	h.mu.Unlock()
 
@@ -56,18 +73,31 @@ func (h *IncrementalConcat) Offer(ctx context.Context, position int, source Sour
 	go func() {
 		defer h.busy.Done()
 		if file != nil {
-			err = errors.Join(err, file.Sync(), file.Close())
+			err = errors.Join(err, file.Sync())
+			dropFromCache(file, offset, size)
+			err = errors.Join(err, file.Close())
 		}
-		if err == nil {
-			for _, s := range ready {
-				s.replaceWithPointer(move{h.scratch.Base(), offset})
-				offset += s.Size
-			}
-		}
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.failed = h.failed || err != nil
+		h.settle(ready, offset, err)
 	}()
+	return true
+}
+
+// settle follows the attempt to store sources from offset on.
+func (h *IncrementalConcat) settle(sources []offered, offset int64, err error) {
+	var freed int64
+	for _, s := range sources {
+		if moved := err == nil && s.replaceWithPointer(move{h.scratch.Base(), offset}); s.held != nil {
+			if !moved {
+				_ = s.held.save() // whoever needs it will find it missing
+			}
+			s.held.free()
+			freed += s.Size
+		}
+		offset += s.Size
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.failed, h.heldBytes = h.failed || err != nil, h.heldBytes-freed
 }
 
 // create makes the file, once. A file that is already there may be linked into a
@@ -81,14 +111,16 @@ func (h *IncrementalConcat) create() bool {
 	return !h.failed
 }
 
-func (h *IncrementalConcat) copy(ctx context.Context, offset int64, sources []Source) (*os.File, error) {
+func (h *IncrementalConcat) copy(ctx context.Context, offset int64, sources []offered) (*os.File, error) {
 	if len(sources) == 0 {
 		return nil, nil
 	}
 	file, err := os.OpenFile(h.scratch.Key, os.O_WRONLY, 0)
 	for _, s := range sources {
-		if err == nil {
-			err = copyOnDisk(ctx, h.scratch.Key, offset, s)
+		if err == nil && s.held != nil {
+			err = s.held.writeAt(file, offset)
+		} else if err == nil {
+			err = copyOnDisk(ctx, h.scratch.Key, offset, s.Source)
 		}
 		offset += s.Size
 	}
@@ -103,19 +135,30 @@ func (h *IncrementalConcat) Concat(ctx context.Context, to Path, sources []Sourc
 	return to.Concat(ctx, sources, tail)
 }
 
-// Close ends the offers, and waits for those under way. It reports whether it
-// is the first call.
-func (h *IncrementalConcat) Close() (first bool) {
+// Close ends the offers. Once it returns, each source that was offered is on disk. h may be nil.
+func (h *IncrementalConcat) Close() {
+	if h == nil {
+		return
+	}
 	h.mu.Lock()
-	first, h.closed = !h.closed, true
+	h.closed = true
+	for _, s := range h.waiting {
+		if s.held != nil {
+			_ = s.held.save() // whoever needs it will find it missing
+		}
+	}
+	clear(h.waiting)
 	h.mu.Unlock()
 	h.busy.Wait()
-	return first
 }
 
 // holds reports, only once, whether the file is exactly the given sources.
 func (h *IncrementalConcat) holds(sources []Source) bool {
-	first := h.Close()
+	h.Close()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	first := !h.used
+	h.used = true
 	same := func(a, b Source) bool { return a.Path.String() == b.Path.String() && a.Size == b.Size }
 	return first && h.created && !h.failed && slices.EqualFunc(h.placed, sources, same)
 }

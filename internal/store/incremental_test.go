@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAIncrementalConcatGivesWhatConcatGives(t *testing.T) {
+func TestAnIncrementalConcatGivesWhatConcatGives(t *testing.T) {
 	for name, c := range map[string]struct {
 		// offers pairs a position with the source that is offered for it.
 		offers   [][2]int
@@ -78,7 +78,7 @@ func twoSources(t *testing.T) (Path, []Source) {
 	return dir, sources
 }
 
-func TestAIncrementalConcatNeverWritesToAnothersFile(t *testing.T) {
+func TestAnIncrementalConcatNeverWritesToAnothersFile(t *testing.T) {
 	dir, sources := twoSources(t)
 	first, late := NewIncrementalConcat(dir.Join("head")), NewIncrementalConcat(dir.Join("head"))
 	first.Offer(t.Context(), 0, sources[0])

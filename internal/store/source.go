@@ -15,7 +15,7 @@ type Source struct {
 	Size int64
 }
 
-// move is the note that stands for a source whose bytes are in a [IncrementalConcat]'s file.
+// move is the note that stands for a source whose bytes are in an [IncrementalConcat]'s file.
 type move struct {
 	// To is a file in the same folder.
 	To     string `json:"to"`
@@ -25,12 +25,13 @@ type move struct {
 const moveSuffix = ".moved"
 
 // replaceWithPointer only saves room, so the source, or its earlier note, stays if anything fails.
-func (s Source) replaceWithPointer(m move) {
+func (s Source) replaceWithPointer(m move) (done bool) {
 	note, err := json.Marshal(m)
 	draft := s.Path.Key + "." + m.To
-	if err == nil && os.WriteFile(draft, note, 0o666) == nil && os.Rename(draft, s.Path.Key+moveSuffix) == nil {
+	if done = err == nil && os.WriteFile(draft, note, 0o666) == nil && os.Rename(draft, s.Path.Key+moveSuffix) == nil; done {
 		_ = os.Remove(s.Path.Key)
 	}
+	return done
 }
 
 // openSource opens the file that holds the bytes of s, and says where they start.

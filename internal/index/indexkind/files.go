@@ -67,7 +67,7 @@ func (e Env) WriteFile(ctx context.Context, place store.Path, fields *arrow.Sche
 
 // WriteScratch writes a Lance file in the work folder, for [Env.OpenScratch].
 func (e Env) WriteScratch(ctx context.Context, fields *arrow.Schema, fill func(FileWriter) error) (scratch.File, error) {
-	return e.writeTemporary(ctx, "lance", fields, fill, func(w *writer.Writer) error {
+	return e.writeTemporary(ctx, nil, "lance", fields, fill, func(w *writer.Writer) error {
 		_, err := w.Close()
 		return err
 	})
@@ -96,9 +96,9 @@ func (p Part) PieceFile() (scratch.File, bool) {
 	return scratch.File{}, false
 }
 
-// WritePiece writes rows that [Env.JoinPieces] will make part of a file.
+// WritePiece writes rows that [Env.JoinPieces] will make part of a file. Nothing else may read them.
 func (e Env) WritePiece(ctx context.Context, fields *arrow.Schema, fill func(FileWriter) error) (piece Piece, err error) {
-	piece.File, err = e.writeTemporary(ctx, pieceExtension, fields, fill, func(w *writer.Writer) (err error) {
+	piece.File, err = e.writeTemporary(ctx, e.Slot, pieceExtension, fields, fill, func(w *writer.Writer) (err error) {
 		piece.Pages, err = w.ClosePiece()
 		return err
 	})
@@ -106,9 +106,9 @@ func (e Env) WritePiece(ctx context.Context, fields *arrow.Schema, fill func(Fil
 }
 
 func (e Env) writeTemporary(
-	ctx context.Context, extension string, fields *arrow.Schema, fill func(FileWriter) error, finish func(*writer.Writer) error,
+	ctx context.Context, slot *store.Slot, extension string, fields *arrow.Schema, fill func(FileWriter) error, finish func(*writer.Writer) error,
 ) (scratch.File, error) {
-	out, err := e.Work.Create(ctx, extension)
+	out, err := e.Work.CreateIn(ctx, slot, extension)
 	if err != nil {
 		return scratch.File{}, err
 	}

@@ -182,6 +182,8 @@ type Env struct {
 	Process pool.Limits
 	// IncrementalConcat, if set, has begun to join the pieces.
 	IncrementalConcat *store.IncrementalConcat
+	// Slot, if set, takes the piece that a merge writes.
+	Slot *store.Slot
 }
 
 // Rows is a stream of batches with two columns: the values, and uint64 ids.

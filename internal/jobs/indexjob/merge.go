@@ -154,6 +154,9 @@ func (b Build) Merge(ctx context.Context, r Range) ([]Piece, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.Count > 1 {
+		env.Slot = b.IncrementalConcat(r.GroupKey()).Slot(r.Number, env.Memory/2)
+	}
 	part, _, err := b.once(ctx, env, func() (indexkind.Part, error) {
 		list, err := b.Work.ReadFile(ctx, r.Parts)
 		if err != nil {
@@ -166,10 +169,8 @@ func (b Build) Merge(ctx context.Context, r Range) ([]Piece, error) {
 		return kind.Merge(ctx, env, parts, r.Keys)
 	}, "piece", r.Parts.Sum, r.Keys)
 	progress.Add(ctx, stageMerge, int64(float64(part.Entries)*(float64(r.Totals.Rows)/float64(max(r.Totals.Entries, 1)))))
-	if file, ok := part.PieceFile(); ok && err == nil && r.Count > 1 {
-		if head := b.IncrementalConcat(r.GroupKey()); head != nil {
-			head.Offer(ctx, r.Number, b.Work.Source(file))
-		}
+	if file, ok := part.PieceFile(); ok && err == nil {
+		err = env.Slot.Offer(ctx, b.Work.Source(file))
 	}
 	piece.Part = &part
 	return []Piece{piece}, err
@@ -202,6 +203,7 @@ func (b Build) Join(ctx context.Context, group []Piece) ([]Joined, error) {
 		return nil, err
 	}
 	env.IncrementalConcat = b.IncrementalConcat(group[0].GroupKey())
+	env.IncrementalConcat.Close()
 	joined.Output, err = kind.Join(ctx, env, pieces, b.Work.Table.Join(string(joined.Folder)))
 	return []Joined{joined}, err
 }

@@ -77,6 +77,7 @@ var shapes = []shape{
 		}
 		return fmt.Appendf(nil, "%d%s%d", r.IntN(3), strings.Repeat("x", leastChunkBytes-30+r.IntN(40)), r.IntN(30))
 	}},
+	{"few long keys", true, func(r *rand.Rand, _ int) []byte { return fmt.Appendf(nil, "%030d", r.IntN(1+r.IntN(3000))) }},
 	{"prefixes of each other", true, func(r *rand.Rand, _ int) []byte { return bytes.Repeat([]byte("a"), r.IntN(900)) }},
 }
 
@@ -210,6 +211,45 @@ func TestADamagedRunIsNoticed(t *testing.T) {
 		require.NoError(t, os.WriteFile(name, data, 0o666))
 		_, err = Merge(t.Context(), dir, runs, Span{}, MergeOptions{Memory: 1 << 20})
 		require.ErrorContains(t, err, "checksum is wrong")
+	}
+}
+
+// The first entries choose the buckets, and the later ones may be unlike them.
+func TestOneLargeRunOfTwoShapes(t *testing.T) {
+	for i, first := range shapes {
+		second := shapes[(i+5)%len(shapes)]
+		if second.wide != first.wide {
+			second = shapes[map[bool]int{false: 4, true: 10}[first.wide]]
+		}
+		dir, input := tempDir(t), first.entries(1, 30_000)
+		sorter := NewSorter(dir, first.wide, 1<<30, 60_000)
+		later := second.entries(2, 10_000)
+		require.NoError(t, sorter.Add(t.Context(), input))
+		require.NoError(t, sorter.Add(t.Context(), later))
+		runs, err := sorter.Finish(t.Context())
+		require.NoError(t, err)
+		require.Len(t, runs, 1)
+		for j := range later.Len() {
+			input.Add(later.Key(j))
+		}
+		input.IDs = append(input.IDs, later.IDs...)
+		got := &sortkey.Entries{List: sortkey.List{Wide: first.wide}}
+		mergeInto(t, dir, runs, Span{}, MergeOptions{Memory: 64 << 20}, got)
+		requireStablySorted(t, input, got)
+	}
+}
+
+func TestFramesOfEveryWidth(t *testing.T) {
+	for width := range 9 {
+		values := []uint64{0, math.MaxUint64 >> (64 - 8*width), 0, math.MaxUint64 >> (64 - 8*width) / 3, 0}
+		frame := appendFrame(nil, values, 0, values[1])
+		require.Len(t, frame, 16+(5*width+7)/8*8)
+		got, rest, err := parseFrame(nil, frame, len(values))
+		require.NoError(t, err)
+		require.Equal(t, values, got)
+		require.Empty(t, rest)
+		_, _, err = parseFrame(nil, frame[:len(frame)-1], len(values))
+		require.ErrorIs(t, err, errBadPage)
 	}
 }
 

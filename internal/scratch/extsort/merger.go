@@ -10,10 +10,11 @@ import (
 
 const (
 	// maxFanIn bounds the files that one merge has open.
-	maxFanIn = 256
+	maxFanIn = 512
 	// A local read is only a copy, so it is kept small enough to stay in cache.
 	// A remote one has to pay for its latency.
 	localReadBytes  = 128 << 10
+	localHeldBytes  = 1 << 20
 	remoteReadBytes = 16 << 20
 )
 
@@ -104,7 +105,7 @@ func planReads(dir scratch.Dir, cuts []slice, options MergeOptions) readOptions 
 	case options.Prefetch > 0:
 	case dir.Path.IsLocal():
 		// The kernel does the reading ahead.
-		reads = readOptions{pagesPerRead: localReadBytes / page}
+		reads = readOptions{pagesPerRead: min(localReadBytes, localHeldBytes/max(len(cuts), 1)) / page}
 	default:
 		reads.pagesPerRead = remoteReadBytes / page
 	}

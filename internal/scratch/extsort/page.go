@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
@@ -15,7 +16,7 @@ import (
 // A page holds the row ids as a frame, and then the keys: a frame of words, or
 // the key bytes behind their rows+1 offsets (i32). A frame is
 //
-//	u64 base, u64 bytes per value (0, 1, 2, 4 or 8), each value minus base
+//	u64 base, u64 bytes per value (0 to 8), each value minus base
 //
 // padded to 8 bytes, as is the page, so that values can be read in place.
 const (
@@ -54,21 +55,16 @@ func parsePage(page *sortkey.Entries, data []byte, rows int) (err error) {
 }
 
 func appendFrame(dst []byte, values []uint64, low, high uint64) []byte {
-	width := [9]int{0, 1, 2, 4, 4, 8, 8, 8, 8}[(bits.Len64(high-low)+7)/8]
+	width := (bits.Len64(high-low) + 7) / 8
 	dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, low), uint64(width))
-	start := len(dst)
-	dst = slices.Grow(dst, width*len(values)+8)[:start+width*len(values)]
-	switch out := dst[start:]; width {
-	case 1:
-		narrow(out, values, low)
-	case 2:
-		narrow(arrow.GetData[uint16](out), values, low)
-	case 4:
-		narrow(arrow.GetData[uint32](out), values, low)
-	case 8:
-		narrow(arrow.GetData[uint64](out), values, low)
+	end := len(dst) + width*len(values)
+	dst = slices.Grow(dst, width*len(values)+8)
+	// Each value overwrites the zeros of the one before it.
+	out := unsafe.Pointer(&dst[:end+8][len(dst)])
+	for i, v := range values {
+		binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(out, i*width))[:], v-low)
 	}
-	return pad(dst)
+	return pad(dst[:end])
 }
 
 func parseFrame(dst []uint64, data []byte, rows int) (values []uint64, rest []byte, err error) {
@@ -77,40 +73,22 @@ func parseFrame(dst []uint64, data []byte, rows int) (values []uint64, rest []by
 	}
 	base, width := binary.LittleEndian.Uint64(data), int(data[8])
 	size := bitutil.CeilByte(width * rows)
-	if data = data[16:]; len(data) < size {
+	if width > 8 || len(data) < 16+size {
 		return nil, nil, errBadPage
 	}
 	values = slices.Grow(dst[:0], rows)[:rows]
-	switch width {
-	case 0:
+	if width == 0 {
 		for i := range values {
 			values[i] = base
 		}
-	case 1:
-		widen(values, data, base)
-	case 2:
-		widen(values, arrow.GetData[uint16](data), base)
-	case 4:
-		widen(values, arrow.GetData[uint32](data), base)
-	case 8:
-		widen(values, arrow.GetData[uint64](data), base)
-	default:
-		return nil, nil, errBadPage
+		return values, data[16:], nil
 	}
-	return values, data[size:], nil
-}
-
-func narrow[T arrow.UintType](dst []T, src []uint64, base uint64) {
-	dst = dst[:len(src)]
-	for i, v := range src {
-		dst[i] = T(v - base)
+	// Each value is the top of the word that it ends, so no load goes past the frame.
+	words, shift := unsafe.Pointer(&data[8+width]), uint(64-8*width)&63
+	for i := range values {
+		values[i] = base + binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(words, i*width))[:])>>shift
 	}
-}
-
-func widen[T arrow.UintType](dst []uint64, src []T, base uint64) {
-	for i, v := range src[:len(dst)] {
-		dst[i] = uint64(v) + base
-	}
+	return values, data[16+size:], nil
 }
 
 func pad(buf []byte) []byte {

@@ -11,7 +11,8 @@ const (
 	// Each code waits for the length of the one before it, so several lanes of values take turns.
 	laneCount = 8
 	// roundBytes of values, and their codes, stay in cache while the lanes are joined.
-	roundBytes = 128 << 10
+	roundBytes      = 128 << 10
+	leastRoundBytes = 1 << 10
 )
 
 // lane is a stretch of values that is being encoded.
@@ -97,6 +98,12 @@ func (m *matcher) stepPlain(lanes *[laneCount]lane, steps uint32, out []byte, en
 func (m *matcher) finish(l *lane, out []byte, ends []uint32, data []byte, offsets []uint32) {
 	at, size := int(l.at), l.size
 	for value := l.value; value < l.last; value++ {
+		// Where some lanes shrink better than others, much is left.
+		if left := offsets[l.last] - offsets[value]; value > l.value && left > leastRoundBytes {
+			codes, _ := m.encodeRound(out[:size], ends[:value], data, offsets[value:l.last+1])
+			size = uint32(len(codes))
+			break
+		}
 		for end := int(offsets[value+1]); at < end; {
 			word := wordAt(data, at)
 			found := m.find(word, end-at)
