@@ -1,5 +1,6 @@
 """Vector index builds beside pylance's and faiss-cpu's, with the recall of each."""
 
+import dataclasses
 import os
 import statistics
 import sys
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import faiss
 import lance
+import numpy as np
+import pyarrow as pa
 
 from bench import embeddings
 from bench.harness import PLAIN_BLAS, Bench, Contender, Result, measure, on_one_core, pylance
@@ -49,9 +52,27 @@ def floor(bench: Bench, rows: int, dim: int, partitions: int) -> None:
     bench.note(f"floor: {seconds:.2f} s to assign and encode, without training, at {flops / 1e9:.0f} GFLOPS")
 
 
+def write_in_batches(path: Path, rows: int, dim: int) -> None:
+    """Making all rows at once would take three times their size. Seed 1 is that of the queries."""
+    schema, step = pa.schema({"v": pa.list_(pa.float32(), dim)}), 10_000
+    batches = (embeddings.synthetic(min(step, rows - at), dim, seed=2 + at) for at in range(0, rows, step))
+    columns = (pa.FixedSizeListArray.from_arrays(batch.ravel(), dim) for batch in batches)
+    lance.write_dataset((pa.record_batch([column], schema=schema) for column in columns), path, schema)
+
+
+def read(table: Path, dim: int) -> embeddings.Vectors:
+    """Holds the vectors only once."""
+    dataset, at = lance.dataset(table), 0
+    vectors = np.empty((dataset.count_rows(), dim), np.float32)
+    for batch in dataset.to_batches():
+        vectors[at : at + len(batch)] = batch["v"].flatten().to_numpy().reshape(-1, dim)
+        at += len(batch)
+    return vectors
+
+
 def compare_queries(bench: Bench, results: dict[str, Result], table: Path, dim: int) -> None:
     queries = embeddings.synthetic(bench.rows(QUERIES), dim, seed=1)
-    truth = embeddings.true_neighbours(embeddings.read(table), queries, "l2")
+    truth = embeddings.true_neighbours(read(table, dim), queries, "l2")
     datasets = {name: lance.dataset(results[name].table) for name in ["lancebeam", "pylance"]}
     found: dict[str, list[list[int]]] = {name: [] for name in datasets}
     seconds: dict[str, list[float]] = {name: [] for name in datasets}
@@ -60,9 +81,10 @@ def compare_queries(bench: Bench, results: dict[str, Result], table: Path, dim: 
             start = time.perf_counter()
             found[name] += embeddings.search(datasets[name], query[None], NPROBES)
             seconds[name].append(time.perf_counter() - start)
-    index = faiss.read_index(os.fspath(results["faiss-cpu"].table / "index.faiss"))
-    faiss.extract_index_ivf(index).nprobe = NPROBES
-    found["faiss-cpu"] = index.search(queries, 10)[1].tolist()
+    if "faiss-cpu" in results:
+        index = faiss.read_index(os.fspath(results["faiss-cpu"].table / "index.faiss"))
+        faiss.extract_index_ivf(index).nprobe = NPROBES
+        found["faiss-cpu"] = index.search(queries, 10)[1].tolist()
 
     recalls = ", ".join(f"{name} {embeddings.recall(ids, truth):.3f}" for name, ids in found.items())
     bench.note(f"recall@10 at {NPROBES} probes: {recalls}")
@@ -84,6 +106,20 @@ def ivf_pq(bench: Bench, rows: int, dim: int, partitions: int, sub_vectors: int)
     }
     results = bench.compare(table, contenders)
     floor(bench, rows, dim, partitions)
+    compare_queries(bench, results, table, dim)
+
+
+def ivf_pq_by_default(bench: Bench, rows: int, dim: int) -> None:
+    """pylance takes minutes, so it runs once. It is given the sub-vectors that LanceDB would choose."""
+    table = bench.cached(f"vectors-{rows}x{dim}.lance", lambda path: write_in_batches(path, rows, dim))
+    results = bench.compare(table, {"lancebeam": build("ivf_pq", column="v")})
+    stock = peer(f"ds.create_index('v', 'IVF_PQ', num_sub_vectors={dim // 16})")
+    results |= dataclasses.replace(bench, runs=1).compare(table, {"pylance": stock})
+    bench.record(results)
+    ours, theirs = results.values()
+    bench.note(f"pylance, run once, takes {theirs.seconds / ours.seconds:.2f}x our time")
+    (segment,) = lance.dataset(ours.table).stats.index_stats("v_idx")["indices"]
+    floor(bench, rows, dim, segment["num_partitions"])
     compare_queries(bench, results, table, dim)
 
 
@@ -137,6 +173,8 @@ def run(bench: Bench) -> None:
         ivf_pq(bench, bench.rows(1_000_000), 128, 256, 16)
     if bench.case("IVF_PQ, 200k x 768, 128 partitions, 48 sub-vectors"):
         ivf_pq(bench, bench.rows(200_000), 768, 128, 48)
+    if bench.case("IVF_PQ, 1M x 1,536, default settings"):
+        ivf_pq_by_default(bench, bench.rows(1_000_000), 1536)
     if bench.case("IVF_RQ, 500k x 128, 128 partitions"):
         ivf_rq(bench, bench.rows(500_000), 128, 128)
     if bench.case("IVF_RQ, 200k x 768, 48 partitions"):

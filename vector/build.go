@@ -32,7 +32,7 @@ func (k kind) Build(ctx context.Context, env indexkind.Env, rows indexkind.Rows)
 	if err != nil {
 		return indexkind.Part{}, err
 	}
-	finder, err := c.Finder(ctx)
+	finder, err := c.Finder(ctx, env.Process.Resolve().Threads) // the other steps wait for the first to make it
 	if err != nil {
 		return indexkind.Part{}, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/lancebeam/lancebeam/internal/base/pool"
 	"github.com/lancebeam/lancebeam/internal/index/indexkind"
 	"github.com/lancebeam/lancebeam/vector/internal/hnsw"
+	"github.com/lancebeam/lancebeam/vector/internal/kernel"
 	"github.com/lancebeam/lancebeam/vector/internal/model"
 )
 
@@ -97,7 +98,7 @@ func (w *graphWriter) writeGraph(ctx context.Context, p partition, threads int) 
 	}
 	shape := graphShape{Partition: p.number, Entry: g.Entry}
 	for _, level := range g.Levels {
-		if err := w.writeLevel(level, points); err != nil {
+		if err := w.writeLevel(level, points, threads); err != nil {
 			return nil, err
 		}
 		shape.Levels = append(shape.Levels, int64(level.Len()))
@@ -106,19 +107,23 @@ func (w *graphWriter) writeGraph(ctx context.Context, p partition, threads int) 
 	return nodes, nil
 }
 
-func (w *graphWriter) writeLevel(level hnsw.Level, points *model.GraphPoints) error {
+func (w *graphWriter) writeLevel(level hnsw.Level, points *model.GraphPoints, threads int) error {
 	var nodes, neighbours []uint32
 	var distances []float32
 	var ends []int32
 	for i := 0; i < level.Len(); {
-		nodes, neighbours, distances, ends = nodes[:0], neighbours[:0], distances[:0], append(ends[:0], 0)
+		nodes, neighbours, ends = nodes[:0], neighbours[:0], append(ends[:0], 0)
 		for ; i < level.Len() && 8*len(neighbours) < batchBytes; i++ {
-			edges, at := level.At(i), len(distances)
-			nodes, neighbours = append(nodes, level.Node(i)), append(neighbours, edges...)
-			distances, ends = slices.Grow(distances, len(edges))[:len(neighbours)], append(ends, int32(len(neighbours)))
-			points.Distances(level.Node(i), edges, distances[at:])
+			nodes, neighbours = append(nodes, level.Node(i)), append(neighbours, level.At(i)...)
+			ends = append(ends, int32(len(neighbours)))
 		}
-		points.AsStored(distances)
+		distances = resize(distances, len(neighbours))
+		kernel.Stretches(threads, len(nodes), 4*points.Dim, func(first, end int) {
+			for j := first; j < end; j++ {
+				points.Distances(nodes[j], neighbours[ends[j]:ends[j+1]], distances[ends[j]:])
+			}
+			points.AsStored(distances[ends[first]:ends[end]])
+		})
 		types := arrow.PrimitiveTypes
 		err := w.out.WriteColumns(
 			sortkey.Numbers(types.Uint32, nodes), listsOf(ends, sortkey.Numbers(types.Uint32, neighbours)), listsOf(ends, sortkey.Numbers(types.Float32, distances)),

@@ -205,16 +205,21 @@ func (k kind) Train(ctx context.Context, env indexkind.Env, samples []indexkind.
 func readSamples(ctx context.Context, env indexkind.Env, parts []indexkind.Part, vectorBytes int) (sample model.Sample) {
 	all := indexkind.Sum(parts)
 	sample.Count = int(all.Rows)
-	buffer := make([]byte, sampleBytes/vectorBytes*vectorBytes)
-	sample.Read = func(visit func([]byte)) error {
-		for _, file := range all.Files {
-			for at := int64(0); at < file.Size; at += int64(len(buffer)) {
-				vectors := buffer[:min(int64(len(buffer)), file.Size-at)]
-				if err := env.Work.Locate(file).ReadAt(ctx, vectors, at); err != nil {
-					return err
-				}
-				visit(vectors)
+	ends := make([]int64, len(all.Files))
+	for i, file := range all.Files {
+		ends[i] = ends[max(i-1, 0)] + file.Size
+	}
+	sample.Read = func(vectors []byte, first int) error {
+		at := int64(first) * int64(vectorBytes)
+		for i, _ := slices.BinarySearch(ends, at+1); len(vectors) > 0; i++ {
+			file, n := all.Files[i], min(int64(len(vectors)), ends[i]-at)
+			if n == 0 {
+				continue
 			}
+			if err := env.Work.Locate(file).ReadAt(ctx, vectors[:n], at-(ends[i]-file.Size)); err != nil {
+				return err
+			}
+			vectors, at = vectors[n:], at+n
 		}
 		return nil
 	}

@@ -150,7 +150,7 @@ func (l Level) renamed(names []uint32) Level {
 func (b builder) each(n, size int, newWork func() func(first, end int)) {
 	size = max(min(size, n/(2*b.Threads)), 4*kernel.TileLanes)
 	idle := make(chan func(first, end int), b.Threads)
-	kmeans.Parallel(b.Threads, (n+size-1)/size, func(i int) {
+	kernel.Parallel(b.Threads, (n+size-1)/size, func(i int) {
 		if b.ctx.Err() != nil {
 			return
 		}

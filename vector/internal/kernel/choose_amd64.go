@@ -78,3 +78,36 @@ func bestMembers(t *Tile, members *Rows, first int, biases []float32) {
 		bestBytesAVX2(&t.words[0], rows, stride, len(biases), &t.own[0], &biases[0], &wide[0], &t.best[0][0])
 	}
 }
+
+// roundingPays reports whether int16s are multiplied faster than floats.
+func roundingPays() bool { return inUse != plainGo }
+
+func packRounded(tile []int32, rows []float32, n, stride int, f frame, squares *[roundedTileRows]float32) {
+	if inUse == plainGo {
+		packRoundedPlain(tile, rows, n, stride, f, squares)
+		return
+	}
+	_ = rows[(n-1)*stride+len(f.centre)-1]
+	for r := 0; r < n; r += lanes {
+		column := &tile[r/halfRows*len(tile)/2+r%halfRows]
+		packRoundedAVX2(column, &rows[r*stride], &rows[(n-1)*stride], 4*stride, len(f.centre), &f.centre[0], f.scale, &squares[r])
+	}
+}
+
+func nearestRounded(tile, packed []int32, best *[roundedTileRows]int32) {
+	if inUse == plainGo {
+		nearestRoundedPlain(tile, packed, best)
+		return
+	}
+	words := len(tile) / roundedTileRows
+	nearestRoundedSIMD(&tile[0], words, &packed[0], len(packed)/(roundedGroupSize*(words+1)), &numbers[0], &best[0])
+}
+
+func accumulateRows(sums []float64, rows []float32, dim int, matches []Match, first, end int) {
+	const short = 64 // a call for each longer row costs little, and may use wider registers
+	if inUse == plainGo || dim%lanes != 0 || dim > short || len(matches) == 0 {
+		accumulateEach(sums, rows, dim, matches, first, end)
+		return
+	}
+	accumulateRowsAVX2(&sums[0], &rows[0], dim, &matches[0].Index, len(matches), first, end)
+}

@@ -34,7 +34,7 @@ func TestAVX2AndAVX512RoundAlike(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 8))
 		for dim := 1; dim < 300; dim += 3 {
 			x, y, matches := normal(random, 30*dim, 0, 1), normal(random, (1+random.IntN(300))*dim, 0, 1), make([]Match, 30)
-			NewSet(y, dim, nil).Nearest(x, dim, matches)
+			NewSet(y, dim, nil, 1).Nearest(x, dim, matches)
 			along, square := LevelSums(x[:dim], 70, 255)
 			var tile Tile
 			r := randomRows(random, 30, dim, true)

@@ -52,3 +52,11 @@ func (f frame) move(v float32, i int) float32 {
 	}
 	return v
 }
+
+// round is move, to the nearest integer. Like the processor, it gives the least for one out of range.
+func (f frame) round(v float32, i int) int32 {
+	if v = (v - f.centre[i]) * f.scale; v >= 1<<31 || v < -1<<31 {
+		return math.MinInt32
+	}
+	return int32(math.RoundToEven(float64(v)))
+}

@@ -32,8 +32,18 @@ func Dot(a, b []float32) float64 {
 	return dotPlain[float64](a, b)
 }
 
-// Accumulate adds x to sums.
-func Accumulate(sums []float64, x []float32) { accumulate(sums[:len(x)], x) }
+// AccumulateRows adds each row to the sums of its match, if that is from first to end.
+func AccumulateRows(sums []float64, rows []float32, dim int, matches []Match, first, end int) {
+	accumulateRows(sums[:end*dim], rows[:len(matches)*dim], dim, matches, first, end)
+}
+
+func accumulateEach(sums []float64, rows []float32, dim int, matches []Match, first, end int) {
+	for r, match := range matches {
+		if c := match.Index; c >= first && c < end {
+			accumulate(sums[c*dim:][:dim], rows[r*dim:][:dim])
+		}
+	}
+}
 
 // Subtract sets dst to a - b.
 func Subtract(dst, a, b []float32) { subtract(dst, a[:len(dst)], b[:len(dst)]) }

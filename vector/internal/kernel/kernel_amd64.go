@@ -17,6 +17,21 @@ func nearestAVX512(tile *float32, dim int, packed *float32, groups int, numbers 
 func packSIMD(tile *float32, rows *float32, strideBytes int, dim int, centre *float32, scaleAndLimits *float32)
 
 //go:noescape
+func nearestRoundedSIMD(tile *int32, words int, packed *int32, groups int, numbers *int32, best *int32)
+
+//go:noescape
+func nearestRoundedAVX2(tile *int32, words int, packed *int32, groups int, numbers *int32, best *int32)
+
+//go:noescape
+func nearestRoundedAVX512(tile *int32, words int, packed *int32, groups int, numbers *int32, best *int32)
+
+//go:noescape
+func packRoundedAVX2(tile *int32, rows *float32, last *float32, strideBytes int, dim int, centre *float32, scale float32, squares *float32)
+
+//go:noescape
+func accumulateRowsAVX2(sums *float64, rows *float32, dim int, indexes *int, n int, first int, end int)
+
+//go:noescape
 func distanceSIMD(a *float32, b *float32, n int) (sum float32)
 
 //go:noescape

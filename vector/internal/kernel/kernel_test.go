@@ -55,7 +55,7 @@ func TestSumsAgreeWithTheirTwins(t *testing.T) {
 
 			got, want := make([]float64, n+9), make([]float64, n+9)
 			for _, x := range [][]float32{a, b} {
-				Accumulate(got, x)
+				accumulate(got[:n], x)
 				accumulatePlain(want, x)
 			}
 			require.Equal(t, want, got, "length %d", n)
@@ -87,5 +87,5 @@ func BenchmarkNormalize(b *testing.B) {
 
 func BenchmarkAccumulate(b *testing.B) {
 	sums := make([]float64, 768)
-	benchmarkVectors(b, func(_, x, _ []float32) { Accumulate(sums, x) })
+	benchmarkVectors(b, func(_, x, _ []float32) { accumulate(sums[:len(x)], x) })
 }

@@ -16,6 +16,8 @@ const (
 	groupSize = 4
 	// blockSize is how many centroids can be numbered within a score.
 	blockSize = 256
+	// BatchRows fills tiles of either kind.
+	BatchRows = 96
 )
 
 // scores is what one block of centroids gives for a tile.
@@ -36,43 +38,59 @@ type Set struct {
 	penalties []float64
 	frame     frame
 	packed    []float32
+	// rounded, if there is one, answers for most rows.
+	rounded *rounded
 	// distinct leaves out the centroids that repeat an earlier one, as most do if the rows repeat.
 	distinct func() []int
 }
 
 // NewSet keeps its arguments. penalties is nil, or has a value that is not
 // negative for each centroid, which is added to all its squared distances.
-func NewSet(centroids []float32, dim int, penalties []float64) *Set {
+func NewSet(centroids []float32, dim int, penalties []float64, threads int) *Set {
 	k := len(centroids) / dim
 	if penalties == nil {
 		penalties = make([]float64, k)
 	}
 	s := &Set{centroids: centroids, penalties: penalties, frame: frameOf(centroids, dim)}
 	s.distinct = sync.OnceValue(s.findDistinct)
-	padded := (k + groupSize - 1) / groupSize * groupSize
-	s.packed = make([]float32, padded*(dim+1))
-	for c := range padded {
+	groups := (k + groupSize - 1) / groupSize
+	s.packed = make([]float32, groups*groupSize*(dim+1))
+	Stretches(threads, groups, groupSize*dim, func(first, end int) { s.pack(first*groupSize, end*groupSize) })
+	if roundingPays() {
+		s.rounded = newRounded(centroids, penalties, s.frame.centre, threads)
+	}
+	return s
+}
+
+func (s *Set) pack(first, end int) {
+	dim := len(s.frame.centre)
+	for c := first; c < end; c++ {
 		column := s.packed[c/groupSize*groupSize*(dim+1)+c%groupSize:]
-		if c >= k {
+		if c >= len(s.penalties) {
 			column[0] = float32(math.Inf(1))
 			continue
 		}
-		square := penalties[c] * float64(s.frame.scale) * float64(s.frame.scale)
-		for i, v := range centroids[c*dim:][:dim] {
+		square := s.penalties[c] * float64(s.frame.scale) * float64(s.frame.scale)
+		for i, v := range s.centroids[c*dim:][:dim] {
 			v = s.frame.move(v, i)
 			column[(i+1)*groupSize] = v
 			square += float64(v) * float64(v)
 		}
 		column[0] = float32(min(square/2, 1e37))
 	}
-	return s
 }
 
-var tiles = sync.Pool{New: func() any { return new([]float32) }}
+var buffers = sync.Pool{New: func() any { return new([]float32) }}
+
+func borrow(n int) *[]float32 {
+	buffer := buffers.Get().(*[]float32)
+	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	return buffer
+}
 
 // Nearest fills out for as many rows, which start stride values apart. Distances
-// are good to about four digits, except that one which is tiny beside the row's
-// distance from the other centroids is only known to be tiny.
+// are good to about three digits, except that one which is small beside the
+// spread of the centroids has fewer, and a tiny one is only known to be tiny.
 func (s *Set) Nearest(rows []float32, stride int, out []Match) { s.search(rows, stride, out, false) }
 
 // NearestCarefully is Nearest without the exception.
@@ -81,13 +99,38 @@ func (s *Set) NearestCarefully(rows []float32, stride int, out []Match) {
 }
 
 func (s *Set) search(rows []float32, stride int, out []Match, careful bool) {
-	dim := len(s.frame.centre)
-	buffer := tiles.Get().(*[]float32)
-	defer tiles.Put(buffer)
-	if len(*buffer) < dim*tileRows {
-		*buffer = make([]float32, dim*tileRows)
+	if s.rounded == nil {
+		s.searchFloats(rows, stride, out, careful)
+		return
 	}
-	tile := (*buffer)[:dim*tileRows]
+	least := float64(leastRoughScore)
+	if careful {
+		least = leastCarefulScore
+	}
+	unsure := s.rounded.search(rows, stride, out, least, make([]int, 0, BatchRows))
+	if len(unsure) == 0 {
+		return
+	}
+	dim := len(s.frame.centre)
+	gathered := borrow(tileRows * dim)
+	defer buffers.Put(gathered)
+	var matches [tileRows]Match
+	for some := range slices.Chunk(unsure, tileRows) {
+		for i, r := range some {
+			copy((*gathered)[i*dim:], rows[r*stride:][:dim])
+		}
+		s.searchFloats(*gathered, dim, matches[:len(some)], careful)
+		for i, r := range some {
+			out[r] = matches[i]
+		}
+	}
+}
+
+func (s *Set) searchFloats(rows []float32, stride int, out []Match, careful bool) {
+	dim := len(s.frame.centre)
+	buffer := borrow(dim * tileRows)
+	defer buffers.Put(buffer)
+	tile := *buffer
 	unscale := 2 / (float64(s.frame.scale) * float64(s.frame.scale))
 	var found scores
 	var blocks [tileRows]int

@@ -15,7 +15,7 @@ func testSetKernels(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		dim, n, k := 1+random.IntN(80), 1+random.IntN(tileRows), 1+random.IntN(blockSize)
 		stride := dim + random.IntN(3)
-		rows, set := normal(random, (n-1)*stride+dim, 0, 1), NewSet(normal(random, k*dim, 0, 1), dim, nil)
+		rows, set := normal(random, (n-1)*stride+dim, 0, 1), NewSet(normal(random, k*dim, 0, 1), dim, nil, 1)
 
 		tile, wantTile := make([]float32, dim*tileRows), make([]float32, dim*tileRows)
 		pack(tile, rows, n, stride, set.frame)
@@ -64,8 +64,11 @@ func testAnyMagnitude(t *testing.T) {
 		for seed := range uint64(20) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			dim, k := 1+random.IntN(40), 1+random.IntN(1<<(seed%11))
+			if seed%2 == 0 {
+				dim = (dim/roundedAlign + 1) * roundedAlign
+			}
 			centroids, rows, matches := draw(random, k, dim), draw(random, 50, dim), make([]Match, 50)
-			NewSet(centroids, dim, nil).NearestCarefully(rows, dim, matches)
+			NewSet(centroids, dim, nil, 1).NearestCarefully(rows, dim, matches)
 			for r, match := range matches {
 				row, least := rows[r*dim:][:dim], math.Inf(1)
 				for c := range k {
@@ -79,7 +82,7 @@ func testAnyMagnitude(t *testing.T) {
 }
 
 func TestRepeatedCentroidsAreMeasuredOnce(t *testing.T) {
-	s := NewSet([]float32{3, 4, 1, 2, 3, 4, 1, 2, 1, 2}, 2, []float64{0, 1, 0, 0, 0})
+	s := NewSet([]float32{3, 4, 1, 2, 3, 4, 1, 2, 1, 2}, 2, []float64{0, 1, 0, 0, 0}, 1)
 	require.Equal(t, []int{0, 1, 3}, s.distinct())
 	require.Equal(t, Match{Index: 0}, s.exact([]float32{3, 4}))
 	require.Equal(t, Match{Index: 3}, s.exact([]float32{1, 2}))
@@ -87,7 +90,7 @@ func TestRepeatedCentroidsAreMeasuredOnce(t *testing.T) {
 
 func BenchmarkNearest(b *testing.B) {
 	eachSetAndDim(b, []int{4, 8, 16, 128, 768}, func(b *testing.B, random *rand.Rand, dim int) {
-		set, rows, out := NewSet(normal(random, 256*dim, 0, 1), dim, nil), normal(random, 240*dim, 0, 1), make([]Match, 240)
+		set, rows, out := NewSet(normal(random, 256*dim, 0, 1), dim, nil, 1), normal(random, 384*dim, 0, 1), make([]Match, 384)
 		for b.Loop() {
 			set.Nearest(rows, dim, out)
 		}

@@ -35,23 +35,23 @@ type Finder struct {
 }
 
 // NewFinder keeps the centroids. It fails only if ctx ends.
-func NewFinder(ctx context.Context, centroids []float32, dim int, geometry Geometry) (*Finder, error) {
-	f := &Finder{dim: dim, geometry: geometry, Batch: 24 * min(max(2048/dim, 1), 16)}
+func NewFinder(ctx context.Context, centroids []float32, dim int, geometry Geometry, threads int) (*Finder, error) {
+	f := &Finder{dim: dim, geometry: geometry, Batch: kernel.BatchRows * min(max(512/dim, 1), 4)}
 	var penalties []float64
 	if geometry == Aligned {
 		penalties = lengthPenalties(centroids, dim)
 	}
 	switch {
 	case len(centroids) > maxExact*dim:
-		t, err := newTree(ctx, centroids, dim, penalties)
+		t, err := newTree(ctx, centroids, dim, penalties, threads)
 		if err != nil {
 			return nil, err
 		}
 		f.search, f.Batch = t.nearest, min(max(1<<20/dim, 1), 8192)
 	case geometry == Roughly:
-		f.search = kernel.NewSet(centroids, dim, nil).Nearest
+		f.search = kernel.NewSet(centroids, dim, nil, threads).Nearest
 	default:
-		f.search = kernel.NewSet(centroids, dim, penalties).NearestCarefully
+		f.search = kernel.NewSet(centroids, dim, penalties, threads).NearestCarefully
 	}
 	return f, nil
 }
@@ -71,7 +71,7 @@ func lengthPenalties(centroids []float32, dim int) (penalties []float64) {
 
 // Find fills out for as many rows. It fails only if ctx ends.
 func (f *Finder) Find(ctx context.Context, rows []float32, out []kernel.Match, threads int) error {
-	Parallel(threads, (len(out)+f.Batch-1)/f.Batch, func(i int) {
+	kernel.Parallel(threads, (len(out)+f.Batch-1)/f.Batch, func(i int) {
 		if ctx.Err() != nil {
 			return
 		}

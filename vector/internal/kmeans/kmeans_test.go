@@ -2,6 +2,7 @@ package kmeans
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -32,7 +33,7 @@ func train(t *testing.T, rows []float32, dim int, o Options) []float32 {
 
 func find(t *testing.T, rows, centroids []float32, dim int, geometry Geometry) []kernel.Match {
 	matches := make([]kernel.Match, len(rows)/dim)
-	finder, err := NewFinder(t.Context(), centroids, dim, geometry)
+	finder, err := NewFinder(t.Context(), centroids, dim, geometry, 2)
 	require.NoError(t, err)
 	require.NoError(t, finder.Find(t.Context(), rows, matches, 2))
 	return matches
@@ -49,22 +50,59 @@ func TestFindsSeparateClusters(t *testing.T) {
 	}
 }
 
+func streamed(rows []float32, dim int) Points {
+	return Points{Count: len(rows) / dim, Dim: dim, Read: InMemory(rows, dim).Read}
+}
+
 func TestResultDependsOnNeitherThreadsNorMemory(t *testing.T) {
-	const dim = 9
-	rows := blobs(1, 9000, dim, 50, 1)
-	streamed := Points{Count: 9000, Dim: dim, Read: func(visit func([]float32)) error {
-		for some := range slices.Chunk(rows, 101*dim) {
-			visit(some)
+	for _, shape := range []struct{ n, dim, k int }{{900, 9, 30}, {20_000, 8, 16}, {1400, 512, 10}} {
+		rows := blobs(1, shape.n, shape.dim, 50, 1)
+		for _, geometry := range []Geometry{Nearest, Roughly, Aligned} {
+			want := train(t, rows, shape.dim, Options{K: shape.k, Geometry: geometry, Threads: 1})
+			for threads, memory := range map[int]int64{1: 0, 7: 2 * int64(len(rows)), 64: 1 << 30} {
+				got, err := Train(t.Context(), streamed(rows, shape.dim), Options{K: shape.k, Geometry: geometry, Threads: threads, Memory: memory})
+				require.NoError(t, err)
+				require.True(t, slices.Equal(want, got), "%v on %d threads", shape, threads)
+			}
 		}
-		return nil
+	}
+}
+
+func TestThinTakesOneRowFromEachStretch(t *testing.T) {
+	const n, every = 100_000, 7 // more rows than one read takes
+	numbers := make([]float32, n*every)
+	for i := range numbers {
+		numbers[i] = float32(i)
+	}
+	want, err := InMemory(numbers, 1).Thin(n, 3).load(1)
+	require.NoError(t, err)
+	for i, number := range want {
+		if int(number)/every != i {
+			require.Failf(t, "a row is out of place", "row %d is %v", i, number)
+		}
+	}
+	got, err := streamed(numbers, 1).Thin(n, 3).load(5)
+	require.NoError(t, err)
+	require.True(t, slices.Equal(want, got))
+
+	held, err := streamed(numbers, 1).hold(1<<30, 3)
+	require.NoError(t, err)
+	got, err = held.load(3)
+	require.NoError(t, err)
+	require.True(t, slices.Equal(numbers, got))
+}
+
+func TestAFailedReadEndsTraining(t *testing.T) {
+	lost, rows := errors.New("lost"), InMemory(blobs(1, 5000, 2, 1, 0), 2)
+	points := Points{Count: rows.Count, Dim: 2, Read: func(some []float32, first int) error {
+		if first+len(some)/2 > 4000 {
+			return lost
+		}
+		return rows.Read(some, first)
 	}}
-	for _, geometry := range []Geometry{Nearest, Roughly, Aligned} {
-		want := train(t, rows, dim, Options{K: 30, Geometry: geometry, Threads: 1})
-		for _, memory := range []int64{0, 100_000, 1 << 20} {
-			got, err := Train(t.Context(), streamed, Options{K: 30, Geometry: geometry, Threads: 7, Memory: memory})
-			require.NoError(t, err)
-			require.Equal(t, want, got)
-		}
+	for _, memory := range []int64{0, 1 << 20} {
+		_, err := Train(t.Context(), points, Options{K: 3, Threads: 4, Memory: memory})
+		require.ErrorIs(t, err, lost)
 	}
 }
 
@@ -76,6 +114,33 @@ func TestEmptyClustersAreRefilled(t *testing.T) {
 		used[match.Index] = true
 	}
 	require.Greater(t, len(used), 1090)
+}
+
+func TestAClusterOutlastsTheBatchesThatLackItsRows(t *testing.T) {
+	trainer := trainer{Options: Options{K: 2}, dim: 1, centroids: []float32{0, 100}, clusters: []cluster{{9, 9}, {1, 0}}, spared: make([]int, 2)}
+	require.False(t, trainer.refill(4))
+	trainer.clusters[1].rows = 0
+	require.Equal(t, []bool{false, false, false, true}, []bool{trainer.refill(4), trainer.refill(4), trainer.refill(4), trainer.refill(4)})
+}
+
+func TestBatchesCoverSortedAndAlternatingRowsAlike(t *testing.T) {
+	numbers, dealt := make([]float32, 4007), []float32{}
+	for i := range numbers {
+		numbers[i] = float32(i)
+	}
+	for _, batch := range InMemory(numbers, 1).deal(4, 2, 0) {
+		rows, err := batch.load(3)
+		require.NoError(t, err)
+		odd := 0
+		for i, row := range rows {
+			require.Equal(t, i/2, int(row)/8)
+			odd += int(row) / 2 % 2
+		}
+		require.InDelta(t, 500, odd, 100)
+		dealt = append(dealt, rows...)
+	}
+	slices.Sort(dealt)
+	require.Equal(t, numbers[:4000], dealt)
 }
 
 func TestAlignedIsTheLargestDotProduct(t *testing.T) {
@@ -92,7 +157,7 @@ func TestTreeNearlyAlwaysFindsTheNearest(t *testing.T) {
 	const dim, n = 16, 1000
 	rows, centroids := blobs(1, n, dim, 100, 1), blobs(2, 20_000, dim, 100, 1)
 	want, right := make([]kernel.Match, n), 0
-	kernel.NewSet(centroids, dim, nil).Nearest(rows, dim, want)
+	kernel.NewSet(centroids, dim, nil, 1).Nearest(rows, dim, want)
 	for r, match := range find(t, rows, centroids, dim, Nearest) {
 		if match.Index == want[r].Index {
 			right++
@@ -109,7 +174,9 @@ func TestARoundStopsWhenCancelled(t *testing.T) {
 		trainer := trainer{Options: Options{K: k, Threads: 1}, dim: 2, centroids: rows[:2*k], sums: make([]float64, 2*k), clusters: make([]cluster, k)}
 		_, err := trainer.assign(ctx, InMemory(rows, 2))
 		require.ErrorIs(t, err, context.Canceled)
-		require.True(t, slices.Equal(make([]kernel.Match, len(trainer.matches)), trainer.matches), "no row is compared")
+		for _, s := range trainer.stretches {
+			require.True(t, slices.Equal(make([]kernel.Match, len(s.matches)), s.matches), "no row is compared")
+		}
 	}
 }
 

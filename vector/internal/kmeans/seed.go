@@ -24,7 +24,7 @@ func seeds(points Points, o Options) ([]float32, error) {
 	if o.Geometry == Roughly || o.K > maxSpreadSeeds || size < o.K {
 		size = o.K
 	}
-	pool, err := points.Thin(size, o.Seed).load()
+	pool, err := points.Thin(size, o.Seed).load(o.Threads)
 	if err != nil {
 		return nil, err
 	}
@@ -43,12 +43,15 @@ func seeds(points Points, o Options) ([]float32, error) {
 	for next := random.IntN(len(gaps)); len(picked) < cap(picked); {
 		seed, total := pool[next*dim:][:dim], 0.0
 		picked = append(picked, seed...)
-		for i, gap := range gaps {
-			if gap > 0 {
-				if d := kernel.Distance(seed, pool[i*dim:]); d < gap {
-					gaps[i], gap = d, d
+		// Reading a value takes a fraction of the time that Stretches expects.
+		kernel.Stretches(o.Threads, len(gaps), dim/4, func(first, end int) {
+			for i := first; i < end; i++ {
+				if gaps[i] > 0 {
+					gaps[i] = min(gaps[i], kernel.Distance(seed, pool[i*dim:]))
 				}
 			}
+		})
+		for _, gap := range gaps {
 			total += gap
 		}
 		next = weighted(gaps, random.Float64()*total)

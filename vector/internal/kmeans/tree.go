@@ -25,19 +25,19 @@ type branch struct {
 	set     *kernel.Set
 }
 
-func newTree(ctx context.Context, centroids []float32, dim int, penalties []float64) (*tree, error) {
+func newTree(ctx context.Context, centroids []float32, dim int, penalties []float64, threads int) (*tree, error) {
 	k := len(centroids) / dim
-	options := Options{K: min(int(math.Sqrt(float64(k))), maxExact), Threads: 1}
+	options := Options{K: min(int(math.Sqrt(float64(k))), maxExact), Threads: threads}
 	centres, err := TrainInMemory(ctx, centroids, dim, options)
 	if err != nil {
 		return nil, err
 	}
-	finder, err := NewFinder(ctx, centres, dim, Nearest)
+	finder, err := NewFinder(ctx, centres, dim, Nearest, threads)
 	if err != nil {
 		return nil, err
 	}
 	matches := make([]kernel.Match, k)
-	if err := finder.Find(ctx, centroids, matches, 1); err != nil {
+	if err := finder.Find(ctx, centroids, matches, threads); err != nil {
 		return nil, err
 	}
 	t := &tree{dim, make([]branch, options.K)}
@@ -46,15 +46,16 @@ func newTree(ctx context.Context, centroids []float32, dim int, penalties []floa
 		b.centre, b.members = centres[match.Index*dim:][:dim], append(b.members, c)
 	}
 	t.branches = slices.DeleteFunc(t.branches, func(b branch) bool { return b.members == nil })
-	for i, b := range t.branches {
+	kernel.Parallel(threads, len(t.branches), func(i int) {
+		b := &t.branches[i]
 		own, ownPenalties := make([]float32, 0, len(b.members)*dim), make([]float64, len(b.members))
 		for j, c := range b.members {
 			if own = append(own, centroids[c*dim:][:dim]...); penalties != nil {
 				ownPenalties[j] = penalties[c]
 			}
 		}
-		t.branches[i].set = kernel.NewSet(own, dim, ownPenalties)
-	}
+		b.set = kernel.NewSet(own, dim, ownPenalties, 1)
+	})
 	return t, nil
 }
 

@@ -50,20 +50,20 @@ func (c *Coder) Centroid(partition int) []float32 {
 
 // Finder returns what assigns points to partitions. Making it may take long, and
 // if ctx ends first that is left to the next caller.
-func (c *Coder) Finder(ctx context.Context) (_ *kmeans.Finder, err error) {
+func (c *Coder) Finder(ctx context.Context, threads int) (_ *kmeans.Finder, err error) {
 	if err := c.making.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer c.making.Release(1)
 	if c.finder == nil {
-		c.finder, err = kmeans.NewFinder(ctx, c.centroids, c.Space.Dim, c.Space.geometry())
+		c.finder, err = kmeans.NewFinder(ctx, c.centroids, c.Space.Dim, c.Space.geometry(), threads)
 	}
 	return c.finder, err
 }
 
 // Assign finds the partitions of len(matches) points. It fails only if ctx ends.
 func (c *Coder) Assign(ctx context.Context, points []float32, matches []kernel.Match, threads int) error {
-	finder, err := c.Finder(ctx)
+	finder, err := c.Finder(ctx, threads)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,13 @@ func counting(e Element, rows, cols int) Matrix {
 	return m
 }
 
+func sampleOf(vectors Matrix) Sample {
+	return Sample{Count: vectors.Rows, Read: func(into []byte, first int) error {
+		copy(into, vectors.Data[vectors.Element.size(first*vectors.Cols):])
+		return nil
+	}}
+}
+
 // The golden file was stored by format 1, and must stay readable.
 func TestStoredModel(t *testing.T) {
 	want := &Model{Kind: PQ, Metric: Cosine, Centroids: counting(Float16, 3, 4), Codebook: counting(Float16, 16, 4), SubVectors: 2}
@@ -102,7 +109,7 @@ func TestATreeOfCentroidsIsGivenUpAndMadeAgain(t *testing.T) {
 	require.NoError(t, err)
 	for _, left := range []int{0, 1, 30} {
 		ctx := &fuse{t.Context(), left}
-		_, err := coder.Finder(ctx)
+		_, err := coder.Finder(ctx, 1)
 		require.ErrorIs(t, err, context.Canceled)
 		require.Greater(t, ctx.left, -20, "the work went on")
 	}
@@ -115,10 +122,7 @@ func TestACodebookIsGivenUpWithinASubVector(t *testing.T) {
 	vectors := counting(Float32, 2000, 2)
 	m := &Model{Kind: PQ, Metric: Dot, Centroids: counting(Float32, 1, 2), SubVectors: 1}
 	training := Training{Space: Space{Element: Float32, Dim: 2, Metric: Dot}, Bits: 4, Threads: 1, Memory: 1 << 20}
-	training.Sample = Sample{Count: vectors.Rows, Read: func(visit func([]byte)) error {
-		visit(vectors.Data)
-		return nil
-	}}
+	training.Sample = sampleOf(vectors)
 	require.ErrorIs(t, training.Complete(&fuse{t.Context(), 10}, m), context.Canceled)
 }
 

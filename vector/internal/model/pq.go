@@ -82,7 +82,7 @@ func (productQuantizer) codec(coder *Coder) codec {
 	if c.Codebook.Rows > 0 { // it has none while it is trained
 		c.codebook = c.Space.shifts().points(c.Codebook)
 		for words := range slices.Chunk(c.codebook, len(c.codebook)/c.SubVectors) {
-			c.codewords = append(c.codewords, kernel.NewSet(words, c.Space.Dim/c.SubVectors, nil))
+			c.codewords = append(c.codewords, kernel.NewSet(words, c.Space.Dim/c.SubVectors, nil, 1))
 		}
 	}
 	return c
@@ -114,7 +114,7 @@ func (c *productCodec) Encode(codes []byte, points []float32, matches []kernel.M
 			kernel.Subtract(point, point, c.Centroid(match.Index))
 		}
 	}
-	var buffer [96]kernel.Match
+	var buffer [4 * kernel.BatchRows]kernel.Match
 	for first := 0; first < len(matches); first += len(buffer) {
 		nearest := buffer[:min(len(buffer), len(matches)-first)]
 		for sub, words := range c.codewords {
@@ -128,12 +128,14 @@ func (c *productCodec) Encode(codes []byte, points []float32, matches []kernel.M
 func (c *productCodec) putCodes(codes []byte, stride, sub int, matches []kernel.Match) {
 	bit := sub * c.Bits()
 	codes = codes[bit/8:]
-	for r, match := range matches {
-		if bit%8 == 0 {
+	if bit%8 == 0 {
+		for r, match := range matches {
 			codes[r*stride] = byte(match.Index)
-		} else {
-			codes[r*stride] |= byte(match.Index) << 4
 		}
+		return
+	}
+	for r, match := range matches {
+		codes[r*stride] |= byte(match.Index) << 4
 	}
 }
 

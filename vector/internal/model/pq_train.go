@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"context"
+	"math"
 
 	"github.com/lancebeam/lancebeam/internal/base/progress"
 	"github.com/lancebeam/lancebeam/vector/internal/kernel"
@@ -29,9 +30,9 @@ func (productQuantizer) train(ctx context.Context, t Training, c *Coder) error {
 		if err := source.read(ctx, columns, first); err != nil {
 			return err
 		}
-		kmeans.Parallel(t.Threads, len(columns), func(i int) {
+		kernel.Parallel(t.Threads, len(columns), func(i int) {
 			trained, err := kmeans.TrainInMemory(ctx, columns[i], length, kmeans.Options{
-				K: words, Geometry: kmeans.Roughly, Seed: t.Seed + uint64(first+i), Threads: max(t.Threads/len(columns), 1),
+				K: words, Geometry: kmeans.Roughly, Seed: t.Seed + uint64(first+i), Threads: (t.Threads + len(columns) - 1) / len(columns),
 			})
 			if err == nil {
 				copy(codebook[(first+i)*words*length:], trained)
@@ -53,35 +54,44 @@ type subVectorSource struct {
 
 // read fills a column for each sub-vector from first on.
 func (s *subVectorSource) read(ctx context.Context, columns [][]float32, first int) error {
-	c, dim, done := s.coder, s.points.Dim, 0
+	c, dim := s.coder, s.points.Dim
 	length, assign := dim/c.SubVectors, s.matches == nil && c.residual()
 	if assign {
+		if _, err := c.Finder(ctx, s.threads); err != nil { // or one thread would make it while the others wait
+			return err
+		}
 		s.matches = make([]kernel.Match, s.points.Count)
 	}
-	for i := range columns {
+	kernel.Parallel(s.threads, len(columns), func(i int) {
 		if columns[i] == nil {
 			columns[i] = make([]float32, s.points.Count*length)
 		}
-	}
-	err := s.points.Read(func(points []float32) {
+	})
+	err := s.points.Each(s.threads, func(points []float32, start int) {
 		n := len(points) / dim
-		if assign && c.Assign(ctx, points, s.matches[done:done+n], s.threads) != nil {
+		if assign && c.Assign(ctx, points, s.matches[start:start+n], 1) != nil {
 			return
 		}
-		kmeans.Parallel(s.threads, len(columns), func(i int) {
-			at := (first + i) * length
-			for r := range n {
-				to, from := columns[i][(done+r)*length:][:length], points[r*dim+at:]
-				if !c.residual() {
-					copy(to, from)
-					continue
-				}
-				for j, v := range c.Centroid(s.matches[done+r].Index)[at:][:length] {
-					to[j] = narrow(float64(from[j]) - float64(v))
-				}
+		offsets := make([]float32, len(columns)*length)
+		for r := range n {
+			from := points[r*dim+first*length:][:len(offsets)]
+			if c.residual() {
+				subtractFinite(offsets, from, c.Centroid(s.matches[start+r].Index)[first*length:])
+				from = offsets
 			}
-		})
-		done += n
+			for i, column := range columns {
+				copy(column[(start+r)*length:][:length], from[i*length:])
+			}
+		}
 	})
 	return cmp.Or(err, ctx.Err())
+}
+
+// subtractFinite sets dst to a - b, or to the nearest finite values.
+func subtractFinite(dst, a, b []float32) {
+	if kernel.Subtract(dst, a, b); math.IsInf(kernel.Dot(dst, dst), 0) {
+		for i, v := range dst {
+			dst[i] = min(max(v, -math.MaxFloat32), math.MaxFloat32)
+		}
+	}
 }

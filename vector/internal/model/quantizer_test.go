@@ -26,8 +26,7 @@ func TestEveryQuantizerGivesBackNearlyWhatItEncoded(t *testing.T) {
 		if m.Quantizer().Traits().HasCodebook {
 			m.SubVectors = 4
 		}
-		sample := Sample{Count: rows, Read: func(visit func([]byte)) error { visit(vectors.Data); return nil }}
-		require.NoError(t, Training{Space: space, Sample: sample, Partitions: 2, Bits: 8, Threads: 1, Memory: 1 << 26}.Complete(t.Context(), m))
+		require.NoError(t, Training{Space: space, Sample: sampleOf(vectors), Partitions: 2, Bits: 8, Threads: 1, Memory: 1 << 26}.Complete(t.Context(), m))
 		require.NoError(t, m.Check())
 		c, err := NewCoder(m, space)
 		require.NoError(t, err)
@@ -62,5 +61,25 @@ func TestEveryQuantizerGivesBackNearlyWhatItEncoded(t *testing.T) {
 			return nil
 		}))
 		require.Equal(t, m.ID(), back.ID())
+	}
+}
+
+func TestAModelIsTheSameOnAnyNumberOfThreads(t *testing.T) {
+	const rows, dim = 3000, 32
+	for element, metric := range map[Element]string{Float16: Dot, Float32: Cosine, Float64: L2} {
+		random, vectors := rand.New(rand.NewPCG(1, 2)), newMatrix(element, rows, dim)
+		for i := range rows * dim {
+			element.set(vectors.Data, i, random.NormFloat64())
+		}
+		for kind, subVectors := range map[string]int{PQ: 4, SQ: 0} {
+			var ids []string
+			for _, threads := range []int{1, 3, 64} {
+				m, space := &Model{Kind: kind, Metric: metric, SubVectors: subVectors}, Space{Element: element, Dim: dim, Metric: metric}
+				training := Training{Space: space, Sample: sampleOf(vectors), Partitions: 10, Bits: 4, Threads: threads, Memory: 1 << 26}
+				require.NoError(t, training.Complete(t.Context(), m))
+				ids = append(ids, m.ID())
+			}
+			require.Len(t, slices.Compact(ids), 1, "%s by %s", kind, metric)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/protobuf/proto"
@@ -40,14 +41,20 @@ func (scalarQuantizer) check(*Model) error { return nil }
 
 func (scalarQuantizer) train(_ context.Context, t Training, c *Coder) error {
 	c.Low, c.High = math.Inf(1), math.Inf(-1)
-	return t.points(c.Space).Thin(quantizerRows, t.Seed).Read(func(points []float32) {
+	var widening sync.Mutex
+	return t.points(c.Space).Thin(quantizerRows, t.Seed).Each(t.Threads, func(points []float32, _ int) {
+		low, high := math.Inf(1), math.Inf(-1)
 		for point := range slices.Chunk(points, c.Space.Dim) {
 			for i, v := range point {
-				if value := float64(v) + c.Space.offset(i); value < c.Low || value > c.High {
-					c.Low, c.High = min(c.Low, value), max(c.High, value)
+				// Adding even a zero offset makes -0 into 0, so the order of the rows cannot show.
+				if value := float64(v) + c.Space.offset(i); value < low || value > high {
+					low, high = min(low, value), max(high, value)
 				}
 			}
 		}
+		widening.Lock()
+		defer widening.Unlock()
+		c.Low, c.High = min(c.Low, low), max(c.High, high)
 	})
 }
 

@@ -2,7 +2,8 @@ package model
 
 import (
 	"context"
-	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancebeam/lancebeam/internal/base/progress"
 	"github.com/lancebeam/lancebeam/vector/internal/kmeans"
@@ -33,8 +34,8 @@ func SampleRows(kind string, partitions int) int {
 // Sample is vectors that can all be indexed.
 type Sample struct {
 	Count int
-	// Read calls visit with stretches of whole vectors, in one order every time.
-	Read func(visit func(vectors []byte)) error
+	// Read fills vectors with those from the first on. It is safe for concurrent use.
+	Read func(vectors []byte, first int) error
 }
 
 // Training says how to complete a model.
@@ -68,30 +69,29 @@ func (t Training) Complete(ctx context.Context, m *Model) error {
 }
 
 func (t Training) points(space Space) kmeans.Points {
-	var points []float32
-	return kmeans.Points{Count: t.Sample.Count, Dim: space.Dim, Read: func(visit func([]float32)) error {
-		return t.Sample.Read(func(vectors []byte) {
-			size := space.VectorBytes()
-			points = slices.Grow(points[:0], len(vectors)/size*space.Dim)[:len(vectors)/size*space.Dim]
-			for r := range len(vectors) / size {
-				space.Load(points[r*space.Dim:][:space.Dim], vectors[r*size:][:size])
-			}
-			visit(points)
-		})
+	return kmeans.Points{Count: t.Sample.Count, Dim: space.Dim, Read: func(points []float32, first int) error {
+		size, n := space.VectorBytes(), len(points)/space.Dim
+		vectors := arrow.GetBytes(points) // float32s are loaded in place
+		if space.Element != Float32 {
+			vectors = make([]byte, n*size)
+		}
+		if err := t.Sample.Read(vectors, first); err != nil {
+			return err
+		}
+		for r := range n {
+			space.Load(points[r*space.Dim:][:space.Dim], vectors[r*size:][:size])
+		}
+		return nil
 	}}
 }
 
 func (t Training) trainCentroids(ctx context.Context, m *Model) error {
 	space := t.Space
 	if space.Element == Float64 {
-		first := Matrix{Element: Float64, Cols: space.Dim}
-		err := t.Sample.Read(func(vectors []byte) {
-			first.Data = append(first.Data, vectors[:min(len(vectors), 15*space.VectorBytes()-len(first.Data))]...)
-		})
-		if err != nil {
+		first := newMatrix(Float64, min(t.Sample.Count, 15), space.Dim)
+		if err := t.Sample.Read(first.Data, 0); err != nil {
 			return err
 		}
-		first.Rows = len(first.Data) / space.VectorBytes()
 		space = space.around(first)
 	}
 	centroids, err := kmeans.Train(ctx, t.points(space).Thin(partitionRows(t.Partitions), t.Seed), kmeans.Options{

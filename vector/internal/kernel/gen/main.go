@@ -14,6 +14,7 @@ import (
 func main() {
 	ConstraintExpr("!purego")
 	setKernels()
+	roundedKernels()
 	vectorKernels()
 	levelKernels()
 	rows256()
