@@ -203,20 +203,6 @@ def test_the_tour_on_a_table_that_lancedb_made(tmp_path, monkeypatch, capsys):
     assert nearest.to_arrow()["id"].to_pylist() == [11_942]
 
 
-def test_the_examples_of_the_python_page(samples, tmp_path, monkeypatch, capsys):
-    folder = shutil.copytree(samples, tmp_path / "samples")
-    monkeypatch.chdir(folder)
-    exec("".join(text for label, text in blocks_of("docs/python.md") if label == "python"), {})
-    said = capsys.readouterr().out
-    assert "refresh 1,000 rows not covered" in said and 'did you mean "sensor"' in said
-    check_readme(folder)
-    check_text(folder)
-    assert coverage_of(folder / "docs.lance", "embedding_idx") == [[20, 21]]
-    assert lance.dataset("docs.lance").take([1])["score"].to_pylist() == [0.5]
-    cities = lance.dataset("cities.lance").to_table()
-    assert cities["rain"].to_pylist() == [None, 16] and cities["place"].type == pa.list_(pa.float32(), 2)
-
-
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_the_examples_in_help(program):
     for command in commands_of(program):

@@ -129,15 +129,16 @@ def test_a_rest_namespace_commits_through_its_server(tmp_path):
         lancebeam.create_index(namespace.table("sales", "v1.2"), "key", "BTREE")
 
         db = lancedb.connect_namespace("rest", properties)
-        catalog.write(tables.rows(10), "sales", "orders")
+        written = catalog.write(tables.rows(10), "sales", "orders")
         table = db.open_table("orders", namespace_path=["sales"])
         lancebeam.load(table, tables.rows(5, 10), mode="append")
         assert catalog.created == [2, 2] and table.count_rows() == 15
         assert_agrees(catalog.open("sales", "v1.2"), "key")
         assert [t.name for t in lancebeam.status(database=db).tables] == ["sales.`v1.2`", "sales.orders"]
 
-        with pytest.raises(lancebeam.UsageError, match="lancebeam.Namespace"):
-            lancebeam.compact(catalog.open("sales", "v1.2"))
+        for dataset in [written, catalog.open("sales", "v1.2"), table.to_lance()]:
+            with pytest.raises(lancebeam.UsageError, match="lancebeam.Namespace"):
+                lancebeam.compact(dataset)
 
 
 def test_a_nested_table_of_a_lancedb_folder(tmp_path):
