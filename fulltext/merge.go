@@ -119,6 +119,7 @@ func mergeTokens(ctx context.Context, env indexkind.Env, runs []run) (_ scratch.
 	}
 	file, err := env.WriteScratch(ctx, arrow.NewSchema(tokensFields, nil), func(out indexkind.FileWriter) error {
 		data := dictionary.Finish()
+		out.AllowLongConstants() // or with its index cache off, every query would read the dictionary
 		return out.WriteColumns(blobArray(posting.Values{Data: data, Offsets: []int64{0, int64(len(data))}}), numbers(uint32(count)), numbers(size))
 	})
 	return file, count, err

@@ -77,7 +77,7 @@ func (j Job) Blocks(ctx context.Context, all []Spilled) ([]FillTask, error) {
 
 func (j Job) errNoMatch(rows int64) error {
 	if rows == 0 && j.Count.Tasks > 0 {
-		return errors.New("none of the input's 0 rows matches a row of the table; if an input without rows is no fault, pass --allow_empty")
+		return errors.New("the input has no rows; if that is no fault, pass --allow_empty")
 	}
 	return fmt.Errorf("none of the input's %d rows matches a row of the table, so nothing was changed: compare its %q with the table's %q",
 		rows, strings.Join(j.Plan.RightOn, ","), strings.Join(j.Plan.On, ","))

@@ -143,7 +143,7 @@ func newRequest(ctx context.Context, table *lance.Table, options write.Options) 
 func (r *request) checkExisting() error {
 	switch t := r.table; {
 	case r.mode == write.Create:
-		return errclass.Mark(fmt.Errorf("table %s exists already: choose the mode append or overwrite", t.URI()), fs.ErrExist)
+		return errclass.Mark(fmt.Errorf("table %s exists already: choose --mode append or --mode overwrite", t.URI()), fs.ErrExist)
 	case r.EnableStableRowIDs && !t.HasStableRowIDs():
 		return fmt.Errorf("table %s has no stable row ids, and only a new table can get them", t.URI())
 	case r.mode == write.Overwrite:

@@ -44,7 +44,8 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 type encoder struct {
 	*column
 	*scratch
-	version lancefile.Version
+	version       lancefile.Version
+	longConstants bool
 }
 
 // modern reports whether the encodings that 2.2 added may be used.
@@ -65,7 +66,7 @@ func (e *encoder) encode(p page) (encodedPage, error) {
 		}
 		codec, _ := chooseFixedCodec(keys)
 		return e.miniBlock(&p, codec, &e.interner.items)
-	case e.modern() && p.isConstant():
+	case e.modern() && p.isConstant(e.longConstants):
 		return p.constant(), nil
 	case p.kind == variable:
 		return e.encodeVariable(&p)
@@ -154,10 +155,10 @@ func (e *encoder) withoutValues(p *page) encodedPage {
 	return p.laidOut(layout, rep, def)
 }
 
-// isConstant reports whether p repeats one short scalar, with no levels.
-func (p *page) isConstant() bool {
+// isConstant reports whether p repeats one scalar, with no levels.
+func (p *page) isConstant(long bool) bool {
 	first, all := p.at(0), p.bytes(0, p.n)
-	return len(p.rep)+len(p.def)+len(p.dims) == 0 && len(first) <= longestConstant &&
+	return len(p.rep)+len(p.def)+len(p.dims) == 0 && (len(first) <= longestConstant || long && p.kind == variable) &&
 		len(all) == p.n*len(first) && bytes.HasPrefix(all, all[len(first):]) &&
 		(p.kind != variable || p.longest() == len(first))
 }

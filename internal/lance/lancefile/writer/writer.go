@@ -58,6 +58,8 @@ type Writer struct {
 	metadata map[string]string
 	globals  [][]byte
 
+	longConstants bool
+
 	out     sink
 	scratch *scratch
 	checked *arrow.Schema
@@ -163,7 +165,7 @@ func (w *Writer) flush(c *column) error {
 
 // writePages writes p as one page if the format allows, and otherwise in halves.
 func (w *Writer) writePages(c *column, p page) error {
-	e := encoder{column: c, scratch: w.scratch, version: w.version}
+	e := encoder{column: c, scratch: w.scratch, version: w.version, longConstants: w.longConstants}
 	encoded, err := e.encode(p)
 	if errors.Is(err, errPageTooLarge) && p.rows > 1 {
 		first, second := p.halve(c.maxRep())
@@ -204,6 +206,10 @@ func (w *Writer) AddGlobalBuffer(data []byte) (index int) {
 	w.globals = append(w.globals, data)
 	return len(w.globals)
 }
+
+// AllowLongConstants stores a string of any length as a constant page, where a page has no other
+// value and the version allows. Lance keeps those with a file's metadata, and so reads them once.
+func (w *Writer) AllowLongConstants() { w.longConstants = true }
 
 // SetMetadata adds an entry to the schema's metadata, or replaces one.
 func (w *Writer) SetMetadata(key, value string) { w.metadata[key] = value }
