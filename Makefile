@@ -15,9 +15,8 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # Keeps the builder's paths out of a release. Set it empty to share the build cache with `make build`.
 TRIMPATH := -trimpath
 # These compile in seconds. The rest of ARM64_TESTS needs most of the dependencies.
-KERNELS := ./vector/internal/kernel ./internal/lance/lancefile/fastlanes
-ARM64_TESTS := $(KERNELS) ./internal/lance/lancefile/fsst \
-	./internal/lance/lancefile/reader/... ./internal/lance/lancefile/writer ./internal/arrowutil/sortkey ./internal/scratch/extsort
+KERNELS := ./vector/internal/kernel ./internal/lance/lancefile/fastlanes ./internal/lance/lancefile/fsst
+ARM64_TESTS := $(KERNELS) ./internal/lance/lancefile/reader/... ./internal/lance/lancefile/writer ./internal/arrowutil/sortkey ./internal/scratch/extsort
 
 .PHONY: build demo venv dictionaries test test-go test-race test-integration test-runners soak lint bench templates generate clean
 .PHONY: vet prebuilt-linter test-latest build-race check-api record-api dist test-install test-arm64 test-arm64-kernels release-check
@@ -45,7 +44,7 @@ test-go: needs-go venv dictionaries
 # time, and is quicker without inlining, debug information and GCS's gRPC extras. SeaweedFS
 # and Azurite are left to test-go.
 RACE_FLAGS := -race -gcflags='all=-l -dwarf=false' -tags disable_grpc_modules
-RACE := ./pipelines ./cleanup ./internal/beam/dofn ./internal/engine/workdir ./internal/store ./internal/scratch/extsort ./internal/scratch ./internal/lance/lancefile/reader/fetch
+RACE := ./pipelines ./cleanup ./internal/beam/dofn ./internal/engine/workdir ./internal/store ./internal/scratch ./internal/lance/lancefile/reader/fetch
 test-race: needs-go venv
 	CGO_ENABLED=1 LANCEBEAM_STRIDE=61 LANCEBEAM_TEST_WEED= LANCEBEAM_TEST_AZURITE= go test $(RACE_FLAGS) -vet=off $(RACE)
 

@@ -2,14 +2,19 @@
 
 import argparse
 import importlib
+import math
 import os
+import shutil
+import sys
+import time
+import traceback
 from pathlib import Path
 
 from bench.harness import ROOT, Bench
 
 SUITES = (
-    "scalar text tpch scan splits vector recall columns load compact shapes nightly "
-    "stores runners cluster_peer scale serial chart"
+    "scalar tpch load columns vector scale serial text compact shapes scan splits nightly "
+    "stores runners cluster_peer recall chart"
 ).split()
 
 
@@ -24,9 +29,21 @@ def main() -> None:
     args = parser.parse_args()
 
     bench = Bench(args.data.resolve(), args.quick, args.runs or (1 if args.quick else 3), args.only)
+    if args.runs:
+        bench.slow_seconds = math.inf
     bench.describe_machine()
+    failed = []
     for suite in args.suites:
-        importlib.import_module(f"bench.{suite}").run(bench)
+        start = time.perf_counter()
+        try:
+            importlib.import_module(f"bench.{suite}").run(bench)
+        except Exception:  # the hour that the other suites take should not be lost
+            traceback.print_exc()
+            failed.append(suite)
+        shutil.rmtree(bench.data / "work", ignore_errors=True)
+        print(f"\n{suite} took {time.perf_counter() - start:.0f} s", flush=True)
+    if failed:
+        sys.exit(f"failed: {' '.join(failed)}")
 
 
 if __name__ == "__main__":

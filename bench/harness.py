@@ -16,6 +16,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 BUDGET = "1GiB"
 MIB = 1 << 20
+# A contender that takes longer runs only once, unless --runs is given.
+SLOW_SECONDS = 55
 # OpenBLAS must pick its own kernels, or the peers would run below their best.
 PLAIN_BLAS = ["env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE"]
 
@@ -100,6 +102,7 @@ class Bench:
     runs: int
     only: str = ""
     title: str = ""
+    slow_seconds: float = SLOW_SECONDS
 
     def describe_machine(self) -> None:
         peers = ", ".join(f"{name} {version(name)}" for name in ["pylance", "pyarrow"])
@@ -152,6 +155,8 @@ class Bench:
         warm(table)
         for _ in range(self.runs):
             for name, contender in contenders.items():
+                if runs[name] and runs[name][0].seconds > self.slow_seconds:
+                    continue
                 copy = self.copy(table, name)
                 os.sync()  # so that nobody pays for another's writes
                 result = measure(contender(copy))
@@ -161,10 +166,11 @@ class Bench:
         first = next(iter(results.values()))
         for name, r in results.items():
             call = f"  call alone {r.report['call_seconds']:.2f} s" if "call_seconds" in r.report else ""
+            once = "  (one run)" if len(runs[name]) < self.runs else ""
             print(
                 f"  {name:<24}{r.seconds:7.2f} s {r.seconds / first.seconds:6.2f}x"
                 f"  cpu {r.cpu_seconds:6.2f} s  peak {r.peak_bytes / MIB:5.0f} MiB"
-                f"  wrote {r.added_bytes / MIB:7.2f} MiB{call}",
+                f"  wrote {r.added_bytes / MIB:7.2f} MiB{call}{once}",
                 flush=True,
             )
         self.record(results)

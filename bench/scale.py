@@ -95,6 +95,5 @@ def run(bench: Bench) -> None:
         )
     if bench.case("Scale: IVF_PQ, 10M vectors"):
         growth(bench, vectors(bench, 1), vectors(bench, 10))
-    if bench.case("Scale: BTREE, as many UUID strings as the disk allows, up to 700M"):
-        millions = min(int(shutil.disk_usage(bench.data).free * 0.9 / UUID_ROW_BYTES / 1e6), 700)
-        keys(replace(bench, runs=1), tables.uuids, millions * 1_000_000, millions)
+    if bench.case("Scale: BTREE, 200M UUID strings, once"):
+        keys(replace(bench, runs=1), tables.uuids, 200_000_000, 200)

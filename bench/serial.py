@@ -54,7 +54,8 @@ def run(bench: Bench) -> None:
         if bench.case(f"Serial: {kind.upper()}, 10M x 128"):
             traced(bench, scale.vector_table(bench, 10_000_000), build(kind, *MANY, column="v"))
     if bench.case("Serial: compaction of 20M rows with two BTREEs"):
-        traced(bench, compact.table_of(bench, compact.mixed, 20_000_000, True, "btree"), compact.compact(*MANY))
+        table = compact.table_of(bench, compact.mixed, 20_000_000, True, "btree")
+        traced(bench, table, compact.compact(*MANY))
     if bench.case("Serial: merge of 20M tags on UUID keys"):
         table = tables.keys(bench, tables.uuids)
         rows = columns.input_of(bench, table, "key", tables.categories)
