@@ -17,6 +17,7 @@ from bench.harness import PLAIN_BLAS, Bench, Contender, Result, measure, on_one_
 from bench.scalar import build
 
 NPROBES = 20
+PARTITION_ROWS = 8192  # the default for IVF_PQ
 QUERIES, BATCH = 1000, 50
 
 EFS = [15, 30, 60, 120, 240]
@@ -118,8 +119,7 @@ def ivf_pq_by_default(bench: Bench, rows: int, dim: int) -> None:
     bench.record(results)
     ours, theirs = results.values()
     bench.note(f"pylance, run once, takes {theirs.seconds / ours.seconds:.2f}x our time")
-    (segment,) = lance.dataset(ours.table).stats.index_stats("v_idx")["indices"]
-    floor(bench, rows, dim, segment["num_partitions"])
+    floor(bench, rows, dim, rows // PARTITION_ROWS)
     compare_queries(bench, results, table, dim)
 
 
