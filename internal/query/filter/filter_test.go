@@ -98,6 +98,8 @@ var refusals = map[string]string{
 	`s ~ '[a\W]'`:                              `\W is not supported between`,
 	`s ~ '[\w&&a]'`:                            `[\w&& is not supported`,
 	`s ~ '[a[b]]'`:                             `[a[b is not supported`,
+	"n = 1 -- one\rOR n = 2":                   "a carriage return alone",
+	"-- one\rn = 1":                            "a carriage return alone",
 	";":                                        "ends too soon",
 	"n = 1; OR n = 2":                          `unexpected ";"`,
 	"current_date * 2 > 1":                     "add or subtract days",

@@ -118,6 +118,7 @@ type memberRule struct {
 }
 
 var tokens = lexer.MustSimple([]lexer.SimpleRule{
+	{Name: "RunOn", Pattern: `--[^\r\n]*\r+[^\r\n]`}, // a comment that would hide the lines after it
 	{Name: "space", Pattern: `[\s\p{Zs}]+|--[^\n]*|/\*(?s:.*?)\*/`},
 	{Name: "Number", Pattern: `(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?`},
 	{Name: "Symbol", Pattern: `\|\||::|<<|>>|[-+*/%(),.\[\]]`},
@@ -236,6 +237,8 @@ func syntaxError(text string, err error) error {
 	switch rest := []rune(text[at:min(at+4, len(text))]); {
 	case len(rest) == 0:
 		return errorAt(at, "the filter ends too soon")
+	case strings.HasPrefix(text[at:], "--"):
+		return errorAt(at, "this comment ends in a carriage return alone: save the filter with LF or CRLF line endings")
 	case isToken && len(unexpected.Unexpected.Value) == 1 && isQuoted(unexpected.Unexpected.Value):
 		return errorAt(at, "this quote is never closed")
 	case isToken:

@@ -50,7 +50,18 @@ DECIMALS = [Decimal(x) for x in ["1.50", "1.55", "-1.55", "7", "0"]]
 MOMENTS = ["2024-03-10T06:59:59.999999", "2024-03-10T07:00", "2023-11-05T05:30", "2023-11-05T06:30"]
 MOMENTS += ["2021-01-01T03:04:05.678901", "2024-12-30T23:59", "1969-12-31T23:59:58.4995", "2024-02-29"]
 TIMES = [datetime.fromisoformat(text) for text in MOMENTS]
-PHRASES = ["The quick fox", "quick, é foxes", "aaa", "a b  c", "e\u0301x", "", "FOX_fox", "Ⓐ‿Ⅷ\u200d", "²\x85", "\x1c\xa0"]
+PHRASES = [
+    "The quick fox",
+    "quick, é foxes",
+    "aaa",
+    "a b  c",
+    "e\u0301x",
+    "",
+    "FOX_fox",
+    "Ⓐ‿Ⅷ\u200d",
+    "²\x85",
+    "\x1c\xa0",
+]
 TAGS = [["a", "b"], [], ["b", None, "a"], [None], ["日本"], ["", "ab"]]
 JSON_VALUES = """0 1 -0.0 2.5 -2.5 1e30 1e-7 1e16 9223372036854775807 9223372036854775808 true false null
 9.223372036854775808e18 -9.223372036854775808e18 "5" "5.5" "+5" "1e2" "YES" "false" "x" "" "inf" "-nan"
