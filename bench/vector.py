@@ -151,7 +151,9 @@ def compare_curves(bench: Bench, results: dict[str, Result], table: Path, dim: i
             f"{name} {embeddings.recall(found[name], truth):.3f} in {1000 * statistics.median(each):.3f} ms"
             for name, each in seconds.items()
         )
-        theirs = index.search(queries, 10, params=faiss.SearchParametersHNSW(efSearch=ef))[1].tolist()
+        params = faiss.SearchParametersHNSW()
+        params.efSearch = ef
+        theirs = index.search(queries, 10, params=params)[1].tolist()
         bench.note(f"recall@10 at ef {ef}: {points}; faiss-cpu {embeddings.recall(theirs, truth):.3f}")
 
 
