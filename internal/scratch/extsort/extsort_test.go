@@ -200,6 +200,63 @@ func TestAThousandRunsMergeInLevels(t *testing.T) {
 	requireStablySorted(t, input, &got)
 }
 
+// Each window searches every run, so small windows would make a merge of many runs slow.
+func TestWindowsStayLargeWithManyRuns(t *testing.T) {
+	const runs = 200
+	for _, c := range []struct {
+		shape
+		rows, least int
+	}{
+		{shape{"frequent words", false, func(r *rand.Rand, _ int) []byte { return word(r.Uint64N(8)) }}, 500, 300},
+		{shape{"frequent text", true, func(r *rand.Rand, _ int) []byte { return fmt.Appendf(nil, "kind %d", r.IntN(8)) }}, 500, 300},
+		{shape{"long keys", true, func(r *rand.Rand, _ int) []byte { return bytes.Repeat(word(r.Uint64()), 100) }}, 60, 30},
+	} {
+		dir, input := tempDir(t), &sortkey.Entries{List: sortkey.List{Wide: c.wide}}
+		var sorted []Run
+		for run := range runs {
+			part := c.entries(uint64(run), c.rows)
+			for i := range part.IDs {
+				part.IDs[i] = uint64(input.Len())
+				input.Add(part.Key(i))
+				input.IDs = append(input.IDs, part.IDs[i])
+			}
+			sorted = append(sorted, sortAll(t, dir, part, 1<<20)...)
+		}
+		m, err := Merge(t.Context(), dir, sorted, Span{}, MergeOptions{Memory: 1 << 30})
+		require.NoError(t, err)
+		got, windows := &sortkey.Entries{List: sortkey.List{Wide: c.wide}}, 0
+		got.Reset()
+		require.NoError(t, m.window.fill(got, 1<<20, func() (bool, error) {
+			windows++
+			return m.nextWindow(t.Context())
+		}))
+		m.Close()
+		requireStablySorted(t, input, got)
+		require.Greater(t, got.Len()/windows, c.least, c.name)
+	}
+}
+
+func TestKeysOf16MiB(t *testing.T) {
+	huge := shape{"huge", true, func(r *rand.Rand, i int) []byte {
+		return append(make([]byte, i%2*(16<<20-1)), byte(r.IntN(2)))
+	}}
+	dir, input := tempDir(t), huge.entries(1, 8)
+	for _, memory := range []int64{1 << 20, 1 << 30} {
+		got := &sortkey.Entries{List: sortkey.List{Wide: true}}
+		mergeInto(t, dir, sortAll(t, dir, input, memory), Span{}, MergeOptions{Memory: 256 << 20}, got)
+		requireStablySorted(t, input, got)
+	}
+}
+
+// Version 0.1 gave values of three bytes four, and a resumed job reads its runs.
+func TestAFrameMayBeWiderThanItsValues(t *testing.T) {
+	frame := []byte{7, 0, 0, 0, 0, 0, 0, 0, 4, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 3, 0, 9, 0, 0, 0, 0, 0, 0, 0}
+	got, rest, err := parseFrame(nil, frame, 3)
+	require.NoError(t, err)
+	require.Equal(t, []uint64{7, 0x030208, 16}, got)
+	require.Empty(t, rest)
+}
+
 func TestADamagedRunIsNoticed(t *testing.T) {
 	for _, at := range []int{100, -3} {
 		dir := tempDir(t)
