@@ -62,6 +62,8 @@ type held struct {
 	chunks []*[heldChunkBytes]byte
 }
 
+func (h *held) memory() int64 { return int64(len(h.chunks)) * heldChunkBytes }
+
 func (h *held) writeAt(file *os.File, offset int64) error {
 	for i, chunk := range h.chunks {
 		start := int64(i) * heldChunkBytes

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -42,7 +43,7 @@ func TestSlotsInAnyOrderAndOfAnySize(t *testing.T) {
 			require.LessOrEqual(t, head.heldBytes, int64(3*heldChunkBytes))
 			head.mu.Unlock()
 		}
-		head.Close()
+		require.NoError(t, head.Finish())
 		for i, source := range sources {
 			var got bytes.Buffer
 			require.NoError(t, source.CopyTo(t.Context(), &got, make([]byte, 1<<16)))
@@ -62,7 +63,7 @@ func TestAHeldSourceGetsAFileOnlyIfTheJoinedOneFails(t *testing.T) {
 	dir := Path{Key: t.TempDir()}
 	head := NewIncrementalConcat(dir.Join("head"))
 	for i, text := range []string{"one", "two", "three"} {
-		slot := head.Slot(i, 100)
+		slot := head.Slot(i, heldChunkBytes)
 		source := fillSlot(t, slot, dir.Join(text), []byte(text))
 		require.NoFileExists(t, source.Path.Key)
 		require.NoError(t, slot.Offer(t.Context(), source))
@@ -74,5 +75,29 @@ func TestAHeldSourceGetsAFileOnlyIfTheJoinedOneFails(t *testing.T) {
 		got, err := os.ReadFile(source.Path.Key)
 		require.NoError(t, err)
 		require.Equal(t, text, string(got))
+	}
+}
+
+func TestSmallSourcesCountAsTheMemoryThatTheyTake(t *testing.T) {
+	dir := Path{Key: t.TempDir()}
+	head := NewIncrementalConcat(dir.Join("head"))
+	defer head.Close()
+	for i := 1; i < 5; i++ { // all wait for the first
+		slot := head.Slot(i, 2*heldChunkBytes)
+		source := fillSlot(t, slot, dir.Join(strconv.Itoa(i)), []byte("x"))
+		require.NoError(t, slot.Offer(t.Context(), source))
+		_, err := os.Stat(source.Path.Key)
+		require.Equal(t, i > 2, err == nil, "source %d", i)
+	}
+}
+
+func TestAHeldSourceThatCannotBeWrittenGivesTheCause(t *testing.T) {
+	for position := range 2 { // placed at once, and waiting
+		dir := Path{Key: t.TempDir()}
+		require.NoError(t, os.WriteFile(dir.Join("file").Key, nil, 0o666))
+		head := NewIncrementalConcat(dir.Join("head"))
+		slot := head.Slot(position, heldChunkBytes)
+		require.NoError(t, slot.Offer(t.Context(), fillSlot(t, slot, dir.Join("file", "piece"), []byte("x"))))
+		require.ErrorIs(t, head.Finish(), syscall.ENOTDIR)
 	}
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -28,7 +29,9 @@ type IncrementalConcat struct {
 	created   bool
 	closed    bool
 	failed    bool
-	busy      sync.WaitGroup
+	// lost is why a source that was held is in no file.
+	lost error
+	busy sync.WaitGroup
 }
 
 // NewIncrementalConcat returns one that builds its file at scratch, a local path
@@ -52,12 +55,12 @@ func (h *IncrementalConcat) Offer(ctx context.Context, position int, source Sour
 func (h *IncrementalConcat) offer(ctx context.Context, position int, source offered, memory int64) bool {
 	h.mu.Lock()
 	_, twice := h.waiting[position]
-	if h.closed || twice || position < len(h.placed) || source.held != nil && h.heldBytes+source.Size > memory || !h.create() {
+	if h.closed || twice || position < len(h.placed) || source.held != nil && h.heldBytes+source.held.memory() > memory || !h.create() {
 		h.mu.Unlock()
 		return false
 	}
 	if h.waiting[position] = source; source.held != nil {
-		h.heldBytes += source.Size
+		h.heldBytes += source.held.memory()
 	}
 	var ready []offered
 	offset := h.end
@@ -85,19 +88,19 @@ func (h *IncrementalConcat) offer(ctx context.Context, position int, source offe
 // settle follows the attempt to store sources from offset on.
 func (h *IncrementalConcat) settle(sources []offered, offset int64, err error) {
 	var freed int64
+	var lost error
 	for _, s := range sources {
 		if moved := err == nil && s.replaceWithPointer(move{h.scratch.Base(), offset}); s.held != nil {
-			if !moved {
-				_ = s.held.save() // whoever needs it will find it missing
+			if freed += s.held.memory(); !moved {
+				lost = cmp.Or(lost, s.held.save())
 			}
 			s.held.free()
-			freed += s.Size
 		}
 		offset += s.Size
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.failed, h.heldBytes = h.failed || err != nil, h.heldBytes-freed
+	h.failed, h.lost, h.heldBytes = h.failed || err != nil, cmp.Or(h.lost, lost), h.heldBytes-freed
 }
 
 // create makes the file, once. A file that is already there may be linked into a
@@ -135,7 +138,18 @@ func (h *IncrementalConcat) Concat(ctx context.Context, to Path, sources []Sourc
 	return to.Concat(ctx, sources, tail)
 }
 
-// Close ends the offers. Once it returns, each source that was offered is on disk. h may be nil.
+// Finish ends the offers. Unless it fails, each source that was offered is on disk. h may be nil.
+func (h *IncrementalConcat) Finish() error {
+	if h == nil {
+		return nil
+	}
+	h.Close()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.lost
+}
+
+// Close is Finish for a caller that will not read the sources.
 func (h *IncrementalConcat) Close() {
 	if h == nil {
 		return
@@ -144,7 +158,7 @@ func (h *IncrementalConcat) Close() {
 	h.closed = true
 	for _, s := range h.waiting {
 		if s.held != nil {
-			_ = s.held.save() // whoever needs it will find it missing
+			h.lost = cmp.Or(h.lost, s.held.save())
 		}
 	}
 	clear(h.waiting)

@@ -155,7 +155,8 @@ func (b Build) Merge(ctx context.Context, r Range) ([]Piece, error) {
 		return nil, err
 	}
 	if r.Count > 1 {
-		env.Slot = b.IncrementalConcat(r.GroupKey()).Slot(r.Number, env.Memory/2)
+		// Every segment may hold pieces until it is joined, so they share the memory.
+		env.Slot = b.IncrementalConcat(r.GroupKey()).Slot(r.Number, env.Memory/2/int64(b.Segments))
 	}
 	part, _, err := b.once(ctx, env, func() (indexkind.Part, error) {
 		list, err := b.Work.ReadFile(ctx, r.Parts)
@@ -199,11 +200,13 @@ func (b Build) Join(ctx context.Context, group []Piece) ([]Joined, error) {
 	if entries != joined.Totals.Entries {
 		return nil, fmt.Errorf("%d entries went into the merge and %d came out, so nothing is committed", joined.Totals.Entries, entries)
 	}
+	env.IncrementalConcat = b.IncrementalConcat(group[0].GroupKey())
+	if err := env.IncrementalConcat.Finish(); err != nil {
+		return nil, err
+	}
 	if joined.Folder, err = b.Work.NewIndexFolder(ctx); err != nil {
 		return nil, err
 	}
-	env.IncrementalConcat = b.IncrementalConcat(group[0].GroupKey())
-	env.IncrementalConcat.Close()
 	joined.Output, err = kind.Join(ctx, env, pieces, b.Work.Table.Join(string(joined.Folder)))
 	return []Joined{joined}, err
 }
