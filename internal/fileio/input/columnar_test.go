@@ -151,6 +151,18 @@ func TestRowsThatWidenAreEachReadOnce(t *testing.T) {
 	require.Equal(t, rows, read)
 }
 
+func TestOnlyListsOfVaryingLengthGetTheNoteOnVectors(t *testing.T) {
+	item := arrow.PrimitiveTypes.Float32
+	// A fixed_shape_tensor is a fixed-size list too.
+	for v, notes := range map[arrow.DataType]int{arrow.ListOf(item): 1, arrow.LargeListOf(item): 1, arrow.FixedSizeListOf(4, item): 0} {
+		name := filepath.Join(t.TempDir(), "in")
+		require.NoError(t, os.WriteFile(name, encode(t, formatArrowFile, batchOf(t, v, `[{"id":1,"v":[1,2,3,4]}]`)), 0o600))
+		in, err := Open(t.Context(), name, Options{Limits: pool.Limits{Memory: pool.MinMemory, Threads: 1}, TypeOf: func(string) arrow.DataType { return nil }})
+		require.NoError(t, err)
+		require.Len(t, in.Notes, notes, "%s", v)
+	}
+}
+
 func TestAPanicOverSoundInputIsNotCalledDamage(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "in")
 	err := readFile(t, name, encode(t, formatArrowFile, batchOf(t, arrow.PrimitiveTypes.Int8, `[{"id":1}]`)), func(arrow.Field, arrow.Array) { panic("oops") })

@@ -79,7 +79,8 @@ func (in *Input) noteEmbeddings(ctx context.Context, options Options) {
 	fields := in.Schema.Fields()
 	lengths := map[int]int64{}
 	for i, f := range fields {
-		if list, ok := f.Type.(arrow.VarLenListLikeType); ok && arrow.IsFloating(list.Elem().ID()) && options.TypeOf(f.Name) == nil {
+		list, ok := f.Type.(arrow.ListLikeType)
+		if ok && list.ID() != arrow.FIXED_SIZE_LIST && arrow.IsFloating(list.Elem().ID()) && options.TypeOf(f.Name) == nil {
 			lengths[i] = -1
 		}
 	}

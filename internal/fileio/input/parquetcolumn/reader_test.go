@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancebeam/lancebeam/internal/testutil/pylance"
@@ -83,13 +84,41 @@ func TestFilesOfPyarrowPolarsAndDuckDB(t *testing.T) {
 func encode(t *testing.T, of arrow.DataType, rows string, properties ...parquet.WriterProperty) []byte {
 	values, _, err := array.FromJSON(memory.DefaultAllocator, of, strings.NewReader(rows))
 	require.NoError(t, err)
-	schema := arrow.NewSchema([]arrow.Field{{Name: "v", Type: of, Nullable: true}}, nil)
+	fields := arrow.NewSchema([]arrow.Field{{Name: "v", Type: of, Nullable: true}}, nil)
 	var out bytes.Buffer
-	w, err := pqarrow.NewFileWriter(schema, &out, parquet.NewWriterProperties(properties...), pqarrow.DefaultWriterProps())
+	w, err := pqarrow.NewFileWriter(fields, &out, parquet.NewWriterProperties(properties...), pqarrow.DefaultWriterProps())
 	require.NoError(t, err)
-	require.NoError(t, w.Write(array.NewRecordBatch(schema, []arrow.Array{values}, -1)))
+	require.NoError(t, w.Write(array.NewRecordBatch(fields, []arrow.Array{values}, -1)))
 	require.NoError(t, w.Close())
 	return out.Bytes()
+}
+
+// Protocol Buffers and early Avro writers repeat the leaf itself.
+func TestListsOfOneAndTwoLevels(t *testing.T) {
+	item := func() schema.Node { return schema.NewInt32Node("array", parquet.Repetitions.Repeated, -1) }
+	list := func(repetition parquet.Repetition) schema.Node {
+		return schema.MustGroup(schema.NewGroupNodeConverted("v", repetition, schema.FieldList{item()}, schema.ConvertedTypes.List, -1))
+	}
+	for _, c := range []struct {
+		column schema.Node
+		def    []int16
+		want   []string
+	}{
+		{item(), []int16{1, 1, 0, 0, 1}, []string{"[1,2]", "[]", "[]", "[3]"}},
+		{list(parquet.Repetitions.Required), []int16{1, 1, 0, 0, 1}, []string{"[1,2]", "[]", "[]", "[3]"}},
+		{list(parquet.Repetitions.Optional), []int16{2, 2, 0, 1, 2}, []string{"[1,2]", array.NullValueStr, "[]", "[3]"}},
+	} {
+		var out bytes.Buffer
+		w := file.NewParquetWriter(&out, schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, schema.FieldList{c.column}, -1)))
+		column, err := w.AppendRowGroup().NextColumn()
+		require.NoError(t, err)
+		_, err = column.(*file.Int32ColumnChunkWriter).WriteBatch([]int32{1, 2, 3}, c.def, []int16{0, 1, 0, 0, 0})
+		require.NoError(t, err)
+		require.NoError(t, w.Close())
+		batch, err := open(t, out.Bytes(), 1<<20)[0].Next(10)
+		require.NoError(t, err)
+		require.Equal(t, c.want, spelled(batch))
+	}
 }
 
 func TestOtherColumnsAreLeftAlone(t *testing.T) {
