@@ -353,6 +353,20 @@ def test_refusals(buildindex, tmp_path, flags, code, cause):
     assert files_of(tmp_path) == before
 
 
+@pytest.mark.parametrize("version", ["2.0", "2.1", "2.2"])
+def test_the_token_dictionary_is_a_constant_page_from_2_2_on(buildindex, tmp_path, version):
+    words = [f"w{i * 7919}x" for i in range(5000)]
+    lance.write_dataset(pa.table({"text": words}), tmp_path, data_storage_version=version)
+    buildindex.json(dataset=tmp_path, column="text", type="inverted")
+    (tokens,) = tmp_path.glob("_indices/*/*tokens.lance")
+    (page,) = LanceFileReader(str(tokens)).metadata().columns[0].pages
+    assert ("ConstantLayout" in page.encoding) == (version == "2.2"), page.encoding
+    assert lance.dataset(tmp_path).to_table(full_text_query=words[-1]).num_rows == 1
+    search = f"assert lance.dataset(path).to_table(full_text_query='{words[-1]}').num_rows == 1"
+    for release in ["14", "8"] if version == "2.2" else []:
+        stock(release, tmp_path, search)
+
+
 @pytest.mark.parametrize("release", ["14", "8"])
 def test_older_releases(buildindex, tmp_path, release):
     path = tmp_path / "t"
