@@ -2,12 +2,13 @@
 
 import os
 import struct
+import subprocess
 import time
 
 import lance
 import pytest
 import tables
-from commands import files_of
+from commands import ROOT, files_of
 from judge import assert_agrees
 
 WEEK = 7 * 24 * 3600
@@ -177,3 +178,13 @@ def test_a_branch_away_from_its_table_is_refused(cleanup, table):
     assert files_of(table) == before
     (table / "tree/side").rename(table.with_name("unmounted"))
     assert 'branch "side" has no version' in cleanup.fails(dataset=table, older_than="0s")
+
+
+@pytest.mark.parametrize("command", ["cleanup", "maintain"])
+@pytest.mark.parametrize("runner", ["direct", "dataflow"])
+def test_beams_dry_run_is_refused_where_it_would_be_ignored(command, runner, table):
+    before = files_of(table)
+    flags = [f"--dataset={table}", "--older_than=0s", f"--runner={runner}", "--dry-run"]
+    done = subprocess.run([ROOT / "bin/lancebeam", command, *flags], capture_output=True, text=True)
+    assert done.returncode == 2 and "--explain shows" in done.stderr
+    assert files_of(table) == before

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -62,7 +63,7 @@ func (c *Call) run(ctx context.Context, do func(context.Context) error) error {
 	} else {
 		slog.SetDefault(slog.New(slog.DiscardHandler))
 	}
-	if err := c.checkStorageOptions(); err != nil {
+	if err := cmp.Or(c.checkDryRun(), c.checkStorageOptions()); err != nil {
 		return err
 	}
 	finishProfile, err := record(c.cpuProfile, pprof.StartCPUProfile, pprof.StopCPUProfile)

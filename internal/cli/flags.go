@@ -105,6 +105,20 @@ func (f beamFlag) Set(value string) error { return flag.Set(f.Name, value) }
 func (f beamFlag) String() string         { return f.Value.String() }
 func (beamFlag) Type() string             { return "" }
 
+// checkDryRun refuses Beam's --dry_run wherever the work would be done all the same.
+// Only a submission to Dataflow heeds it, and maintain cleans up without one.
+func (c *Call) checkDryRun() error {
+	submits := strings.HasPrefix(strings.ToLower(c.job.runner), "dataflow") && c.command.Name() != "maintain"
+	if c.Flags.Lookup("dry_run").Value.String() != "true" || submits {
+		return nil
+	}
+	err := errclass.Usagef("--dry_run is a flag of the Dataflow runner, and would not stop this command's work")
+	if c.Flags.Lookup("explain") != nil {
+		return Advise(err, "--explain shows what would be done, and changes nothing.")
+	}
+	return err
+}
+
 func addBeamFlags(flags *pflag.FlagSet) {
 	flag.VisitAll(func(f *flag.Flag) {
 		if flags.Lookup(f.Name) != nil {
