@@ -40,8 +40,8 @@ type Options struct {
 	DeleteUnverified bool
 	// WorkDir is the one that the table's jobs were given, if any.
 	WorkDir string
-	// DryRun removes nothing, and lists the Files.
-	DryRun bool
+	// Explain removes nothing, and lists the Files.
+	Explain bool
 
 	_ [0]func() // no unkeyed literals and no ==, so that fields can be added
 }
@@ -67,7 +67,7 @@ type Summary struct {
 	_ [0]func()
 }
 
-// File is one that a dry run would remove.
+// File is one that would be removed. Only Options.Explain lists them.
 type File struct {
 	// Path is relative to the table.
 	Path  string `json:"path"`
@@ -101,7 +101,7 @@ func Run(ctx context.Context, table *lanceio.Table, options Options) (_ Summary,
 	if err := c.plan(ctx); err != nil {
 		return Summary{}, fmt.Errorf("cannot clean up table %s, so nothing was removed: %w", table.URI(), err)
 	}
-	if !options.DryRun {
+	if !options.Explain {
 		if err := c.remove(ctx); err != nil {
 			return Summary{}, fmt.Errorf("the clean-up of table %s stopped partway, and the remaining versions are intact: %w", table.URI(), err)
 		}
@@ -138,7 +138,7 @@ func (c *cleaner) summary() Summary {
 	for _, job := range c.deadJobs {
 		s.FilesRemoved, s.BytesRemoved = s.FilesRemoved+job.Files, s.BytesRemoved+job.Bytes
 	}
-	if c.DryRun {
+	if c.Explain {
 		s.Files = all
 	}
 	if c.managedBlobs {

@@ -57,12 +57,12 @@ type Input struct {
 
 // Summary is the outcome of a merge.
 type Summary struct {
-	// Version is the one that the merge made.
-	Version uint64   `json:"version"`
-	Columns []Column `json:"columns"`
-	Update  bool     `json:"update"`
-	// Empty says that the input had no rows. Version is then the one that was read.
-	Empty bool `json:"empty,omitempty"`
+	// Committed is false for an input without rows. Version is then the one that was
+	// read, and otherwise the one that the merge made.
+	Committed bool     `json:"committed"`
+	Version   uint64   `json:"version"`
+	Columns   []Column `json:"columns"`
+	Update    bool     `json:"update"`
 	// RowsMatched counts the table's rows that got values, and RowsUnmatched its
 	// other rows, which are null or after an update as they were.
 	RowsMatched   int64 `json:"rows_matched"`

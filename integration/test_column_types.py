@@ -202,10 +202,10 @@ def test_allow_empty(mergecolumns, table, tmp_path):
         flags = {"dataset": table, "input": tmp_path / source, "on": "id", "update": True}
         assert "--allow_empty" in mergecolumns.fails(**flags), source
         summary = mergecolumns.json(**flags, allow_empty=True)
-        assert (summary["empty"], summary["version"]) == (True, 1)
+        assert (summary["committed"], summary["version"]) == (False, 1)
     launch = {"runner": "prism", "template_location": "gs://bucket/job", "output": tmp_path / "result"}
     mergecolumns(**flags, **launch, allow_empty=True)
-    assert json.loads((tmp_path / "result").read_text())["empty"]
+    assert json.loads((tmp_path / "result").read_text())["committed"] is False
     for source, cause in [
         (tmp_path / "missing.csv", "no such file"),
         (tmp_path / "unfinished", "no such file"),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import pathlib
 import pickle
 import re
 import tempfile
@@ -136,6 +137,7 @@ def test_frames(library, table, tmp_path, monkeypatch):
     assert lance.dataset(tmp_path / "new").to_table().to_pylist() == ROWS.to_pylist()
 
     merged = lancebeam.merge_columns(table, FRAMES[library](), left_on="id")
+    assert merged.committed
     assert (merged.rows_matched, [c.name for c in merged.columns]) == (3, ROWS.column_names[1:])
     assert lance.dataset(table).take([3, 1, 2], ROWS.column_names).to_pylist() == ROWS.to_pylist()
     assert not files_of(tmp_path / "tmp [1]")
@@ -214,7 +216,8 @@ def test_a_filter_that_is_too_long_for_a_command_line(table):
     )
 
 
-def test_wrong_calls_change_nothing(table):
+def test_wrong_calls_change_nothing(table, monkeypatch):
+    monkeypatch.chdir(table)
     usage, job, before = lancebeam.UsageError, lancebeam.JobError, files_of(table)
     for kind, message, call in [
         (job, 'did you mean "key"', lambda: lancebeam.create_index(table, "kye", "BTREE")),
@@ -232,6 +235,12 @@ def test_wrong_calls_change_nothing(table):
         (TypeError, "explain", lambda: lancebeam.compact(table, explain=True)),
         (TypeError, "explain", lambda: lancebeam.create_index(table, "key", "BTREE", explain=True)),
         (TypeError, "explain", lambda: lancebeam.compact(table, runner_flags={"explain": True})),
+        (TypeError, "async", lambda: lancebeam.compact(table, runner_flags={"async": True})),
+        (TypeError, "branch", lambda: lancebeam.compact(table, runner_flags={"branch": "b"})),
+        (TypeError, "dataset-version", lambda: lancebeam.compact(table, runner_flags={"dataset-version": 1})),
+        (TypeError, "branch=", lambda: lancebeam.plan_splits(table, version=("b", 1))),
+        (usage, "s3:// URI as a str", lambda: lancebeam.load(pathlib.Path("s3://lake/t"), tables.rows(1))),
+        (usage, "dry_run", lambda: lancebeam.create_index(table, "key", "BTREE", dry_run=True)),
         (usage, "commas", lambda: lancebeam.create_index(table, "key", "FTS", custom_stop_words=["1,5"])),
         (TypeError, "dict", lambda: lancebeam.load(table, {"id": [1]}, mode="overwrite")),
         (TypeError, "NoneType", lambda: lancebeam.load(table, None, mode="overwrite")),

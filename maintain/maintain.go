@@ -37,8 +37,8 @@ type Summary struct {
 	Error    string   `json:"error,omitempty"`
 	Stopped  bool     `json:"stopped"`
 	Steps    []Step   `json:"steps"`
-	Before   Figures  `json:"before"`
-	After    Figures  `json:"after"`
+	Before   Stats    `json:"before"`
+	After    Stats    `json:"after"`
 	Warnings []string `json:"warnings,omitempty"`
 
 	_ [0]func()
@@ -58,8 +58,8 @@ type Step struct {
 	_ [0]func()
 }
 
-// Figures describe one version of a table, and its folder.
-type Figures struct {
+// Stats describe one version of a table, and its folder.
+type Stats struct {
 	Version     uint64 `json:"version"`
 	Versions    int    `json:"versions"`
 	Rows        int64  `json:"rows"`

@@ -11,8 +11,8 @@ type Status struct {
 	Healthy bool `json:"healthy"`
 	// Error is set if the table could not be read, and then nothing below is.
 	Error string `json:"error,omitempty"`
-	Figures
-	FragmentSizes []Bucket `json:"fragment_sizes"`
+	Stats
+	FragmentSizes []SizeRange `json:"fragment_sizes"`
 	// A clean-up would remove ExpiredVersions, and free ReclaimableBytes.
 	ExpiredVersions  int      `json:"expired_versions"`
 	ReclaimableBytes int64    `json:"reclaimable_bytes"`
@@ -23,8 +23,8 @@ type Status struct {
 	_ [0]func()
 }
 
-// Bucket counts the fragments that have at least MinRows live rows, and too few for the next.
-type Bucket struct {
+// SizeRange counts the fragments that have at least MinRows live rows, and too few for the next.
+type SizeRange struct {
 	MinRows   int64 `json:"min_rows"`
 	Fragments int   `json:"fragments"`
 

@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import re
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any
@@ -49,6 +50,9 @@ def _text(name: str, value: object) -> str:
 
 def location(path: Path) -> str:
     """Expands ~, as a shell does for the command and as pylance does."""
+    # A Path turns s3://lake into the local folder s3:/lake, and a cloud path into that of its local cache.
+    if not isinstance(path, str) and (scheme := re.match(r"[a-z][a-z0-9+]+:(?=/)", str(path))):
+        raise UsageError(f"pass a {scheme[0]}// URI as a str: a {type(path).__name__} names a local file")
     return os.path.expanduser(os.fspath(path))
 
 

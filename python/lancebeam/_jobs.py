@@ -29,6 +29,13 @@ from ._tables import Database, Table, Target, database_target, table_target, ver
 
 Result = TypeVar("Result")
 
+NOT_PASSED_ON = {
+    # These would name another table or job.
+    *"action database dataset dataset_version namespace table type".split(),
+    # With these the command does not print its usual result.
+    *"async explain help json output template_location uncommitted version".split(),
+}
+
 
 class TableOptions(TypedDict, total=False):
     storage_options: Mapping[str, str] | None
@@ -246,6 +253,7 @@ def load(
 ) -> LoadResult:
     """Writes Arrow data or files to a table in one commit, as `write_dataset` does.
 
+    The table comes first, whereas `write_dataset` takes the data first.
     `columns` picks the input's columns, and `column_types` converts them, as in {"v": "float32[128]"}.
     """
     _check_names("load", options, InputOptions)
@@ -277,7 +285,7 @@ def _call(
     display = display_for(arguments.pop("progress", True))
     given = target.flags(arguments.pop("storage_options", None), arguments.pop("branch", None))
     runner_flags = arguments.pop("runner_flags", None) or {}
-    _check_passed_on(runner_flags)
+    _check_passed_on(runner_flags, "branch")
     given += [*version_flags(version), *flags(runner_flags)]
     given += [*flags(_renamed(arguments)), "--json"]
     with contextlib.ExitStack() as cleanups:
@@ -332,11 +340,10 @@ def _check_names(function: str, options: Mapping[str, object], known: Any) -> No
         raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
 
 
-def _check_passed_on(given: Mapping[str, object]) -> None:
-    """Refuses the flags that would name another table, or change what the command prints."""
-    ours = "action database dataset dataset_version explain help json namespace output table type uncommitted"
-    for name in sorted(given.keys() & {*ours.split(), "version"}):
-        raise TypeError(f"{name!r} cannot be passed on from Python: run the command for it")
+def _check_passed_on(given: Iterable[str], *also_refused: str) -> None:
+    for name in given:
+        if name.replace("-", "_") in {*NOT_PASSED_ON, *also_refused}:
+            raise TypeError(f"{name!r} cannot be passed on from Python: run the command for it")
 
 
 def _ids(ids: Iterable[int] | None) -> str | None:

@@ -31,7 +31,7 @@ class Costs:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figures:
+class Stats:
     """One version of a table. `bytes` is all that its folder holds, and `coverage` the lowest index's."""
 
     version: int
@@ -60,7 +60,7 @@ class Step:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FragmentSizes:
+class SizeRange:
     """How many fragments have at least `min_rows` rows, and too few for the next size."""
 
     min_rows: int
@@ -85,14 +85,14 @@ class IndexStatus:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Status(Figures):
+class Status(Stats):
     """A table's state. It is `healthy` if no step but a clean-up is due, and no index is unusable."""
 
     table: str
     name: str
     healthy: bool
     error: str
-    fragment_sizes: list[FragmentSizes]
+    fragment_sizes: list[SizeRange]
     expired_versions: int
     reclaimable_bytes: int
     indexes: list[IndexStatus]
@@ -121,8 +121,8 @@ class MaintainResult(Costs):
     error: str
     stopped: bool
     steps: list[Step]
-    before: Figures
-    after: Figures
+    before: Stats
+    after: Stats
     warnings: list[str]
 
 
@@ -236,10 +236,10 @@ class StaleIndex:
 class MergeResult(Costs):
     """What `merge_columns` did. `rows_matched` and `rows_unmatched` count the table's rows."""
 
+    committed: bool
     version: int
     columns: list[Column]
     update: bool
-    empty: bool
     rows_matched: int
     rows_unmatched: int
     input_rows: int

@@ -3,6 +3,7 @@
 Neither library is imported here: whoever has one of their objects has imported it.
 """
 
+import numbers
 import os
 import sys
 from collections.abc import Mapping
@@ -61,8 +62,8 @@ Database = Path | Connection | Namespace
 class Target:
     """What a call works on."""
 
-    where: dict[str, Any]
-    storage_options: dict[str, str] = field(default_factory=dict)
+    where: dict[str, Any] = field(repr=False)  # these two may hold secrets
+    storage_options: dict[str, str] = field(default_factory=dict, repr=False)
     # The rest is set for an open table. It is checked out if it does not follow the newest version.
     opened: OpenTable | None = None
     branch: str | None = None
@@ -195,6 +196,10 @@ def _namespace_of(connection: Any, nested: bool) -> Namespace | None:
 
 
 def version_flags(version: int | str | None) -> list[str]:
+    if not isinstance(version, numbers.Integral | str | None):  # such as pylance's (branch, number)
+        raise TypeError(
+            f"version is an int or a tag, not a {type(version).__name__}: a branch goes in branch="
+        )
     if isinstance(version, str) and version.lstrip("+-").isdecimal():
         raise UsageError(f"the tag {version!r} would be read as a version: pass its version as an int")
     return flags({"dataset_version": version})

@@ -34,7 +34,7 @@ func setup(c *cli.Call) func(context.Context) error {
 	f.Var(cli.Count(&options.RetainVersions), "retain_versions", "keep this many of the newest versions")
 	f.BoolVar(&options.DeleteUnverified, "delete_unverified", false, "remove files that no version names without waiting seven days; safe only while nothing else writes to the table")
 	f.StringVar(&options.WorkDir, "work_dir", "", "the path or `URI` where the table's jobs keep temporary files, if not in the table")
-	f.BoolVar(&options.DryRun, "explain", false, "list what would be removed, and change nothing")
+	f.BoolVar(&options.Explain, "explain", false, "list what would be removed, and change nothing")
 
 	return func(ctx context.Context) error {
 		if f.Lookup("dataset_version").Value.String() != "" {
@@ -49,7 +49,7 @@ func setup(c *cli.Call) func(context.Context) error {
 			return err
 		}
 		c.Warn(s.Warnings)
-		return c.Print(cleanupResult{s, c.Costs()}, func(w io.Writer) { printSummary(w, s, options.DryRun) })
+		return c.Print(cleanupResult{s, c.Costs()}, func(w io.Writer) { printSummary(w, s, options.Explain) })
 	}
 }
 
@@ -61,9 +61,9 @@ type cleanupResult struct {
 // shownFiles is how many get a line each. --json has them all.
 const shownFiles = 20
 
-func printSummary(w io.Writer, s cleanup.Summary, dryRun bool) {
+func printSummary(w io.Writer, s cleanup.Summary, explain bool) {
 	verb := "Removed"
-	if dryRun {
+	if explain {
 		verb = "Would remove"
 	}
 	fmt.Fprintf(w, "%s %s and %s in all, %s. %s kept, of which the newest is %d.\n", verb, cli.Counted(len(s.VersionsRemoved), "version"),

@@ -40,7 +40,7 @@ func printSummary(w io.Writer, r maintain.Summary) {
 	}
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(columns, "\tfragments\tdeleted rows\tsegments\tcoverage\tversions\tsize\t")
-	for i, f := range []maintain.Figures{r.Before, r.After} {
+	for i, f := range []maintain.Stats{r.Before, r.After} {
 		fmt.Fprintf(columns, "%s\t%s\t%s\t%d\t%s\t%s\t%s\t\n", []string{"before", "after"}[i], humanize.Comma(int64(f.Fragments)),
 			humanize.Comma(f.DeletedRows), f.Segments, cli.Percent(f.Coverage), humanize.Comma(int64(f.Versions)), cli.Bytes(f.Bytes))
 	}

@@ -24,7 +24,7 @@ func describeColumns(all []columns.Column) string {
 }
 
 func printSummary(w io.Writer, c *cli.Call, s columns.Summary) {
-	if s.Empty {
+	if !s.Committed {
 		fmt.Fprintln(w, "The input has no rows, so nothing was committed.")
 		return
 	}

@@ -50,8 +50,8 @@ func printFigures(w io.Writer, s maintain.Status) {
 	printIndexes(w, s.Indexes)
 }
 
-func printHistogram(w io.Writer, buckets []maintain.Bucket) {
-	most := slices.MaxFunc(buckets, func(a, b maintain.Bucket) int { return a.Fragments - b.Fragments }).Fragments
+func printHistogram(w io.Writer, buckets []maintain.SizeRange) {
+	most := slices.MaxFunc(buckets, func(a, b maintain.SizeRange) int { return a.Fragments - b.Fragments }).Fragments
 	for i, b := range buckets {
 		label := humanize.Comma(b.MinRows) + " rows or more"
 		if i+1 < len(buckets) {

@@ -189,6 +189,7 @@ func (j Job) Commit(ctx context.Context, all []Written) ([]columns.Summary, erro
 	if !done {
 		return nil, err
 	}
+	summary.Committed = true
 	return []columns.Summary{summary}, j.Publish(ctx, summary)
 }
 

@@ -162,7 +162,7 @@ func checkNeverMoved(ctx context.Context, table *lance.Table, key string) error 
 func (r *request) planNothing() *Plan {
 	p := &Plan{request: r, input: &input.Input{}}
 	p.Options, p.Table, p.Identity, p.Idle = r.how, r.Table, scratch.Fingerprint("no columns"), !r.how.Detached
-	p.Empty = columns.Summary{Version: r.Table.Version(), Columns: []columns.Column{}, Update: r.Update, Empty: true, RowsUnmatched: r.Table.CountRows()}
+	p.Empty = columns.Summary{Version: r.Table.Version(), Columns: []columns.Column{}, Update: r.Update, RowsUnmatched: r.Table.CountRows()}
 	p.Steps.Empty = &p.Empty
 	return p
 }
@@ -189,7 +189,7 @@ func (r *request) plan(in *input.Input, inputID string, paths ...string) (p *Pla
 		// A rerun finds its folder even if the table or the input has changed meanwhile.
 		Identity: scratch.Fingerprint("columns", strings.Join(r.On, ","), r.Update, input.Names(in.Schema)),
 		Recovered: func(version uint64) columns.Summary {
-			return columns.Summary{Version: version, Warnings: []string{"the columns were committed, but the job's figures were lost"}}
+			return columns.Summary{Committed: true, Version: version, Warnings: []string{"the columns were committed, but the job's figures were lost"}}
 		},
 	}}
 	p.Steps.About = "table " + r.Table.URI()

@@ -60,7 +60,7 @@ func (r *run) maintain(ctx context.Context, table *lance.Table, options maintain
 	if err != nil {
 		return err
 	}
-	if r.summary.Before, err = s.figures(ctx); err != nil {
+	if r.summary.Before, err = s.stats(ctx); err != nil {
 		return err
 	}
 	r.summary.After = r.summary.Before
@@ -87,7 +87,7 @@ func (r *run) maintain(ctx context.Context, table *lance.Table, options maintain
 		r.do(limited, newStep(actionCleanup, nil, ""), s.table)
 	}
 	if len(r.summary.Steps) > 0 && ctx.Err() == nil {
-		r.summary.After, err = s.figures(ctx)
+		r.summary.After, err = s.stats(ctx)
 	}
 	return errors.Join(err, ctx.Err())
 }

@@ -62,8 +62,8 @@ func Check(p maintain.Options) error {
 
 func (p policy) skips(part string) bool { return slices.Contains(p.Skip, part) }
 
-func (p policy) cleanUp(dryRun bool) cleanup.Options {
-	return cleanup.Options{OlderThan: p.OlderThan, RetainVersions: p.RetainVersions, WorkDir: p.workDir, DryRun: dryRun}
+func (p policy) cleanUp(explain bool) cleanup.Options {
+	return cleanup.Options{OlderThan: p.OlderThan, RetainVersions: p.RetainVersions, WorkDir: p.workDir, Explain: explain}
 }
 
 // newPolicy fills in the rest. Each bound on a clean-up keeps versions, so one in the

@@ -16,8 +16,8 @@ import (
 	"github.com/lancebeam/lancebeam/maintain"
 )
 
-func (s *survey) figures(ctx context.Context) (maintain.Figures, error) {
-	f := maintain.Figures{
+func (s *survey) stats(ctx context.Context) (maintain.Stats, error) {
+	f := maintain.Stats{
 		Version: s.table.Version(), Rows: s.table.CountRows(), Fragments: len(s.table.Fragments()),
 		SmallFragments: s.compaction.Small, Coverage: 1, DataBytes: s.compaction.Bytes,
 	}
@@ -43,8 +43,8 @@ func (s *survey) figures(ctx context.Context) (maintain.Figures, error) {
 	return f, err
 }
 
-func histogram(fragments []lance.Fragment) []maintain.Bucket {
-	buckets := []maintain.Bucket{{}, {MinRows: 1e3}, {MinRows: 1e4}, {MinRows: 1e5}, {MinRows: 1e6}}
+func histogram(fragments []lance.Fragment) []maintain.SizeRange {
+	buckets := []maintain.SizeRange{{}, {MinRows: 1e3}, {MinRows: 1e4}, {MinRows: 1e5}, {MinRows: 1e6}}
 	for _, f := range fragments {
 		at := len(buckets) - 1
 		for f.PhysicalRows-f.DeletedRows < buckets[at].MinRows {
@@ -57,7 +57,7 @@ func histogram(fragments []lance.Fragment) []maintain.Bucket {
 
 // Unreadable is the status of a table that could not be inspected.
 func Unreadable(uri string, err error) maintain.Status {
-	return maintain.Status{Table: uri, Error: err.Error(), FragmentSizes: []maintain.Bucket{}, Indexes: []maintain.Index{}, Steps: []maintain.Step{}}
+	return maintain.Status{Table: uri, Error: err.Error(), FragmentSizes: []maintain.SizeRange{}, Indexes: []maintain.Index{}, Steps: []maintain.Step{}}
 }
 
 // Inspect reads a table's metadata, and changes nothing.
@@ -87,7 +87,7 @@ func Inspect(ctx context.Context, table *lance.Table, options maintain.Options, 
 		}
 	}
 	status.Healthy = len(status.Steps) == 0 && !slices.ContainsFunc(status.Indexes, func(i maintain.Index) bool { return i.State == Unusable })
-	if status.Figures, err = s.figures(ctx); err != nil {
+	if status.Stats, err = s.stats(ctx); err != nil {
 		return maintain.Status{}, err
 	}
 	if err := table.CheckWritable(); err != nil {
