@@ -41,6 +41,12 @@ def traced(bench: Bench, table: Path, contender: Contender) -> None:
     bench.note(f"cores are idle in {costs}")
 
 
+def repeat(source: Path, times: int, folder: Path) -> None:
+    folder.mkdir()
+    for i, file in enumerate(list(source.iterdir()) * times):
+        (folder / f"{i}.parquet").hardlink_to(file)
+
+
 def run(bench: Bench) -> None:
     if bench.case("Serial: BTREE, 200M int64"):
         traced(bench, tables.keys(bench, tables.random_ints, 200_000_000, 200), build("btree", *MANY))
@@ -50,9 +56,9 @@ def run(bench: Bench) -> None:
         traced(bench, tables.keys(bench, tables.random_ints, 200_000_000, 200), build("zonemap", *MANY))
     if bench.case("Serial: INVERTED, 5M passages"):
         traced(bench, passages.gcide(bench, times=10), build("inverted", *MANY, column="text"))
-    for kind in ["ivf_pq", "ivf_hnsw_sq"]:
-        if bench.case(f"Serial: {kind.upper()}, 10M x 128"):
-            traced(bench, scale.vector_table(bench, 10_000_000), build(kind, *MANY, column="v"))
+    for kind, millions in [("ivf_pq", 10), ("ivf_hnsw_sq", 2)]:
+        if bench.case(f"Serial: {kind.upper()}, {millions}M x 128"):
+            traced(bench, scale.vector_table(bench, millions * 1_000_000), build(kind, *MANY, column="v"))
     if bench.case("Serial: compaction of 20M rows with two BTREEs"):
         table = compact.table_of(bench, compact.mixed, 20_000_000, True, "btree")
         traced(bench, table, compact.compact(*MANY))
@@ -60,7 +66,8 @@ def run(bench: Bench) -> None:
         table = tables.keys(bench, tables.uuids)
         rows = columns.input_of(bench, table, "key", tables.categories)
         traced(bench, table, ours("mergecolumns", "--input", rows, "--on", "key", "--right_on", "at", *MANY))
-    if bench.case("Serial: load of TPC-H lineitem, 20M rows"):
+    if bench.case("Serial: load of TPC-H lineitem five times over, 100M rows"):
         table = bench.cached("one-row.lance", lambda path: lance.write_dataset(pa.table({"id": [0]}), path))
-        command = ours("lancebeam", "load", "--input", load.lineitem(bench), *MANY)
+        source = bench.cached("lineitem-5", lambda folder: repeat(load.lineitem(bench), 5, folder))
+        command = ours("lancebeam", "load", "--input", source, *MANY)
         traced(bench, table, lambda copy: command(copy / "new"))
