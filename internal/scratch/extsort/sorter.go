@@ -81,6 +81,9 @@ func (s *Sorter) startRun(sample *sortkey.Entries, start int) {
 	}
 	rows, b := min(s.expected, s.memory/size), &s.space.buckets
 	b.reset(sample, start, rows, size, s.memory)
+	if len(b.list) == 1 { // and so every entry needs its two pairs at once
+		rows = min(rows, s.memory/(size+2*pairBytes))
+	}
 	b.arena = withRoom(b.arena, min(rows*size+rows*size/16+len(b.list)*b.chunkBytes, s.memory))
 }
 
