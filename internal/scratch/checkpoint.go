@@ -13,8 +13,8 @@ import (
 	"github.com/lancebeam/lancebeam/internal/store"
 )
 
-// checkpointFormat changes with the layout of any scratch file. A checkpoint of
-// another format is ignored, and its work done again.
+// checkpointFormat changes whenever one release could misread another's scratch
+// files. A checkpoint of another format is ignored, and its work done again.
 const checkpointFormat = 1
 
 type checkpoint struct {

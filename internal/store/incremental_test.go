@@ -130,3 +130,14 @@ func TestAJoinWhoseFolderCannotBeSyncedFailsAndCanBeRerun(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoredMoveStillReads(t *testing.T) {
+	note, err := os.ReadFile("testdata/moved-format-1.json")
+	require.NoError(t, err)
+	dir := Path{Key: t.TempDir()}
+	require.NoError(t, dir.Join("head").Put(t.Context(), []byte("onetwothree")))
+	require.NoError(t, dir.Join("piece.moved").Put(t.Context(), note))
+	var text strings.Builder
+	require.NoError(t, Source{dir.Join("piece"), 3}.CopyTo(t.Context(), &text, make([]byte, 8)))
+	require.Equal(t, "two", text.String())
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/lancebeam/lancebeam/internal/base/version"
 	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
@@ -105,7 +106,7 @@ func define[DoFn any, J engine.Steps, In, Out any](fn func(J, context.Context, I
 	return Transform[J, In, Out]{newDoFn: func() (any, *Step) {
 		doFn := any(new(DoFn))
 		step := doFn.(interface{ step() *Step }).step()
-		step.Name = name
+		step.Name, step.Release = name, version.Number
 		return doFn, step
 	}}
 }

@@ -83,3 +83,7 @@ func TestATaskThatCannotBeDividedRunsOnce(t *testing.T) {
 	}
 	require.Equal(t, []string{"done"}, all)
 }
+
+func TestAWorkerOfAnotherReleaseRefuses(t *testing.T) {
+	require.ErrorContains(t, (&Step{Release: "0.0.1"}).Setup(), "but 0.0.1 submitted the job")
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lancebeam/lancebeam/internal/base/errclass"
 	"github.com/lancebeam/lancebeam/internal/base/pool"
+	"github.com/lancebeam/lancebeam/internal/base/version"
 	"github.com/lancebeam/lancebeam/internal/engine"
 	"github.com/lancebeam/lancebeam/internal/lance"
 )
@@ -29,6 +30,8 @@ type Step struct {
 	Name string
 	Job  []byte
 	Run  engine.Config
+	// Release is that of the program which submitted the job. Elements have no format number of their own.
+	Release string
 
 	work   Work
 	bundle *bundle
@@ -53,6 +56,9 @@ var TestHook atomic.Pointer[func(step string, work Work) Work]
 
 // Setup finds the step's function by its name.
 func (fn *Step) Setup() (err error) {
+	if fn.Release != version.Number {
+		return errclass.Seal(fmt.Errorf("the worker binary is lancebeam %s, but %s submitted the job: use one release for both", version.Number, fn.Release))
+	}
 	bind := steps[fn.Name]
 	if bind == nil {
 		return errclass.Seal(fmt.Errorf("the worker binary has no step %q: it is not the program that submitted the job", fn.Name))

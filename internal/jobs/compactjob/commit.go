@@ -50,12 +50,6 @@ func (j Job) reserve(ctx context.Context, groups []rowids.Group) (first uint32, 
 		return 0, err
 	}
 	fingerprint := scratch.Fingerprint("reserve", groups)
-	type reservation struct {
-		First uint32
-		// Transaction made Version, which proves that the ids are still ours.
-		Transaction string
-		Version     uint64
-	}
 	if old, ok := scratch.Recall[reservation](ctx, j.Work.Dir, fingerprint); ok && table.StillReserves(ctx, old.Transaction, old.Version, old.First, j.Fragments) {
 		return old.First, nil
 	}
@@ -69,6 +63,14 @@ func (j Job) reserve(ctx context.Context, groups []rowids.Group) (first uint32, 
 	}
 	first = uint32(table.NextFragmentID() - uint64(j.Fragments))
 	return first, j.Work.Remember(ctx, fingerprint, reservation{first, id, table.Version()}, nil)
+}
+
+// reservation is the checkpoint of the new fragment ids.
+type reservation struct {
+	First uint32
+	// Transaction made Version, which proves that the ids are still ours.
+	Transaction string
+	Version     uint64
 }
 
 // TableOutput returns what the commit must protect from clean-up.

@@ -39,7 +39,8 @@ type Sample struct {
 // machine, so that a seed gives the same sample anywhere.
 func (r *request) sampleTasks(fragments []lance.Fragment) ([]SampleTask, error) {
 	total := physicalRows(fragments)
-	cut, err := blocks.Plan(r.table, fragments, []string{r.column.Path}, blocks.Size(total, 1), 1)
+	// The sample follows from the blocks, so they are cut for a fixed number of threads.
+	cut, err := blocks.Plan(r.table, fragments, []string{r.column.Path}, blocks.Size(total, 64), 1)
 	// Deleted rows are drawn too, and then dropped.
 	share := float64(r.kind.(indexkind.Trainer).SampleRows(r.spec)) / float64(max(liveRows(fragments), 1))
 	tasks := make([]SampleTask, len(cut))

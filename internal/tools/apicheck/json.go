@@ -85,6 +85,9 @@ func (m module) describe(path string, t types.Type, options string) []string {
 	if types.TypeString(t, nil) == "time.Time" {
 		return line("time")
 	}
+	if types.TypeString(t, nil) == "encoding/json.RawMessage" {
+		return line("any")
+	}
 	if strings.HasSuffix(types.TypeString(t, nil), "/indexkind.Settings") {
 		return m.describeParams(path)
 	}
