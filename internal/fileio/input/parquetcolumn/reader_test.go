@@ -110,7 +110,9 @@ func TestListsOfOneAndTwoLevels(t *testing.T) {
 	} {
 		var out bytes.Buffer
 		w := file.NewParquetWriter(&out, schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, schema.FieldList{c.column}, -1)))
-		column, err := w.AppendRowGroup().NextColumn()
+		group, err := w.AppendRowGroupChecked()
+		require.NoError(t, err)
+		column, err := group.NextColumn()
 		require.NoError(t, err)
 		_, err = column.(*file.Int32ColumnChunkWriter).WriteBatch([]int32{1, 2, 3}, c.def, []int16{0, 1, 0, 0, 0})
 		require.NoError(t, err)
