@@ -63,7 +63,8 @@ func buildPieces(t *testing.T, s site, threads int, interrupt bool) (int, error)
 	defer cancel()
 	var made atomic.Int64
 	defer storetest.Intercept(s.root(), func(op *storetest.Op, proceed func() error) error {
-		if op.Kind == storetest.OpCreate && path.Ext(op.Path.Key) == ".piece" {
+		// A piece may never have a file of its own, but its rows of the lookup do.
+		if op.Kind == storetest.OpCreate && path.Ext(op.Path.Key) == ".lookup" {
 			made.Add(1)
 		}
 		if op.Kind == storetest.OpCreate && interrupt && path.Base(path.Dir(op.Path.Key)) == "_indices" {
