@@ -107,7 +107,7 @@ def test_multivectors_take_only_cosine(buildindex, table):
 
 @pytest.mark.parametrize(("dim", "bits"), [(8, 5), (72, 3), (768, 7), (4096, 1), (4096, 5)])
 def test_rabitq_at_any_dimension(buildindex, tmp_path, dim, bits):
-    x, queries = clustered(700, dim), clustered(30, dim, seed=1)
+    x, queries = clustered(700, dim), clustered(150 if dim < 100 else 30, dim, seed=1)
     ours, stock = write(tmp_path / "ours", x), write(tmp_path / "stock", x)
     buildindex(dataset=ours, column="v", type="ivf_rq", num_partitions=2, num_bits=bits)
     lance.dataset(stock).create_index("v", "IVF_RQ", num_partitions=2, num_bits=bits)
