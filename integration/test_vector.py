@@ -38,7 +38,9 @@ def table(tmp_path):
     + [("ivf_rq", "dot", "f2", 1), ("ivf_rq", "l2", "f8", 5)],
 )
 def test_recall_is_that_of_stock(buildindex, tmp_path, kind, metric, element, bits):
-    x, queries = clustered(3000), clustered(40, seed=1).astype(element)
+    # Stock's rotation is random, and with so few bits forty queries leave too much to chance.
+    count = 300 if kind == "ivf_rq" and bits <= 2 else 40
+    x, queries = clustered(3000), clustered(count, seed=1).astype(element)
     if metric != "l2":
         x *= 10 ** np.random.default_rng(2).uniform(-1, 1, (len(x), 1))
     x = x.astype(element)
