@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -102,6 +103,26 @@ func TestAFaultAtAnyOperation(t *testing.T) {
 			t.Logf("count: faults injected %d", injected)
 		})
 	}
+}
+
+// The outage keeps the first run from releasing its folder, so the second takes another.
+func TestAnAppendThatLandedBeforeAnOutageIsNotRepeated(t *testing.T) {
+	s, j := newSite(t), testJob{"load", 1, 1, load}
+	var landed atomic.Bool
+	end := storetest.Intercept(s.root(), func(op *storetest.Op, proceed func() error) error {
+		if landed.Load() {
+			return fmt.Errorf("%w: %w", storetest.Refused(op, proceed), errclass.ErrGaveUp)
+		}
+		err := proceed()
+		if op.Kind == storetest.OpPutIfAbsent && strings.HasSuffix(fmt.Sprint(op.Path), ".manifest") {
+			landed.Store(true)
+		}
+		return err
+	})
+	require.ErrorIs(t, s.run(t, j), lanceio.ErrCommitUnknown)
+	end()
+	require.NoError(t, s.run(t, j))
+	require.EqualValues(t, firstVersion+1, s.version(t))
 }
 
 // survive runs a job into a fault and then again, and reports whether it met the fault.

@@ -6,7 +6,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/zeebo/xxh3"
 
@@ -56,10 +58,20 @@ func Once[T any](ctx context.Context, d Dir, fingerprint string, work func() (T,
 
 // Recall returns what an earlier run remembered, if its files are intact.
 func Recall[T any](ctx context.Context, d Dir, fingerprint string) (result T, ok bool) {
-	var old checkpoint
-	ok = d.Resumed && ReadJSON(ctx, d.Path.Join("done", fingerprint), &old) == nil &&
-		d.holds(ctx, old, fingerprint) && json.Unmarshal(old.Result, &result) == nil
+	if d.Resumed {
+		result, ok, _ = Lookup[T](ctx, d, fingerprint) // the work is done again
+	}
 	return result, ok
+}
+
+// Lookup is Recall for work that must not be repeated: it fails if the store does not answer.
+func Lookup[T any](ctx context.Context, d Dir, fingerprint string) (result T, ok bool, err error) {
+	var old checkpoint
+	if err = ReadJSON(ctx, d.Path.Join("done", fingerprint), &old); errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrDamaged) {
+		return result, false, nil
+	}
+	ok = err == nil && d.holds(ctx, old, fingerprint) && json.Unmarshal(old.Result, &result) == nil
+	return result, ok, err
 }
 
 // Remember stores a finished step's result for a later run.

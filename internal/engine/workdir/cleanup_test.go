@@ -35,6 +35,19 @@ func TestOnlySoManyTwinsRunAtOnce(t *testing.T) {
 	require.ErrorContains(t, err, "64 identical jobs")
 }
 
+func TestTwinsAreTheFoldersOfTheSameJob(t *testing.T) {
+	first := newDir(t)
+	second, err := acquire(t, first.Table)
+	require.NoError(t, err)
+	_, err = Acquire(t.Context(), first.Table.Join(DefaultName), first.Table, "another job", true)
+	require.NoError(t, err)
+	for _, d := range []Dir{first, second} {
+		twins, err := d.Twins(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, []scratch.Dir{{Path: first.Path}, {Path: second.Path}}, twins)
+	}
+}
+
 func TestTheFoldersFormatIsAsRecorded(t *testing.T) {
 	golden, err := os.ReadFile("testdata/folder-format-1.json")
 	require.NoError(t, err)

@@ -84,6 +84,21 @@ func Acquire(ctx context.Context, root, table store.Path, job string, inProcess 
 	return Dir{}, fmt.Errorf("%d identical jobs are already running in %s", maxIdenticalJobs, root)
 }
 
+// Twins returns the folders of identical jobs, running or not, this one among them.
+func (d Dir) Twins(ctx context.Context) (twins []scratch.Dir, _ error) {
+	root, job := d.Path.Join(".."), strings.TrimRight(d.Path.Base(), "0123456789")
+	if root.Key == "." { // the top of a bucket
+		root.Key = ""
+	}
+	names, err := root.Folders(ctx)
+	for _, name := range names {
+		if strings.HasPrefix(name, job) {
+			twins = append(twins, scratch.Dir{Path: root.Join(name)})
+		}
+	}
+	return twins, err
+}
+
 // takeOver makes me the owner, unless the folder has a living one.
 func (d Dir) takeOver(ctx context.Context, files []store.Info, me owner) (bool, error) {
 	held, err := d.lease(ctx, files)

@@ -99,11 +99,31 @@ type attempt struct {
 
 func (j Job) attemptKey() string { return scratch.Fingerprint("attempt", j.InputID) }
 
-// committedBefore returns the version that an earlier run in this folder made of the same input, or 0.
+// committedBefore returns the version that an interrupted run made of the same input, or 0.
+// That run's folder is not this one if it could not be released and its lease has not run out.
 func (j Job) committedBefore(ctx context.Context) (uint64, error) {
-	earlier, ok := scratch.Recall[attempt](ctx, j.Work.Dir, j.attemptKey())
-	if !ok || earlier.Transaction == j.ID || j.Mode != write.Append {
+	if j.Mode != write.Append {
 		return 0, nil
+	}
+	folders, err := j.Work.Twins(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for _, folder := range folders {
+		version, err := j.committedFrom(ctx, folder)
+		// A twin that committed after this run began was running beside it.
+		if err != nil || version != 0 && (version <= j.Version || folder.Path.Key == j.Work.Path.Key) {
+			return version, err
+		}
+	}
+	return 0, nil
+}
+
+// committedFrom returns the version that another run's attempt in the folder made, or 0.
+func (j Job) committedFrom(ctx context.Context, folder scratch.Dir) (uint64, error) {
+	earlier, ok, err := scratch.Lookup[attempt](ctx, folder, j.attemptKey())
+	if !ok || earlier.Transaction == j.ID {
+		return 0, err
 	}
 	found, complete, err := lance.FindCommitAfter(ctx, j.Work.Table, earlier.After, earlier.Transaction)
 	if err == nil && found == 0 && !complete {
