@@ -44,7 +44,10 @@ type pending struct {
 // AddOccurrences extends the list under way with an occurrence list, whose first
 // document is the partition's number base.
 func (e *Encoder) AddOccurrences(list []byte, base uint32) error {
-	if len(list) == 0 || list[0] == 0 || list[len(list)-1] >= 0x80 {
+	if len(list) == 0 || list[len(list)-1] >= 0x80 {
+		return errOccurrences
+	}
+	if first, _ := nextVarint(list, 0); first == 0 {
 		return errOccurrences
 	}
 	p, doc := &e.pending, uint64(base)-1

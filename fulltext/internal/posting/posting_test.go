@@ -133,6 +133,7 @@ func FuzzDecode(f *testing.F) {
 		positions[i] ^= byte(i % 3 * i)
 		f.Add(first, e.Blocks.At(1), positions, e.BlockOffsets[1], uint32(130))
 	}
+	f.Add([]byte{}, []byte{0x80, 0, 1}, []byte{}, uint32(0), uint32(0)) // a first gap of 0, in two bytes
 	f.Fuzz(func(t *testing.T, first, second, positions []byte, offset, length uint32) {
 		var rows Rows
 		rows.Reset()
