@@ -154,12 +154,17 @@ class Request(BaseHTTPRequestHandler):
         return 204, b"", {}
 
     def list(self, prefix):
-        items = ""
+        items, folders = "", set()
         for file in sorted(filter(Path.is_file, (self.server.root / prefix).rglob("*"))):
-            key, stat = escape(str(file.relative_to(self.server.root))), file.stat()
+            key, stat = str(file.relative_to(self.server.root)), file.stat()
+            if self.query.get("delimiter") and (end := key.find("/", len(prefix))) >= 0:
+                folders.add(key[: end + 1])
+                continue
             time = datetime.datetime.fromtimestamp(stat.st_mtime, datetime.UTC).isoformat()
-            items += f"<Contents><Key>{key}</Key><Size>{stat.st_size}</Size>"
+            items += f"<Contents><Key>{escape(key)}</Key><Size>{stat.st_size}</Size>"
             items += f"<LastModified>{time}</LastModified></Contents>"
+        for folder in sorted(folders):
+            items += f"<CommonPrefixes><Prefix>{escape(folder)}</Prefix></CommonPrefixes>"
         return 200, f"<Result>{items}</Result>".encode(), {}
 
     def upload(self):

@@ -243,7 +243,8 @@ def test_a_rerun_after_a_kill_resumes(load, table, tmp_path):
 
 
 @pytest.mark.parametrize("cleaned", [False, True])
-def test_an_append_that_was_killed_as_it_committed_is_not_repeated(load, table, tmp_path, cleaned):
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_an_append_killed_as_it_committed_is_not_repeated(load, table, tmp_path, cleaned, elsewhere):
     tables.write(table, numbers(10), 1)
     with Gate(tmp_path, is_manifest) as gate:
         flags = gate.flags(dataset=table, mode="append") | {"input": saved(tmp_path, numbers(5, 10))}
@@ -252,6 +253,9 @@ def test_an_append_that_was_killed_as_it_committed_is_not_repeated(load, table, 
         gate.open()
         while lance.dataset(table).version < 2:
             pass
+        if elsewhere:  # so its lease still holds, and the rerun takes another folder
+            (owner,) = table.glob("_lancebeam/*/owner-1")
+            owner.write_text(json.dumps(json.loads(owner.read_text()) | {"machine": "another"}))
         ds = tables.append(table, numbers(1, 15))
         if cleaned:
             ds.cleanup_old_versions(datetime.timedelta(0))

@@ -41,10 +41,10 @@ func TestTwinsAreTheFoldersOfTheSameJob(t *testing.T) {
 	require.NoError(t, err)
 	_, err = Acquire(t.Context(), first.Table.Join(DefaultName), first.Table, "another job", true)
 	require.NoError(t, err)
-	for _, d := range []Dir{first, second} {
-		twins, err := d.Twins(t.Context())
+	for _, pair := range [][2]Dir{{first, second}, {second, first}} {
+		twins, err := pair[0].Twins(t.Context())
 		require.NoError(t, err)
-		require.Equal(t, []scratch.Dir{{Path: first.Path}, {Path: second.Path}}, twins)
+		require.Equal(t, []scratch.Dir{{Path: pair[1].Path}}, twins)
 	}
 }
 

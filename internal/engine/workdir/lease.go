@@ -84,7 +84,7 @@ func Acquire(ctx context.Context, root, table store.Path, job string, inProcess 
 	return Dir{}, fmt.Errorf("%d identical jobs are already running in %s", maxIdenticalJobs, root)
 }
 
-// Twins returns the folders of identical jobs, running or not, this one among them.
+// Twins returns the other folders of identical jobs, running or not.
 func (d Dir) Twins(ctx context.Context) (twins []scratch.Dir, _ error) {
 	root, job := d.Path.Join(".."), strings.TrimRight(d.Path.Base(), "0123456789")
 	if root.Key == "." { // the top of a bucket
@@ -92,7 +92,7 @@ func (d Dir) Twins(ctx context.Context) (twins []scratch.Dir, _ error) {
 	}
 	names, err := root.Folders(ctx)
 	for _, name := range names {
-		if strings.HasPrefix(name, job) {
+		if strings.HasPrefix(name, job) && name != d.Path.Base() {
 			twins = append(twins, scratch.Dir{Path: root.Join(name)})
 		}
 	}

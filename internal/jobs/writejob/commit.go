@@ -105,6 +105,9 @@ func (j Job) committedBefore(ctx context.Context) (uint64, error) {
 	if j.Mode != write.Append {
 		return 0, nil
 	}
+	if version, err := j.committedFrom(ctx, j.Work.Dir); err != nil || version != 0 {
+		return version, err
+	}
 	folders, err := j.Work.Twins(ctx)
 	if err != nil {
 		return 0, err
@@ -112,7 +115,7 @@ func (j Job) committedBefore(ctx context.Context) (uint64, error) {
 	for _, folder := range folders {
 		version, err := j.committedFrom(ctx, folder)
 		// A twin that committed after this run began was running beside it.
-		if err != nil || version != 0 && (version <= j.Version || folder.Path.Key == j.Work.Path.Key) {
+		if err != nil || version != 0 && version <= j.Version {
 			return version, err
 		}
 	}
