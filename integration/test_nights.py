@@ -40,9 +40,10 @@ def check_vectors(dataset, rows, night):
         return dataset.to_table(["id", "_distance"], nearest=nearest, fast_search=True)["id"]
 
     assert search(np.zeros(items.DIMENSIONS), 2 * len(rows)).sort().equals(rows["id"])
-    # An updated row is found by its new vector.
+    # An updated row is found by its new vector. The codes tell clusters apart, not the rows of one.
+    two_clusters = 2 * len(rows) // len(items.CENTRES)
     for row in rows.filter(pc.field("changed") >= night * 10**9).slice(0, 3).to_pylist():
-        assert row["id"] in search(row["vector"], 50).to_pylist()
+        assert row["id"] in search(row["vector"], two_clusters).to_pylist()
 
 
 @pytest.mark.filterwarnings("ignore:optimize.cleanup_older_than")
